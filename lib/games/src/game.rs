@@ -1,0 +1,127 @@
+//! What spar needs to know about a game.
+
+use std::{fmt::Debug, hash::Hash};
+
+use serde::{Deserialize, Serialize};
+use spar_encoding::{Batch, Geometry, bits};
+
+use crate::Symmetry;
+
+/// One of the two sides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Player {
+    /// Moves first: Black in Reversi.
+    First,
+    /// Moves second.
+    Second,
+}
+
+impl Player {
+    /// The other side.
+    pub const fn opponent(self) -> Self {
+        match self {
+            Self::First => Self::Second,
+            Self::Second => Self::First,
+        }
+    }
+}
+
+/// How a game ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// This player won.
+    Win(Player),
+    /// Neither did.
+    Draw,
+}
+
+impl Outcome {
+    /// 1, 0 or -1, from `player`'s side.
+    pub fn value_for(self, player: Player) -> f32 {
+        match self {
+            Self::Win(winner) if winner == player => 1.0,
+            Self::Win(_) => -1.0,
+            Self::Draw => 0.0,
+        }
+    }
+}
+
+/// A move, as its index in the game's action space. See [`Geometry`] for the numbering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Action(pub u16);
+
+impl Action {
+    /// The index.
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A position of a two-player, zero-sum game with no chance and nothing hidden.
+///
+/// Turns need not alternate. A forced pass is no action: [`play`](Self::play) skips it, and the same player
+/// is then to move again. Check an implementation with [`conformance::check`](crate::conformance::check).
+pub trait Game: Clone + Eq + Hash + Debug + Send + Sync + 'static {
+    /// The name in `--game`, in configs and in model files.
+    const NAME: &'static str;
+    /// The board, the input planes and the action space.
+    const GEOMETRY: Geometry;
+    /// No game lasts more moves than this.
+    const MAX_MOVES: usize;
+    /// The symmetries of the rules, the identity first.
+    const SYMMETRIES: &'static [Symmetry] = &[Symmetry::IDENTITY];
+
+    /// The starting position.
+    fn start() -> Self;
+
+    /// Whose turn it is. Once the game is over, either player will do.
+    fn to_move(&self) -> Player;
+
+    /// The result, once the game is over.
+    fn outcome(&self) -> Option<Outcome>;
+
+    /// The legal actions in ascending order: at least one until the game is over, and then none.
+    fn legal_actions(&self) -> impl Iterator<Item = Action>;
+
+    /// Plays a legal action.
+    fn play(&mut self, action: Action);
+
+    /// Sets the bits of the zeroed input planes, `[planes, plane_words]`, from the side of the player to move.
+    fn write_planes(&self, planes: &mut [u64]);
+
+    /// Whose piece is on a square. The network learns to predict this for the end of the game.
+    fn owner(&self, square: usize) -> Option<Player>;
+
+    /// This position seen through one of [`SYMMETRIES`](Self::SYMMETRIES).
+    fn transformed(&self, _symmetry: Symmetry) -> Self {
+        self.clone()
+    }
+
+    /// An action seen through a symmetry. Override it if an action's plane stands for a direction.
+    fn transform_action(action: Action, symmetry: Symmetry) -> Action {
+        let squares = Self::GEOMETRY.squares();
+        let (plane, square) = (action.index() / squares, action.index() % squares);
+        if plane >= Self::GEOMETRY.action_planes {
+            return action;
+        }
+        Action((plane * squares + symmetry.square(square, Self::GEOMETRY)) as u16)
+    }
+
+    /// What people call a legal action here: lower case, with no spaces.
+    fn action_name(&self, action: Action) -> String {
+        square_name(action.index(), Self::GEOMETRY)
+    }
+
+    /// Appends this position to a batch. Games need not override it.
+    #[inline]
+    fn encode(&self, batch: &mut Batch) {
+        let (planes, legal) = batch.push_blank();
+        self.write_planes(planes);
+        self.legal_actions().for_each(|action| bits::set(legal, action.index()));
+    }
+}
+
+/// A square's column letter and row number, with `a1` at the top left.
+pub fn square_name(square: usize, geometry: Geometry) -> String {
+    format!("{}{}", char::from(b'a' + (square % geometry.cols) as u8), square / geometry.cols + 1)
+}

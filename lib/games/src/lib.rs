@@ -1,0 +1,34 @@
+//! The [`Game`] trait, the built-in games, and the checks that every game must pass.
+//!
+//! This crate does no IO and knows no network. A new game is one file in `rules/` and one line in
+//! [`visit_builtin`].
+
+pub mod conformance;
+mod game;
+mod position;
+mod record;
+mod rules;
+mod solver;
+mod symmetry;
+
+pub use game::{Action, Game, Outcome, Player, square_name};
+pub use position::{Position, Rules};
+pub use record::{GameRecord, IllegalGame, MoveRecord, SearchRecord};
+pub use rules::{ConnectFour, Reversi, Reversi6, Reversi8, TicTacToe};
+pub use solver::ExhaustiveSolver;
+pub use spar_encoding::Geometry;
+pub use symmetry::Symmetry;
+
+/// Something to do once for each of several games, with the game's type at hand.
+pub trait GameVisitor {
+    /// Called for game `G`.
+    fn visit<G: Game>(&mut self);
+}
+
+/// The list of built-in games.
+pub fn visit_builtin(visitor: &mut impl GameVisitor) {
+    visitor.visit::<Reversi8>();
+    visitor.visit::<Reversi6>();
+    visitor.visit::<ConnectFour>();
+    visitor.visit::<TicTacToe>();
+}

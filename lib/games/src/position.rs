@@ -1,0 +1,174 @@
+//! Games with their type erased, for everything outside the search's hot loop.
+
+use std::any::Any;
+
+use spar_encoding::{Batch, Geometry};
+
+use crate::{Action, Game, Outcome, Player, Symmetry};
+
+/// What holds for every position of a game. The fields mirror the constants of [`Game`].
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    /// See [`Game::NAME`].
+    pub name: &'static str,
+    /// See [`Game::GEOMETRY`].
+    pub geometry: Geometry,
+    /// See [`Game::MAX_MOVES`].
+    pub max_moves: usize,
+    /// See [`Game::SYMMETRIES`].
+    pub symmetries: &'static [Symmetry],
+    start: fn() -> Position,
+    transform_action: fn(Action, Symmetry) -> Action,
+}
+
+impl Rules {
+    /// The rules of `G`.
+    pub fn of<G: Game>() -> Self {
+        Self {
+            name: G::NAME,
+            geometry: G::GEOMETRY,
+            max_moves: G::MAX_MOVES,
+            symmetries: G::SYMMETRIES,
+            start: || Position::new(G::start()),
+            transform_action: G::transform_action,
+        }
+    }
+
+    /// The starting position.
+    pub fn start(&self) -> Position {
+        (self.start)()
+    }
+
+    /// See [`Game::transform_action`].
+    pub fn transform_action(&self, action: Action, symmetry: Symmetry) -> Action {
+        (self.transform_action)(action, symmetry)
+    }
+}
+
+/// The object-safe part of [`Game`].
+trait Erased: Any + Send + Sync {
+    fn boxed(&self) -> Box<dyn Erased>;
+    fn mover(&self) -> Player;
+    fn result(&self) -> Option<Outcome>;
+    fn nth_action(&self, n: usize) -> Option<Action>;
+    fn action_count(&self) -> usize;
+    fn play_if_legal(&mut self, action: Action) -> bool;
+    fn append_to(&self, batch: &mut Batch);
+    fn piece(&self, square: usize) -> Option<Player>;
+    fn name_of(&self, action: Action) -> String;
+}
+
+impl<G: Game> Erased for G {
+    fn boxed(&self) -> Box<dyn Erased> {
+        Box::new(self.clone())
+    }
+
+    fn mover(&self) -> Player {
+        self.to_move()
+    }
+
+    fn result(&self) -> Option<Outcome> {
+        self.outcome()
+    }
+
+    fn nth_action(&self, n: usize) -> Option<Action> {
+        self.legal_actions().nth(n)
+    }
+
+    fn action_count(&self) -> usize {
+        self.legal_actions().count()
+    }
+
+    fn play_if_legal(&mut self, action: Action) -> bool {
+        let legal = self.legal_actions().any(|legal| legal == action);
+        if legal {
+            self.play(action);
+        }
+        legal
+    }
+
+    fn append_to(&self, batch: &mut Batch) {
+        self.encode(batch);
+    }
+
+    fn piece(&self, square: usize) -> Option<Player> {
+        self.owner(square)
+    }
+
+    fn name_of(&self, action: Action) -> String {
+        self.action_name(action)
+    }
+}
+
+/// A position of any game. Unlike [`Game`], it checks the moves that it is given.
+pub struct Position(Box<dyn Erased>);
+
+impl Clone for Position {
+    fn clone(&self) -> Self {
+        Self(self.0.boxed())
+    }
+}
+
+impl Position {
+    /// Erases the type of a position.
+    pub fn new(game: impl Game) -> Self {
+        Self(Box::new(game))
+    }
+
+    /// The position under its own type, if that is `G`.
+    pub fn downcast<G: Game>(&self) -> Option<&G> {
+        (&*self.0 as &dyn Any).downcast_ref()
+    }
+
+    /// See [`Game::to_move`].
+    pub fn to_move(&self) -> Player {
+        self.0.mover()
+    }
+
+    /// See [`Game::outcome`].
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.0.result()
+    }
+
+    /// The legal actions, ascending.
+    pub fn legal_actions(&self) -> impl Iterator<Item = Action> {
+        (0..).map_while(|n| self.0.nth_action(n))
+    }
+
+    /// The only legal action, if there is just one.
+    pub fn forced_action(&self) -> Option<Action> {
+        self.0.nth_action(0).filter(|_| self.0.action_count() == 1)
+    }
+
+    /// Plays a uniformly random action and returns it, unless the game is over.
+    pub fn play_random(&mut self, rng: &mut impl rand::RngExt) -> Option<Action> {
+        let action = self.0.nth_action(rng.random_range(0..self.0.action_count().max(1)))?;
+        self.play(action).then_some(action)
+    }
+
+    /// Plays an action if it is legal, and says whether it was.
+    #[must_use]
+    pub fn play(&mut self, action: Action) -> bool {
+        self.0.play_if_legal(action)
+    }
+
+    /// See [`Game::encode`].
+    pub fn encode(&self, batch: &mut Batch) {
+        self.0.append_to(batch);
+    }
+
+    /// See [`Game::owner`].
+    pub fn owner(&self, square: usize) -> Option<Player> {
+        self.0.piece(square)
+    }
+
+    /// See [`Game::action_name`].
+    pub fn action_name(&self, action: Action) -> String {
+        self.0.name_of(action)
+    }
+
+    /// The legal action with this name, in either case.
+    pub fn parse_action(&self, name: &str) -> Option<Action> {
+        self.legal_actions().find(|&action| self.action_name(action).eq_ignore_ascii_case(name))
+    }
+}

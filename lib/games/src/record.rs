@@ -1,0 +1,121 @@
+//! A finished game with what the search thought of each move. Planes are rebuilt by replaying it.
+
+use serde::{Deserialize, Serialize};
+use spar_encoding::{Batch, bits};
+
+use crate::{Action, Outcome, Position, Rules};
+
+/// A search's verdict on one position, in 16-bit fixed point.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SearchRecord {
+    value: i16,
+    /// Ascending by action. Actions of negligible weight are left out.
+    policy: Vec<(Action, u16)>,
+}
+
+impl SearchRecord {
+    /// Weights below about 1 in 2,000 teach nothing, and they are most of a sharp policy's entries.
+    const LEAST_WEIGHT: f32 = 32.0;
+
+    /// Records a value for the player to move, and probabilities in ascending order of action.
+    pub fn new(value: f32, policy: &[(Action, f32)]) -> Self {
+        let scaled = policy.iter().map(|&(action, p)| (action, (p * f32::from(u16::MAX)).round()));
+        let largest = scaled.clone().fold(0.0, |largest, (_, weight)| weight.max(largest));
+        let kept = scaled.filter(|&(_, weight)| weight >= Self::LEAST_WEIGHT.min(largest / 100.0).max(1.0));
+        Self {
+            value: (value.clamp(-1.0, 1.0) * f32::from(i16::MAX)).round() as i16,
+            policy: kept.map(|(action, weight)| (action, weight as u16)).collect(),
+        }
+    }
+
+    /// The expected result in -1..=1 for the player to move.
+    pub fn value(&self) -> f32 {
+        (f32::from(self.value) / f32::from(i16::MAX)).max(-1.0)
+    }
+
+    /// The policy to train towards, in unnormalised weights.
+    pub fn weights(&self) -> &[(Action, u16)] {
+        &self.policy
+    }
+
+    fn is_policy_over(&self, legal: &[u64]) -> bool {
+        // Both lists ascend, so one pass over the legal actions also rules out repeats.
+        let mut legal = bits::of(legal);
+        !self.policy.is_empty()
+            && self.policy.iter().all(|&(action, weight)| weight > 0 && legal.any(|a| a == action.index()))
+    }
+}
+
+/// One move of a game.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MoveRecord {
+    /// What was played.
+    pub action: Action,
+    /// The search of the position before it. A random move has none and is not trained on.
+    pub search: Option<SearchRecord>,
+}
+
+/// A game from the starting position to its end.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GameRecord {
+    /// The moves in order.
+    pub moves: Vec<MoveRecord>,
+}
+
+/// Why a record is not a game. Moves count from 1.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum IllegalGame {
+    /// The action is not legal, or the game was already over.
+    #[error("move {0} is illegal")]
+    Move(usize),
+    /// The policy is empty, unsorted, or gives weight to an illegal action.
+    #[error("the policy at move {0} is not a distribution over the legal moves")]
+    Policy(usize),
+    /// The moves stop early.
+    #[error("the game is unfinished")]
+    Unfinished,
+}
+
+impl GameRecord {
+    /// How many positions carry a training target.
+    pub fn positions(&self) -> usize {
+        self.moves.iter().filter(|step| step.search.is_some()).count()
+    }
+
+    /// Replays the game, showing each move with the position before it. Returns the final position.
+    pub fn replay(
+        &self,
+        rules: &Rules,
+        mut visit: impl FnMut(&Position, &MoveRecord),
+    ) -> Result<(Position, Outcome), IllegalGame> {
+        let mut position = rules.start();
+        let mut scratch = Batch::new(rules.geometry);
+        for (number, step) in (1..).zip(&self.moves) {
+            if position.outcome().is_some() {
+                return Err(IllegalGame::Move(number));
+            }
+            if let Some(search) = &step.search {
+                scratch.clear();
+                position.encode(&mut scratch);
+                if !search.is_policy_over(scratch.get(0).legal) {
+                    return Err(IllegalGame::Policy(number));
+                }
+            }
+            visit(&position, step);
+            if !position.play(step.action) {
+                return Err(IllegalGame::Move(number));
+            }
+        }
+        let outcome = position.outcome().ok_or(IllegalGame::Unfinished)?;
+        Ok((position, outcome))
+    }
+
+    /// A game of random moves, each with a target that favours the move played. It stands in for
+    /// self-play in benchmarks and tests.
+    pub fn random(rules: &Rules, rng: &mut impl rand::RngExt) -> Self {
+        let mut position = rules.start();
+        let moves = std::iter::from_fn(|| position.play_random(rng))
+            .map(|action| MoveRecord { action, search: Some(SearchRecord::new(0.0, &[(action, 1.0)])) });
+        Self { moves: moves.collect() }
+    }
+}

@@ -1,0 +1,81 @@
+//! All that training needs in order to go on exactly where it stopped.
+
+use std::{collections::BTreeMap, iter};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Model, ModelError,
+    file::{self, Header},
+};
+
+/// How far training has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    /// Optimizer steps taken.
+    pub step: u64,
+    /// Samples trained on, over all steps.
+    pub samples: u64,
+    /// Samples that the reuse limit allowed, but that were given up because training had fallen too far behind.
+    pub forfeited: u64,
+    /// The last step's learning rate, as a share of the peak. The rate may only rise slowly from here.
+    pub rate_share: f64,
+}
+
+/// Weights, the optimizer's state and the place in the schedule.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkpoint {
+    model: Model,
+    progress: Progress,
+    slots: BTreeMap<String, Vec<f32>>,
+}
+
+impl Checkpoint {
+    /// Each slot is a named vector shaped like the weights, such as a moment. All must be finite.
+    pub fn new(
+        model: Model,
+        progress: Progress,
+        slots: BTreeMap<String, Vec<f32>>,
+    ) -> Result<Self, ModelError> {
+        for (name, flat) in &slots {
+            file::check_vector(&model.shape(), &format!("{name}/"), flat)?;
+        }
+        Ok(Self { model, progress, slots })
+    }
+
+    /// The state before the first step.
+    pub fn starting_from(model: Model) -> Self {
+        Self { model, progress: Progress::default(), slots: BTreeMap::new() }
+    }
+
+    /// Reads a checkpoint file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelError> {
+        let (header, mut vectors) = file::read(bytes)?;
+        let progress =
+            header.progress.ok_or(ModelError::Foreign("it is a model, not a checkpoint".into()))?;
+        let model = Model::new(&header.game, header.shape, vectors.remove(0))?;
+        Ok(Self { model, progress, slots: header.slots.into_iter().zip(vectors).collect() })
+    }
+
+    /// The checkpoint file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let slots = self.slots.keys().cloned().collect();
+        let header = Header { progress: Some(self.progress), slots, ..self.model.header() };
+        file::write(&header, iter::once(self.model.weights()).chain(self.slots.values().map(Vec::as_slice)))
+    }
+
+    /// The weights being trained.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// How far training has come.
+    pub fn progress(&self) -> Progress {
+        self.progress
+    }
+
+    /// A slot's vector, if the checkpoint has it.
+    pub fn slot(&self, name: &str) -> Option<&[f32]> {
+        self.slots.get(name).map(Vec::as_slice)
+    }
+}

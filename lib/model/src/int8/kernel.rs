@@ -1,0 +1,74 @@
+//! Run-time choice of the instruction set, and the kernel that needs none.
+#![allow(unsafe_code)]
+
+use std::{array, fmt};
+
+use spar_encoding::{Answers, Batch};
+
+use super::{conv::Lanes, tower::Tower};
+
+/// The tower, compiled for an instruction set that this CPU has.
+#[derive(Clone, Copy)]
+pub struct Kernel {
+    pub(super) name: &'static str,
+    /// Needs the instruction set. A `Kernel` is only handed out after that has been detected.
+    pub(super) entry: unsafe fn(&mut Tower, &Batch, &mut Answers),
+}
+
+impl Kernel {
+    /// Plain Rust, for any CPU.
+    pub const PORTABLE: Self = Self { name: "portable", entry: Tower::evaluate::<Portable> };
+
+    /// Every kernel that this CPU can run, fastest first.
+    pub fn available() -> Vec<Self> {
+        #[cfg(target_arch = "x86_64")]
+        let tuned = super::x86::detect();
+        #[cfg(not(target_arch = "x86_64"))]
+        let tuned = std::iter::empty();
+        tuned.chain([Self::PORTABLE]).collect()
+    }
+
+    /// The fastest kernel that this CPU can run.
+    pub fn best() -> Self {
+        Self::available()[0]
+    }
+
+    /// The name of its instruction set.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    pub(super) fn run(self, tower: &mut Tower, batch: &Batch, answers: &mut Answers) {
+        // SAFETY: the kernel exists, so its instruction set was detected.
+        unsafe { (self.entry)(tower, batch, answers) }
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// Each lane holds four bytes or one sum, as in the SIMD kernels.
+#[derive(Clone, Copy)]
+struct Portable([i32; 8]);
+
+impl Lanes for Portable {
+    const LANES: usize = 8;
+    const TILE: usize = 4;
+
+    #[inline(always)]
+    unsafe fn splat(lane: i32) -> Self {
+        Self([lane; 8])
+    }
+
+    #[inline(always)]
+    unsafe fn dot(self, activations: Self, weights: Self) -> Self {
+        Self(array::from_fn(|lane| {
+            let (activations, weights) = (activations.0[lane], weights.0[lane]);
+            let product = |shift: u32| (activations >> shift & 0xff) * i32::from((weights >> shift) as i8);
+            self.0[lane] + product(0) + product(8) + product(16) + product(24)
+        }))
+    }
+}

@@ -1,0 +1,21 @@
+//! The model file, the checkpoint file, and the backends that need no libtorch.
+//!
+//! A model is a residual tower of 3x3 convolutions with policy, value and ownership heads. It has no
+//! normalisation layers, so it computes the same in training and in play, alone and in any batch.
+
+mod backend;
+mod checkpoint;
+mod file;
+mod fp32;
+mod heads;
+mod int8;
+mod model;
+mod shape;
+
+pub use backend::{Agreement, Backend, BackendError, NullBackend, checked};
+pub use checkpoint::{Checkpoint, Progress};
+pub use file::{FORMAT_VERSION, FileHash, ModelError};
+pub use fp32::Fp32Backend;
+pub use int8::{Int8Backend, Kernel};
+pub use model::Model;
+pub use shape::{Layer, Parameter, Shape};

@@ -1,0 +1,117 @@
+//! The sizes of a network, and the names and order of its parameters.
+
+use std::{fmt, ops::Range};
+
+use serde::{Deserialize, Serialize};
+use spar_encoding::Geometry;
+
+/// Everything that fixes the number of weights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shape {
+    /// The game's board, planes and actions.
+    pub geometry: Geometry,
+    /// Residual blocks, of two convolutions each.
+    pub blocks: usize,
+    /// Channels in the tower; a multiple of 16.
+    pub channels: usize,
+    /// Units in the hidden layer of the value head.
+    pub value_units: usize,
+}
+
+/// A layer: a weight and a bias.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layer {
+    /// The input planes, then a plane of ones that shows where the board ends: `[channels, planes + 1, 3, 3]`.
+    Stem,
+    /// The first convolution of a block: `[channels, channels, 3, 3]`.
+    BlockIn(usize),
+    /// The second, whose output is added to the block's input: `[channels, channels, 3, 3]`.
+    BlockOut(usize),
+    /// Each square's logits: `[action_planes, channels]`.
+    Policy,
+    /// Each square's final owner, before tanh: `[1, channels]`. Only training uses it.
+    Ownership,
+    /// From the mean over the squares: `[value_units, channels]`.
+    Hidden,
+    /// The value before tanh, then the logits of the extra actions: `[1 + extra_actions, value_units]`.
+    Value,
+}
+
+impl fmt::Display for Layer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stem => f.write_str("stem"),
+            Self::BlockIn(block) => write!(f, "blocks.{block}.conv1"),
+            Self::BlockOut(block) => write!(f, "blocks.{block}.conv2"),
+            Self::Policy => f.write_str("policy"),
+            Self::Ownership => f.write_str("ownership"),
+            Self::Hidden => f.write_str("hidden"),
+            Self::Value => f.write_str("value"),
+        }
+    }
+}
+
+/// One tensor, and its place in the flat vector of all weights.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// The layer that it belongs to.
+    pub layer: Layer,
+    /// Its dimensions, outputs first. A bias has one.
+    pub dims: Vec<usize>,
+    /// Where it lies in the flat vector.
+    pub range: Range<usize>,
+}
+
+impl Parameter {
+    /// Whether it is a bias.
+    pub fn is_bias(&self) -> bool {
+        self.dims.len() == 1
+    }
+
+    /// Its name in a file, such as `blocks.0.conv1.weight`.
+    pub fn name(&self) -> String {
+        format!("{}.{}", self.layer, if self.is_bias() { "bias" } else { "weight" })
+    }
+}
+
+impl Shape {
+    /// Whether the sizes are within spar's limits.
+    pub fn is_supported(&self) -> bool {
+        self.geometry.is_supported()
+            && matches!((self.blocks, self.channels, self.value_units), (1..=64, 16..=512, 1..=1024))
+            && self.channels.is_multiple_of(16)
+    }
+
+    /// Every tensor in the order of the flat vector: each layer's weight, then its bias.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let Self { geometry, blocks, channels, value_units } = *self;
+        let tower = (0..blocks).flat_map(|block| [Layer::BlockIn(block), Layer::BlockOut(block)]);
+        let layers = [(Layer::Stem, vec![channels, geometry.planes + 1, 3, 3])]
+            .into_iter()
+            .chain(tower.map(|layer| (layer, vec![channels, channels, 3, 3])))
+            .chain([
+                (Layer::Policy, vec![geometry.action_planes, channels]),
+                (Layer::Ownership, vec![1, channels]),
+                (Layer::Hidden, vec![value_units, channels]),
+                (Layer::Value, vec![1 + geometry.extra_actions, value_units]),
+            ]);
+        let mut end = 0;
+        let place = |(layer, dims): (Layer, Vec<usize>)| {
+            let start = end;
+            end += dims.iter().product::<usize>();
+            Parameter { layer, dims, range: start..end }
+        };
+        layers.flat_map(|(layer, dims)| [(layer, dims.clone()), (layer, vec![dims[0]])]).map(place).collect()
+    }
+
+    /// The length of the flat vector.
+    pub fn weight_count(&self) -> usize {
+        self.parameters().last().map_or(0, |parameter| parameter.range.end)
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{} ({} value units) on {}", self.blocks, self.channels, self.value_units, self.geometry)
+    }
+}

@@ -1,0 +1,63 @@
+//! Finds a game by its name. This is where a game's type is left behind.
+
+use spar_games::{Game, GameVisitor, Rules};
+
+use crate::{Search, search::TreeSearch};
+
+/// A game's rules, with the search that was compiled for it.
+#[derive(Clone, Copy, Debug)]
+pub struct GameKind {
+    /// The rules.
+    pub rules: Rules,
+    new_search: fn() -> Box<dyn Search>,
+}
+
+impl GameKind {
+    /// The entry for `G`.
+    pub fn of<G: Game>() -> Self {
+        Self { rules: Rules::of::<G>(), new_search: || Box::new(TreeSearch::<G>::new()) }
+    }
+
+    /// A search, to be reused for many moves.
+    pub fn new_search(&self) -> Box<dyn Search> {
+        (self.new_search)()
+    }
+}
+
+/// A name that no registered game has.
+#[derive(Debug, thiserror::Error)]
+#[error("unknown game {name:?}; the games are {}", known.join(", "))]
+pub struct UnknownGame {
+    name: String,
+    known: Vec<&'static str>,
+}
+
+/// The games that a program knows.
+#[derive(Clone, Debug)]
+pub struct Registry(Vec<GameKind>);
+
+impl Registry {
+    /// The built-in games.
+    pub fn builtin() -> Self {
+        let mut registry = Self(Vec::new());
+        spar_games::visit_builtin(&mut registry);
+        registry
+    }
+
+    /// The game of this name.
+    pub fn get(&self, name: &str) -> Result<GameKind, UnknownGame> {
+        let found = self.0.iter().find(|game| game.rules.name == name).copied();
+        found.ok_or_else(|| UnknownGame { name: name.to_owned(), known: self.names().collect() })
+    }
+
+    /// Every game's name.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.0.iter().map(|game| game.rules.name)
+    }
+}
+
+impl GameVisitor for Registry {
+    fn visit<G: Game>(&mut self) {
+        self.0.push(GameKind::of::<G>());
+    }
+}

@@ -1,0 +1,5 @@
+//! Links libtorch.
+
+fn main() {
+    spar_link::libtorch();
+}
