@@ -1,5 +1,6 @@
-//! Links libtorch.
+//! Links libtorch, and rebuilds when a migration is added.
 
 fn main() {
+    println!("cargo:rerun-if-changed=../migrations");
     spar_link::libtorch();
 }

@@ -1,1 +1,11 @@
-//! x
+//! The self-play worker: threads that each drive many games at once, and one that uploads them.
+//! It needs neither libtorch nor SQLite.
+
+mod driver;
+mod games;
+mod uploader;
+mod worker;
+
+pub use driver::{Driver, Seats, Task};
+pub use games::TrainingGames;
+pub use worker::{Options, play, run};

@@ -1,1 +1,22 @@
-//! x
+//! The model server. It alone writes the run directory: it stores games, generations and matches in SQLite,
+//! batches inference onto its device, grants leases, and serves the dashboard. It knows nothing of training.
+
+mod audit;
+mod batcher;
+mod budget;
+mod devices;
+mod error;
+mod http;
+mod plan;
+mod reader;
+mod roster;
+mod run;
+mod run_dir;
+mod server;
+mod store;
+
+pub use audit::Audit;
+pub use devices::Engine;
+pub use plan::{Plan, ServerArgs};
+pub use reader::RunReader;
+pub use server::Server;

@@ -135,15 +135,18 @@ impl Position {
         (0..).map_while(|n| self.0.nth_action(n))
     }
 
-    /// The only legal action, if there is just one.
-    pub fn forced_action(&self) -> Option<Action> {
-        self.0.nth_action(0).filter(|_| self.0.action_count() == 1)
-    }
-
     /// Plays a uniformly random action and returns it, unless the game is over.
     pub fn play_random(&mut self, rng: &mut impl rand::RngExt) -> Option<Action> {
         let action = self.0.nth_action(rng.random_range(0..self.0.action_count().max(1)))?;
         self.play(action).then_some(action)
+    }
+
+    /// For openings: draws a random action, and plays it only if the game goes on afterwards.
+    pub fn play_random_unless_final(&mut self, rng: &mut impl rand::RngExt) -> Option<Action> {
+        let mut next = self.clone();
+        let action = next.play_random(rng).filter(|_| next.outcome().is_none())?;
+        *self = next;
+        Some(action)
     }
 
     /// Plays an action if it is legal, and says whether it was.

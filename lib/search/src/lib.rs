@@ -13,9 +13,11 @@
 //! search.start(&game.rules.start(), settings, 7);
 //!
 //! let mut batch = Batch::new(game.rules.geometry);
-//! while search.next_leaf(&mut batch) == Step::Leaf {
-//!     let legal_moves = spar_encoding::bits::count(batch.get(0).legal);
-//!     search.answer(Answer { value: 0.0, logits: &[0.0; 9][..legal_moves] });
+//! while search.next_leaf(&mut batch) != Step::Done {
+//!     for leaf in batch.iter() {
+//!         let legal_moves = spar_encoding::bits::count(leaf.legal);
+//!         search.answer(Answer { value: 0.0, logits: &[0.0; 9][..legal_moves] });
+//!     }
 //!     batch.clear();
 //! }
 //! assert_eq!(search.conclude().policy.len(), 9);

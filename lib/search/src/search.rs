@@ -34,7 +34,7 @@ pub struct Settings {
 pub enum Step {
     /// It appended a position to the batch, which needs an answer.
     Leaf,
-    /// It can go no further until pending leaves are answered.
+    /// It has no leaf yet. Answer those that are pending, if any, and call again.
     Waiting,
     /// All simulations are complete.
     Done,
@@ -106,6 +106,8 @@ pub(crate) struct TreeSearch<G> {
 impl<G: Game> TreeSearch<G> {
     /// Keeps the count on an edge within its 16 bits.
     const MAX_PENDING: usize = 4096;
+    /// Near a game's end no descent needs the network, and the caller must still get to look at its clock.
+    const MAX_DESCENTS: u32 = 256;
 
     pub fn new() -> Self {
         let actions = G::GEOMETRY.actions();
@@ -177,7 +179,10 @@ impl<G: Game> Search for TreeSearch<G> {
         if self.tree.edges(ROOT).is_empty() {
             return if self.pending.is_empty() { self.ask(ROOT, batch) } else { Step::Waiting };
         }
-        while self.started < self.settings.simulations && self.pending.len() < Self::MAX_PENDING {
+        for _ in 0..Self::MAX_DESCENTS.min(self.settings.simulations - self.started) {
+            if self.pending.len() >= Self::MAX_PENDING {
+                break;
+            }
             let Some(leaf) = self.descend() else { break };
             self.started += 1;
             if !self.tree.node(leaf).finished {
@@ -185,7 +190,11 @@ impl<G: Game> Search for TreeSearch<G> {
             }
             self.tree.climb(leaf, count_visit);
         }
-        if self.pending.is_empty() { Step::Done } else { Step::Waiting }
+        if self.pending.is_empty() && self.started == self.settings.simulations {
+            Step::Done
+        } else {
+            Step::Waiting
+        }
     }
 
     fn answer(&mut self, answer: Answer<'_>) {

@@ -29,7 +29,6 @@ pub struct TorchBackend {
     unpacker: Unpacker,
     /// By padded batch size.
     staging: HashMap<usize, Staging>,
-    words: Vec<i64>,
     results: Vec<f32>,
 }
 
@@ -71,7 +70,6 @@ impl TorchBackend {
             ),
             unpacker: Unpacker::new(geometry, kind, device),
             staging: HashMap::new(),
-            words: Vec::new(),
             results: Vec::new(),
         })
     }
@@ -105,10 +103,8 @@ impl TorchBackend {
             };
             Staging { upload: buffer(words, Kind::Int64), download: buffer(outputs, Kind::Float) }
         });
-        self.words.clear();
-        self.words.extend(batch.words().iter().map(|word| word.cast_signed()));
-        self.words.resize(rows * words, 0);
-        staging.upload.copy_(&Tensor::from_slice(&self.words).view([rows as i64, -1]));
+        // The padding keeps whatever an earlier batch left there. Its answers are not read.
+        staging.upload.narrow(0, 0, batch.len() as i64).copy_(&crate::words(batch));
 
         let positions = staging.upload.to_device_(device, Kind::Int64, true, false);
         let heads = self.network.forward(&self.unpacker.input(&positions));

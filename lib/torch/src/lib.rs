@@ -8,4 +8,4 @@ mod network;
 
 pub use backend::{Precision, TorchBackend};
 pub use device::{Device, MissingDevice, set_threads};
-pub use network::{Network, Outputs, Unpacker};
+pub use network::{Network, Outputs, Unpacker, words};

@@ -1,6 +1,6 @@
 //! The forward pass, as a function of one flat tensor of weights.
 
-use spar_encoding::Geometry;
+use spar_encoding::{Batch, Geometry};
 use spar_model::Shape;
 use tch::{Device, Kind, Tensor};
 
@@ -70,6 +70,12 @@ impl Network {
             ownership: by_square.select(1, planes).tanh(),
         }
     }
+}
+
+/// A batch as it is, on the CPU: `[batch, position_words]` of int64.
+pub fn words(batch: &Batch) -> Tensor {
+    let words: Vec<i64> = batch.words().iter().map(|word| word.cast_signed()).collect();
+    Tensor::from_slice(&words).view([-1, batch.geometry().position_words() as i64])
 }
 
 /// Turns bits into numbers on the device, so that only the bits cross the bus.

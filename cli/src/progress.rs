@@ -1,0 +1,85 @@
+//! The progress line: redrawn in place on a terminal, and logged now and then anywhere else.
+
+use std::{
+    io::{self, Write},
+    time::{Duration, Instant},
+};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use spar_protocol::api::{RunState, Status};
+
+const LOG_PERIOD: Duration = Duration::from_secs(10);
+
+/// The last line of standard error.
+#[derive(Clone)]
+pub struct Line(ProgressBar);
+
+impl Line {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
+        Self(ProgressBar::no_length().with_style(style))
+    }
+
+    /// Where logs go, so that they scroll by above the line.
+    pub fn log_writer(&self) -> impl Fn() -> Self + Send + Sync + 'static + use<> {
+        let line = self.clone();
+        move || line.clone()
+    }
+
+    pub fn reporter(&self) -> Reporter {
+        Reporter { bar: self.0.clone(), start: Instant::now(), logged: Instant::now() }
+    }
+}
+
+impl Write for Line {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let write = || io::stderr().write_all(bytes).map(|()| bytes.len());
+        if self.0.message().is_empty() { write() } else { self.0.suspend(write) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stderr().flush()
+    }
+}
+
+/// Shows a run on the line, and clears it when dropped.
+pub struct Reporter {
+    bar: ProgressBar,
+    start: Instant,
+    logged: Instant,
+}
+
+impl Reporter {
+    pub fn show(&mut self, status: &Status) {
+        let time = match status.seconds_left {
+            _ if status.state == RunState::Finishing => "last gate".to_owned(),
+            Some(left) => format!("{} left", clock(left)),
+            None => clock(self.start.elapsed().as_secs_f64()),
+        };
+        let Status { games, step, generation, champion, .. } = status;
+        let mut text =
+            format!("{time} | {games} games | step {step} | generation {generation}, champion {champion}");
+        text += &format!(" | {:.0} evals/s", status.rates.evaluations);
+        if let Some(losses) = status.report.training {
+            text += &format!(" | policy {:.3}, value {:.3}", losses.policy, losses.value);
+        }
+        if !self.bar.is_hidden() {
+            self.bar.set_message(text);
+        } else if self.logged.elapsed() >= LOG_PERIOD {
+            self.logged = Instant::now();
+            tracing::info!("{text}");
+        }
+    }
+}
+
+impl Drop for Reporter {
+    fn drop(&mut self) {
+        self.bar.set_message("");
+        self.bar.finish_and_clear();
+    }
+}
+
+/// Whole seconds, as in `9m 58s`.
+pub fn clock(seconds: f64) -> String {
+    humantime::format_duration(Duration::from_secs(seconds.round() as u64)).to_string()
+}

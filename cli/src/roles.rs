@@ -1,0 +1,59 @@
+//! Runs the server and the three workers in one process. They talk over loopback, just as separate ones do.
+
+use std::{panic, thread, time::Duration};
+
+use anyhow::{Context, Result};
+use spar_protocol::{
+    Cores, InferenceSite, Stop,
+    api::{RunState, Status},
+};
+use spar_search::Registry;
+use spar_server::{Engine, Server};
+use spar_torch::Device;
+
+/// Works until the run finishes, `stop` is set or a role fails, showing `watch` the status all the while.
+pub fn run(
+    server: &Server,
+    engine: Engine,
+    cores: &Cores,
+    registry: &Registry,
+    stop: &Stop,
+    mut watch: impl FnMut(&Status),
+) -> Result<()> {
+    let (inference, device) = match engine {
+        Engine::Torch(device) => (InferenceSite::Server, device),
+        // Each thread runs the int8 backend itself, and saves the round trip.
+        Engine::Int8 | Engine::Null => (InferenceSite::Local, Device::Cpu),
+    };
+    let (url, stop) = (server.url(), &stop.child());
+    let selfplay = spar_selfplay::Options { cores: cores.clone(), inference };
+    let optimizer = spar_optimizer::Options { cores: cores.clone(), device };
+    let evaluator = spar_evaluator::Options { cores: cores.clone(), inference };
+    let roles: [(&str, &(dyn Fn() -> Result<()> + Sync)); 3] = [
+        ("selfplay", &|| spar_selfplay::run(url, &selfplay, registry, stop)),
+        ("optimizer", &|| spar_optimizer::run(url, &optimizer, registry, stop)),
+        ("evaluator", &|| spar_evaluator::run(url, &evaluator, registry, stop)),
+    ];
+    thread::scope(|scope| {
+        let stop_all = stop.on_drop();
+        let mut threads = Vec::new();
+        for (name, role) in roles {
+            threads.push(thread::Builder::new().name(name.into()).spawn_scoped(scope, move || {
+                // A role returns only at the run's end or on a failure, and either is the end for the others too.
+                let _stop_all = stop.on_drop();
+                role().with_context(|| format!("the {name} role failed"))
+            })?);
+        }
+        while !stop.sleep(Duration::from_millis(200)) {
+            match server.status() {
+                Ok(status) if status.state == RunState::Finished => break,
+                Ok(status) => watch(&status),
+                Err(error) => tracing::warn!("{error:#}"),
+            }
+        }
+        drop(stop_all);
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
+    })
+}

@@ -1,0 +1,83 @@
+//! `spar status`.
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use anyhow::Result;
+use spar_protocol::{
+    Client, ServerUrl,
+    api::{Role, Status},
+    config::ConfigError,
+};
+use spar_server::RunReader;
+
+use crate::progress;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The run's directory; without this or --server, $SPAR_RUN
+    #[arg(long, value_name = "DIR", conflicts_with = "server")]
+    run: Option<PathBuf>,
+    /// A server, such as http://127.0.0.1:7727; without this, --run or $SPAR_RUN, $SPAR_SERVER
+    #[arg(long, value_name = "URL")]
+    server: Option<ServerUrl>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let status = fetch(args)?;
+    let mut out = io::stdout().lock();
+    if args.json {
+        return Ok(writeln!(out, "{}", serde_json::to_string(&status)?)?);
+    }
+    Ok(print(&mut out, &status)?)
+}
+
+/// The variables are read by hand, because clap would let one of them conflict with the other's flag.
+fn fetch(args: &Args) -> Result<Status> {
+    let ask = |server: &ServerUrl| Ok(Client::impatient(server)?.get("status")?);
+    if let Some(server) = &args.server {
+        return ask(server);
+    }
+    if let Some(dir) = args.run.clone().or_else(|| std::env::var_os("SPAR_RUN").map(PathBuf::from)) {
+        return RunReader::open(&dir)?.status();
+    }
+    let server = std::env::var("SPAR_SERVER")
+        .map_err(|_| ConfigError::new("status", "give --run DIR or --server URL"))?;
+    ask(&server.parse().map_err(|why: String| ConfigError::new("SPAR_SERVER", why))?)
+}
+
+pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
+    let left =
+        status.seconds_left.map(|left| format!(", {} left", progress::clock(left))).unwrap_or_default();
+    writeln!(out, "run         {}, {}{left}", status.game, status.state)?;
+    writeln!(out, "games       {} ({} positions)", status.games, status.positions)?;
+    writeln!(out, "steps       {} ({} samples)", status.step, status.samples)?;
+    writeln!(out, "champion    generation {} (the newest is {})", status.champion, status.generation)?;
+    for (name, losses) in [("training", status.report.training), ("validation", status.report.validation)] {
+        match losses {
+            Some(l) => writeln!(
+                out,
+                "{name:<12}policy {:.3}, value {:.3}, ownership {:.3}",
+                l.policy, l.value, l.ownership
+            )?,
+            None => writeln!(out, "{name:<12}no losses yet")?,
+        }
+    }
+    for worker in &status.workers {
+        let rate = match worker.role {
+            Role::Optimizer => format!("{:.0} samples/s", worker.rates.samples),
+            Role::SelfPlay | Role::Evaluator => format!("{:.0} evals/s", worker.rates.evaluations),
+        };
+        writeln!(
+            out,
+            "worker {:<4} {} on {} ({}), {rate}",
+            worker.id, worker.role, worker.host, worker.device
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! `spar train`.
+
+use std::{
+    io::{self, Write},
+    num::NonZero,
+    time::Instant,
+};
+
+use anyhow::Result;
+use spar_protocol::{Cores, api::RunState, process};
+use spar_search::Registry;
+use spar_server::{Plan, RunReader, Server, ServerArgs};
+
+use crate::{progress, roles, status};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    server: ServerArgs,
+    /// Cores to divide among the roles [default: all]
+    #[arg(long, value_name = "N", env = "SPAR_THREADS")]
+    threads: Option<NonZero<u16>>,
+    /// Print what would run and its config, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()> {
+    let (start, stop) = (Instant::now(), process::stop_on_signals()?);
+    let (plan, cores) = (Plan::new(&args.server, registry)?, Cores::new(args.threads));
+    let intent = describe(&plan, &cores);
+    if args.dry_run {
+        let comments: String = intent.iter().map(|line| format!("# {line}\n")).collect();
+        return Ok(write!(io::stdout(), "{comments}\n{}", plan.config.to_toml())?);
+    }
+
+    let server = Server::start(plan.clone())?;
+    intent.iter().for_each(|line| tracing::info!("{line}"));
+    tracing::info!("dashboard: {}", server.url());
+    let before = server.status()?;
+    let mut reporter = line.reporter();
+    let worked = roles::run(&server, plan.engine, &cores, registry, &stop, |status| reporter.show(status));
+    drop(reporter);
+    worked.and(server.shut_down())?;
+
+    let run = RunReader::open(&plan.dir)?;
+    let after = run.status()?;
+    let mut out = io::stdout().lock();
+    let (games, steps) = (after.games - before.games, after.step - before.step);
+    writeln!(
+        out,
+        "time        {}, for {games} games and {steps} steps",
+        progress::clock(start.elapsed().as_secs_f64())
+    )?;
+    status::print(&mut out, &after)?;
+    if let Some(last) = run.matches(1)?.pop() {
+        writeln!(
+            out,
+            "last gate   generation {} scored {} against {}",
+            last.candidate, last.result, last.champion
+        )?;
+    }
+    if after.state == RunState::Finished && steps == 0 && plan.config.stop != Default::default() {
+        tracing::warn!("nothing was trained; if the run is at a limit in [stop], raise it, or set it to 0");
+    }
+    Ok(())
+}
+
+fn describe(plan: &Plan, cores: &Cores) -> Vec<String> {
+    let (config, verb) = (&plan.config, if plan.previous.is_some() { "resuming" } else { "starting" });
+    let shape = config.shape(plan.game.rules.geometry);
+    let counts = [
+        (config.stop.games, "games"),
+        (config.stop.steps, "steps"),
+        (config.stop.generations.into(), "generations"),
+    ];
+    let limits: Vec<String> = (plan
+        .time
+        .iter()
+        .map(|(_, time)| humantime::format_duration(*time).to_string()))
+    .chain(counts.iter().filter(|(limit, _)| *limit > 0).map(|(limit, unit)| format!("{limit} {unit}")))
+    .collect();
+    let until = if limits.is_empty() {
+        "until interrupted".into()
+    } else {
+        format!("for at most {}", limits.join(" or "))
+    };
+    let changes = plan.previous.iter().flat_map(|previous| previous.differences(config));
+    [
+        format!("{verb} {:?}: {}, {until}", plan.dir, config.game),
+        format!(
+            "a {}x{} network of {} weights, on {}, with {} cores",
+            shape.blocks,
+            shape.channels,
+            shape.weight_count(),
+            plan.engine,
+            cores.total()
+        ),
+    ]
+    .into_iter()
+    .chain(changes.map(|(key, old, new)| format!("{key} changes from {old} to {new}")))
+    .collect()
+}

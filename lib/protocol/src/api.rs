@@ -1,0 +1,409 @@
+//! The JSON types of the routes under `/api/v1/`. The binary bodies are in [`frames`](crate::frames).
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use spar_model::FileHash;
+
+use crate::Config;
+
+/// A worker and a server must speak the same version.
+pub const PROTOCOL_VERSION: u32 = 1;
+/// A request with this header is refused by a server of any other run.
+pub const RUN_HEADER: &str = "spar-run";
+
+macro_rules! ids {
+    ($($(#[$doc:meta])+ $name:ident($type:ty);)+) => {$(
+        $(#[$doc])+
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $name(pub $type);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    )+};
+}
+
+ids! {
+    /// Issued to a process when it joins, and never again in that run.
+    WorkerId(u32);
+    /// The number of a published model. Generation 0 is the untrained one.
+    Generation(u32);
+    /// One holder's tenure of a lease. Writes under an earlier epoch are refused.
+    Epoch(u32);
+    /// The number of a match.
+    MatchId(u32);
+}
+
+macro_rules! names {
+    ($($(#[$doc:meta])+ $name:ident { $($(#[$variant_doc:meta])+ $variant:ident = $text:literal,)+ })+) => {$(
+        $(#[$doc])+
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub enum $name {
+            $($(#[$variant_doc])+ #[serde(rename = $text)] $variant,)+
+        }
+
+        impl $name {
+            /// Its name in JSON and in the database.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)+
+                }
+            }
+
+            /// The inverse of [`as_str`](Self::as_str).
+            pub fn from_name(name: &str) -> Option<Self> {
+                [$(Self::$variant),+].into_iter().find(|variant| variant.as_str() == name)
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    )+};
+}
+
+names! {
+    /// What a worker does.
+    Role {
+        /// Plays training games.
+        SelfPlay = "selfplay",
+        /// Trains.
+        Optimizer = "optimizer",
+        /// Gates.
+        Evaluator = "evaluator",
+    }
+
+    /// Work that one worker at a time may do.
+    Job {
+        /// Extending the chain of checkpoints.
+        Training = "training",
+        /// Playing the gate's match.
+        Gate = "gate",
+    }
+
+    /// Where a run stands.
+    RunState {
+        /// Playing and training.
+        Running = "running",
+        /// Training is over, and the last weights are being gated.
+        Finishing = "finishing",
+        /// It reached its limit.
+        Finished = "finished",
+        /// No server is running, and it had not reached a limit.
+        Stopped = "stopped",
+    }
+
+    /// How a gate's match ended.
+    Verdict {
+        /// The test found the candidate stronger. It is promoted.
+        Stronger = "stronger",
+        /// The test ran out of pairs or time with the candidate ahead or level. It is promoted.
+        Ahead = "ahead",
+        /// The test ran out of pairs or time with the candidate behind.
+        Behind = "behind",
+        /// The test found the candidate weaker.
+        Weaker = "weaker",
+    }
+
+    /// Why a request failed.
+    ErrorCode {
+        /// 400: the request is malformed, or holds an illegal game or an unusable model.
+        BadRequest = "bad_request",
+        /// 404: no such route, worker, model or match.
+        NotFound = "not_found",
+        /// 409: the worker belongs to another run or speaks another protocol version.
+        WrongRun = "wrong_run",
+        /// 409: the lease has passed on, or the run has moved on. Claim the job again.
+        Stale = "stale",
+        /// 413: the body is beyond the route's limit.
+        TooLarge = "too_large",
+        /// 503: the inference queue is full. Try again.
+        Overloaded = "overloaded",
+        /// 500: the disk or the device failed, and nothing was stored. Try again.
+        Internal = "internal",
+    }
+}
+
+impl Verdict {
+    /// Whether the candidate becomes the champion.
+    pub fn promotes(self) -> bool {
+        matches!(self, Self::Stronger | Self::Ahead)
+    }
+}
+
+/// The body of every error response.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    /// For programs.
+    pub code: ErrorCode,
+    /// For people.
+    pub message: String,
+}
+
+/// A generation, with the hash that names its immutable file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModelRef {
+    /// Its number.
+    pub generation: Generation,
+    /// Its file.
+    pub hash: FileHash,
+}
+
+/// `POST /workers`: a process asks to join.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hello {
+    /// Its [`PROTOCOL_VERSION`].
+    pub protocol: u32,
+    /// What it will do.
+    pub role: Role,
+    /// Its host's name.
+    pub host: String,
+    /// Where it computes, such as `cuda:0`.
+    pub device: String,
+}
+
+/// The answer to [`Hello`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Welcome {
+    /// The worker's own id.
+    pub worker: WorkerId,
+    /// The run's id, to be sent back in [`RUN_HEADER`].
+    pub run: String,
+    /// The run's config.
+    pub config: Config,
+    /// What to do first.
+    pub directive: Directive,
+}
+
+/// `POST /workers/{id}/heartbeat`: the work done since joining.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    /// Positions evaluated by a network.
+    pub evaluations: u64,
+    /// Games finished.
+    pub games: u64,
+    /// Samples trained on.
+    pub samples: u64,
+}
+
+/// The answer to a heartbeat: all that a worker needs to know about the run right now.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Directive {
+    /// Workers leave once this is `finished`.
+    pub state: RunState,
+    /// Workers join again when this changes, to get the new config.
+    pub config_revision: u32,
+    /// Games ever stored.
+    pub games: u64,
+    /// Their positions that carry a training target.
+    pub positions: u64,
+    /// The newest generation.
+    pub newest: Generation,
+    /// The model for self-play, unless no more games are wanted.
+    pub selfplay: Option<ModelRef>,
+    /// With `--time`: the share of the time for training that has passed.
+    pub training_time_used: Option<f64>,
+    /// With `--time`: seconds until the run ends, whatever is still under way.
+    pub seconds_left: Option<f64>,
+    /// When to send the next heartbeat.
+    pub next_heartbeat_ms: u64,
+}
+
+/// The answer to `POST /workers/{id}/games`, sent only after the games are on disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stored {
+    /// Games that were new.
+    pub stored: u64,
+    /// Games that an earlier attempt had already stored.
+    pub repeated: u64,
+}
+
+/// The answer to `POST /workers/{id}/jobs/training`, or null while another worker holds the lease.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TrainingJob {
+    /// The lease.
+    pub epoch: Epoch,
+    /// The newest generation, which training goes on from.
+    pub head: ModelRef,
+    /// Its checkpoint. Generation 0 has none.
+    pub checkpoint: Option<FileHash>,
+}
+
+/// The answer to `POST /workers/{id}/jobs/gate`, or null if there is nothing for this worker to gate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GateJob {
+    /// The lease.
+    pub epoch: Epoch,
+    /// The match.
+    pub id: MatchId,
+    /// The challenger.
+    pub candidate: ModelRef,
+    /// The champion when the match was opened.
+    pub champion: ModelRef,
+}
+
+/// The body of `POST /leases/{job}/renew` and of `POST /finish`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Tenure {
+    /// The lease that the sender believes it holds.
+    pub epoch: Epoch,
+}
+
+/// Mean losses, unweighted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Losses {
+    /// The policy's cross-entropy, in nats.
+    pub policy: f64,
+    /// The value's squared error.
+    pub value: f64,
+    /// The ownership's squared error.
+    pub ownership: f64,
+}
+
+/// What the optimizer measured on the way to a generation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TrainingReport {
+    /// Over the steps since the generation before.
+    pub training: Option<Losses>,
+    /// On held-out games.
+    pub validation: Option<Losses>,
+    /// The last step's learning rate.
+    pub learning_rate: f64,
+    /// The mean length of the gradient before clipping.
+    pub gradient_norm: f64,
+    /// Batches that were dropped because their gradient was not finite.
+    pub skipped_batches: u64,
+    /// Positions in the replay window.
+    pub window: u64,
+}
+
+/// `POST /matches/{id}/result`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MatchReport {
+    /// The lease.
+    pub epoch: Epoch,
+    /// What happened.
+    pub result: MatchResult,
+}
+
+/// The evidence and the outcome of a gate's match.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MatchResult {
+    /// How many pairs gave the candidate 0, 0.5, 1, 1.5 and 2 points.
+    pub pairs: [u32; 5],
+    /// How many of the games differ from one another.
+    pub distinct_games: u32,
+    /// The log-likelihood ratio of "stronger" against "weaker".
+    pub llr: f64,
+    /// The decision.
+    pub verdict: Verdict,
+}
+
+impl fmt::Display for MatchResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let games: f64 = self.pairs.iter().map(|&count| 2.0 * f64::from(count)).sum();
+        let points: f64 =
+            (0..5).zip(self.pairs).map(|(halves, count)| f64::from(halves) * f64::from(count) / 2.0).sum();
+        write!(f, "{:.2} over {games} games ({})", points / games.max(1.0), self.verdict)
+    }
+}
+
+/// An entry of `GET /generations`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GenerationInfo {
+    /// Its number.
+    pub generation: Generation,
+    /// Its model file.
+    pub model: FileHash,
+    /// Optimizer steps behind it.
+    pub step: u64,
+    /// Samples trained on.
+    pub samples: u64,
+    /// Games stored when it was published.
+    pub games: u64,
+    /// When it was published, in milliseconds since 1970.
+    pub created_ms: u64,
+    /// The optimizer's figures.
+    pub report: TrainingReport,
+}
+
+/// An entry of `GET /matches`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MatchInfo {
+    /// Its number.
+    pub id: MatchId,
+    /// The challenger.
+    pub candidate: Generation,
+    /// Who was champion.
+    pub champion: Generation,
+    /// What happened.
+    pub result: MatchResult,
+}
+
+/// Work a second, over the last few seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rates {
+    /// Positions evaluated.
+    pub evaluations: f64,
+    /// Games finished.
+    pub games: f64,
+    /// Samples trained on.
+    pub samples: f64,
+}
+
+/// A worker that has been heard from lately.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkerInfo {
+    /// Its id.
+    pub id: WorkerId,
+    /// What it does.
+    pub role: Role,
+    /// Its host's name, as it gave it.
+    pub host: String,
+    /// Where it computes, as it gave it.
+    pub device: String,
+    /// Seconds since its last heartbeat.
+    pub silent_seconds: f64,
+    /// How fast it works.
+    pub rates: Rates,
+}
+
+/// `GET /status`, and `spar status --json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    /// The run's id.
+    pub run: String,
+    /// The game's name.
+    pub game: String,
+    /// Where the run stands.
+    pub state: RunState,
+    /// Games ever stored.
+    pub games: u64,
+    /// Their positions that carry a training target.
+    pub positions: u64,
+    /// Optimizer steps behind the newest generation.
+    pub step: u64,
+    /// Samples trained on in those steps.
+    pub samples: u64,
+    /// The newest generation.
+    pub generation: Generation,
+    /// The champion's generation.
+    pub champion: Generation,
+    /// Optimizer ranks at work.
+    pub ranks: u32,
+    /// The newest generation's figures.
+    pub report: TrainingReport,
+    /// With `--time`: seconds until the run ends.
+    pub seconds_left: Option<f64>,
+    /// Self-play's and the optimizer's rates, summed over the workers.
+    pub rates: Rates,
+    /// The live workers.
+    pub workers: Vec<WorkerInfo>,
+}

@@ -1,0 +1,184 @@
+//! The HTTP client. Every route can be repeated safely, so it retries until the server is back.
+
+use std::{error::Error, fmt, str::FromStr, time::Duration};
+
+use bytes::Bytes;
+use reqwest::{Method, Url, blocking::RequestBuilder};
+use serde::{Serialize, de::DeserializeOwned};
+use spar_model::FileHash;
+
+use crate::{
+    Stop,
+    api::{ApiError, ErrorCode, RUN_HEADER},
+};
+
+/// A server's address. `host:port` is short for `http://host:port`.
+#[derive(Clone, Debug)]
+pub struct ServerUrl(Url);
+
+impl FromStr for ServerUrl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("http://{text}")) };
+        match url.map_err(|error| error.to_string())? {
+            url if url.scheme() == "http" => Ok(Self(url)),
+            _ => Err("expected an address such as http://127.0.0.1:7727".into()),
+        }
+    }
+}
+
+impl fmt::Display for ServerUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.as_str().trim_end_matches('/'))
+    }
+}
+
+/// Why a request gave no result.
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    /// The server gave no good answer before the client was told to stop.
+    #[error("no answer from {0}")]
+    Unavailable(String),
+    /// The server understood and said no. Repeating will not help.
+    #[error("the server refused: {0}")]
+    Refused(ApiError),
+    /// Whatever answered is not a sound spar server.
+    #[error("unexpected answer from the server: {0}")]
+    Unexpected(String),
+}
+
+impl ClientError {
+    /// Whether the job has passed to someone else, and should be claimed afresh.
+    pub fn is_stale(&self) -> bool {
+        matches!(self, Self::Refused(ApiError { code: ErrorCode::Stale, .. }))
+    }
+
+    pub(crate) fn unexpected(cause: impl fmt::Display) -> Self {
+        Self::Unexpected(cause.to_string())
+    }
+}
+
+/// A connection pool to one server. Paths are relative to `/api/v1/`.
+#[derive(Clone, Debug)]
+pub struct Client {
+    http: reqwest::blocking::Client,
+    server: ServerUrl,
+    run: Option<String>,
+    stop: Stop,
+}
+
+impl Client {
+    /// A client that retries until `stop` is set. After that, each request still gets one attempt.
+    pub fn new(server: &ServerUrl, stop: &Stop) -> Result<Self, ClientError> {
+        let http = reqwest::blocking::Client::builder()
+            // A proxy in the environment is meant for the internet, and would swallow loopback traffic.
+            .no_proxy()
+            .connect_timeout(Duration::from_secs(3))
+            .build()
+            .map_err(ClientError::unexpected)?;
+        Ok(Self { http, server: server.clone(), run: None, stop: stop.clone() })
+    }
+
+    /// A client that tries each request once.
+    pub fn impatient(server: &ServerUrl) -> Result<Self, ClientError> {
+        let stop = Stop::default();
+        stop.set();
+        Self::new(server, &stop)
+    }
+
+    pub(crate) fn for_run(self, run: &str, stop: &Stop) -> Self {
+        Self { run: Some(run.to_owned()), stop: stop.clone(), ..self }
+    }
+
+    /// Gets JSON.
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ClientError> {
+        parse(&self.get_bytes(path)?)
+    }
+
+    /// Gets a frame.
+    pub fn get_bytes(&self, path: &str) -> Result<Bytes, ClientError> {
+        self.send(Method::GET, path, 0, |request| request)
+    }
+
+    /// Downloads `models/<hash>` or `checkpoints/<hash>`, and checks the hash.
+    pub fn get_file(&self, folder: &str, hash: FileHash) -> Result<Bytes, ClientError> {
+        let bytes = self.get_bytes(&format!("{folder}/{hash}"))?;
+        if FileHash::of(&bytes) != hash {
+            return Err(ClientError::Unexpected(format!("{folder}/{hash} does not match its hash")));
+        }
+        Ok(bytes)
+    }
+
+    /// Posts JSON, and gets JSON.
+    pub fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, ClientError> {
+        parse(&self.send(Method::POST, path, 0, |request| request.json(body))?)
+    }
+
+    /// Posts a frame, and gets JSON.
+    pub fn post_frame<T: DeserializeOwned>(&self, path: &str, frame: Vec<u8>) -> Result<T, ClientError> {
+        parse(&self.exchange_frames(path, frame)?)
+    }
+
+    /// Posts a frame, and gets a frame.
+    pub fn exchange_frames(&self, path: &str, frame: Vec<u8>) -> Result<Bytes, ClientError> {
+        let frame = Bytes::from(frame);
+        self.send(Method::POST, path, frame.len(), |request| {
+            request.header("content-type", "application/octet-stream").body(frame.clone())
+        })
+    }
+
+    pub(crate) fn delete(&self, path: &str) -> Result<(), ClientError> {
+        self.send(Method::DELETE, path, 0, |request| request).map(drop)
+    }
+
+    fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body_bytes: usize,
+        with_body: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Bytes, ClientError> {
+        let url = format!("{}/api/v1/{path}", self.server);
+        let (mut pause, mut warned) = (Duration::from_millis(5), false);
+        // A second more for each megabyte; and twice as long after each timeout, so that slow work gets done.
+        let mut timeout = Duration::from_secs(10) + Duration::from_micros(body_bytes as u64);
+        loop {
+            let mut request = with_body(self.http.request(method.clone(), &url).timeout(timeout));
+            if let Some(run) = &self.run {
+                request = request.header(RUN_HEADER, run);
+            }
+            let cause = match request.send().and_then(|response| Ok((response.status(), response.bytes()?))) {
+                Ok((status, body)) if status.is_success() => return Ok(body),
+                Ok((status, body)) => match (parse::<ApiError>(&body), status.is_server_error()) {
+                    (Ok(error), true) => error.message,
+                    (Err(_), true) => status.to_string(),
+                    (Ok(error), false) => return Err(ClientError::Refused(error)),
+                    (Err(_), false) => return Err(ClientError::Unexpected(format!("{status} from {url}"))),
+                },
+                Err(error) => {
+                    if error.is_timeout() && !error.is_connect() {
+                        timeout = timeout.max((timeout * 2).min(Duration::from_secs(600)));
+                    }
+                    root_cause(&error)
+                }
+            };
+            if pause >= Duration::from_millis(500) && !warned {
+                tracing::warn!("waiting for {}: {cause}", self.server);
+                warned = true;
+            }
+            if self.stop.sleep(pause) {
+                return Err(ClientError::Unavailable(format!("{}: {cause}", self.server)));
+            }
+            pause = (pause * 2).min(Duration::from_secs(1));
+        }
+    }
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, ClientError> {
+    serde_json::from_slice(body).map_err(ClientError::unexpected)
+}
+
+fn root_cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

@@ -1,0 +1,55 @@
+//! A run's one TOML config. The server owns it and hands it to the other roles.
+
+mod declare;
+mod layers;
+mod settings;
+mod source;
+
+use std::fmt::Write;
+
+pub use layers::{ConfigError, Hardware, Overrides};
+pub use settings::*;
+pub use source::Source;
+use spar_encoding::Geometry;
+use spar_model::Shape;
+
+/// The version of the config format that this build writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+impl Config {
+    /// The network's shape on a game's board.
+    pub fn shape(&self, geometry: Geometry) -> Shape {
+        let Network { blocks, channels, value_units } = self.network;
+        Shape { geometry, blocks, channels, value_units }
+    }
+
+    /// Gumbel search as configured, with this scale of noise at the root.
+    pub fn gumbel_search(&self, noise: f32) -> spar_search::Gumbel {
+        let Gumbel { root_moves, visit_offset, value_scale } = self.gumbel;
+        spar_search::Gumbel {
+            root_moves,
+            visit_offset: visit_offset as f32,
+            value_scale: value_scale as f32,
+            noise,
+        }
+    }
+
+    /// The config as a file, with each setting's meaning above it.
+    pub fn to_toml(&self) -> String {
+        let mut text = String::new();
+        let mut section = "";
+        for ((key, value), about) in layers::flatten(self).iter().zip(Self::describe()) {
+            let name = key.rsplit('.').next().unwrap_or(key);
+            if about.section != section {
+                section = about.section;
+                let _ = writeln!(text, "[{section}]");
+            }
+            for line in about.meaning {
+                let _ = writeln!(text, "#{line}");
+            }
+            let allowed = about.allowed.map(|range| format!("  # {range}")).unwrap_or_default();
+            let _ = writeln!(text, "{name} = {value}{allowed}\n");
+        }
+        text.trim_end().to_owned() + "\n"
+    }
+}

@@ -1,0 +1,220 @@
+//! Every setting, with its meaning, its base default and its limits. `spar config` prints these comments.
+
+use serde::{Deserialize, Serialize};
+
+use super::declare::{Impossible, config};
+
+config! {
+    {
+        /// The version of this file's format.
+        format: u32 = super::FORMAT_VERSION;
+        /// The game. Fixed once the run exists.
+        game: String = "reversi".to_owned();
+        /// Seeds the first weights, the games, the batches and the gate's openings.
+        seed: u64 = 0;
+    }
+
+    /// The network's size. Fixed once the run exists.
+    [network] Network {
+        /// Residual blocks. A small network learns fastest at first; a large one ends up stronger.
+        blocks: usize = 4, in 1..=64;
+        /// Channels in each block; a multiple of 16. Twice as many cost four times as much.
+        channels: usize = 32, in 16..=512;
+        /// Units in the value head's hidden layer.
+        value_units: usize = 64, in 1..=1024;
+    }
+
+    /// How training games are played.
+    [selfplay] SelfPlay {
+        /// "gumbel" learns from few simulations. "puct" is AlphaZero's search and needs a hundred or more.
+        search: SearchKind = SearchKind::Gumbel;
+        /// Simulations a move. More give better targets and fewer games.
+        simulations: u32 = 16, in 2..=100_000;
+        /// Games that each thread plays at once, which is also the size of its requests.
+        /// More fill a GPU better; fewer finish sooner, so that training sees fresher games.
+        games_per_thread: usize = 64, in 1..=4096;
+        /// This many first moves of a game may be random, to vary the openings.
+        opening_moves: usize = 5, in 0..=1000;
+        /// The chance that each of those moves is random.
+        opening_randomness: f64 = 0.5, in 0.0..=1.0;
+        /// "newest" plays the latest generation unless the gate has shown it to be worse, since fresh weights
+        /// matter most. "champion" plays only what has passed the gate, as AlphaGo Zero did.
+        follow: Follow = Follow::Newest;
+    }
+
+    /// Gumbel search, in self-play and in the gate.
+    [gumbel] Gumbel {
+        /// At most this many moves are searched at the root.
+        root_moves: u32 = 8, in 2..=1024;
+        /// A move's value, in -1..1, counts as (visit_offset + most visits) * value_scale logits.
+        visit_offset: f64 = 50.0, in 0.0..=10_000.0;
+        /// Higher trusts the search more and the network's prior less.
+        value_scale: f64 = 0.2, in 0.001..=100.0;
+    }
+
+    /// PUCT search, when self-play uses it.
+    [puct] Puct {
+        /// The weight of the prior against values in -1..1.
+        exploration: f64 = 1.5, in 0.01..=100.0;
+        /// How far below its parent an unvisited move is valued, at most.
+        first_play_reduction: f64 = 0.2, in 0.0..=2.0;
+        /// The share of the root's prior that is replaced by Dirichlet noise.
+        noise_share: f64 = 0.25, in 0.0..=1.0;
+        /// The noise's total concentration, divided among the legal moves. Lower is spikier.
+        noise_concentration: f64 = 10.0, in 0.01..=1000.0;
+        /// The temperature of the first move. 1 draws a move in proportion to its visits; 0 takes the best.
+        temperature: f64 = 1.0, in 0.0..=10.0;
+        /// The temperature that it falls to.
+        final_temperature: f64 = 0.1, in 0.0..=10.0;
+        /// It falls linearly over this many moves.
+        temperature_moves: usize = 20, in 1..=10_000;
+    }
+
+    /// Which positions are trained on, and how often.
+    [replay] Replay {
+        /// At most this many samples are trained for each position played. Much more overfits, and strength falls.
+        reuse: f64 = 2.0, in 0.01..=1000.0;
+        /// Batches are drawn from this newest share of all positions played.
+        window_share: f64 = 0.25, in 0.001..=1.0;
+        /// The window is at least this many positions, once there are so many.
+        min_positions: u64 = 8000, in 1..=1_000_000_000;
+        /// It is at most this many. A Reversi position takes about 100 bytes.
+        max_positions: u64 = 4_000_000, in 1..=1_000_000_000;
+        /// This share of whole games is never trained on, and gives the validation losses.
+        validation_share: f64 = 0.02, in 0.0..=0.5;
+        /// Going backwards from the result, each move mixes this much of its search's value into the value
+        /// target. 0 trains on the bare result, which is unbiased but noisy.
+        value_blend: f64 = 0.15, in 0.0..=1.0;
+    }
+
+    /// The optimizer, which is AdamW.
+    [training] Training {
+        /// Samples a step.
+        batch_size: usize = 128, in 1..=65_536;
+        /// The peak learning rate.
+        learning_rate: f64 = 0.003, in 0.000_000_1..=1.0;
+        /// The rate takes this many steps to rise to its peak, at the start and after an annealed run is resumed.
+        warmup_steps: u64 = 100, in 1..=1_000_000_000;
+        /// The rate is divided by the root of 1 + step / decay_steps, so that an endless run keeps improving.
+        decay_steps: u64 = 50_000, in 1..=1_000_000_000_000_u64;
+        /// With --time or a stop setting, the rate also falls linearly to almost zero over this last share of the run.
+        anneal_share: f64 = 0.5, in 0.0..=1.0;
+        /// Weights, but not biases, shrink by this times the learning rate at each step.
+        weight_decay: f64 = 0.05, in 0.0..=1.0;
+        /// A longer gradient is scaled down to this length.
+        max_gradient_norm: f64 = 4.0, in 0.001..=1_000_000.0;
+        /// The weight of the policy's cross-entropy in the loss.
+        policy_weight: f64 = 1.0, in 0.0..=1000.0;
+        /// The weight of the value's squared error.
+        value_weight: f64 = 2.0, in 0.0..=1000.0;
+        /// The weight of the squared error in predicting each square's final owner.
+        ownership_weight: f64 = 2.0, in 0.0..=1000.0;
+        /// "fp32", "bf16", or "auto" for bf16 on a CPU that has instructions for it. Weights are kept in fp32.
+        precision: TrainingPrecision = TrainingPrecision::Auto;
+    }
+
+    /// When the optimizer saves. Each checkpoint also publishes a generation.
+    [checkpoint] Checkpoints {
+        /// Steps between the first checkpoints, while every step changes the network a lot.
+        min_steps: u64 = 8, in 1..=1_000_000_000;
+        /// Later, the gap is this share of all steps so far.
+        growth: f64 = 0.02, in 0.0..=1.0;
+        /// New steps never go unsaved for longer than this many seconds.
+        max_seconds: f64 = 300.0, in 0.1..=86_400.0;
+    }
+
+    /// The match that a generation must win to become the champion.
+    [gate] Gate {
+        /// Simulations a move, of Gumbel search without noise.
+        simulations: u32 = 16, in 0..=100_000;
+        /// Each pair of games starts from this many random moves.
+        opening_moves: usize = 6, in 0..=1000;
+        /// The sequential test tells a candidate that is this much stronger from one that is this much weaker.
+        margin_elo: f64 = 35.0, in 1.0..=400.0;
+        /// How often it may mistake one for the other. An equal candidate passes half of the time.
+        error_rate: f64 = 0.05, in 0.001..=0.4;
+        /// A match that is undecided after this many pairs goes to whoever leads.
+        max_pairs: u32 = 200, in 1..=100_000;
+        /// The evaluator's one thread plays for at most this share of the time, resting between matches.
+        time_share: f64 = 0.08, in 0.001..=1.0;
+    }
+
+    /// When the run ends. These count over the whole run, and 0 is no limit.
+    [stop] Limits {
+        /// End once this many games are stored and trained on.
+        games: u64 = 0;
+        /// End after this many optimizer steps.
+        steps: u64 = 0;
+        /// End with this generation.
+        generations: u32 = 0;
+    }
+
+    /// The server's batcher and leases.
+    [server] Server {
+        /// Requests are merged into batches of up to this many positions.
+        max_batch: usize = 1024, in 1..=65_536;
+        /// At most this many positions wait for the device. Further requests get a 503 and are retried.
+        max_queue: usize = 65_536, in 4096..=100_000_000;
+        /// An optimizer or evaluator that makes no progress for this many seconds can be replaced by another.
+        lease_seconds: f64 = 10.0, in 0.1..=3600.0;
+    }
+}
+
+/// A selection rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SearchKind {
+    /// Gumbel search with sequential halving.
+    Gumbel,
+    /// AlphaZero's search.
+    Puct,
+}
+
+/// Which model self-play uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Follow {
+    /// The newest generation, unless it has been shown to be worse than the champion.
+    Newest,
+    /// The champion.
+    Champion,
+}
+
+/// The type in which training computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TrainingPrecision {
+    /// bf16 on a CPU that has instructions for it, and fp32 elsewhere.
+    Auto,
+    /// 32-bit floats.
+    Fp32,
+    /// 16-bit brain floats.
+    Bf16,
+}
+
+impl Config {
+    /// Checks each setting, and those that limit one another.
+    pub(super) fn check(&self) -> Result<(), Impossible> {
+        let require = |holds: bool, key: &str, needs: String| {
+            if holds { Ok(()) } else { Err(Impossible { key: key.to_owned(), needs }) }
+        };
+        let (Self { replay, training, .. }, latest) = (self, super::FORMAT_VERSION);
+        self.check_ranges()?;
+        require(
+            (1..=latest).contains(&self.format),
+            "format",
+            format!("from 1 to {latest}, or spar must be upgraded"),
+        )?;
+        require(self.network.channels.is_multiple_of(16), "network.channels", "a multiple of 16".into())?;
+        require(
+            replay.max_positions >= replay.min_positions,
+            "replay.max_positions",
+            format!("at least replay.min_positions, which is {}", replay.min_positions),
+        )?;
+        require(
+            training.policy_weight + training.value_weight + training.ownership_weight > 0.0,
+            "training.policy_weight",
+            "above 0 while the other loss weights are 0".into(),
+        )
+    }
+}

@@ -1,0 +1,90 @@
+//! Reads settings out of a file or a flag, remembering where each one came from.
+
+use std::{fs::File, io::Read, path::Path};
+
+use toml::{Table, Value, de::DeTable};
+
+use super::ConfigError;
+
+/// No config comes near this, so anything larger is the wrong file.
+const MAX_BYTES: u64 = 1 << 20;
+
+/// One value for one dotted key.
+#[derive(Clone, Debug)]
+pub(super) struct Assignment {
+    pub key: String,
+    pub value: Value,
+    /// Such as `run.toml:12` or `--set`.
+    pub origin: String,
+}
+
+/// Some settings, not yet checked.
+#[derive(Clone, Debug, Default)]
+pub struct Source(pub(super) Vec<Assignment>);
+
+impl Source {
+    /// Reads a TOML file in UTF-8 or UTF-16, with or without a byte-order mark, and with any line ending.
+    pub fn file(path: &Path) -> Result<Self, ConfigError> {
+        let name = path.display().to_string();
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| ConfigError::new(&name, format!("cannot read the config: {error}")))?;
+        if bytes.len() as u64 > MAX_BYTES {
+            return Err(ConfigError::new(&name, "a config may be at most 1 MiB"));
+        }
+        Self::text(&name, &decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+    }
+
+    /// Parses TOML. Errors call it `name`.
+    pub fn text(name: &str, text: &str) -> Result<Self, ConfigError> {
+        let lines: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        let origin = |offset: usize| format!("{name}:{}", lines.partition_point(|&end| end < offset) + 1);
+        let invalid = |error: toml::de::Error| {
+            let place = error.span().map_or_else(|| name.to_owned(), |span| origin(span.start));
+            ConfigError::new(&place, format!("not valid TOML: {}", error.message()))
+        };
+        let (places, values) =
+            (DeTable::parse(text).map_err(invalid)?, text.parse::<Table>().map_err(invalid)?);
+        let mut source = Self::default();
+        source.collect("", places.get_ref(), &values, &origin);
+        Ok(source)
+    }
+
+    fn collect(
+        &mut self,
+        prefix: &str,
+        places: &DeTable<'_>,
+        values: &Table,
+        origin: &dyn Fn(usize) -> String,
+    ) {
+        for (name, place) in places {
+            let (key, value) = (format!("{prefix}{}", name.get_ref()), &values[name.get_ref().as_ref()]);
+            match (place.get_ref().as_table(), value.as_table()) {
+                (Some(places), Some(values)) if !values.is_empty() => {
+                    self.collect(&format!("{key}."), places, values, origin);
+                }
+                _ => self.0.push(Assignment { key, value: value.clone(), origin: origin(name.span().start) }),
+            }
+        }
+    }
+
+    /// Adds one setting from a flag. Text that is not a TOML value is taken as a string, so it needs no quotes.
+    pub fn set(&mut self, flag: &str, key: &str, value: &str) {
+        let value = value.trim().parse().unwrap_or_else(|_| Value::String(value.trim().to_owned()));
+        self.0.push(Assignment { key: key.trim().to_owned(), value, origin: flag.to_owned() });
+    }
+}
+
+/// Every key and value is ASCII, so bytes of another encoding can only be in comments, where they do no harm.
+fn decode(bytes: &[u8]) -> String {
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<u16>>())
+    };
+    let text = match bytes {
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes),
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(u16::from_be_bytes),
+        _ => String::from_utf8_lossy(bytes).into_owned(),
+    };
+    text.trim_start_matches('\u{feff}').to_owned()
+}

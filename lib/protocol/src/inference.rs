@@ -1,0 +1,106 @@
+//! Where a worker's positions are evaluated: on the server, or on its own CPU.
+
+use std::{num::NonZero, sync::Arc};
+
+use lru::LruCache;
+use parking_lot::Mutex;
+use spar_encoding::{Answers, Batch};
+use spar_model::{Backend, FileHash, Int8Backend, Model};
+
+use crate::{Client, ClientError, Session, api::Role, frames};
+
+/// A match needs two models, and so does self-play while its games move to a new one.
+const CACHED_MODELS: NonZero<usize> = NonZero::new(3).unwrap();
+
+/// Evaluates batches under a named, immutable model. Each thread has its own.
+pub trait Inference: Send {
+    /// Replaces the contents of `answers`, blocking until they are there.
+    fn evaluate(&mut self, model: FileHash, batch: &Batch, answers: &mut Answers) -> anyhow::Result<()>;
+}
+
+/// One fixed backend, whichever model is named.
+impl Inference for Box<dyn Backend> {
+    fn evaluate(&mut self, _: FileHash, batch: &Batch, answers: &mut Answers) -> anyhow::Result<()> {
+        Ok(Backend::evaluate(&mut **self, batch, answers)?)
+    }
+}
+
+/// The `--inference` flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum InferenceSite {
+    /// Send positions to the server, which batches them onto its device
+    Server,
+    /// Download the models, and run them on this host's CPU
+    Local,
+}
+
+impl InferenceSite {
+    /// What a worker calls its device in the status.
+    pub fn device(self) -> String {
+        match self {
+            Self::Server => "server".into(),
+            Self::Local => format!("int8-{}", spar_model::Kernel::best().name()),
+        }
+    }
+}
+
+/// Hands an [`Inference`] to each thread of a worker. Local ones share their downloads.
+#[derive(Clone)]
+pub struct Inferences {
+    site: InferenceSite,
+    role: Role,
+    client: Client,
+    models: Arc<Mutex<LruCache<FileHash, Arc<Model>>>>,
+}
+
+impl Inferences {
+    /// The evaluator's requests go ahead of self-play's.
+    pub fn new(session: &Session, site: InferenceSite, role: Role) -> Self {
+        Self {
+            site,
+            role,
+            client: session.client.clone(),
+            models: Arc::new(Mutex::new(LruCache::new(CACHED_MODELS))),
+        }
+    }
+
+    /// One for the calling thread.
+    pub fn for_thread(&self) -> Box<dyn Inference> {
+        match self.site {
+            InferenceSite::Server => Box::new(Remote(self.clone())),
+            InferenceSite::Local => {
+                Box::new(Local { shared: self.clone(), backends: LruCache::new(CACHED_MODELS) })
+            }
+        }
+    }
+
+    fn download(&self, hash: FileHash) -> Result<Arc<Model>, ClientError> {
+        let fetch =
+            || Model::from_bytes(&self.client.get_file("models", hash)?).map_err(ClientError::unexpected);
+        self.models.lock().try_get_or_insert(hash, || fetch().map(Arc::new)).cloned()
+    }
+}
+
+struct Remote(Inferences);
+
+impl Inference for Remote {
+    fn evaluate(&mut self, model: FileHash, batch: &Batch, answers: &mut Answers) -> anyhow::Result<()> {
+        let path = format!("models/{model}/evaluate?urgent={}", self.0.role == Role::Evaluator);
+        let reply = self.0.client.exchange_frames(&path, frames::encode_positions(batch))?;
+        Ok(frames::decode_answers(batch, &reply, answers)?)
+    }
+}
+
+struct Local {
+    shared: Inferences,
+    backends: LruCache<FileHash, Box<dyn Backend>>,
+}
+
+impl Inference for Local {
+    fn evaluate(&mut self, model: FileHash, batch: &Batch, answers: &mut Answers) -> anyhow::Result<()> {
+        let load = || self.shared.download(model).map(|model| Int8Backend::load(&model));
+        Inference::evaluate(self.backends.try_get_or_insert_mut(model, load)?, model, batch, answers)?;
+        anyhow::ensure!(answers.is_finite(), "model {model} gives outputs that are not finite");
+        Ok(())
+    }
+}

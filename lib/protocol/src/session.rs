@@ -1,0 +1,170 @@
+//! A worker's membership of a run: joining, heartbeats, leases and leaving.
+
+use std::{
+    panic, thread,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use spar_search::{GameKind, Registry};
+
+use crate::{
+    Client, ClientError, Config, ServerUrl, Stop,
+    api::{Directive, Epoch, Hello, Job, PROTOCOL_VERSION, Role, RunState, Tenure, Welcome, Work, WorkerId},
+};
+
+/// A worker's view of the run that it has joined, kept fresh by a background thread.
+pub struct Session {
+    /// The id that the server issued.
+    pub worker: WorkerId,
+    /// The run's config.
+    pub config: Config,
+    /// The run's game.
+    pub game: GameKind,
+    /// Retries until `halt` is set.
+    pub client: Client,
+    /// Set when the role should save and return: on a signal, at the end of the run, or for a new config.
+    pub halt: Stop,
+    directive: Mutex<Directive>,
+    work: Mutex<Work>,
+}
+
+impl Session {
+    /// Joins the run, waiting for the server if need be, and calls `role`; again whenever the config changes.
+    /// Returns once the run has finished or `stop` is set.
+    pub fn serve(
+        server: &ServerUrl,
+        (role, device): (Role, &str),
+        registry: &Registry,
+        stop: &Stop,
+        mut work: impl FnMut(&Self) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let host = gethostname::gethostname().to_string_lossy().into_owned();
+        let hello = Hello { protocol: PROTOCOL_VERSION, role, host, device: device.to_owned() };
+        let mut client = Client::new(server, stop)?;
+        while !stop.is_set() {
+            let Welcome { worker, run, config, directive } = match client.post("workers", &hello) {
+                Err(ClientError::Unavailable(_)) => break,
+                welcome => welcome?,
+            };
+            tracing::debug!("{role} joined {server} as worker {worker}");
+            client = client.for_run(&run, stop);
+            let halt = stop.child();
+            let session = Self {
+                worker,
+                game: registry.get(&config.game)?,
+                config,
+                client: client.clone().for_run(&run, &halt),
+                halt,
+                directive: Mutex::new(directive),
+                work: Mutex::default(),
+            };
+            session.run(&mut work)?;
+            if session.directive().state == RunState::Finished {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&self, work: &mut impl FnMut(&Self) -> anyhow::Result<()>) -> anyhow::Result<()> {
+        let (worked, beat) = thread::scope(|scope| {
+            let heart = scope.spawn(|| self.beat());
+            let halt = self.halt.on_drop();
+            let worked = work(self);
+            drop(halt);
+            (worked, heart.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
+        });
+        // Leaving frees this worker's leases at once. If the server misses it, they expire.
+        let _ = self.client.delete(&format!("workers/{}", self.worker));
+        Self::first_cause([beat.map_err(Into::into), worked])
+    }
+
+    /// The first real failure among the results of threads that halt together. A request that was given up
+    /// because of the halt is none.
+    pub fn first_cause(results: impl IntoIterator<Item = anyhow::Result<()>>) -> anyhow::Result<()> {
+        let cut_off =
+            |error: &anyhow::Error| matches!(error.downcast_ref(), Some(ClientError::Unavailable(_)));
+        results.into_iter().filter_map(Result::err).find(|error| !cut_off(error)).map_or(Ok(()), Err)
+    }
+
+    fn beat(&self) -> Result<(), ClientError> {
+        let _halt = self.halt.on_drop();
+        let revision = self.directive().config_revision;
+        loop {
+            let directive = self.directive();
+            let over = directive.state == RunState::Finished || directive.config_revision != revision;
+            if over || self.halt.sleep(Duration::from_millis(directive.next_heartbeat_ms)) {
+                return Ok(());
+            }
+            let directive = self.client.post(&format!("workers/{}/heartbeat", self.worker), &self.work())?;
+            *self.directive.lock() = directive;
+        }
+    }
+
+    /// What the server said last.
+    pub fn directive(&self) -> Directive {
+        *self.directive.lock()
+    }
+
+    /// Adds to the work that heartbeats report.
+    pub fn count(&self, add: impl FnOnce(&mut Work)) {
+        add(&mut self.work.lock());
+    }
+
+    /// The work done since joining.
+    pub fn work(&self) -> Work {
+        *self.work.lock()
+    }
+
+    /// Does a job again and again until the session halts, claiming it afresh whenever its lease is lost.
+    pub fn work_on<T: DeserializeOwned>(
+        &self,
+        job: Job,
+        mut work: impl FnMut(T) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        while !self.halt.is_set() {
+            // There is no job while another worker holds the lease, or while there is nothing to do.
+            let claimed =
+                self.client.post::<Option<T>>(&format!("workers/{}/jobs/{job}", self.worker), &())?;
+            match claimed.map(&mut work) {
+                Some(Ok(())) => continue,
+                Some(Err(error)) if error.downcast_ref().is_some_and(ClientError::is_stale) => {
+                    tracing::warn!("claiming the {job} job again: {error}");
+                }
+                Some(Err(error)) => return Err(error),
+                None => {}
+            }
+            self.halt.sleep(Duration::from_millis(100));
+        }
+        Ok(())
+    }
+
+    /// The lease that a claim granted.
+    pub fn lease(&self, job: Job, epoch: Epoch) -> Lease<'_> {
+        Lease { session: self, job, epoch, renewed: Instant::now() }
+    }
+}
+
+/// A held lease. The thread that does the work renews it, so a worker that hangs loses it.
+pub struct Lease<'a> {
+    session: &'a Session,
+    job: Job,
+    /// To be sent with every write.
+    pub epoch: Epoch,
+    renewed: Instant,
+}
+
+impl Lease<'_> {
+    /// Call this after each piece of work. It contacts the server only when a renewal is due.
+    pub fn keep(&mut self) -> Result<(), ClientError> {
+        if self.renewed.elapsed().as_secs_f64() >= self.session.config.server.lease_seconds / 4.0 {
+            self.session
+                .client
+                .post::<()>(&format!("leases/{}/renew", self.job), &Tenure { epoch: self.epoch })?;
+            self.renewed = Instant::now();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+-- Times are milliseconds since 1970. Hashes are SHA-256 in hex, and name files in the run directory.
+
+CREATE TABLE run (
+    singleton  INTEGER PRIMARY KEY CHECK (singleton = 1),
+    id         TEXT NOT NULL,
+    state      TEXT NOT NULL,     -- running, finishing or finished, as the last server left it
+    address    TEXT NOT NULL,     -- where the last server listened
+    games      INTEGER NOT NULL,  -- ever stored, pruned ones included
+    positions  INTEGER NOT NULL,  -- in those games, with a training target
+    created_ms INTEGER NOT NULL
+) STRICT;
+
+-- Every config that the run has had. The last is in force.
+CREATE TABLE configs (
+    revision   INTEGER PRIMARY KEY,
+    json       TEXT NOT NULL,
+    created_ms INTEGER NOT NULL
+) STRICT;
+
+-- AUTOINCREMENT: an id seeds its worker's games, so it is never issued twice.
+CREATE TABLE workers (
+    id        INTEGER PRIMARY KEY AUTOINCREMENT,
+    role      TEXT NOT NULL,
+    host      TEXT NOT NULL,
+    device    TEXT NOT NULL,
+    joined_ms INTEGER NOT NULL
+) STRICT;
+
+-- Generation n is trained from generation n - 1, so the key itself keeps the chain from forking.
+CREATE TABLE generations (
+    number     INTEGER PRIMARY KEY,
+    model      TEXT NOT NULL,
+    checkpoint TEXT,              -- null for generation 0, and once its file has been dropped
+    epoch      INTEGER NOT NULL,  -- of the training lease that published it
+    config     INTEGER NOT NULL REFERENCES configs,
+    step       INTEGER NOT NULL,
+    samples    INTEGER NOT NULL,
+    games      INTEGER NOT NULL,  -- the run's counts when it was published
+    positions  INTEGER NOT NULL,
+    report     TEXT NOT NULL,     -- JSON: losses and the like
+    created_ms INTEGER NOT NULL,
+    pruned_ms  INTEGER            -- when retention removed its model file; never set for a champion
+) STRICT;
+CREATE INDEX generations_with_checkpoint ON generations (number) WHERE checkpoint IS NOT NULL;
+
+CREATE TABLE games (
+    id           INTEGER PRIMARY KEY,  -- the game index: 1, 2, 3, ... with no gap but what was pruned
+    worker       INTEGER NOT NULL REFERENCES workers,
+    number       INTEGER NOT NULL,
+    generation   INTEGER NOT NULL REFERENCES generations,
+    moves        INTEGER NOT NULL,
+    result       INTEGER NOT NULL,     -- 1, 0 or -1 for the first player
+    position_end INTEGER NOT NULL,     -- the run's count of positions, this game's included
+    created_ms   INTEGER NOT NULL,
+    format       INTEGER NOT NULL,     -- of the record
+    record       BLOB NOT NULL,        -- moves and sparse targets
+    UNIQUE (worker, number)
+) STRICT;
+CREATE INDEX games_by_position ON games (position_end);
+
+-- The ranges of the game index that retention has removed.
+CREATE TABLE pruned_games (
+    first_id     INTEGER PRIMARY KEY,
+    last_id      INTEGER NOT NULL,
+    position_end INTEGER NOT NULL,  -- of the last game in the range
+    pruned_ms    INTEGER NOT NULL
+) STRICT;
+
+-- When a lease expires is kept in the server's memory: it decides only who may claim, never who may write.
+CREATE TABLE leases (
+    job    TEXT PRIMARY KEY,
+    epoch  INTEGER NOT NULL,
+    holder INTEGER NOT NULL REFERENCES workers
+) STRICT;
+
+-- A match with no verdict is under way if its epoch is the gate lease's, and was abandoned otherwise.
+CREATE TABLE matches (
+    id          INTEGER PRIMARY KEY,
+    candidate   INTEGER NOT NULL REFERENCES generations,
+    champion    INTEGER NOT NULL REFERENCES generations,
+    epoch       INTEGER NOT NULL UNIQUE,
+    verdict     TEXT,
+    result      TEXT,  -- JSON: the evidence
+    created_ms  INTEGER NOT NULL,
+    finished_ms INTEGER
+) STRICT;
+CREATE INDEX matches_by_candidate ON matches (candidate);
+
+-- The last row is the champion. The first is generation 0, which needed no match.
+CREATE TABLE promotions (
+    id         INTEGER PRIMARY KEY,
+    generation INTEGER NOT NULL REFERENCES generations,
+    match_id   INTEGER UNIQUE REFERENCES matches,
+    created_ms INTEGER NOT NULL
+) STRICT;

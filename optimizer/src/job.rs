@@ -1,0 +1,167 @@
+//! The training job: fetch games, take steps, publish, and say when the run's limit is reached.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use spar_model::{Checkpoint, Model};
+use spar_protocol::{
+    Cores, Lease, ServerUrl, Session, Stop,
+    api::{Generation, Job, ModelRef, Role, Tenure, TrainingJob},
+    frames::{self, Publication, PublicationHeader, StoredGame},
+};
+use spar_search::Registry;
+use spar_torch::Device;
+
+use crate::{learner::Learner, replay_window::ReplayWindow, schedule};
+
+/// For each this many steps that training lags behind self-play, it takes one more core from self-play.
+const STEPS_BEHIND_PER_CORE: u64 = 48;
+/// The last weights are validated at this length, and others at a length that costs a few percent of training.
+const FULL_VALIDATION_BATCHES: u64 = 32;
+
+/// The facts of the host. Everything else comes from the server.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Borrowed while there are steps to take.
+    pub cores: Cores,
+    /// Where to train.
+    pub device: Device,
+}
+
+/// Trains for a server until its run finishes or `stop` is set. Unsaved steps are published before it returns.
+pub fn run(server: &ServerUrl, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
+    let device = options.device.resolve()?;
+    Session::serve(server, (Role::Optimizer, &Device::from(device).to_string()), registry, stop, |session| {
+        session.work_on(Job::Training, |job| Training::resume(session, job, &options.cores, device)?.run())
+    })
+}
+
+struct Training<'a> {
+    session: &'a Session,
+    lease: Lease<'a>,
+    cores: &'a Cores,
+    on_cpu: bool,
+    learner: Learner<'a>,
+    window: ReplayWindow,
+    /// The newest generation, its step, and when it was saved.
+    head: Generation,
+    saved_step: u64,
+    saved_at: Instant,
+}
+
+impl<'a> Training<'a> {
+    fn resume(session: &'a Session, job: TrainingJob, cores: &'a Cores, device: tch::Device) -> Result<Self> {
+        let Session { config, game, client, .. } = session;
+        let checkpoint = match job.checkpoint {
+            Some(hash) => Checkpoint::from_bytes(&client.get_file("checkpoints", hash)?),
+            None => {
+                Model::from_bytes(&client.get_file("models", job.head.hash)?).map(Checkpoint::starting_from)
+            }
+        };
+        let checkpoint =
+            checkpoint.with_context(|| format!("cannot train on from generation {}", job.head.generation))?;
+        tracing::debug!("training from generation {} under epoch {}", job.head.generation, job.epoch);
+        Ok(Self {
+            session,
+            lease: session.lease(Job::Training, job.epoch),
+            cores,
+            on_cpu: !device.is_cuda(),
+            learner: Learner::restore(config, &game.rules, &checkpoint, device)?,
+            window: ReplayWindow::new(game.rules, config.replay, session.directive().positions),
+            head: job.head.generation,
+            saved_step: checkpoint.progress().step,
+            saved_at: Instant::now(),
+        })
+    }
+
+    fn run(mut self) -> Result<()> {
+        let Session { config, halt, .. } = self.session;
+        let (mut threads, mut loan) = (0, self.cores.borrow(0));
+        while !halt.is_set() {
+            let directive = self.session.directive();
+            let done = schedule::share_done(config, self.learner.progress(), self.head, &directive);
+            if done >= 1.0 {
+                return self.finish();
+            }
+            self.lease.keep()?;
+            if self.window.end() < directive.positions && self.fetch()? {
+                continue;
+            }
+            let allowed = self.learner.steps_allowed(&self.window);
+            let wanted = self.threads_for(allowed);
+            if wanted != threads {
+                (threads, loan) = (wanted, self.cores.borrow(wanted));
+                spar_torch::set_threads(threads);
+            }
+            if allowed > 0 {
+                self.learner.step(&self.window, done)?;
+                self.session.count(|work| work.samples += config.training.batch_size as u64);
+            } else if (1..=directive.games).contains(&config.stop.games) {
+                return self.finish();
+            } else {
+                halt.sleep(Duration::from_millis(10));
+            }
+            if self.checkpoint_is_due() {
+                let is_last = self.head.0 + 1 == config.stop.generations
+                    || self.learner.progress().step == config.stop.steps;
+                self.publish(is_last)?;
+            }
+        }
+        drop(loan);
+        self.publish(false)
+    }
+
+    /// A function of the backlog alone, so that the same games give the same arithmetic.
+    fn threads_for(&self, steps_allowed: u64) -> usize {
+        let most = if self.on_cpu { self.cores.total() } else { 1 };
+        (steps_allowed.div_ceil(STEPS_BEHIND_PER_CORE) as usize).min(most)
+    }
+
+    /// Adds one page of games to the window, and says whether there were any.
+    fn fetch(&mut self) -> Result<bool> {
+        let page = self.session.client.get_bytes(&format!("games?after_position={}", self.window.end()))?;
+        let games: Vec<StoredGame> = frames::decode_games(&page)?;
+        for game in &games {
+            self.window.push(game).with_context(|| format!("stored game {} is damaged", game.index))?;
+        }
+        Ok(!games.is_empty())
+    }
+
+    fn checkpoint_is_due(&self) -> bool {
+        let config = &self.session.config;
+        self.learner.progress().step >= schedule::next_checkpoint(config, self.saved_step)
+            || self.saved_at.elapsed().as_secs_f64() >= config.checkpoint.max_seconds
+    }
+
+    /// Publishes the steps since the last checkpoint, if there are any.
+    fn publish(&mut self, is_last: bool) -> Result<()> {
+        let steps = self.learner.progress().step - self.saved_step;
+        if steps == 0 {
+            return Ok(());
+        }
+        let batches =
+            if is_last { FULL_VALIDATION_BATCHES } else { (steps / 8).clamp(1, FULL_VALIDATION_BATCHES) };
+        let (checkpoint, report) = self.learner.checkpoint(&self.window, batches)?;
+        let header = PublicationHeader { epoch: self.lease.epoch, parent: self.head, report };
+        let frame =
+            Publication { header, model: &checkpoint.model().to_bytes(), checkpoint: &checkpoint.to_bytes() }
+                .encode();
+        let published: ModelRef =
+            self.session.client.post_frame("generations", frame).inspect_err(|error| {
+                tracing::warn!("the last {steps} steps were not saved: {error}");
+            })?;
+        tracing::debug!(
+            "published generation {} at step {}",
+            published.generation,
+            checkpoint.progress().step
+        );
+        (self.head, self.saved_step, self.saved_at) =
+            (published.generation, checkpoint.progress().step, Instant::now());
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<()> {
+        self.publish(true)?;
+        Ok(self.session.client.post("finish", &Tenure { epoch: self.lease.epoch })?)
+    }
+}

@@ -1,0 +1,123 @@
+//! Batches as dense arrays, each sample seen through a random symmetry.
+
+use rand::seq::IndexedRandom;
+use spar_encoding::{Batch, Geometry, bits};
+use spar_games::{Action, Rules};
+use spar_search::Rng;
+
+use crate::{
+    replay_window::{ReplayWindow, Set},
+    targets::Sample,
+};
+
+/// Where one symmetry sends each square and each action.
+struct Permutation {
+    squares: Vec<usize>,
+    actions: Vec<usize>,
+}
+
+/// A reusable batch, from the side of the player to move.
+pub(crate) struct Samples {
+    geometry: Geometry,
+    symmetries: Vec<Permutation>,
+    pub positions: Batch,
+    /// `[batch, actions]`; each row sums to one.
+    pub policy: Vec<f32>,
+    /// `[batch]`
+    pub value: Vec<f32>,
+    /// `[batch, squares]`
+    pub ownership: Vec<f32>,
+}
+
+impl Samples {
+    pub fn new(rules: &Rules) -> Self {
+        let geometry = rules.geometry;
+        let permutation = |&symmetry: &spar_games::Symmetry| Permutation {
+            squares: (0..geometry.squares()).map(|square| symmetry.square(square, geometry)).collect(),
+            actions: (0..geometry.actions())
+                .map(|a| rules.transform_action(Action(a as u16), symmetry).index())
+                .collect(),
+        };
+        let (symmetries, positions) =
+            (rules.symmetries.iter().map(permutation).collect(), Batch::new(geometry));
+        Self { geometry, symmetries, positions, policy: Vec::new(), value: Vec::new(), ownership: Vec::new() }
+    }
+
+    /// Replaces the batch. It is left empty if the set is.
+    pub fn draw(&mut self, window: &ReplayWindow, set: Set, size: usize, rng: &mut Rng) {
+        self.positions.clear();
+        [&mut self.policy, &mut self.value, &mut self.ownership].into_iter().for_each(Vec::clear);
+        for _ in 0..size {
+            let Some(sample) = window.draw(set, rng) else { return };
+            self.push(&sample, rng);
+        }
+    }
+
+    fn push(&mut self, sample: &Sample<'_>, rng: &mut Rng) {
+        let Permutation { squares, actions } =
+            self.symmetries.choose(rng).expect("the identity is a symmetry");
+        let (words, (planes, legal)) = (self.geometry.plane_words(), self.positions.push_blank());
+        for (from, to) in sample.position.planes.chunks(words).zip(planes.chunks_mut(words)) {
+            bits::of(from).for_each(|square| bits::set(to, squares[square]));
+        }
+        bits::of(sample.position.legal).for_each(|action| bits::set(legal, actions[action]));
+
+        let total: f32 = sample.policy.iter().map(|&(_, weight)| f32::from(weight)).sum();
+        let policy = zero_row(&mut self.policy, actions.len());
+        sample
+            .policy
+            .iter()
+            .for_each(|&(action, weight)| policy[actions[action.index()]] = f32::from(weight) / total);
+        let ownership = zero_row(&mut self.ownership, squares.len());
+        for (owned, sign) in sample.owned.into_iter().zip([1.0, -1.0]) {
+            bits::of(owned).for_each(|square| ownership[squares[square]] = sign);
+        }
+        self.value.push(sample.value);
+    }
+}
+
+fn zero_row(rows: &mut Vec<f32>, width: usize) -> &mut [f32] {
+    let start = rows.len();
+    rows.resize(start + width, 0.0);
+    &mut rows[start..]
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use spar_games::{Game, Reversi6};
+
+    use super::*;
+    use crate::{replay_window::tests::stored_games, targets::GameTargets};
+
+    #[test]
+    fn input_policy_and_ownership_turn_together() {
+        let (rules, record, ply) = (Rules::of::<Reversi6>(), stored_games(1).remove(0).record, 11);
+        // The same game played on each of the eight turned boards.
+        let expected = |&symmetry| {
+            let (mut game, mut encoded) =
+                (Reversi6::start().transformed(symmetry), Batch::new(rules.geometry));
+            let actions: Vec<_> =
+                record.moves.iter().map(|m| Reversi6::transform_action(m.action, symmetry)).collect();
+            actions[..ply].iter().for_each(|&action| game.play(action));
+            let mover = game.to_move();
+            game.encode(&mut encoded);
+            actions[ply..].iter().for_each(|&action| game.play(action));
+            let policy: Vec<_> = (0..36).map(|square| f32::from(square == actions[ply].0)).collect();
+            let owned =
+                |square| game.owner(square).map_or(0.0, |owner| if owner == mover { 1.0 } else { -1.0 });
+            (encoded, policy, (0..36).map(owned).collect::<Vec<f32>>())
+        };
+        let expected: Vec<_> = Reversi6::SYMMETRIES.iter().map(expected).collect();
+
+        let (game, mut rng) = (GameTargets::new(&record, &rules, 0.0).unwrap(), spar_search::seeded(&[]));
+        let seen = (0..100).map(|_| {
+            let mut samples = Samples::new(&rules);
+            samples.push(&game.sample(rules.geometry, ply), &mut rng);
+            let drawn = (samples.positions, samples.policy, samples.ownership);
+            expected.iter().position(|turned| *turned == drawn).unwrap()
+        });
+        assert_eq!(seen.collect::<HashSet<_>>().len(), 8);
+    }
+}

@@ -1,0 +1,95 @@
+//! The worker's threads.
+
+use std::{panic, sync::atomic::AtomicU32, thread, time::Duration};
+
+use anyhow::Result;
+use crossbeam_channel::Sender;
+use spar_protocol::{
+    Cores, InferenceSite, Inferences, ServerUrl, Session, Stop, api::Role, frames::PlayedGame,
+};
+use spar_search::Registry;
+
+use crate::{Driver, TrainingGames, uploader};
+
+/// The facts of the host. Everything else comes from the server.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// One thread plays on each, while no other role has borrowed it.
+    pub cores: Cores,
+    /// Where the network runs.
+    pub inference: InferenceSite,
+}
+
+/// Plays for a server until its run finishes or `stop` is set.
+pub fn run(server: &ServerUrl, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
+    Session::serve(server, (Role::SelfPlay, &options.inference.device()), registry, stop, |session| {
+        play(session, options)
+    })
+}
+
+/// Plays until the session halts, and then uploads what has finished.
+pub fn play(session: &Session, options: &Options) -> Result<()> {
+    let (numbers, inferences) =
+        (AtomicU32::new(0), Inferences::new(session, options.inference, Role::SelfPlay));
+    let (finished, queue) = crossbeam_channel::bounded(uploader::WAITING_GAMES);
+    thread::scope(|scope| {
+        let _halt = session.halt.on_drop();
+        let mut threads = Vec::new();
+        for index in 0..options.cores.total() {
+            let player = Player {
+                session,
+                cores: &options.cores,
+                index,
+                numbers: &numbers,
+                finished: finished.clone(),
+            };
+            let thread = thread::Builder::new().name(format!("selfplay-{index}"));
+            threads.push(thread.spawn_scoped(scope, || player.play(&inferences))?);
+        }
+        drop(finished);
+        let uploaded = uploader::upload(session, queue);
+        session.halt.set();
+        // The first thread to fail halts the rest, whose own errors then say only that they were cut off.
+        let played = threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic)));
+        Session::first_cause(played.chain([uploaded.map_err(Into::into)]))
+    })
+}
+
+struct Player<'a> {
+    session: &'a Session,
+    cores: &'a Cores,
+    index: usize,
+    numbers: &'a AtomicU32,
+    finished: Sender<PlayedGame>,
+}
+
+impl Player<'_> {
+    fn play(self, inferences: &Inferences) -> Result<()> {
+        let Session { config, game, halt, worker, .. } = self.session;
+        let _halt = halt.on_drop();
+        let (mut driver, mut inference) =
+            (Driver::new(game, config.selfplay.games_per_thread), inferences.for_thread());
+        let mut games = None;
+        while !halt.is_set() {
+            let Some(model) = self.session.directive().selfplay.filter(|_| self.cores.is_free(self.index))
+            else {
+                halt.sleep(Duration::from_millis(3));
+                continue;
+            };
+            let games = games
+                .get_or_insert_with(|| TrainingGames::new(config, game.rules, *worker, self.numbers, model));
+            games.model = model;
+            let evaluations = driver.round(games, &mut *inference)?;
+            self.session.count(|work| {
+                work.evaluations += evaluations as u64;
+                work.games += games.finished.len() as u64;
+            });
+            if games.finished.drain(..).any(|game| self.finished.send(game).is_err()) {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,116 @@
+//! From flags to a decision on what to serve, without changing anything on disk.
+
+use std::{
+    net::{SocketAddr, ToSocketAddrs},
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use spar_protocol::{
+    Config,
+    config::{ConfigError, Hardware, Overrides, Source},
+};
+use spar_search::{GameKind, Registry};
+use spar_torch::Device;
+
+use crate::{Engine, RunReader, run_dir::RunDir};
+
+/// The flags of `spar-server`, which `spar train` shares.
+#[derive(Clone, Debug, clap::Args)]
+pub struct ServerArgs {
+    /// The run's directory; an existing run resumes [default: runs/<game>]
+    #[arg(long, value_name = "DIR", env = "SPAR_RUN")]
+    pub run: Option<PathBuf>,
+    /// Changes to the run's config.
+    #[command(flatten)]
+    pub overrides: Overrides,
+    /// End within this time, such as 90s, 10m or 2h, with the last weights annealed and gated
+    #[arg(long, value_name = "DURATION", value_parser = parse_time, allow_hyphen_values = true)]
+    pub time: Option<Duration>,
+    /// auto, cpu, cuda or cuda:N
+    #[arg(long, default_value = "auto", env = "SPAR_DEVICE")]
+    pub device: Device,
+    /// The address of the API and the dashboard; port 0 takes any free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7727", value_parser = parse_address, env = "SPAR_LISTEN")]
+    pub listen: SocketAddr,
+}
+
+fn parse_time(text: &str) -> Result<Duration, String> {
+    const TEN_YEARS: Duration = Duration::from_secs(10 * 366 * 86_400);
+    match humantime::parse_duration(text) {
+        // `10M` is ten months to the parser, and ten minutes to whoever typed it.
+        Ok(_) if text.contains('M') => Err("write minutes as m, such as 10m".into()),
+        Ok(time) if (Duration::from_secs(1)..=TEN_YEARS).contains(&time) => Ok(time),
+        Ok(_) => Err("it must be from one second to ten years".into()),
+        Err(_) => Err("expected a number with a unit, such as 90s, 10m or 2h30m".into()),
+    }
+}
+
+fn parse_address(text: &str) -> Result<SocketAddr, String> {
+    let mut found = text.to_socket_addrs().map_err(|error| format!("{error}; expected HOST:PORT"))?;
+    found.next().ok_or_else(|| "the host has no address".into())
+}
+
+/// Everything that a server needs in order to start, checked.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The run's directory.
+    pub dir: PathBuf,
+    /// The config that will be in force.
+    pub config: Config,
+    /// The config that the run had, if it exists.
+    pub previous: Option<Config>,
+    /// The config's game.
+    pub game: GameKind,
+    /// What runs the networks.
+    pub engine: Engine,
+    /// Where to listen.
+    pub listen: SocketAddr,
+    /// When this invocation began, and how long it may take.
+    pub time: Option<(Instant, Duration)>,
+    /// Whether the directory's config file already says just what `config` does.
+    pub(crate) file_is_current: bool,
+}
+
+impl Plan {
+    /// Resolves the device and the config. On an existing run, the flags are laid over its own config.
+    pub fn new(args: &ServerArgs, registry: &Registry) -> Result<Self> {
+        let time = args.time.map(|time| (Instant::now(), time));
+        let flags = args.overrides.read()?;
+        // Flags that are wrong by themselves are reported before anything else is looked at.
+        let game = flags.game(registry)?;
+        let dir = RunDir::new(&args.run.clone().unwrap_or_else(|| Path::new("runs").join(game)));
+        let engine = Engine::on(args.device)?;
+        let hardware = if engine.is_gpu() { Hardware::Gpu } else { Hardware::Cpu };
+
+        let previous = RunReader::open_if_present(dir.path())?.map(|run| run.config().clone());
+        let stored = previous
+            .as_ref()
+            .map(|config| Source::text("the run's config", &config.to_toml()))
+            .transpose()?;
+        let file = dir.config().exists().then(|| Source::file(&dir.config())).transpose()?;
+        let source =
+            stored.unwrap_or_default().then(file.as_ref().unwrap_or(&Source::default())).then(&flags);
+        let config = source.resolve(registry, hardware)?;
+        for (key, old, new) in previous.iter().flat_map(|previous| previous.differences(&config)) {
+            if key == "game" || key.starts_with("network.") {
+                let problem = format!(
+                    "the models of {} have {key} = {old}, which cannot become {new}; start another run with --run",
+                    dir.path().display()
+                );
+                return Err(ConfigError::new(source.origin_of(&key).unwrap_or("the config"), problem).into());
+            }
+        }
+        Ok(Self {
+            dir: dir.path().to_owned(),
+            game: registry.get(&config.game)?,
+            file_is_current: file.is_some_and(|file| file.spells_out(&config)),
+            config,
+            previous,
+            engine,
+            listen: args.listen,
+            time,
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Reads a run from its directory, whether or not a server is writing it.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use spar_model::Model;
+use spar_protocol::{
+    Client, Config,
+    api::{Generation, MatchInfo, RunState, Status},
+};
+use spar_search::Registry;
+use tokio::runtime::Runtime;
+
+use crate::{Audit, run_dir::RunDir, store::Store};
+
+/// A read-only view of a run.
+pub struct RunReader {
+    dir: RunDir,
+    config: Config,
+    store: Store,
+    runtime: Runtime,
+}
+
+impl RunReader {
+    /// Opens the run in a directory.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::open_if_present(path)?.with_context(|| format!("there is no run in {}", path.display()))
+    }
+
+    pub(crate) fn open_if_present(path: &Path) -> Result<Option<Self>> {
+        let dir = RunDir::new(path);
+        if !dir.database().exists() {
+            return Ok(None);
+        }
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let Some(store) = runtime.block_on(Store::open_read_only(&dir.database()))? else { return Ok(None) };
+        let config = runtime.block_on(store.config())?;
+        Ok(Some(Self { dir, config, store, runtime }))
+    }
+
+    /// The config that was last in force.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The status: from the run's server if one answers, since only that knows the workers.
+    pub fn status(&self) -> Result<Status> {
+        let summary = self.runtime.block_on(self.store.summary())?;
+        let address = summary.address.clone();
+        let mut stored = summary.status(&self.config.game);
+        if self.dir.is_served() {
+            let live = || Client::impatient(&address.parse().ok()?).ok()?.get::<Status>("status").ok();
+            return Ok(live().filter(|live| live.run == stored.run).unwrap_or(stored));
+        }
+        if stored.state != RunState::Finished {
+            stored.state = RunState::Stopped;
+        }
+        Ok(stored)
+    }
+
+    /// A generation's model, or the champion's.
+    pub fn model(&self, generation: Option<Generation>) -> Result<Model> {
+        let summary = self.runtime.block_on(self.store.summary())?;
+        let generation = generation.unwrap_or(summary.champion.generation);
+        let found = self.runtime.block_on(self.store.generation(generation))?.with_context(|| {
+            let (dir, newest) = (self.dir.path().display(), summary.newest.generation);
+            format!("{dir} has no generation {generation}; its newest is {newest}")
+        })?;
+        self.dir.model(found.model)
+    }
+
+    /// The latest finished matches, newest first.
+    pub fn matches(&self, limit: u32) -> Result<Vec<MatchInfo>> {
+        Ok(self.runtime.block_on(self.store.matches(limit))?)
+    }
+
+    /// Checks every row and every file.
+    pub fn audit(&self, registry: &Registry) -> Result<Audit> {
+        let rules = registry.get(&self.config.game)?.rules;
+        Ok(self.runtime.block_on(Audit::run(
+            &self.dir,
+            &self.store,
+            &rules,
+            self.config.shape(rules.geometry),
+        )))
+    }
+}
+
+impl Drop for RunReader {
+    fn drop(&mut self) {
+        self.runtime.block_on(self.store.close());
+    }
+}

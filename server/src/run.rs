@@ -1,0 +1,172 @@
+//! A run that is being served: the state that all routes share, and what it tells the workers.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Context, ensure};
+use lru::LruCache;
+use parking_lot::Mutex;
+use spar_model::{FileHash, Model, Shape};
+use spar_protocol::{
+    Config,
+    api::{Directive, Job, Rates, Role, RunState, Status, Verdict},
+    config::Follow,
+};
+use spar_search::GameKind;
+
+use crate::{
+    Plan,
+    batcher::{Batcher, LOADED_MODELS, Limits},
+    budget::Budget,
+    error::{Refusal, Result, blocking},
+    roster::Roster,
+    run_dir::{Folder, RunDir, write_whole},
+    store::{Store, Summary},
+};
+
+pub(crate) struct Run {
+    pub id: String,
+    pub dir: RunDir,
+    pub config: Config,
+    pub config_revision: u32,
+    pub game: GameKind,
+    pub store: Store,
+    pub roster: Roster,
+    pub batcher: Batcher,
+    /// Held from writing a generation's files until its row is in, so that no clean-up takes them for litter.
+    pub publishing: tokio::sync::Mutex<()>,
+    budget: Option<Budget>,
+    models: Mutex<LruCache<FileHash, Arc<Model>>>,
+}
+
+impl Run {
+    /// Creates or resumes the run. The caller holds the directory's lock.
+    pub async fn open(plan: Plan, address: &str) -> anyhow::Result<Self> {
+        let Plan { config, game, engine, .. } = plan;
+        let (dir, shape) = (RunDir::new(&plan.dir), config.shape(game.rules.geometry));
+        ensure!(
+            plan.previous.is_some() || dir.list(Folder::Checkpoints).is_empty(),
+            "{} holds checkpoints, but its run.sqlite is missing or empty; restore it, or choose another --run",
+            plan.dir.display()
+        );
+        let store = Store::open(&dir.database()).await?;
+        let untrained = if plan.previous.is_some() {
+            verify_files(&dir, &store, &config.game, shape).await.context("the run cannot be resumed")?;
+            None
+        } else {
+            Some(dir.put(Folder::Models, &Model::untrained(&config.game, shape, config.seed).to_bytes())?)
+        };
+        dir.remove_partial_files();
+        // The file first: if a crash comes between the two, the next start takes the change up from it.
+        if !plan.file_is_current {
+            write_whole(&dir.config(), config.to_toml().as_bytes())?;
+        }
+        let config_revision = store.start(&config, address, untrained).await?;
+
+        let batch = if engine.gains_from_batching() { config.server.max_batch } else { 1 };
+        let limits = Limits { lanes: engine.lanes(), batch, queue: config.server.max_queue };
+        Ok(Self {
+            id: store.summary().await?.id,
+            batcher: Batcher::start(limits, Arc::new(move |model| engine.load(model)))?,
+            budget: plan.time.map(|(start, time)| Budget::new(start, time)),
+            models: Mutex::new(LruCache::new(LOADED_MODELS)),
+            roster: Roster::default(),
+            publishing: tokio::sync::Mutex::default(),
+            dir,
+            config,
+            config_revision,
+            game,
+            store,
+        })
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.config.shape(self.game.rules.geometry)
+    }
+
+    pub fn lease_term(&self) -> Duration {
+        Duration::from_secs_f64(self.config.server.lease_seconds)
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.budget.is_some_and(|budget| budget.seconds_left() <= 0.0)
+    }
+
+    async fn summary(&self) -> Result<Summary> {
+        let summary = self.store.summary().await?;
+        Ok(if self.is_out_of_time() { Summary { state: RunState::Finished, ..summary } } else { summary })
+    }
+
+    pub async fn directive(&self) -> Result<Directive> {
+        let summary = self.summary().await?;
+        let follows_newest =
+            self.config.selfplay.follow == Follow::Newest && summary.verdict != Some(Verdict::Weaker);
+        let enough_games = (1..=summary.games).contains(&self.config.stop.games);
+        let wants_games = summary.state == RunState::Running && !enough_games;
+        Ok(Directive {
+            state: summary.state,
+            config_revision: self.config_revision,
+            games: summary.games,
+            positions: summary.positions,
+            newest: summary.newest.generation,
+            selfplay: wants_games.then(|| if follows_newest { summary.head() } else { summary.champion }),
+            training_time_used: self.budget.map(|budget| budget.training_time_used()),
+            seconds_left: self.budget.map(|budget| budget.seconds_left()),
+            next_heartbeat_ms: self.roster.heartbeat_ms(),
+        })
+    }
+
+    pub async fn status(&self) -> Result<Status> {
+        let status = self.summary().await?.status(&self.config.game);
+        let workers = self.roster.live();
+        let mut rates = Rates::default();
+        for worker in workers.iter().filter(|worker| worker.role != Role::Evaluator) {
+            rates.evaluations += worker.rates.evaluations;
+            rates.games += worker.rates.games;
+            rates.samples += worker.rates.samples;
+        }
+        let ranks = u32::from(status.state == RunState::Running && self.store.is_held(Job::Training));
+        Ok(Status {
+            ranks,
+            seconds_left: self.budget.map(|budget| budget.seconds_left()),
+            rates,
+            workers,
+            ..status
+        })
+    }
+
+    /// A stored file's bytes.
+    pub async fn file(&self, folder: Folder, hash: FileHash) -> Result<Vec<u8>> {
+        let dir = self.dir.clone();
+        blocking(move || {
+            if !dir.file(folder, hash).exists() {
+                return Err(Refusal::not_found(format_args!("file {hash}")));
+            }
+            Ok(dir.get(folder, hash)?)
+        })
+        .await
+    }
+
+    /// A model for inference, from memory if it was used lately.
+    pub async fn model(&self, hash: FileHash) -> Result<Arc<Model>> {
+        if let Some(model) = self.models.lock().get(&hash) {
+            return Ok(model.clone());
+        }
+        let bytes = self.file(Folder::Models, hash).await?;
+        let model =
+            blocking(move || Model::from_bytes(&bytes).map(Arc::new).map_err(Refusal::bad_request)).await?;
+        model.expect_shape(&self.config.game, self.shape()).map_err(Refusal::bad_request)?;
+        self.models.lock().put(hash, model.clone());
+        Ok(model)
+    }
+}
+
+/// Checks the files that the roles will ask for first, so that damage is reported once and by name.
+async fn verify_files(dir: &RunDir, store: &Store, game: &str, shape: Shape) -> anyhow::Result<()> {
+    let summary = store.summary().await?;
+    for model in [summary.head(), summary.champion] {
+        dir.model(model.hash)?
+            .expect_shape(game, shape)
+            .with_context(|| format!("cannot use model {}", model.hash))?;
+    }
+    store.checkpoints().await?.first().map_or(Ok(()), |&hash| dir.checkpoint(hash).map(drop))
+}

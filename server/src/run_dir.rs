@@ -1,0 +1,157 @@
+//! The files of a run, and how they reach the disk whole.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::Write,
+    path::{Path, PathBuf},
+    thread,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use spar_model::{Checkpoint, FileHash, Model};
+
+/// Marks a file that is still being written. Only a crash leaves one behind.
+const PARTIAL: &str = ".partial-";
+
+/// A folder of immutable files, each named by its hash.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Folder {
+    Models,
+    Checkpoints,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RunDir(PathBuf);
+
+impl RunDir {
+    pub fn new(path: &Path) -> Self {
+        Self(path.to_owned())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.0.join("run.sqlite")
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    fn lock_file(&self) -> PathBuf {
+        self.0.join("server.lock")
+    }
+
+    fn folder(&self, folder: Folder) -> PathBuf {
+        self.0.join(match folder {
+            Folder::Models => "models",
+            Folder::Checkpoints => "checkpoints",
+        })
+    }
+
+    pub fn file(&self, folder: Folder, hash: FileHash) -> PathBuf {
+        self.folder(folder).join(format!("{hash}.safetensors"))
+    }
+
+    /// Creates the directory if need be, and keeps other servers out for as long as the returned file is open.
+    pub fn lock(&self) -> Result<File> {
+        let unusable = || format!("cannot use {} as a run directory", self.0.display());
+        for folder in [Folder::Models, Folder::Checkpoints] {
+            fs::create_dir_all(self.folder(folder)).with_context(unusable)?;
+        }
+        let file = File::options().create(true).append(true).open(self.lock_file()).with_context(unusable)?;
+        // A reader's probe, or a server that was just killed, holds the lock for a moment.
+        for _ in 0..50 {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(20)),
+                Err(TryLockError::Error(error)) => return Err(error).with_context(unusable),
+            }
+        }
+        bail!("another server is already running on {}; stop it, or choose another --run", self.0.display())
+    }
+
+    /// Whether a server holds the lock.
+    pub fn is_served(&self) -> bool {
+        File::open(self.lock_file())
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Stores a file durably under its hash.
+    pub fn put(&self, folder: Folder, bytes: &[u8]) -> Result<FileHash> {
+        let hash = FileHash::of(bytes);
+        write_whole(&self.file(folder, hash), bytes)?;
+        Ok(hash)
+    }
+
+    /// A file's bytes, checked against its hash.
+    pub fn get(&self, folder: Folder, hash: FileHash) -> Result<Vec<u8>> {
+        let path = self.file(folder, hash);
+        let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        ensure!(
+            FileHash::of(&bytes) == hash,
+            "{} is truncated or damaged: it does not match its hash",
+            path.display()
+        );
+        Ok(bytes)
+    }
+
+    pub fn model(&self, hash: FileHash) -> Result<Model> {
+        Model::from_bytes(&self.get(Folder::Models, hash)?)
+            .with_context(|| format!("cannot use model {hash}"))
+    }
+
+    pub fn checkpoint(&self, hash: FileHash) -> Result<Checkpoint> {
+        let bytes = self.get(Folder::Checkpoints, hash)?;
+        Checkpoint::from_bytes(&bytes).with_context(|| format!("cannot use checkpoint {hash}"))
+    }
+
+    /// The hashes of the files in a folder.
+    pub fn list(&self, folder: Folder) -> Vec<FileHash> {
+        let hash = |(name, _): (String, PathBuf)| name.strip_suffix(".safetensors")?.parse().ok();
+        entries(&self.folder(folder)).filter_map(hash).collect()
+    }
+
+    /// Removes what a crash left half written. Call it only while nothing is being written.
+    pub fn remove_partial_files(&self) {
+        for folder in [self.0.clone(), self.folder(Folder::Models), self.folder(Folder::Checkpoints)] {
+            entries(&folder)
+                .filter(|(name, _)| name.starts_with(PARTIAL))
+                .for_each(|(_, path)| remove(&path));
+        }
+    }
+
+    pub fn remove(&self, folder: Folder, hash: FileHash) {
+        remove(&self.file(folder, hash));
+    }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))
+}
+
+/// A leftover costs only space, so failing to remove it stops nothing.
+fn remove(path: &Path) {
+    if let Err(error) = fs::remove_file(path) {
+        tracing::warn!("cannot remove {}: {error}", path.display());
+    }
+}
+
+/// Write, fsync, rename, fsync the directory: after a crash the file is either whole or as it was before.
+pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        // Not `tempfile_in`, whose files only their owner can read.
+        let mut partial =
+            tempfile::Builder::new().prefix(PARTIAL).make_in(folder, |path| File::create_new(path))?;
+        partial.write_all(bytes)?;
+        partial.as_file().sync_all()?;
+        partial.persist(path)?;
+        File::open(folder)?.sync_all()
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

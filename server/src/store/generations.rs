@@ -1,0 +1,184 @@
+//! The chain of generations, and the training job that extends it.
+
+use std::time::Duration;
+
+use spar_model::{FileHash, Progress};
+use spar_protocol::api::{
+    Epoch, Generation, GenerationInfo, Job, ModelRef, RunState, TrainingJob, TrainingReport, WorkerId,
+};
+use sqlx::SqliteConnection;
+
+use super::{Store, Summary, from_json, leases, now_ms, parse_hash, signed, to_json};
+use crate::error::{Refusal, Result};
+
+/// The checkpoint before the newest stays too, for whoever is still reading it.
+const KEPT_CHECKPOINTS: u32 = 2;
+
+/// A generation whose files are already on disk.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NewGeneration {
+    pub model: FileHash,
+    pub checkpoint: Option<FileHash>,
+    pub epoch: Epoch,
+    pub config_revision: u32,
+    pub progress: Progress,
+    pub report: TrainingReport,
+}
+
+impl NewGeneration {
+    pub(super) fn untrained(model: FileHash, config_revision: u32) -> Self {
+        let (progress, report) = Default::default();
+        Self { model, checkpoint: None, epoch: Epoch(0), config_revision, progress, report }
+    }
+}
+
+/// Whether training on so many samples keeps to the reuse limit.
+pub(crate) fn within_reuse(samples: u64, positions: u64, reuse: f64) -> bool {
+    samples as f64 <= reuse * positions as f64
+}
+
+type Row = (u32, String, u64, u64, u64, u64, String);
+
+macro_rules! select_info {
+    ($rest:literal) => {
+        sqlx::query_as::<_, Row>(concat!(
+            "SELECT number, model, step, samples, games, created_ms, report FROM generations ",
+            $rest
+        ))
+    };
+}
+
+fn info((number, model, step, samples, games, created_ms, report): Row) -> Result<GenerationInfo> {
+    let (model, report) = (parse_hash(&model)?, from_json(&report)?);
+    Ok(GenerationInfo { generation: Generation(number), model, step, samples, games, created_ms, report })
+}
+
+pub(super) async fn newest(db: &mut SqliteConnection) -> Result<GenerationInfo> {
+    info(select_info!("ORDER BY number DESC LIMIT 1").fetch_one(db).await?)
+}
+
+async fn checkpoint_of(db: &mut SqliteConnection, generation: Generation) -> Result<Option<FileHash>> {
+    let select =
+        sqlx::query_scalar::<_, Option<String>>("SELECT checkpoint FROM generations WHERE number = ?");
+    select.bind(generation.0).fetch_optional(db).await?.flatten().as_deref().map(parse_hash).transpose()
+}
+
+pub(super) async fn insert(db: &mut SqliteConnection, number: Generation, new: &NewGeneration) -> Result<()> {
+    sqlx::query(
+        "INSERT INTO generations (number, model, checkpoint, epoch, config, step, samples, games, positions, report, created_ms)
+         SELECT ?, ?, ?, ?, ?, ?, ?, games, positions, ?, ? FROM run",
+    )
+    .bind(number.0)
+    .bind(new.model.to_string())
+    .bind(new.checkpoint.map(String::from))
+    .bind(new.epoch.0)
+    .bind(new.config_revision)
+    .bind(signed(new.progress.step))
+    .bind(signed(new.progress.samples))
+    .bind(to_json(&new.report))
+    .bind(now_ms())
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Fails unless `new` may follow `parent`. Returns false if it already does, because the request is a repeat.
+async fn admit(
+    db: &mut SqliteConnection,
+    parent: Generation,
+    new: &NewGeneration,
+    reuse: f64,
+) -> Result<bool> {
+    leases::check(db, Job::Training, new.epoch).await?;
+    let Summary { newest, positions, .. } = Summary::read(db).await?;
+    if newest.generation.0.checked_sub(1) == Some(parent.0)
+        && checkpoint_of(db, newest.generation).await? == new.checkpoint
+    {
+        return Ok(false);
+    }
+    if newest.generation != parent {
+        return Err(Refusal::stale(format!(
+            "generation {parent} is not the newest; {} is",
+            newest.generation
+        )));
+    }
+    if new.progress.step <= newest.step || new.progress.samples <= newest.samples {
+        return Err(Refusal::bad_request(format!(
+            "the checkpoint has not got further than generation {parent}"
+        )));
+    }
+    if !within_reuse(new.progress.samples, positions, reuse) {
+        let samples = new.progress.samples;
+        return Err(Refusal::stale(format!(
+            "{samples} samples exceed a reuse of {reuse} on {positions} positions"
+        )));
+    }
+    Ok(true)
+}
+
+impl Store {
+    /// Grants the training lease, unless another worker has it or training is over. A repeat gets the same epoch.
+    pub async fn claim_training(&self, worker: WorkerId, term: Duration) -> Result<Option<TrainingJob>> {
+        let mut db = self.write().await?;
+        let summary = Summary::read(&mut db).await?;
+        if summary.state != RunState::Running || !self.expiries.is_open_to(Job::Training, worker) {
+            return Ok(None);
+        }
+        let epoch = match leases::current(&mut db, Job::Training).await? {
+            Some((epoch, holder)) if holder == worker => epoch,
+            _ => leases::grant(&mut db, Job::Training, worker).await?,
+        };
+        let checkpoint = checkpoint_of(&mut db, summary.newest.generation).await?;
+        self.expiries.extend(Job::Training, worker, term);
+        db.commit().await?;
+        Ok(Some(TrainingJob { epoch, head: summary.head(), checkpoint }))
+    }
+
+    /// Says whether [`publish`](Self::publish) would refuse, so that a refused generation leaves no files.
+    pub async fn preflight(&self, parent: Generation, new: &NewGeneration, reuse: f64) -> Result<()> {
+        admit(&mut *self.snapshot().await?, parent, new, reuse).await.map(drop)
+    }
+
+    /// Appends a generation to the chain, and lets go of old checkpoints.
+    pub async fn publish(&self, parent: Generation, new: &NewGeneration, reuse: f64) -> Result<ModelRef> {
+        let mut db = self.write().await?;
+        let is_new = admit(&mut db, parent, new, reuse).await?;
+        let generation = Generation(parent.0 + 1);
+        if is_new {
+            insert(&mut db, generation, new).await?;
+            sqlx::query(
+                "UPDATE generations SET checkpoint = NULL WHERE checkpoint IS NOT NULL AND number + ? <= ?",
+            )
+            .bind(KEPT_CHECKPOINTS)
+            .bind(generation.0)
+            .execute(&mut *db)
+            .await?;
+        }
+        db.commit().await?;
+        Ok(ModelRef { generation, hash: new.model })
+    }
+
+    /// The checkpoints that are kept, newest first.
+    pub async fn checkpoints(&self) -> Result<Vec<FileHash>> {
+        let select = "SELECT checkpoint FROM generations WHERE checkpoint IS NOT NULL ORDER BY number DESC";
+        let hashes: Vec<String> = sqlx::query_scalar(select).fetch_all(&self.readers).await?;
+        hashes.iter().map(|hash| parse_hash(hash)).collect()
+    }
+
+    pub async fn generation(&self, generation: Generation) -> Result<Option<GenerationInfo>> {
+        select_info!("WHERE number = ?")
+            .bind(generation.0)
+            .fetch_optional(&self.readers)
+            .await?
+            .map(info)
+            .transpose()
+    }
+
+    /// At most `limit` generations, evenly spaced and ending with the newest.
+    pub async fn generations(&self, limit: u32) -> Result<Vec<GenerationInfo>> {
+        let select = select_info!(
+            ", (SELECT max(number) AS last FROM generations) WHERE (last - number) % (last / ? + 1) = 0 ORDER BY number"
+        );
+        select.bind(limit.max(1)).fetch_all(&self.readers).await?.into_iter().map(info).collect()
+    }
+}

@@ -1,0 +1,76 @@
+//! Leases. The epoch in the database decides who may write; the expiry in memory only decides who may claim.
+//!
+//! A server that has just started knows of no live holder, so a restarted run never waits for a dead one.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use spar_protocol::api::{Epoch, Job, WorkerId};
+use sqlx::SqliteConnection;
+
+use super::{Store, workers};
+use crate::error::{Refusal, Result};
+
+#[derive(Default)]
+pub(super) struct Expiries(Mutex<HashMap<Job, (WorkerId, Instant)>>);
+
+impl Expiries {
+    pub fn extend(&self, job: Job, holder: WorkerId, term: Duration) {
+        self.0.lock().insert(job, (holder, Instant::now() + term));
+    }
+
+    fn live_holder(&self, job: Job) -> Option<WorkerId> {
+        self.0.lock().get(&job).filter(|(_, expiry)| *expiry > Instant::now()).map(|(holder, _)| *holder)
+    }
+
+    pub fn is_open_to(&self, job: Job, worker: WorkerId) -> bool {
+        self.live_holder(job).is_none_or(|holder| holder == worker)
+    }
+}
+
+pub(super) async fn current(db: &mut SqliteConnection, job: Job) -> Result<Option<(Epoch, WorkerId)>> {
+    let row: Option<(u32, u32)> = sqlx::query_as("SELECT epoch, holder FROM leases WHERE job = ?")
+        .bind(job.as_str())
+        .fetch_optional(db)
+        .await?;
+    Ok(row.map(|(epoch, holder)| (Epoch(epoch), WorkerId(holder))))
+}
+
+/// Fails unless `epoch` is the current one. Call it in the same transaction as the write that it guards.
+pub(super) async fn check(db: &mut SqliteConnection, job: Job, epoch: Epoch) -> Result<WorkerId> {
+    match current(db, job).await? {
+        Some((current, holder)) if current == epoch => Ok(holder),
+        _ => Err(Refusal::stale(format!("epoch {epoch} does not hold the {job} lease"))),
+    }
+}
+
+/// Starts a new epoch, which ends the one before.
+pub(super) async fn grant(db: &mut SqliteConnection, job: Job, worker: WorkerId) -> Result<Epoch> {
+    workers::find(db, worker).await?;
+    let grant = sqlx::query_scalar(
+        "INSERT INTO leases VALUES (?, 1, ?)
+         ON CONFLICT DO UPDATE SET epoch = epoch + 1, holder = excluded.holder RETURNING epoch",
+    );
+    Ok(Epoch(grant.bind(job.as_str()).bind(worker.0).fetch_one(db).await?))
+}
+
+impl Store {
+    pub async fn renew(&self, job: Job, epoch: Epoch, term: Duration) -> Result<()> {
+        // Under the write lock, so that no claim comes between the check and the extension.
+        let mut db = self.write().await?;
+        self.expiries.extend(job, check(&mut db, job, epoch).await?, term);
+        Ok(db.commit().await?)
+    }
+
+    /// Lets others claim a worker's jobs at once.
+    pub fn release(&self, worker: WorkerId) {
+        self.expiries.0.lock().retain(|_, (holder, _)| *holder != worker);
+    }
+
+    pub fn is_held(&self, job: Job) -> bool {
+        self.expiries.live_holder(job).is_some()
+    }
+}

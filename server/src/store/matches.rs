@@ -1,0 +1,101 @@
+//! The gate's matches, and the promotions that follow from them.
+
+use std::time::Duration;
+
+use spar_protocol::api::{
+    Epoch, GateJob, Generation, Job, MatchId, MatchInfo, MatchReport, MatchResult, RunState, WorkerId,
+};
+
+use super::{Store, Summary, from_json, leases, now_ms, to_json};
+use crate::error::{Refusal, Result};
+
+impl Store {
+    /// Opens a match for the newest generation, unless it has had one or another worker has the lease.
+    /// A repeat gets the same match, for as long as its candidate is still the newest.
+    pub async fn claim_gate(&self, worker: WorkerId, term: Duration) -> Result<Option<GateJob>> {
+        let mut db = self.write().await?;
+        let summary = Summary::read(&mut db).await?;
+        let open = summary.state != RunState::Finished && self.expiries.is_open_to(Job::Gate, worker);
+        let (Some(candidate), champion, true) = (summary.candidate(), summary.champion, open) else {
+            return Ok(None);
+        };
+        let under_way: Option<(u32, u32)> = sqlx::query_as(
+            "SELECT id, epoch FROM matches JOIN leases USING (epoch) WHERE job = ? AND holder = ? AND candidate = ?",
+        )
+        .bind(Job::Gate.as_str())
+        .bind(worker.0)
+        .bind(candidate.generation.0)
+        .fetch_optional(&mut *db)
+        .await?;
+        let (id, epoch) = match under_way {
+            Some((id, epoch)) => (id, Epoch(epoch)),
+            None => {
+                let epoch = leases::grant(&mut db, Job::Gate, worker).await?;
+                let open = sqlx::query_scalar(
+                    "INSERT INTO matches (candidate, champion, epoch, created_ms) VALUES (?, ?, ?, ?) RETURNING id",
+                );
+                let open = open
+                    .bind(candidate.generation.0)
+                    .bind(champion.generation.0)
+                    .bind(epoch.0)
+                    .bind(now_ms());
+                (open.fetch_one(&mut *db).await?, epoch)
+            }
+        };
+        self.expiries.extend(Job::Gate, worker, term);
+        db.commit().await?;
+        Ok(Some(GateJob { epoch, id: MatchId(id), candidate, champion }))
+    }
+
+    /// Records a match's result, and promotes its candidate if it passed against the current champion.
+    pub async fn finish_match(&self, id: MatchId, MatchReport { epoch, result }: MatchReport) -> Result<()> {
+        let mut db = self.write().await?;
+        let select =
+            sqlx::query_as("SELECT candidate, champion, epoch, result FROM matches WHERE id = ?").bind(id.0);
+        let row: Option<(u32, u32, u32, Option<String>)> = select.fetch_optional(&mut *db).await?;
+        let (candidate, champion, own_epoch, recorded) =
+            row.ok_or_else(|| Refusal::not_found(format_args!("match {id}")))?;
+        if own_epoch != epoch.0 {
+            return Err(Refusal::stale(format!("match {id} does not belong to epoch {epoch}")));
+        }
+        if let Some(recorded) = recorded {
+            let repeat = from_json::<MatchResult>(&recorded)? == result;
+            return if repeat {
+                Ok(())
+            } else {
+                Err(Refusal::stale(format!("match {id} has another result already")))
+            };
+        }
+        let holder = leases::check(&mut db, Job::Gate, epoch).await?;
+        if Summary::read(&mut db).await?.champion.generation.0 != champion {
+            return Err(Refusal::stale(format!("generation {champion} is no longer the champion")));
+        }
+        sqlx::query("UPDATE matches SET verdict = ?, result = ?, finished_ms = ? WHERE id = ?")
+            .bind(result.verdict.as_str())
+            .bind(to_json(&result))
+            .bind(now_ms())
+            .bind(id.0)
+            .execute(&mut *db)
+            .await?;
+        if result.verdict.promotes() {
+            let promote =
+                sqlx::query("INSERT INTO promotions (generation, match_id, created_ms) VALUES (?, ?, ?)");
+            promote.bind(candidate).bind(id.0).bind(now_ms()).execute(&mut *db).await?;
+        }
+        db.commit().await?;
+        self.expiries.extend(Job::Gate, holder, Duration::ZERO);
+        Ok(())
+    }
+
+    /// The latest finished matches, newest first.
+    pub async fn matches(&self, limit: u32) -> Result<Vec<MatchInfo>> {
+        let select = "SELECT id, candidate, champion, result FROM matches WHERE result IS NOT NULL ORDER BY id DESC LIMIT ?";
+        let rows: Vec<(u32, u32, u32, String)> =
+            sqlx::query_as(select).bind(limit).fetch_all(&self.readers).await?;
+        let info = |(id, candidate, champion, result): (u32, u32, u32, String)| {
+            let (candidate, champion) = (Generation(candidate), Generation(champion));
+            Ok(MatchInfo { id: MatchId(id), candidate, champion, result: from_json(&result)? })
+        };
+        rows.into_iter().map(info).collect()
+    }
+}

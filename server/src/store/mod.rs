@@ -1,0 +1,140 @@
+//! The run's SQLite database. Each public method is one transaction, and returns only once that is on disk.
+
+mod games;
+mod generations;
+mod leases;
+mod matches;
+mod runs;
+mod workers;
+
+use std::{
+    path::Path,
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use anyhow::{Context, bail};
+pub(crate) use games::{CheckedGame, RECORD_FORMAT};
+pub(crate) use generations::{NewGeneration, within_reuse};
+use leases::Expiries;
+pub(crate) use runs::Summary;
+use serde::{Serialize, de::DeserializeOwned};
+use spar_model::FileHash;
+use sqlx::{
+    Connection, Sqlite, SqlitePool,
+    migrate::Migrator,
+    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
+};
+
+use crate::error::{Refusal, Result};
+
+static MIGRATOR: Migrator = sqlx::migrate!("../migrations");
+
+pub(crate) type Transaction = sqlx::Transaction<'static, Sqlite>;
+
+pub(crate) struct Store {
+    /// One connection, so that writes queue here and not on SQLite's lock.
+    writer: SqlitePool,
+    readers: SqlitePool,
+    expiries: Expiries,
+}
+
+fn options(path: &Path) -> SqliteConnectOptions {
+    SqliteConnectOptions::new().filename(path).busy_timeout(Duration::from_secs(10))
+}
+
+fn pool(connections: u32) -> SqlitePoolOptions {
+    let pool = SqlitePoolOptions::new().max_connections(connections).test_before_acquire(false);
+    // On a full disk SQLite rolls back by itself, and sqlx's own rollback then fails and leaves the connection
+    // believing that it is still in the transaction. Such a connection is replaced.
+    pool.idle_timeout(None)
+        .max_lifetime(None)
+        .before_acquire(|connection, _| Box::pin(async move { Ok(!connection.is_in_transaction()) }))
+}
+
+impl Store {
+    /// Opens the database for the one server that holds the directory's lock, creating or migrating it.
+    pub async fn open(path: &Path) -> anyhow::Result<Self> {
+        let durable = options(path)
+            .create_if_missing(true)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .pragma("journal_size_limit", "67108864");
+        let writer =
+            pool(1).connect_with(durable).await.with_context(|| format!("cannot open {}", path.display()))?;
+        MIGRATOR.run(&writer).await.with_context(|| format!("cannot set up {}", path.display()))?;
+        let readers = pool(4).connect_with(options(path).read_only(true)).await?;
+        Ok(Self { writer, readers, expiries: Expiries::default() })
+    }
+
+    /// Opens it without writing, beside a server or not. None if no run was ever created in it.
+    pub async fn open_read_only(path: &Path) -> anyhow::Result<Option<Self>> {
+        // Reading a WAL database makes two files beside it, which a read-only directory does not allow.
+        // With no log present there is no writer, and the file can be read as it lies.
+        let read_only = options(path).read_only(true);
+        match Self::inspect(read_only.clone()).await {
+            Err(_) if !path.with_extension("sqlite-wal").exists() => {
+                Self::inspect(read_only.immutable(true)).await
+            }
+            opened => opened,
+        }
+        .with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    async fn inspect(options: SqliteConnectOptions) -> anyhow::Result<Option<Self>> {
+        let readers = pool(2).connect_with(options).await?;
+        let count = |sql: &'static str| sqlx::query_scalar::<_, i64>(sql).fetch_one(&readers);
+        if count("SELECT count(*) FROM sqlite_schema WHERE name = 'run'").await? == 0 {
+            return Ok(None);
+        }
+        let version = count("SELECT coalesce(max(version), 0) FROM _sqlx_migrations").await?;
+        if MIGRATOR.iter().all(|migration| migration.version < version) {
+            bail!("it has format version {version}, which is newer than this spar; upgrade spar");
+        }
+        let created = count("SELECT count(*) FROM run").await? > 0;
+        Ok(created.then(|| Self {
+            writer: readers.clone(),
+            readers: readers.clone(),
+            expiries: Expiries::default(),
+        }))
+    }
+
+    /// Readers first, so that the writer is the last connection and folds the log into the database.
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.writer.close().await;
+    }
+
+    async fn write(&self) -> Result<Transaction> {
+        Ok(self.writer.begin_with("BEGIN IMMEDIATE").await?)
+    }
+
+    /// One consistent view, however long it is read.
+    pub async fn snapshot(&self) -> Result<Transaction> {
+        Ok(self.readers.begin().await?)
+    }
+}
+
+fn now_ms() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+}
+
+/// SQLite's integers are signed. A count beyond them can only come from a request, and then matches nothing.
+fn signed(count: u64) -> i64 {
+    i64::try_from(count).unwrap_or(i64::MAX)
+}
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("API types are plain data")
+}
+
+fn damaged(what: impl std::fmt::Display) -> Refusal {
+    Refusal::internal(format!("the run's database is damaged: {what}"))
+}
+
+pub(crate) fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(damaged)
+}
+
+pub(crate) fn parse_hash(text: &str) -> Result<FileHash> {
+    text.parse().map_err(damaged)
+}

@@ -1,0 +1,153 @@
+//! The run as a whole: its creation, its configs and where it stands.
+
+use spar_model::FileHash;
+use spar_protocol::{
+    Config,
+    api::{Epoch, Generation, GenerationInfo, Job, ModelRef, Rates, RunState, Status, Verdict},
+};
+use sqlx::SqliteConnection;
+
+use super::{
+    Store, damaged, from_json,
+    generations::{self, NewGeneration},
+    now_ms, parse_hash, to_json,
+};
+use crate::error::Result;
+
+/// The run at one moment.
+#[derive(Clone, Debug)]
+pub(crate) struct Summary {
+    pub id: String,
+    pub address: String,
+    pub state: RunState,
+    pub games: u64,
+    pub positions: u64,
+    pub newest: GenerationInfo,
+    /// The gate's word on the newest generation.
+    pub verdict: Option<Verdict>,
+    pub champion: ModelRef,
+}
+
+impl Summary {
+    pub(super) async fn read(db: &mut SqliteConnection) -> Result<Self> {
+        let (id, address, state, games, positions): (String, String, String, u64, u64) =
+            sqlx::query_as("SELECT id, address, state, games, positions FROM run")
+                .fetch_one(&mut *db)
+                .await?;
+        let newest = generations::newest(db).await?;
+        let (champion, hash, verdict): (u32, String, Option<String>) = sqlx::query_as(
+            "SELECT number, model, (SELECT verdict FROM matches WHERE candidate = ? AND verdict IS NOT NULL)
+             FROM generations WHERE number = (SELECT generation FROM promotions ORDER BY id DESC LIMIT 1)",
+        )
+        .bind(newest.generation.0)
+        .fetch_one(db)
+        .await?;
+        let mut summary = Self {
+            id,
+            address,
+            state: RunState::from_name(&state).ok_or_else(|| damaged(&state))?,
+            games,
+            positions,
+            newest,
+            verdict: verdict.as_deref().and_then(Verdict::from_name),
+            champion: ModelRef { generation: Generation(champion), hash: parse_hash(&hash)? },
+        };
+        if summary.state == RunState::Finishing && summary.candidate().is_none() {
+            summary.state = RunState::Finished;
+        }
+        Ok(summary)
+    }
+
+    pub fn head(&self) -> ModelRef {
+        ModelRef { generation: self.newest.generation, hash: self.newest.model }
+    }
+
+    /// The newest generation, if it has yet to be gated. Those before it are skipped.
+    pub fn candidate(&self) -> Option<ModelRef> {
+        (self.verdict.is_none() && self.head() != self.champion).then(|| self.head())
+    }
+
+    /// The status, as far as the database knows it.
+    pub fn status(self, game: &str) -> Status {
+        Status {
+            run: self.id,
+            game: game.to_owned(),
+            state: self.state,
+            games: self.games,
+            positions: self.positions,
+            step: self.newest.step,
+            samples: self.newest.samples,
+            generation: self.newest.generation,
+            champion: self.champion.generation,
+            ranks: 0,
+            report: self.newest.report,
+            seconds_left: None,
+            rates: Rates::default(),
+            workers: Vec::new(),
+        }
+    }
+}
+
+async fn latest_config(db: &mut SqliteConnection) -> Result<Option<(u32, Config)>> {
+    let row: Option<(u32, String)> =
+        sqlx::query_as("SELECT revision, json FROM configs ORDER BY revision DESC LIMIT 1")
+            .fetch_optional(db)
+            .await?;
+    row.map(|(revision, json)| Ok((revision, from_json(&json)?))).transpose()
+}
+
+impl Store {
+    /// Marks the run as running under `config`, and returns that config's revision. A new run is created
+    /// with `untrained` as generation 0 and as champion.
+    pub async fn start(&self, config: &Config, address: &str, untrained: Option<FileHash>) -> Result<u32> {
+        let mut db = self.write().await?;
+        let revision = match latest_config(&mut db).await? {
+            Some((revision, latest)) if latest == *config => revision,
+            _ => {
+                sqlx::query_scalar("INSERT INTO configs (json, created_ms) VALUES (?, ?) RETURNING revision")
+                    .bind(to_json(config))
+                    .bind(now_ms())
+                    .fetch_one(&mut *db)
+                    .await?
+            }
+        };
+        if let Some(model) = untrained {
+            sqlx::query("INSERT INTO run VALUES (1, lower(hex(randomblob(8))), '', '', 0, 0, ?)")
+                .bind(now_ms())
+                .execute(&mut *db)
+                .await?;
+            generations::insert(&mut db, Generation(0), &NewGeneration::untrained(model, revision)).await?;
+            let crown = sqlx::query("INSERT INTO promotions (generation, created_ms) VALUES (0, ?)");
+            crown.bind(now_ms()).execute(&mut *db).await?;
+        }
+        sqlx::query("UPDATE run SET state = 'running', address = ?").bind(address).execute(&mut *db).await?;
+        db.commit().await?;
+        Ok(revision)
+    }
+
+    /// The optimizer has published its last weights.
+    pub async fn end_training(&self, epoch: Epoch) -> Result<()> {
+        let mut db = self.write().await?;
+        super::leases::check(&mut db, Job::Training, epoch).await?;
+        sqlx::query("UPDATE run SET state = 'finishing' WHERE state = 'running'").execute(&mut *db).await?;
+        Ok(db.commit().await?)
+    }
+
+    /// The time is up, whatever was under way.
+    pub async fn end(&self) -> Result<()> {
+        sqlx::query("UPDATE run SET state = 'finished'").execute(&self.writer).await?;
+        Ok(())
+    }
+
+    pub async fn config(&self) -> Result<Config> {
+        let latest = latest_config(&mut *self.snapshot().await?).await?;
+        latest.map(|(_, config)| config).ok_or_else(|| damaged("it has no config"))
+    }
+
+    pub async fn summary(&self) -> Result<Summary> {
+        let mut db = self.snapshot().await?;
+        let summary = Summary::read(&mut db).await?;
+        db.commit().await?;
+        Ok(summary)
+    }
+}
