@@ -111,10 +111,16 @@ impl<'a> Training<'a> {
         self.publish(false)
     }
 
-    /// A function of the backlog alone, so that the same games give the same arithmetic.
+    /// Small batches spread badly over threads, so training takes at most half of the cores. Only when more games
+    /// would just be wasted does it take them all. This depends on the backlog alone, so that the same games give
+    /// the same arithmetic.
     fn threads_for(&self, steps_allowed: u64) -> usize {
-        let most = if self.on_cpu { self.cores.total() } else { 1 };
-        (steps_allowed.div_ceil(STEPS_BEHIND_PER_CORE) as usize).min(most)
+        let wanted = steps_allowed.div_ceil(STEPS_BEHIND_PER_CORE) as usize;
+        match self.cores.total() {
+            _ if !self.on_cpu => wanted.min(1),
+            all if steps_allowed > 0 && self.learner.is_swamped(&self.window) => all,
+            all => wanted.min(all.div_ceil(2)),
+        }
     }
 
     /// Adds one page of games to the window, and says whether there were any.

@@ -72,6 +72,16 @@ impl<'a> Learner<'a> {
         allowed.saturating_sub(self.progress.samples + self.progress.forfeited)
     }
 
+    /// Credit for games that have left the window would be spent on the few that are in it, and overfit them.
+    fn usable_credit(&self, window: &ReplayWindow) -> u64 {
+        ((self.config.replay.reuse * window.len() as f64) as u64).max(self.config.training.batch_size as u64)
+    }
+
+    /// Whether it lags so far behind self-play that games are about to leave the window untrained.
+    pub fn is_swamped(&self, window: &ReplayWindow) -> bool {
+        self.credit(window) > self.usable_credit(window) / 4 * 3
+    }
+
     /// How many steps it could take before it has to wait for games.
     pub fn steps_allowed(&self, window: &ReplayWindow) -> u64 {
         if window.has(Set::Training) {
@@ -84,10 +94,7 @@ impl<'a> Learner<'a> {
     /// Takes one allowed step, with `done` of the run passed. The batch depends only on the window and the step.
     pub fn step(&mut self, window: &ReplayWindow, done: f64) -> Result<()> {
         let training = &self.config.training;
-        // Credit for games that have left the window would be spent on the few that are in it, and overfit them.
-        let usable =
-            ((self.config.replay.reuse * window.len() as f64) as u64).max(training.batch_size as u64);
-        self.progress.forfeited += self.credit(window).saturating_sub(usable);
+        self.progress.forfeited += self.credit(window).saturating_sub(self.usable_credit(window));
 
         self.draw(window, Set::Training, 0);
         let losses = self.loss.of(&self.weights, &self.samples);
