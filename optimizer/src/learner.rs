@@ -7,11 +7,11 @@ use spar_protocol::{Config, api::TrainingReport};
 use tch::{Device, Tensor};
 
 use crate::{
-    adamw::AdamW,
     loss::{Loss, MeanLosses},
     replay_window::{ReplayWindow, Set},
     samples::Samples,
     schedule,
+    update_rule::UpdateRule,
 };
 
 /// One bad batch is dropped. This many in a row mean that the weights are beyond saving.
@@ -32,7 +32,7 @@ pub(crate) struct Learner<'a> {
     shape: Shape,
     /// `[weight_count]`
     weights: Tensor,
-    adamw: AdamW,
+    update_rule: UpdateRule,
     loss: Loss,
     samples: Samples,
     progress: Progress,
@@ -53,7 +53,7 @@ impl<'a> Learner<'a> {
             config,
             shape,
             weights: Tensor::from_slice(checkpoint.model().weights()).to(device).set_requires_grad(true),
-            adamw: AdamW::restore(checkpoint, config.training.weight_decay, device),
+            update_rule: UpdateRule::restore(checkpoint, config.training.weight_decay, device),
             loss: Loss::new(shape, &config.training, device),
             samples: Samples::new(rules),
             progress: checkpoint.progress(),
@@ -116,7 +116,7 @@ impl<'a> Learner<'a> {
             return Ok(());
         }
         let clipped = gradient * (training.max_gradient_norm / norm).min(1.0);
-        self.adamw.step(
+        self.update_rule.step(
             &mut self.weights,
             &clipped,
             training.learning_rate * self.progress.rate_share,
@@ -154,7 +154,7 @@ impl<'a> Learner<'a> {
         let outputs =
             if window.has(Set::Validation) { validation } else { self.measure(window, Set::Training, 1) };
         ensure!(outputs.is_finite(), "training has diverged: the network's outputs are not finite; {ADVICE}");
-        let (weights, slots) = (Vec::try_from(self.weights.detach())?, self.adamw.slots()?);
+        let (weights, slots) = (Vec::try_from(self.weights.detach())?, self.update_rule.slots()?);
         let checkpoint = Model::new(&self.config.game, self.shape, weights)
             .and_then(|model| Checkpoint::new(model, self.progress, slots))
             .with_context(|| format!("training has diverged; {ADVICE}"))?;
@@ -228,7 +228,7 @@ mod tests {
         let config = config();
         let window = filled(config.replay, &stored_games(10), 0);
         let first = train(&config, &untrained(&config), &window, u64::MAX);
-        assert_eq!(first.progress().samples, 2 * window.end() / 32 * 32);
+        assert_eq!(first.progress().samples, 3 * window.end() / 32 * 32);
         assert_eq!(train(&config, &first, &window, u64::MAX), first);
     }
 
@@ -237,7 +237,7 @@ mod tests {
         let mut config = config();
         (config.replay.min_positions, config.replay.max_positions) = (320, 320);
         let window = filled(config.replay, &stored_games(100), 0);
-        assert_eq!(train(&config, &untrained(&config), &window, u64::MAX).progress().samples, 640);
+        assert_eq!(train(&config, &untrained(&config), &window, u64::MAX).progress().samples, 960);
     }
 
     #[test]

@@ -15,8 +15,8 @@ use crate::{
 /// Queries that find nothing in a whole run. Each row that they return describes a problem.
 const RULES: [&str; 9] = [
     "SELECT 'the database: ' || integrity_check FROM pragma_integrity_check WHERE integrity_check != 'ok'",
-    "SELECT 'row ' || rowid || ' of ' || \"table\" || ' refers to a missing row of ' || parent
-     FROM pragma_foreign_key_check",
+    "SELECT count(*) || ' rows of ' || \"table\" || ' refer to a missing row of ' || parent
+     FROM pragma_foreign_key_check GROUP BY \"table\", parent",
     "SELECT 'the run counts ' || games || ' games, but ' || found || ' are stored or recorded as pruned'
      FROM run, (SELECT (SELECT count(*) FROM games) + coalesce(sum(last_id - first_id + 1), 0) AS found FROM pruned_games)
      WHERE games != found",
@@ -62,7 +62,7 @@ impl Audit {
             );
             for rule in RULES {
                 let problems: Vec<String> = sqlx::query_scalar(rule).fetch_all(&mut *db).await?;
-                problems.into_iter().for_each(|problem| audit.add(problem));
+                problems.into_iter().take(10).for_each(|problem| audit.add(problem));
             }
             audit.check_generations(&mut db, dir, rules, shape).await?;
             audit.check_games(&mut db, rules).await

@@ -29,7 +29,7 @@ config! {
         /// "gumbel" learns from few simulations. "puct" is AlphaZero's search and needs a hundred or more.
         search: SearchKind = SearchKind::Gumbel;
         /// Simulations a move. More give better targets and fewer games.
-        simulations: u32 = 16, in 2..=100_000;
+        simulations: u32 = 32, in 2..=100_000;
         /// Games that each thread plays at once, which is also the size of its requests.
         /// More fill a GPU better; fewer finish sooner, so that training sees fresher games.
         games_per_thread: usize = 64, in 1..=4096;
@@ -73,7 +73,7 @@ config! {
     /// Which positions are trained on, and how often.
     [replay] Replay {
         /// At most this many samples are trained for each position played. Much more overfits, and strength falls.
-        reuse: f64 = 2.0, in 0.01..=1000.0;
+        reuse: f64 = 3.0, in 0.01..=1000.0;
         /// Batches are drawn from this newest share of all positions played.
         window_share: f64 = 0.25, in 0.001..=1.0;
         /// The window is at least this many positions, once there are so many.
@@ -87,7 +87,7 @@ config! {
         value_blend: f64 = 0.15, in 0.0..=1.0;
     }
 
-    /// The optimizer, which is AdamW.
+    /// The optimizer: Muon for the tower, and AdamW for the rest.
     [training] Training {
         /// Samples a step.
         batch_size: usize = 128, in 1..=65_536;
@@ -134,7 +134,7 @@ config! {
         /// How often it may mistake one for the other. An equal candidate passes half of the time.
         error_rate: f64 = 0.05, in 0.001..=0.4;
         /// A match that is undecided after this many pairs goes to whoever leads.
-        max_pairs: u32 = 200, in 1..=100_000;
+        max_pairs: u32 = 400, in 1..=100_000;
         /// The evaluator's one thread plays for at most this share of the time, resting between matches.
         time_share: f64 = 0.08, in 0.001..=1.0;
     }

@@ -1,0 +1,25 @@
+# Everything is built in the release profile, so that libtorch's bindings are compiled only once.
+CARGO_FLAGS = --release --workspace --locked
+
+.PHONY: build train test lint libtorch
+
+build: libtorch
+	cargo build $(CARGO_FLAGS)
+
+train: build
+	@exec "$${CARGO_TARGET_DIR:-target}/release/spar" train $(ARGS)
+
+test: build
+	cargo test $(CARGO_FLAGS)
+
+lint: libtorch
+	cargo fmt --all --check
+	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+	shellcheck scripts/* .ci/run
+	ruff check .
+	ruff format --check .
+	NODE_PATH=/usr/share/nodejs eslint --max-warnings 0 server/dashboard/*.js
+	tsc -p server/dashboard
+
+libtorch:
+	@scripts/fetch-libtorch

@@ -1,0 +1,102 @@
+//! `spar engine --protocol gtp`.
+
+use std::fs;
+
+use spar_games::{Reversi6, Rules};
+use spar_model::Model;
+use spar_protocol::Config;
+
+use crate::harness::Scratch;
+
+/// Feinstein's perfect game of 6x6 Reversi.
+const LINE: &str = "c2b4c5d2e4e3d1c1b1d5d6f4b3b2f3f2e2b6a4c6a6a2b5a5e6e5a3a1f5f6e1f1";
+
+/// Each move of the line as a `play` command, with no passes.
+fn plays() -> Vec<String> {
+    let mut position = Rules::of::<Reversi6>().start();
+    let play = |start: usize| {
+        let (colour, name) = (["b", "w"][position.to_move() as usize], &LINE[start..start + 2]);
+        assert!(position.play(position.parse_action(name).unwrap()));
+        format!("play {colour} {name}\n")
+    };
+    (0..LINE.len()).step_by(2).map(play).collect()
+}
+
+fn replies(flags: &str, input: &[u8]) -> Vec<String> {
+    let (scratch, shape) = (Scratch::new(), Config::default().shape(Rules::of::<Reversi6>().geometry));
+    fs::write(scratch.path("model"), Model::random("reversi6", shape, 1).to_bytes()).unwrap();
+    let output =
+        scratch.run_with_input(&format!("spar engine model --protocol gtp --no-solver {flags}"), input);
+    assert_eq!(output.code, 0, "{}", output.stderr);
+    output.stdout.split_terminator("\n\n").map(|reply| reply.trim_end().to_owned()).collect()
+}
+
+fn converse(exchanges: &[(&str, &str)]) {
+    let input: String = exchanges.iter().map(|(command, _)| format!("{command}\r\n")).collect();
+    assert!(replies("--sims 8", input.as_bytes()).iter().eq(exchanges.iter().map(|(_, reply)| reply)));
+}
+
+#[test]
+fn commands_get_the_protocols_replies() {
+    converse(&[
+        ("\u{feff}protocol_version", "= 2"),
+        ("\n# a comment\n7\tname # another", "=7 spar"),
+        ("known_command genmove", "= true"),
+        ("set_game Othello", "="),
+        ("boardsize 8", "? unacceptable size"),
+        ("boardsize 6", "="),
+        ("undo", "? cannot undo"),
+        ("play b a1", "? illegal move"),
+        ("play w c2", "? illegal move"),
+        ("play b pass", "? illegal move"),
+        ("genmove w", "? wrong color"),
+        ("3 play purple c2", "?3 syntax error"),
+        ("PLAY BLACK C2", "="),
+        ("undo", "="),
+        ("play b c2", "="),
+        ("final_score", "? cannot score"),
+        ("dance", "? unknown command"),
+        ("quit\nname", "="),
+    ]);
+}
+
+#[test]
+fn a_pass_may_be_sent_asked_for_or_left_out() {
+    let plays = plays();
+    let again = (1..plays.len()).find(|&index| plays[index][..6] == plays[index - 1][..6]).unwrap();
+    let stuck = if plays[again].starts_with("play b") { "w" } else { "b" };
+    for (pass, reply) in [
+        ("name".into(), "= spar"),
+        (format!("play {stuck} PASS"), "="),
+        (format!("genmove {stuck}"), "= pass"),
+    ] {
+        let input =
+            format!("{}{pass}\n{}final_score\ngenmove b\n", plays[..again].concat(), plays[again..].concat());
+        let mut replies = replies("--sims 8", input.as_bytes());
+        assert_eq!(replies.remove(again), reply);
+        assert_eq!(replies, [vec!["="; plays.len()], vec!["= W+4", "= pass"]].concat());
+    }
+}
+
+#[test]
+fn it_plays_whole_games_and_the_same_one_in_every_process() {
+    let input = "genmove b\ngenmove w\n".repeat(32) + "final_score\n";
+    for flags in ["--sims 0", "--move-time 2ms"] {
+        assert!(replies(flags, input.as_bytes()).iter().all(|reply| reply.starts_with("= ")));
+    }
+    assert_eq!(replies("--sims 50", input.as_bytes()), replies("--sims 50", input.as_bytes()));
+}
+
+#[test]
+fn garbage_does_not_end_the_engine() {
+    let input =
+        [&b"\xff\xfe\x00\x01\n"[..], &vec![b'x'; 1 << 20], b"\n99999999999999999999999\nplay\nname"].concat();
+    let expected = [
+        "? unknown command",
+        "? line too long",
+        "?99999999999999999999999 unknown command",
+        "? syntax error",
+        "= spar",
+    ];
+    assert_eq!(replies("--sims 1", &input), expected);
+}

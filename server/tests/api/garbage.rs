@@ -1,0 +1,104 @@
+use std::{
+    io::{Read, Write},
+    net::{Shutdown, TcpStream},
+};
+
+use rand::RngExt;
+use spar_protocol::{api::*, frames};
+
+use crate::rig::*;
+
+/// Sends raw bytes, and returns whatever comes back.
+fn raw(rig: &Rig, request: &[u8]) -> String {
+    let mut stream = TcpStream::connect(rig.server.url().to_string().trim_start_matches("http://")).unwrap();
+    // The server may answer and hang up before it has been sent everything.
+    let (_, mut reply) = (stream.write_all(request), Vec::new());
+    let _ = stream.read_to_end(&mut reply);
+    let _ = stream.shutdown(Shutdown::Both);
+    String::from_utf8_lossy(&reply).into_owned()
+}
+
+fn post(rig: &Rig, path: &str, headers: &str, body: &[u8]) -> (u16, ErrorCode) {
+    let head = format!(
+        "POST /api/v1/{path} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\ncontent-type: application/json\r\n"
+    );
+    let reply = raw(
+        rig,
+        &[format!("{head}{headers}content-length: {}\r\n\r\n", body.len()).as_bytes(), body].concat(),
+    );
+    let error = serde_json::from_str::<ApiError>(reply.split_once("\r\n\r\n").expect(path).1).expect(&reply);
+    (reply[9..12].parse().unwrap(), error.code)
+}
+
+#[test]
+fn garbage_gets_a_4xx_and_changes_nothing() {
+    let rig = Rig::new(&[]);
+    let worker = rig.join(Role::SelfPlay);
+    let (model, mut rng) = (rig.directive(worker).selfplay.unwrap().hash, spar_search::seeded(&[1]));
+    let (evaluate, upload) = (format!("models/{model}/evaluate"), format!("workers/{worker}/games"));
+    let heartbeat = format!("workers/{worker}/heartbeat");
+    let routes = [
+        &evaluate,
+        &upload,
+        &heartbeat,
+        "workers",
+        "generations",
+        "finish",
+        "leases/gate/renew",
+        "matches/1/result",
+    ];
+    let wrong = [
+        "leases/nonsense/renew",
+        "models/..%2Frun.sqlite/evaluate",
+        "workers/-1/games",
+        "nonsense",
+        "status",
+    ];
+    for route in routes.into_iter().chain(wrong) {
+        for length in [0, 1, 7, 24, 240, 5000] {
+            let body: Vec<u8> = (0..length).map(|_| rng.random()).collect();
+            assert!((400..500).contains(&post(&rig, route, "", &body).0), "{route} {length}");
+        }
+    }
+    assert!(raw(&rig, b"\x16\x03\x01 stray bytes\r\n\r\n").starts_with("HTTP/1.1 400"));
+
+    let too_many =
+        [0_u64, 0, 1].repeat(frames::MAX_REQUEST_POSITIONS + 1).into_iter().flat_map(u64::to_le_bytes);
+    assert_eq!(post(&rig, &evaluate, "", &too_many.collect::<Vec<u8>>()), (413, ErrorCode::TooLarge));
+    assert_eq!(post(&rig, &upload, "", &vec![0; frames::MAX_UPLOAD_BYTES + 1]), (413, ErrorCode::TooLarge));
+    assert_eq!(post(&rig, "workers", "", &vec![b' '; 70_000]), (413, ErrorCode::TooLarge));
+    let unknown = format!("models/{}/evaluate", "0".repeat(64));
+    assert_eq!(
+        post(&rig, &unknown, "", &[0_u64, 0, 1].map(u64::to_le_bytes).concat()),
+        (404, ErrorCode::NotFound)
+    );
+
+    let status = rig.status();
+    assert_eq!((status.games, status.generation, status.workers.len()), (0, Generation(0), 1));
+    rig.assert_whole();
+}
+
+#[test]
+fn a_worker_of_another_run_or_protocol_is_refused() {
+    let rig = Rig::new(&[]);
+    let upload = format!("workers/{}/games", rig.join(Role::SelfPlay));
+    let foreign = post(&rig, &upload, "spar-run: another\r\n", &frames::encode_games(&games(0..1)));
+    assert_eq!((foreign, rig.status().games), ((409, ErrorCode::WrongRun), 0));
+    let hello = Hello { protocol: 99, role: Role::SelfPlay, host: "test".into(), device: "cpu".into() };
+    assert!(refusal(rig.client.post::<Welcome>("workers", &hello)).1.contains("protocol 99"));
+}
+
+#[test]
+fn liveness_and_metrics_answer() {
+    let rig = Rig::new(&[]);
+    rig.trainer();
+    let get = |path: &str| {
+        reqwest::blocking::Client::builder()
+            .no_proxy()
+            .build()
+            .unwrap()
+            .get(format!("{}{path}", rig.server.url()))
+    };
+    assert_eq!(get("/healthz").send().unwrap().text().unwrap(), "ok\n");
+    assert!(get("/metrics").send().unwrap().text().unwrap().contains("\nspar_games_total 100\n"));
+}

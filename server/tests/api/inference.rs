@@ -1,0 +1,34 @@
+use std::thread;
+
+use spar_encoding::{Answers, Batch};
+use spar_model::{Backend, Fp32Backend};
+use spar_protocol::frames;
+
+use crate::rig::*;
+
+#[test]
+fn concurrent_workers_get_their_own_answers_from_the_model_that_they_name() {
+    let rig = Rig::new(&[]);
+    let (_, epoch) = rig.trainer();
+    let models =
+        [1, 2].map(|step| (rig.publish(epoch, step as u32 - 1, step).unwrap().hash, rig.model(step)));
+    thread::scope(|scope| {
+        for (game, (hash, model)) in games(0..16).into_iter().zip(models.iter().cycle()) {
+            let client = &rig.client;
+            scope.spawn(move || {
+                let (mut batch, mut served, mut exact) =
+                    (Batch::new(rules().geometry), Answers::default(), Answers::default());
+                game.record.replay(&rules(), |position, _| position.encode(&mut batch)).unwrap();
+                let reply = client
+                    .exchange_frames(&format!("models/{hash}/evaluate"), frames::encode_positions(&batch));
+                frames::decode_answers(&batch, &reply.unwrap(), &mut served).unwrap();
+                Fp32Backend::new(model).evaluate(&batch, &mut exact).unwrap();
+                for (served, exact) in served.iter().zip(exact.iter()) {
+                    let top = exact.logits[exact.first_choice()];
+                    assert!((served.value - exact.value).abs() < 0.03);
+                    assert!(served.logits.iter().zip(exact.logits).all(|(a, b)| (a - (b - top)).abs() < 0.1));
+                }
+            });
+        }
+    });
+}

@@ -1,0 +1,8 @@
+//! The server's promises, checked over HTTP against a real database.
+
+mod games;
+mod garbage;
+mod gate;
+mod inference;
+mod rig;
+mod training;

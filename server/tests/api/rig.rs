@@ -1,0 +1,133 @@
+//! A server on a scratch run, and a client's side of each route.
+
+use std::{collections::BTreeMap, fs, ops::Range, path::PathBuf};
+
+use spar_games::{GameRecord, Rules, TicTacToe};
+use spar_model::{Checkpoint, Model, Progress};
+use spar_protocol::{Client, ClientError, Config, api::*, config::Overrides, frames::*};
+use spar_search::Registry;
+use spar_server::{Plan, RunReader, Server, ServerArgs};
+use tempfile::TempDir;
+
+pub struct Rig {
+    pub server: Server,
+    pub client: Client,
+    pub config: Config,
+    dir: TempDir,
+}
+
+pub fn rules() -> Rules {
+    Rules::of::<TicTacToe>()
+}
+
+pub fn games(numbers: Range<u32>) -> Vec<PlayedGame> {
+    let record = |number: u32| GameRecord::random(&rules(), &mut spar_search::seeded(&[number.into()]));
+    numbers.map(|number| PlayedGame { number, generation: Generation(0), record: record(number) }).collect()
+}
+
+/// The code and the message of a refusal.
+pub fn refusal<T: std::fmt::Debug>(result: Result<T, ClientError>) -> (ErrorCode, String) {
+    match result {
+        Err(ClientError::Refused(error)) => (error.code, error.message),
+        other => panic!("not refused: {other:?}"),
+    }
+}
+
+impl Rig {
+    pub fn new(set: &[&str]) -> Self {
+        Self::start(tempfile::tempdir().unwrap(), set)
+    }
+
+    fn start(dir: TempDir, set: &[&str]) -> Self {
+        let set = ["game=tictactoe", "server.lease_seconds=600"]
+            .iter()
+            .chain(set)
+            .map(|text| text.to_string())
+            .collect();
+        let args = ServerArgs {
+            run: Some(dir.path().into()),
+            overrides: Overrides { set, ..Overrides::default() },
+            time: None,
+            device: spar_torch::Device::Cpu,
+            listen: "127.0.0.1:0".parse().unwrap(),
+        };
+        let plan = Plan::new(&args, &Registry::builtin()).unwrap();
+        let (config, server) = (plan.config.clone(), Server::start(plan).unwrap());
+        Self { client: Client::impatient(server.url()).unwrap(), server, config, dir }
+    }
+
+    pub fn restart(self, set: &[&str]) -> Self {
+        self.server.shut_down().unwrap();
+        Self::start(self.dir, set)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    pub fn files(&self, folder: &str) -> usize {
+        fs::read_dir(self.path(folder)).unwrap().count()
+    }
+
+    pub fn status(&self) -> Status {
+        self.client.get("status").unwrap()
+    }
+
+    pub fn assert_whole(&self) {
+        assert_eq!(
+            RunReader::open(self.dir.path()).unwrap().audit(&Registry::builtin()).unwrap().problems,
+            [""; 0]
+        );
+    }
+
+    pub fn join(&self, role: Role) -> WorkerId {
+        let hello = Hello { protocol: PROTOCOL_VERSION, role, host: "test".into(), device: "cpu".into() };
+        self.client.post::<Welcome>("workers", &hello).unwrap().worker
+    }
+
+    pub fn directive(&self, worker: WorkerId) -> Directive {
+        self.client.post(&format!("workers/{worker}/heartbeat"), &Work::default()).unwrap()
+    }
+
+    pub fn upload(&self, worker: WorkerId, games: &[PlayedGame]) -> Result<Stored, ClientError> {
+        self.client.post_frame(&format!("workers/{worker}/games"), encode_games(games))
+    }
+
+    pub fn claim<T: serde::de::DeserializeOwned>(&self, worker: WorkerId, job: Job) -> Option<T> {
+        self.client.post(&format!("workers/{worker}/jobs/{job}"), &()).unwrap()
+    }
+
+    /// Stores a hundred games, and takes the training lease.
+    pub fn trainer(&self) -> (WorkerId, Epoch) {
+        let worker = self.join(Role::Optimizer);
+        self.upload(worker, &games(0..100)).unwrap();
+        (worker, self.claim::<TrainingJob>(worker, Job::Training).unwrap().epoch)
+    }
+
+    pub fn model(&self, seed: u64) -> Model {
+        Model::random("tictactoe", self.config.shape(rules().geometry), seed)
+    }
+
+    pub fn publish_files(
+        &self,
+        epoch: Epoch,
+        parent: u32,
+        model: &[u8],
+        checkpoint: &[u8],
+    ) -> Result<ModelRef, ClientError> {
+        let header =
+            PublicationHeader { epoch, parent: Generation(parent), report: TrainingReport::default() };
+        self.client.post_frame("generations", Publication { header, model, checkpoint }.encode())
+    }
+
+    /// Publishes `model(step)`, as trained on one sample a step.
+    pub fn publish(&self, epoch: Epoch, parent: u32, step: u64) -> Result<ModelRef, ClientError> {
+        self.publish_files(epoch, parent, &self.model(step).to_bytes(), &checkpoint(self.model(step), step))
+    }
+}
+
+pub fn checkpoint(model: Model, step: u64) -> Vec<u8> {
+    Checkpoint::new(model, Progress { step, samples: step, ..Progress::default() }, BTreeMap::new())
+        .unwrap()
+        .to_bytes()
+}
