@@ -14,6 +14,8 @@ CREATE TABLE run (
 CREATE TABLE configs (
     revision   INTEGER PRIMARY KEY,
     json       TEXT NOT NULL,
+    positions  INTEGER NOT NULL,  -- the run's count when this config took over
+    allowed    INTEGER NOT NULL,  -- the samples that earlier configs' reuse limits allowed for those
     created_ms INTEGER NOT NULL
 ) STRICT;
 

@@ -211,7 +211,7 @@ fn null_http_rate(dir: &Path, registry: &Registry, period: Duration) -> Result<f
     let server = Server::start(plan)?;
     let options =
         spar_selfplay::Options { cores: Cores::new(NonZero::new(1)), inference: InferenceSite::Server };
-    let (stop, mut measured) = (Stop::default(), 0.0);
+    let (stop, mut measured) = (Stop::default(), Ok(0.0));
     Session::serve(server.url(), (Role::SelfPlay, "server"), registry, &stop, |session| {
         thread::scope(|scope| {
             scope.spawn(|| {
@@ -221,13 +221,13 @@ fn null_http_rate(dir: &Path, registry: &Registry, period: Duration) -> Result<f
                     let before = std::mem::replace(&mut seen, session.work().evaluations);
                     Ok((seen - before) as usize)
                 };
-                measured = rate(period, progress).unwrap_or(0.0);
+                measured = rate(period, progress);
             });
             spar_selfplay::play(session, &options)
         })
     })?;
     server.shut_down()?;
-    Ok(measured)
+    measured
 }
 
 fn cpu_name() -> String {

@@ -53,7 +53,16 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()
         progress::clock(start.elapsed().as_secs_f64())
     )?;
     status::print(&mut out, &after)?;
-    if let Some(last) = run.matches(1)?.pop() {
+    let last = run.matches(1)?.pop();
+    if after.state == RunState::Finished
+        && last.as_ref().map_or(after.champion, |last| last.candidate) != after.generation
+    {
+        tracing::warn!(
+            "the time ran out before generation {} was gated; resuming gates it",
+            after.generation
+        );
+    }
+    if let Some(last) = last {
         writeln!(
             out,
             "last gate   generation {} scored {} against {}",

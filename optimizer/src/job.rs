@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use spar_model::{Checkpoint, Model};
 use spar_protocol::{
     Cores, Lease, ServerUrl, Session, Stop,
-    api::{Generation, Job, ModelRef, Role, Tenure, TrainingJob},
+    api::{Directive, Generation, Job, ModelRef, Role, Tenure, TrainingJob},
     frames::{self, Publication, PublicationHeader, StoredGame},
 };
 use spar_search::Registry;
@@ -47,6 +47,8 @@ struct Training<'a> {
     head: Generation,
     saved_step: u64,
     saved_at: Instant,
+    /// A running mean.
+    step_seconds: f64,
 }
 
 impl<'a> Training<'a> {
@@ -66,11 +68,18 @@ impl<'a> Training<'a> {
             lease: session.lease(Job::Training, job.epoch),
             cores,
             on_cpu: !device.is_cuda(),
-            learner: Learner::restore(config, &game.rules, &checkpoint, device)?,
+            learner: Learner::restore(
+                config,
+                &game.rules,
+                session.directive().allowance,
+                &checkpoint,
+                device,
+            )?,
             window: ReplayWindow::new(game.rules, config.replay, session.directive().positions),
             head: job.head.generation,
             saved_step: checkpoint.progress().step,
             saved_at: Instant::now(),
+            step_seconds: 0.0,
         })
     }
 
@@ -78,11 +87,14 @@ impl<'a> Training<'a> {
         let Session { config, halt, .. } = self.session;
         let (mut threads, mut loan) = (0, self.cores.borrow(0));
         while !halt.is_set() {
-            let directive = self.session.directive();
-            let done = schedule::share_done(config, self.learner.progress(), self.head, &directive);
-            if done >= 1.0 {
-                return self.finish();
+            if self.is_over(&self.session.directive()) {
+                self.publish(true)?;
+                // Publishing may have waited out a restart of the server, which brings new limits.
+                if self.is_over(&self.session.refresh()?) && !halt.is_set() {
+                    return Ok(self.session.client.post("finish", &Tenure { epoch: self.lease.epoch })?);
+                }
             }
+            let directive = self.session.directive();
             self.lease.keep()?;
             if self.window.end() < directive.positions && self.fetch()? {
                 continue;
@@ -94,10 +106,14 @@ impl<'a> Training<'a> {
                 spar_torch::set_threads(threads);
             }
             if allowed > 0 {
-                self.learner.step(&self.window, done)?;
-                self.session.count(|work| work.samples += config.training.batch_size as u64);
-            } else if (1..=directive.games).contains(&config.stop.games) {
-                return self.finish();
+                let start = Instant::now();
+                self.learner.step(&self.window, self.share_done(&directive))?;
+                self.step_seconds += 0.1 * (start.elapsed().as_secs_f64() - self.step_seconds);
+                self.session.count(|work| {
+                    work.samples += config.training.batch_size as u64;
+                    // A validation batch costs under half of a step.
+                    work.closing_seconds = self.step_seconds * (2 + FULL_VALIDATION_BATCHES / 2) as f64;
+                });
             } else {
                 halt.sleep(Duration::from_millis(10));
             }
@@ -109,6 +125,16 @@ impl<'a> Training<'a> {
         }
         drop(loan);
         self.publish(false)
+    }
+
+    fn share_done(&self, directive: &Directive) -> f64 {
+        schedule::share_done(&self.session.config, self.learner.progress(), self.head, directive)
+    }
+
+    fn is_over(&self, directive: &Directive) -> bool {
+        let has_all_games = (1..=directive.games).contains(&self.session.config.stop.games)
+            && self.window.end() >= directive.positions;
+        self.share_done(directive) >= 1.0 || (has_all_games && self.learner.steps_allowed(&self.window) == 0)
     }
 
     /// Small batches spread badly over threads, so training takes at most half of the cores. Only when more games
@@ -164,10 +190,5 @@ impl<'a> Training<'a> {
         (self.head, self.saved_step, self.saved_at) =
             (published.generation, checkpoint.progress().step, Instant::now());
         Ok(())
-    }
-
-    fn finish(mut self) -> Result<()> {
-        self.publish(true)?;
-        Ok(self.session.client.post("finish", &Tenure { epoch: self.lease.epoch })?)
     }
 }

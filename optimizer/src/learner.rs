@@ -3,7 +3,10 @@
 use anyhow::{Context, Result, ensure};
 use spar_games::Rules;
 use spar_model::{Checkpoint, Model, Progress, Shape};
-use spar_protocol::{Config, api::TrainingReport};
+use spar_protocol::{
+    Config,
+    api::{Allowance, TrainingReport},
+};
 use tch::{Device, Tensor};
 
 use crate::{
@@ -29,6 +32,7 @@ struct Stretch {
 
 pub(crate) struct Learner<'a> {
     config: &'a Config,
+    allowance: Allowance,
     shape: Shape,
     /// `[weight_count]`
     weights: Tensor,
@@ -44,6 +48,7 @@ impl<'a> Learner<'a> {
     pub fn restore(
         config: &'a Config,
         rules: &Rules,
+        allowance: Allowance,
         checkpoint: &Checkpoint,
         device: Device,
     ) -> Result<Self> {
@@ -51,6 +56,7 @@ impl<'a> Learner<'a> {
         checkpoint.model().expect_shape(rules.name, shape).context("cannot use the checkpoint")?;
         Ok(Self {
             config,
+            allowance,
             shape,
             weights: Tensor::from_slice(checkpoint.model().weights()).to(device).set_requires_grad(true),
             update_rule: UpdateRule::restore(checkpoint, config.training.weight_decay, device),
@@ -68,7 +74,7 @@ impl<'a> Learner<'a> {
 
     /// Samples that the reuse limit still allows.
     fn credit(&self, window: &ReplayWindow) -> u64 {
-        let allowed = (self.config.replay.reuse * window.end() as f64) as u64;
+        let allowed = self.allowance.at(window.end());
         allowed.saturating_sub(self.progress.samples + self.progress.forfeited)
     }
 
@@ -197,7 +203,14 @@ mod tests {
 
     fn learner<'a>(config: &'a Config, from: &Checkpoint) -> Learner<'a> {
         spar_torch::set_threads(1);
-        Learner::restore(config, &Rules::of::<Reversi6>(), from, Device::Cpu).unwrap()
+        Learner::restore(
+            config,
+            &Rules::of::<Reversi6>(),
+            Allowance::flat(config.replay.reuse),
+            from,
+            Device::Cpu,
+        )
+        .unwrap()
     }
 
     /// Trains through the checkpoint's file, as after a restart, until step `until` of 30 or the reuse limit.

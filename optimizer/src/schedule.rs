@@ -28,7 +28,7 @@ pub(crate) fn share_done(
 ) -> f64 {
     let share = |count: u64, limit: u64| if limit == 0 { 0.0 } else { count as f64 / limit as f64 };
     // Games count once they have been trained on. The end itself is reached when there is nothing left to train.
-    let allowed = (config.replay.reuse * directive.positions as f64).max(1.0);
+    let allowed = directive.allowance.at(directive.positions).max(1) as f64;
     let trained = ((progress.samples + progress.forfeited) as f64 / allowed).min(0.999);
     let shares = [
         directive.training_time_used.unwrap_or(0.0),

@@ -2,14 +2,14 @@
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
-use spar_games::{GameRecord, Player, Rules};
+use spar_games::{Player, Rules};
 use spar_model::Shape;
-use spar_protocol::{Config, frames};
+
 use sqlx::SqliteConnection;
 
 use crate::{
     run_dir::RunDir,
-    store::{RECORD_FORMAT, Store, from_json, parse_hash, within_reuse},
+    store::{Store, allowance, decode_record, parse_hash},
 };
 
 /// Queries that find nothing in a whole run. Each row that they return describes a problem.
@@ -91,19 +91,15 @@ impl Audit {
         rules: &Rules,
         shape: Shape,
     ) -> Result<()> {
-        let rows: Vec<(u32, String, bool, u64, u64, String)> = sqlx::query_as(
-            "SELECT number, model, pruned_ms IS NULL, samples, positions, json
-             FROM generations JOIN configs ON revision = config ORDER BY number",
+        let rows: Vec<(u32, String, bool, u64, u64, u32)> = sqlx::query_as(
+            "SELECT number, model, pruned_ms IS NULL, samples, positions, config FROM generations ORDER BY number",
         )
-        .fetch_all(db)
+        .fetch_all(&mut *db)
         .await?;
         for (number, hash, kept, samples, positions, config) in rows {
+            let allowed = allowance(db, config).await?.at(positions);
             let check = || {
-                let reuse = from_json::<Config>(&config)?.replay.reuse;
-                ensure!(
-                    within_reuse(samples, positions, reuse),
-                    "{samples} samples exceed a reuse of {reuse}"
-                );
+                ensure!(samples <= allowed, "{samples} samples exceed the reuse limit of {allowed}");
                 if kept {
                     dir.model(parse_hash(&hash)?)?.expect_shape(rules.name, shape)?;
                 }
@@ -141,8 +137,7 @@ impl Audit {
                 let (before, positions) = past_pruned(at);
                 let check = || {
                     ensure!(id == before + 1, "game {} before it is missing", before + 1);
-                    ensure!(format == RECORD_FORMAT, "its record has the unknown format {format}");
-                    let record: GameRecord = frames::decode_games(&record)?;
+                    let record = decode_record(format, &record)?;
                     let (_, outcome) = record.replay(rules, |_, _| ())?;
                     ensure!(
                         outcome.value_for(Player::First) == f32::from(result),

@@ -14,8 +14,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use crate::error::{Refusal, Result};
 
-/// Self-play's old and new model, and the two sides of a match.
-pub(crate) const LOADED_MODELS: NonZero<usize> = NonZero::new(4).unwrap();
+/// The two sides of a match, and the few generations that self-play's threads may be spread over.
+pub(crate) const LOADED_MODELS: NonZero<usize> = NonZero::new(8).unwrap();
 
 type Load = dyn Fn(&Model) -> std::result::Result<Box<dyn Backend>, BackendError> + Send + Sync;
 

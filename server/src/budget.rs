@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 pub(crate) struct Budget {
     start: Instant,
     /// Seconds from the start.
-    training_ends: f64,
     run_ends: f64,
 }
 
@@ -15,13 +14,14 @@ impl Budget {
         let seconds = time.as_secs_f64();
         // Loading libtorch comes before the clock starts, and closing the run after it stops.
         let run_ends = seconds - (seconds * 0.15).min(1.5);
-        let final_gate = (seconds * 0.015).clamp((seconds * 0.25).min(2.0), 60.0);
-        Self { start, training_ends: run_ends - final_gate, run_ends }
+        Self { start, run_ends }
     }
 
-    /// 1 or more once training must end.
-    pub fn training_time_used(&self) -> f64 {
-        self.start.elapsed().as_secs_f64() / self.training_ends
+    /// 1 or more once training must end, which is early enough for the workers to have `closing_seconds` after it.
+    pub fn training_time_used(&self, closing_seconds: f64) -> f64 {
+        let margin = (self.run_ends * 0.005).clamp(1.5, 60.0);
+        let reserve = (margin + closing_seconds).min(self.run_ends * 0.4);
+        self.start.elapsed().as_secs_f64() / (self.run_ends - reserve)
     }
 
     pub fn seconds_left(&self) -> f64 {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use dashmap::DashMap;
-use spar_protocol::api::{Hello, Rates, Work, WorkerId, WorkerInfo};
+use spar_protocol::api::{Hello, Rates, Role, Work, WorkerId, WorkerInfo};
 
 /// A worker that is silent for this long is taken off the list, until it is heard from again.
 const GONE: Duration = Duration::from_secs(10);
@@ -15,6 +15,7 @@ struct Entry {
     /// The counts at the start of the period being measured.
     mark: Option<(Instant, Work)>,
     rates: Rates,
+    closing_seconds: f64,
 }
 
 #[derive(Default)]
@@ -23,7 +24,10 @@ pub(crate) struct Roster(DashMap<WorkerId, Entry>);
 impl Roster {
     pub fn add(&self, id: WorkerId, hello: Hello) {
         self.forget_the_silent();
-        self.0.insert(id, Entry { hello, seen: Instant::now(), mark: None, rates: Rates::default() });
+        self.0.insert(
+            id,
+            Entry { hello, seen: Instant::now(), mark: None, rates: Rates::default(), closing_seconds: 0.0 },
+        );
     }
 
     pub fn remove(&self, id: WorkerId) {
@@ -34,7 +38,7 @@ impl Roster {
     pub fn beat(&self, id: WorkerId, work: Work) -> bool {
         let Some(mut entry) = self.0.get_mut(&id) else { return false };
         let now = Instant::now();
-        entry.seen = now;
+        (entry.seen, entry.closing_seconds) = (now, work.closing_seconds);
         let (since, before) = *entry.mark.get_or_insert((now, work));
         if now - since >= RATE_PERIOD {
             let rate = |of: fn(Work) -> u64| {
@@ -53,6 +57,17 @@ impl Roster {
     /// Heartbeats slow down as workers are added, to about five hundred a second in all.
     pub fn heartbeat_ms(&self) -> u64 {
         (2 * self.0.len() as u64).clamp(100, 3000)
+    }
+
+    /// The optimizer closes first, and then the evaluator.
+    pub fn closing_seconds(&self) -> f64 {
+        let of = |role| {
+            self.0
+                .iter()
+                .filter(|entry| entry.hello.role == role)
+                .fold(0.0, |most, entry| entry.closing_seconds.max(most))
+        };
+        of(Role::Optimizer) + of(Role::Evaluator)
     }
 
     fn forget_the_silent(&self) {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use spar_model::{FileHash, Model, Shape};
 use spar_protocol::{
     Config,
-    api::{Directive, Job, Rates, Role, RunState, Status, Verdict},
+    api::{Allowance, Directive, Job, Rates, Role, RunState, Status, Verdict},
     config::Follow,
 };
 use spar_search::GameKind;
@@ -20,7 +20,7 @@ use crate::{
     error::{Refusal, Result, blocking},
     roster::Roster,
     run_dir::{Folder, RunDir, write_whole},
-    store::{Store, Summary},
+    store::{self, Store, Summary},
 };
 
 pub(crate) struct Run {
@@ -28,6 +28,7 @@ pub(crate) struct Run {
     pub dir: RunDir,
     pub config: Config,
     pub config_revision: u32,
+    allowance: Allowance,
     pub game: GameKind,
     pub store: Store,
     pub roster: Roster,
@@ -66,6 +67,7 @@ impl Run {
         let limits = Limits { lanes: engine.lanes(), batch, queue: config.server.max_queue };
         Ok(Self {
             id: store.summary().await?.id,
+            allowance: store::allowance(&mut *store.snapshot().await?, config_revision).await?,
             batcher: Batcher::start(limits, Arc::new(move |model| engine.load(model)))?,
             budget: plan.time.map(|(start, time)| Budget::new(start, time)),
             models: Mutex::new(LruCache::new(LOADED_MODELS)),
@@ -107,9 +109,12 @@ impl Run {
             config_revision: self.config_revision,
             games: summary.games,
             positions: summary.positions,
+            allowance: self.allowance,
             newest: summary.newest.generation,
             selfplay: wants_games.then(|| if follows_newest { summary.head() } else { summary.champion }),
-            training_time_used: self.budget.map(|budget| budget.training_time_used()),
+            training_time_used: self
+                .budget
+                .map(|budget| budget.training_time_used(self.roster.closing_seconds())),
             seconds_left: self.budget.map(|budget| budget.seconds_left()),
             next_heartbeat_ms: self.roster.heartbeat_ms(),
         })

@@ -66,16 +66,21 @@ impl Server {
         Ok(self.runtime.block_on(self.run.status())?)
     }
 
-    /// Returns when `stop` is set, or when the run has finished and its workers have heard so.
+    /// Serves until `stop` is set or the run has finished, and then briefly until the workers have left: they may
+    /// have been stopped at the same moment, and still have games and steps to save.
     pub fn wait(&self, stop: &Stop) {
         // Longer than the slowest heartbeat, and than a worker's pause between retries.
         const FAREWELL: Duration = Duration::from_secs(4);
-        let mut finished = None;
-        while !stop.sleep(Duration::from_millis(100)) {
-            let Ok(Status { state: RunState::Finished, workers, .. }) = self.status() else { continue };
-            if workers.is_empty() || finished.get_or_insert_with(Instant::now).elapsed() > FAREWELL {
-                return tracing::info!("the run has finished");
+        let mut ended = None;
+        loop {
+            let status = self.status().ok();
+            if stop.is_set() || status.as_ref().is_some_and(|status| status.state == RunState::Finished) {
+                let alone = status.is_none_or(|status| status.workers.is_empty());
+                if alone || ended.get_or_insert_with(Instant::now).elapsed() > FAREWELL {
+                    return;
+                }
             }
+            std::thread::sleep(Duration::from_millis(100));
         }
     }
 

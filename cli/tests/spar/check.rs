@@ -24,7 +24,7 @@ fn every_kind_of_damage_is_named() {
         ("UPDATE games SET result = 7 WHERE id = 5", "game 5: its result"),
         ("DELETE FROM generations WHERE number = 2", "generation 3 does not follow"),
         ("UPDATE generations SET epoch = 0 WHERE number = 2", "stale or unknown epoch"),
-        ("UPDATE generations SET positions = 1 WHERE number = 2", "exceed a reuse"),
+        ("UPDATE generations SET positions = 1 WHERE number = 2", "exceed the reuse limit"),
         ("UPDATE generations SET pruned_ms = 1 WHERE number = 0", "was a champion"),
         ("INSERT INTO promotions (generation, created_ms) VALUES (1, 0)", "promoted without beating"),
         ("DELETE FROM workers", "missing row of workers"),

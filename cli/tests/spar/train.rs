@@ -114,7 +114,7 @@ fn the_benchmark_reports_its_figures() {
     let report: serde_json::Value =
         serde_json::from_str(&scratch.succeed("spar bench --json --period 100ms")).unwrap();
     for key in ["libtorch_evals_per_second", "selfplay_evals_per_second", "null_http_evals_per_second"] {
-        assert!(report[key].is_f64(), "{report}");
+        assert!(report[key].as_f64().unwrap() > 0.0, "{report}");
     }
     assert!(report["int8_first_choice_agreement"].as_f64().unwrap() >= 0.97, "{report}");
 }

@@ -11,6 +11,8 @@ pub fn libtorch() {
     println!("cargo:rerun-if-env-changed=LIBTORCH");
     if let Some(root) = env::var_os("LIBTORCH") {
         let lib = PathBuf::from(root).join("lib");
+        // The name may be a link that now leads to another build.
+        println!("cargo:rerun-if-changed={}", lib.display());
         let lib = lib.canonicalize().unwrap_or(lib);
         println!("cargo:rustc-link-arg=-Wl,-rpath,{}", lib.display());
     }

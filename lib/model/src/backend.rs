@@ -71,7 +71,32 @@ fn softmax(answer: Answer<'_>) -> impl Iterator<Item = f32> {
     weights.map(move |weight| weight / total)
 }
 
-/// Returns `fast` if it agrees with `exact` on a few made-up positions. If not, logs an error and returns `exact`.
+/// A fast backend, with the exact one in reserve for a position that overflows it.
+struct Guarded {
+    fast: Option<Box<dyn Backend>>,
+    exact: Box<dyn Backend>,
+}
+
+impl Backend for Guarded {
+    fn evaluate(&mut self, batch: &Batch, answers: &mut Answers) -> Result<(), BackendError> {
+        if let Some(fast) = &mut self.fast {
+            fast.evaluate(batch, answers)?;
+            if answers.is_finite() {
+                return Ok(());
+            }
+            tracing::error!("{} overflowed, so {} replaces it", fast.name(), self.exact.name());
+            self.fast = None;
+        }
+        self.exact.evaluate(batch, answers)
+    }
+
+    fn name(&self) -> String {
+        self.fast.as_ref().unwrap_or(&self.exact).name()
+    }
+}
+
+/// Runs `fast` if it agrees with `exact` on a few made-up positions, and for as long as its answers are finite.
+/// Otherwise it logs an error and runs `exact`.
 pub fn checked(
     mut fast: Box<dyn Backend>,
     mut exact: Box<dyn Backend>,
@@ -80,7 +105,9 @@ pub fn checked(
     // Rounding stays far below this, and a broken kernel far above.
     const TOLERANCE: f64 = 0.1;
     match Agreement::measure(&mut *fast, &mut *exact, &probe(geometry, 8)) {
-        Ok(found) if found.value_error <= TOLERANCE && found.policy_error <= TOLERANCE => fast,
+        Ok(found) if found.value_error <= TOLERANCE && found.policy_error <= TOLERANCE => {
+            Box::new(Guarded { fast: Some(fast), exact })
+        }
         found => {
             tracing::error!("{} disagrees with {}, which replaces it: {found:?}", fast.name(), exact.name());
             exact
@@ -168,6 +195,17 @@ mod tests {
             alone.push(position);
             assert_eq!(answers(&mut backend, &alone).get(0), expected);
         }
+    }
+
+    #[test]
+    fn a_fast_path_that_overflows_later_is_replaced() {
+        let shape = shapes().next().unwrap();
+        let (model, batch) = (Model::random("test", shape, 4), probe(shape.geometry, 2));
+        let overflowing =
+            Fp32Backend::new(&Model::new("test", shape, vec![1e20; shape.weight_count()]).unwrap());
+        let mut guarded =
+            Guarded { fast: Some(Box::new(overflowing)), exact: Box::new(Fp32Backend::new(&model)) };
+        assert_eq!(answers(&mut guarded, &batch), answers(&mut Fp32Backend::new(&model), &batch));
     }
 
     #[test]

@@ -190,6 +190,32 @@ pub struct Work {
     pub games: u64,
     /// Samples trained on.
     pub samples: u64,
+    /// The seconds that this worker expects to need once training ends. `--time` sets them aside.
+    #[serde(default)]
+    pub closing_seconds: f64,
+}
+
+/// The reuse limit. A change of `replay.reuse` applies to the positions that are stored after it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Allowance {
+    /// The run's positions when the config took over.
+    pub positions: u64,
+    /// The samples that were allowed for those.
+    pub samples: u64,
+    /// The samples that each further position allows.
+    pub reuse: f64,
+}
+
+impl Allowance {
+    /// The limit of a run that has always had this ratio.
+    pub fn flat(reuse: f64) -> Self {
+        Self { positions: 0, samples: 0, reuse }
+    }
+
+    /// The most samples that may have been trained once the run has so many positions.
+    pub fn at(&self, positions: u64) -> u64 {
+        self.samples + (self.reuse * positions.saturating_sub(self.positions) as f64) as u64
+    }
 }
 
 /// The answer to a heartbeat: all that a worker needs to know about the run right now.
@@ -205,6 +231,8 @@ pub struct Directive {
     pub positions: u64,
     /// The newest generation.
     pub newest: Generation,
+    /// How many samples may be trained on them.
+    pub allowance: Allowance,
     /// The model for self-play, unless no more games are wanted.
     pub selfplay: Option<ModelRef>,
     /// With `--time`: the share of the time for training that has passed.

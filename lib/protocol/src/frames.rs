@@ -10,7 +10,7 @@ use crate::api::{Epoch, Generation, TrainingReport};
 /// The most positions in one request for inference.
 pub const MAX_REQUEST_POSITIONS: usize = 4096;
 /// The most bytes in one upload of games.
-pub const MAX_UPLOAD_BYTES: usize = 16 << 20;
+pub const MAX_UPLOAD_BYTES: usize = 2 << 20;
 
 /// Bytes that are not the frame that they should be.
 #[derive(Debug, thiserror::Error)]

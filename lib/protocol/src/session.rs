@@ -26,6 +26,7 @@ pub struct Session {
     pub client: Client,
     /// Set when the role should save and return: on a signal, at the end of the run, or for a new config.
     pub halt: Stop,
+    config_revision: u32,
     directive: Mutex<Directive>,
     work: Mutex<Work>,
 }
@@ -57,6 +58,7 @@ impl Session {
                 config,
                 client: client.clone().for_run(&run, &halt),
                 halt,
+                config_revision: directive.config_revision,
                 directive: Mutex::new(directive),
                 work: Mutex::default(),
             };
@@ -91,16 +93,21 @@ impl Session {
 
     fn beat(&self) -> Result<(), ClientError> {
         let _halt = self.halt.on_drop();
-        let revision = self.directive().config_revision;
-        loop {
-            let directive = self.directive();
-            let over = directive.state == RunState::Finished || directive.config_revision != revision;
-            if over || self.halt.sleep(Duration::from_millis(directive.next_heartbeat_ms)) {
-                return Ok(());
-            }
-            let directive = self.client.post(&format!("workers/{}/heartbeat", self.worker), &self.work())?;
-            *self.directive.lock() = directive;
+        while !self.halt.sleep(Duration::from_millis(self.directive().next_heartbeat_ms)) {
+            self.refresh()?;
         }
+        Ok(())
+    }
+
+    /// Sends a heartbeat now, and halts if the run has finished or its config has changed.
+    pub fn refresh(&self) -> Result<Directive, ClientError> {
+        let fresh: Directive =
+            self.client.post(&format!("workers/{}/heartbeat", self.worker), &self.work())?;
+        *self.directive.lock() = fresh;
+        if fresh.state == RunState::Finished || fresh.config_revision != self.config_revision {
+            self.halt.set();
+        }
+        Ok(fresh)
     }
 
     /// What the server said last.
@@ -128,7 +135,11 @@ impl Session {
             // There is no job while another worker holds the lease, or while there is nothing to do.
             let claimed =
                 self.client.post::<Option<T>>(&format!("workers/{}/jobs/{job}", self.worker), &())?;
-            match claimed.map(&mut work) {
+            if claimed.is_some() {
+                // The server may have restarted since the last heartbeat, with another config or another clock.
+                self.refresh()?;
+            }
+            match claimed.filter(|_| !self.halt.is_set()).map(&mut work) {
                 Some(Ok(())) => continue,
                 Some(Err(error)) if error.downcast_ref().is_some_and(ClientError::is_stale) => {
                     tracing::warn!("claiming the {job} job again: {error}");

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use spar_encoding::{Answers, Batch, bits};
-use spar_games::{GameRecord, Reversi6, Rules};
+use spar_games::{Action, GameRecord, MoveRecord, Reversi6, Rules, SearchRecord};
 use spar_protocol::{api::*, frames::*};
 
 #[test]
@@ -57,4 +57,14 @@ fn truncated_frames_are_refused_and_scrambled_ones_do_not_panic() {
             usize::from(!decode_games(&frame).is_ok_and(legal) && Publication::decode(&frame).is_err());
     }
     assert!(refused > 5000, "{refused}");
+}
+
+/// Runs keep their games in these bytes. If this fails, the record needs a new format version, not a new expectation.
+#[test]
+fn the_stored_form_of_a_game_is_fixed() {
+    let search = Some(SearchRecord::new(-0.5, &[(Action(2), 0.25), (Action(300), 0.75)]));
+    let moves =
+        vec![MoveRecord { action: Action(7), search: None }, MoveRecord { action: Action(300), search }];
+    let bytes = [2, 7, 0, 172, 2, 1, 255, 255, 1, 2, 2, 128, 128, 1, 172, 2, 255, 255, 2];
+    assert_eq!(decode_games::<GameRecord>(&bytes).unwrap(), GameRecord { moves });
 }

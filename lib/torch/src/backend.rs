@@ -99,7 +99,8 @@ impl TorchBackend {
         let staging = self.staging.entry(rows).or_insert_with(|| {
             let buffer = |width: usize, kind| {
                 let tensor = Tensor::zeros([rows as i64, width as i64], (kind, Device::Cpu));
-                if device.is_cuda() { tensor.pin_memory(device) } else { tensor }
+                // The public `pin_memory` warns about its device argument, which tch cannot leave out.
+                if device.is_cuda() { tensor.internal_pin_memory(device) } else { tensor }
             };
             Staging { upload: buffer(words, Kind::Int64), download: buffer(outputs, Kind::Float) }
         });

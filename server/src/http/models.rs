@@ -85,14 +85,14 @@ fn unpack(run: &Run, body: &Bytes) -> Result<Upload> {
 
 /// The files reach the disk before the row that names them.
 async fn store_generation(run: Arc<Run>, body: Bytes) -> Result<ModelRef> {
-    let (reuse, shared) = (run.config.replay.reuse, run.clone());
+    let shared = run.clone();
     let Upload { parent, generation, files } = blocking(move || unpack(&shared, &body)).await?;
     let _publishing = run.publishing.lock().await;
-    run.store.preflight(parent, &generation, reuse).await?;
+    run.store.preflight(parent, &generation).await?;
     let dir = run.dir.clone();
     blocking(move || Ok(files.iter().try_for_each(|(folder, bytes)| dir.put(*folder, bytes).map(drop))?))
         .await?;
-    let published = run.store.publish(parent, &generation, reuse).await?;
+    let published = run.store.publish(parent, &generation).await?;
 
     let (kept, dir) = (run.store.checkpoints().await?, run.dir.clone());
     blocking(move || {

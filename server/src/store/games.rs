@@ -1,6 +1,6 @@
 //! Stored games and their index.
 
-use spar_games::{Player, Rules};
+use spar_games::{GameRecord, Player, Rules};
 use spar_protocol::{
     api::{Generation, Stored, WorkerId},
     frames::{self, PlayedGame, StoredGame},
@@ -10,9 +10,16 @@ use super::{Store, Summary, damaged, now_ms, signed, workers};
 use crate::error::{Refusal, Result};
 
 /// The version of the `record` column: a `GameRecord` in the postcard format.
-pub(crate) const RECORD_FORMAT: u32 = 1;
+const RECORD_FORMAT: u32 = 1;
 /// Games in one answer to the optimizer.
 const PAGE: u32 = 1000;
+
+pub(crate) fn decode_record(format: u32, bytes: &[u8]) -> Result<GameRecord> {
+    match format {
+        RECORD_FORMAT => frames::decode_games(bytes).map_err(damaged),
+        _ => Err(damaged(format_args!("a record has the unknown format {format}"))),
+    }
+}
 
 /// A game that has been replayed and found legal, as its row.
 pub(crate) struct CheckedGame {
@@ -85,15 +92,15 @@ impl Store {
 
     /// A page of the games that reach beyond the run's first `position` positions, oldest first.
     pub async fn games_after(&self, position: u64) -> Result<Vec<StoredGame>> {
-        let rows: Vec<(u64, u64, Vec<u8>)> = sqlx::query_as(
-            "SELECT id, position_end, record FROM games WHERE position_end > ? ORDER BY position_end, id LIMIT ?",
+        let rows: Vec<(u64, u64, u32, Vec<u8>)> = sqlx::query_as(
+            "SELECT id, position_end, format, record FROM games WHERE position_end > ? ORDER BY position_end, id LIMIT ?",
         )
         .bind(signed(position))
         .bind(PAGE)
         .fetch_all(&self.readers)
         .await?;
-        let decode = |(index, position_end, record): (u64, u64, Vec<u8>)| {
-            Ok(StoredGame { index, position_end, record: frames::decode_games(&record).map_err(damaged)? })
+        let decode = |(index, position_end, format, record): (u64, u64, u32, Vec<u8>)| {
+            Ok(StoredGame { index, position_end, record: decode_record(format, &record)? })
         };
         rows.into_iter().map(decode).collect()
     }

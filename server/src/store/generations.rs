@@ -8,7 +8,7 @@ use spar_protocol::api::{
 };
 use sqlx::SqliteConnection;
 
-use super::{Store, Summary, from_json, leases, now_ms, parse_hash, signed, to_json};
+use super::{Store, Summary, from_json, leases, now_ms, parse_hash, runs, signed, to_json};
 use crate::error::{Refusal, Result};
 
 /// The checkpoint before the newest stays too, for whoever is still reading it.
@@ -30,11 +30,6 @@ impl NewGeneration {
         let (progress, report) = Default::default();
         Self { model, checkpoint: None, epoch: Epoch(0), config_revision, progress, report }
     }
-}
-
-/// Whether training on so many samples keeps to the reuse limit.
-pub(crate) fn within_reuse(samples: u64, positions: u64, reuse: f64) -> bool {
-    samples as f64 <= reuse * positions as f64
 }
 
 type Row = (u32, String, u64, u64, u64, u64, String);
@@ -83,12 +78,7 @@ pub(super) async fn insert(db: &mut SqliteConnection, number: Generation, new: &
 }
 
 /// Fails unless `new` may follow `parent`. Returns false if it already does, because the request is a repeat.
-async fn admit(
-    db: &mut SqliteConnection,
-    parent: Generation,
-    new: &NewGeneration,
-    reuse: f64,
-) -> Result<bool> {
+async fn admit(db: &mut SqliteConnection, parent: Generation, new: &NewGeneration) -> Result<bool> {
     leases::check(db, Job::Training, new.epoch).await?;
     let Summary { newest, positions, .. } = Summary::read(db).await?;
     if newest.generation.0.checked_sub(1) == Some(parent.0)
@@ -107,11 +97,10 @@ async fn admit(
             "the checkpoint has not got further than generation {parent}"
         )));
     }
-    if !within_reuse(new.progress.samples, positions, reuse) {
-        let samples = new.progress.samples;
-        return Err(Refusal::stale(format!(
-            "{samples} samples exceed a reuse of {reuse} on {positions} positions"
-        )));
+    let (samples, allowed) =
+        (new.progress.samples, runs::allowance(db, new.config_revision).await?.at(positions));
+    if samples > allowed {
+        return Err(Refusal::stale(format!("{samples} samples exceed the reuse limit of {allowed}")));
     }
     Ok(true)
 }
@@ -135,14 +124,14 @@ impl Store {
     }
 
     /// Says whether [`publish`](Self::publish) would refuse, so that a refused generation leaves no files.
-    pub async fn preflight(&self, parent: Generation, new: &NewGeneration, reuse: f64) -> Result<()> {
-        admit(&mut *self.snapshot().await?, parent, new, reuse).await.map(drop)
+    pub async fn preflight(&self, parent: Generation, new: &NewGeneration) -> Result<()> {
+        admit(&mut *self.snapshot().await?, parent, new).await.map(drop)
     }
 
     /// Appends a generation to the chain, and lets go of old checkpoints.
-    pub async fn publish(&self, parent: Generation, new: &NewGeneration, reuse: f64) -> Result<ModelRef> {
+    pub async fn publish(&self, parent: Generation, new: &NewGeneration) -> Result<ModelRef> {
         let mut db = self.write().await?;
-        let is_new = admit(&mut db, parent, new, reuse).await?;
+        let is_new = admit(&mut db, parent, new).await?;
         let generation = Generation(parent.0 + 1);
         if is_new {
             insert(&mut db, generation, new).await?;

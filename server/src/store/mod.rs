@@ -13,14 +13,14 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-pub(crate) use games::{CheckedGame, RECORD_FORMAT};
-pub(crate) use generations::{NewGeneration, within_reuse};
+pub(crate) use games::{CheckedGame, decode_record};
+pub(crate) use generations::NewGeneration;
 use leases::Expiries;
-pub(crate) use runs::Summary;
+pub(crate) use runs::{Summary, allowance};
 use serde::{Serialize, de::DeserializeOwned};
 use spar_model::FileHash;
 use sqlx::{
-    Connection, Sqlite, SqlitePool,
+    Sqlite, SqlitePool,
     migrate::Migrator,
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
@@ -44,11 +44,7 @@ fn options(path: &Path) -> SqliteConnectOptions {
 
 fn pool(connections: u32) -> SqlitePoolOptions {
     let pool = SqlitePoolOptions::new().max_connections(connections).test_before_acquire(false);
-    // On a full disk SQLite rolls back by itself, and sqlx's own rollback then fails and leaves the connection
-    // believing that it is still in the transaction. Such a connection is replaced.
-    pool.idle_timeout(None)
-        .max_lifetime(None)
-        .before_acquire(|connection, _| Box::pin(async move { Ok(!connection.is_in_transaction()) }))
+    pool.idle_timeout(None).max_lifetime(None)
 }
 
 impl Store {

@@ -3,14 +3,14 @@
 use spar_model::FileHash;
 use spar_protocol::{
     Config,
-    api::{Epoch, Generation, GenerationInfo, Job, ModelRef, Rates, RunState, Status, Verdict},
+    api::{Allowance, Epoch, Generation, GenerationInfo, Job, ModelRef, Rates, RunState, Status, Verdict},
 };
 use sqlx::SqliteConnection;
 
 use super::{
     Store, damaged, from_json,
     generations::{self, NewGeneration},
-    now_ms, parse_hash, to_json,
+    now_ms, parse_hash, signed, to_json,
 };
 use crate::error::Result;
 
@@ -96,6 +96,28 @@ async fn latest_config(db: &mut SqliteConnection) -> Result<Option<(u32, Config)
     row.map(|(revision, json)| Ok((revision, from_json(&json)?))).transpose()
 }
 
+pub(crate) async fn allowance(db: &mut SqliteConnection, revision: u32) -> Result<Allowance> {
+    let select = "SELECT positions, allowed, json ->> '$.replay.reuse' FROM configs WHERE revision = ?";
+    let (positions, samples, reuse) = sqlx::query_as(select).bind(revision).fetch_one(db).await?;
+    Ok(Allowance { positions, samples, reuse })
+}
+
+async fn add_config(db: &mut SqliteConnection, config: &Config, previous: Option<u32>) -> Result<u32> {
+    let (mut positions, mut allowed) = (0, 0);
+    if let Some(previous) = previous {
+        let summary = Summary::read(db).await?;
+        // Until training has begun, the new limit covers every position.
+        if summary.newest.step > 0 {
+            (positions, allowed) = (summary.positions, allowance(db, previous).await?.at(summary.positions));
+        }
+    }
+    let insert =
+        "INSERT INTO configs (json, positions, allowed, created_ms) VALUES (?, ?, ?, ?) RETURNING revision";
+    let insert =
+        sqlx::query_scalar(insert).bind(to_json(config)).bind(signed(positions)).bind(signed(allowed));
+    Ok(insert.bind(now_ms()).fetch_one(db).await?)
+}
+
 impl Store {
     /// Marks the run as running under `config`, and returns that config's revision. A new run is created
     /// with `untrained` as generation 0 and as champion.
@@ -103,13 +125,7 @@ impl Store {
         let mut db = self.write().await?;
         let revision = match latest_config(&mut db).await? {
             Some((revision, latest)) if latest == *config => revision,
-            _ => {
-                sqlx::query_scalar("INSERT INTO configs (json, created_ms) VALUES (?, ?) RETURNING revision")
-                    .bind(to_json(config))
-                    .bind(now_ms())
-                    .fetch_one(&mut *db)
-                    .await?
-            }
+            latest => add_config(&mut db, config, latest.map(|(revision, _)| revision)).await?,
         };
         if let Some(model) = untrained {
             sqlx::query("INSERT INTO run VALUES (1, lower(hex(randomblob(8))), '', '', 0, 0, ?)")

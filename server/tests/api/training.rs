@@ -106,6 +106,11 @@ fn samples_beyond_the_reuse_limit_are_refused() {
     let allowed = 2 * rig.status().positions;
     assert!(refusal(rig.publish(epoch, 0, allowed + 1)).1.contains("reuse"));
     rig.publish(epoch, 0, allowed).unwrap();
-    // History is judged by the limit of its own time.
-    rig.restart(&["replay.reuse=1"]).assert_whole();
+    // A lower limit applies to later positions only, so training neither stalls nor looks wrong in hindsight.
+    let (before, rig) = (rig.status().positions, rig.restart(&["replay.reuse=1"]));
+    let (_, epoch) = rig.trainer();
+    let allowed = allowed + rig.status().positions - before;
+    assert!(refusal(rig.publish(epoch, 1, allowed + 1)).1.contains("reuse"));
+    rig.publish(epoch, 1, allowed).unwrap();
+    rig.assert_whole();
 }

@@ -37,6 +37,7 @@ pub(super) struct QuantisedConv {
 impl QuantisedConv {
     /// Quantises the first `inputs` input channels of `weight`, which is `[outputs, all inputs, 3, 3]`.
     pub fn new(weight: &[f32], outputs: usize, inputs: usize, (rows, cols): (usize, usize)) -> Self {
+        assert!(outputs.is_multiple_of(RUN), "the kernels write whole vectors");
         let groups = inputs.div_ceil(4);
         let (mut lanes, mut scales) = (vec![0; 9 * groups * outputs], Vec::new());
         for (output, filter) in weight.chunks(weight.len() / outputs).enumerate() {
