@@ -5,6 +5,7 @@
 
 pub mod conformance;
 mod game;
+pub mod notation;
 mod position;
 mod record;
 mod rules;

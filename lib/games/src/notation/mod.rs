@@ -1,0 +1,136 @@
+//! Game files and solved positions, in the formats and dialects that `docs/files.md` describes.
+//!
+//! Every reader replays what it reads, so whatever it returns is legal.
+
+mod board;
+mod detect;
+mod error;
+mod ggf;
+mod limits;
+mod pgn;
+mod pgn_split;
+mod problems;
+mod replay;
+mod text;
+mod transcript;
+mod wthor;
+
+use std::fmt;
+
+pub use error::{BadEntry, Cause, FileError, WriteError};
+pub use ggf::{ggf_turn, read_ggf_game};
+pub use limits::{MAX_BAD_ENTRIES, MAX_ENTRIES, MAX_FILE_BYTES};
+pub use problems::{Problem, ProblemFile, read_problems};
+pub use text::decode_text;
+pub use wthor::WthorNames;
+
+use crate::{Action, Position, Rules};
+
+/// A legal game, finished or not.
+#[derive(Clone)]
+pub struct WrittenGame {
+    /// The position before the first move.
+    pub start: Position,
+    /// The moves, without passes.
+    pub moves: Vec<Action>,
+    /// Who played it, where and when.
+    pub tags: Tags,
+}
+
+impl WrittenGame {
+    /// The position after the last move. In a game built with an illegal move, the position before that move.
+    pub fn end(&self) -> Position {
+        let mut position = self.start.clone();
+        let _ = self.moves.iter().all(|&action| position.play(action));
+        position
+    }
+
+    /// Whether the game begins at the starting position of `rules`.
+    pub fn has_standard_start(&self, rules: &Rules) -> bool {
+        let standard = rules.start();
+        self.start.to_move() == standard.to_move()
+            && self.start.legal_actions().eq(standard.legal_actions())
+            && (0..rules.geometry.squares()).all(|square| self.start.owner(square) == standard.owner(square))
+    }
+}
+
+/// Free text about a game. What the readers return holds no control characters.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tags {
+    /// The name of [`Player::First`](crate::Player::First).
+    pub first: Option<String>,
+    /// The name of [`Player::Second`](crate::Player::Second).
+    pub second: Option<String>,
+    /// The tournament or place.
+    pub event: Option<String>,
+    /// The date, as the file spells it.
+    pub date: Option<String>,
+    /// A remark on the whole game.
+    pub comment: Option<String>,
+}
+
+/// A format of game files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// One game a line, as the names of its moves.
+    Transcript,
+    /// The Generic Game Format of GGS and NBoard, for the Reversi games.
+    Ggf,
+    /// Tag lines, then numbered moves.
+    Pgn,
+    /// The binary base of the Fédération Française d'Othello, for 8x8 Reversi. It is only read.
+    Wthor,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Transcript => "transcript",
+            Self::Ggf => "GGF",
+            Self::Pgn => "PGN",
+            Self::Wthor => "WTHOR",
+        })
+    }
+}
+
+/// What a game file holds.
+#[derive(Clone)]
+pub struct GameFile {
+    /// The format that its content showed.
+    pub format: Format,
+    /// The good games, in order.
+    pub games: Vec<WrittenGame>,
+    /// The first [`MAX_BAD_ENTRIES`] bad ones.
+    pub bad: Vec<BadEntry>,
+    /// How many more were bad.
+    pub more_bad: usize,
+}
+
+/// Reads a file in any [`Format`]. A bad game is listed, and leaves the others usable.
+pub fn read_games(bytes: &[u8], rules: &Rules, names: &WthorNames) -> Result<GameFile, FileError> {
+    limits::check_size(bytes)?;
+    let (format, read) = if wthor::has_header(bytes) {
+        (Format::Wthor, wthor::read(bytes, rules, names)?)
+    } else {
+        let text = decode_text(bytes);
+        let format = detect::text_format(&text, rules);
+        let read = match format {
+            Format::Ggf => ggf::read(&text, rules)?,
+            Format::Pgn => pgn::read(&text, rules)?,
+            _ => transcript::read(&text, rules)?,
+        };
+        read.check_is_text(&text)?;
+        (format, read)
+    };
+    Ok(GameFile { format, games: read.good, bad: read.bad, more_bad: read.more_bad })
+}
+
+/// One game's text with its trailing newlines, so that several joined together make a file.
+pub fn write_game(game: &WrittenGame, rules: &Rules, format: Format) -> Result<String, WriteError> {
+    match format {
+        Format::Transcript => transcript::write(game, rules),
+        Format::Ggf => ggf::write(game, rules),
+        Format::Pgn => pgn::write(game, rules),
+        Format::Wthor => Err(WriteError::ReadOnly(format)),
+    }
+}

@@ -1,0 +1,179 @@
+//! Splits PGN into games, and each game into its tags and the words that are moves.
+
+use super::{
+    Cause,
+    board::Board,
+    text::{is_separator, split_while},
+};
+use crate::Rules;
+
+/// The tags that are kept. Meeting one twice shows that a game with no moves has ended.
+const KEPT_TAGS: [&str; 7] = ["event", "date", "black", "white", "comment", "variant", "fen"];
+
+/// One game, not yet checked against the rules.
+#[derive(Default)]
+pub(super) struct PgnGame<'a> {
+    /// Its first line.
+    pub line: usize,
+    /// The values of [`KEPT_TAGS`], in that order and still escaped.
+    pub tags: [Option<&'a str>; 7],
+    /// Moves and passes with their lines.
+    pub words: Vec<(usize, &'a str)>,
+    /// The first fault of syntax, with its line.
+    pub fault: Option<(usize, Cause)>,
+}
+
+/// The games of a text.
+#[derive(Clone)]
+pub(super) struct PgnGames<'a> {
+    rest: &'a str,
+    line: usize,
+    /// More words than this cannot be legal, so the rest need no memory.
+    max_words: usize,
+    /// In other games a word such as `11-15` may be a move.
+    disc_results: bool,
+}
+
+/// Whether a line begins with a tag or with the first move number.
+pub(super) fn starts_game(line: &str) -> bool {
+    tag_start(line).is_some() || line.starts_with("1.")
+}
+
+/// A tag's name, and what follows its opening quote.
+fn tag_start(text: &str) -> Option<(&str, &str)> {
+    let (name, rest) = split_while(text.strip_prefix('[')?.trim_start(), |c| c.is_alphanumeric() || c == '_');
+    Some((name, rest.trim_start().strip_prefix(['"', '“'])?))
+}
+
+/// A tag's name and value, and what follows it. Many writers leave quotes unescaped, so only one before a `]`
+/// ends the value.
+fn tag(text: &str) -> Option<(&str, &str, &str)> {
+    let (name, rest) = tag_start(text)?;
+    let mut chars = rest.char_indices().take_while(|&(_, c)| c != '\n');
+    while let Some((at, c)) = chars.next() {
+        if c == '\\' {
+            chars.next();
+        } else if matches!(c, '"' | '”')
+            && let Some(after) = rest[at + c.len_utf8()..].trim_start().strip_prefix(']')
+        {
+            return Some((name, &rest[..at], after));
+        }
+    }
+    None
+}
+
+impl<'a> PgnGames<'a> {
+    pub fn new(text: &'a str, rules: &Rules) -> Self {
+        Self {
+            rest: text,
+            line: 1,
+            max_words: 2 * rules.max_moves + 16,
+            disc_results: Board::of(rules).is_some(),
+        }
+    }
+
+    /// Moves on to `rest`, a tail of the text, and returns what it passed.
+    fn advance_to(&mut self, rest: &'a str) -> &'a str {
+        let passed = &self.rest[..self.rest.len() - rest.len()];
+        self.line += passed.bytes().filter(|&byte| byte == b'\n').count();
+        self.rest = rest;
+        passed
+    }
+
+    fn take_while(&mut self, test: impl Fn(char) -> bool) -> &'a str {
+        self.advance_to(split_while(self.rest, test).1)
+    }
+
+    /// Skips a comment or a variation, and says whether it was closed. One that is not stops at the next tag
+    /// line, so that it takes no other game with it.
+    fn skip_aside(&mut self) -> bool {
+        let (text, mut depth, mut in_comment) = (self.rest, 0usize, false);
+        for (at, byte) in text.bytes().enumerate() {
+            match byte {
+                b'\n' if tag_start(text[at + 1..].trim_start_matches([' ', '\t'])).is_some() => {
+                    self.advance_to(&text[at..]);
+                    return false;
+                }
+                b'{' => in_comment = true,
+                b'}' => in_comment = false,
+                b'(' if !in_comment => depth += 1,
+                b')' if !in_comment => depth -= 1,
+                _ => {}
+            }
+            if depth == 0 && !in_comment {
+                self.advance_to(&text[at + 1..]);
+                return true;
+            }
+        }
+        self.advance_to("");
+        false
+    }
+
+    fn is_result(&self, word: &str) -> bool {
+        let is_count = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+        matches!(word, "*" | "1-0" | "0-1" | "1/2-1/2" | "½-½")
+            || self.disc_results && word.split_once('-').is_some_and(|(a, b)| is_count(a) && is_count(b))
+    }
+}
+
+impl<'a> Iterator for PgnGames<'a> {
+    type Item = PgnGame<'a>;
+
+    fn next(&mut self) -> Option<PgnGame<'a>> {
+        let mut game = PgnGame::default();
+        loop {
+            self.take_while(|c| c != ';' && is_separator(c));
+            let (text, line) = (self.rest, self.line);
+            let (digits, after_digits) = split_while(text, |c| c.is_ascii_digit());
+            let mut fault = None;
+            match text.chars().next() {
+                None => break,
+                Some(';' | '%' | '#') => {
+                    self.take_while(|c| c != '\n');
+                    continue;
+                }
+                Some('{' | '(') if self.skip_aside() => continue,
+                Some('{' | '(') => fault = Some(Cause::CutShort("the end of a comment or variation")),
+                Some('[') if !game.words.is_empty() => break,
+                Some('[') => match tag(text) {
+                    Some((name, value, rest)) => {
+                        if let Some(index) = KEPT_TAGS.iter().position(|kept| kept.eq_ignore_ascii_case(name))
+                        {
+                            if game.tags[index].is_some() {
+                                break;
+                            }
+                            game.tags[index] = Some(value);
+                        }
+                        self.advance_to(rest);
+                    }
+                    None => fault = Some(Cause::syntax("[Name \"value\"]", self.take_while(|c| c != '\n'))),
+                },
+                Some(_) if after_digits.starts_with('.') => {
+                    if digits == "1" && !after_digits.starts_with("..") && !game.words.is_empty() {
+                        break;
+                    }
+                    self.advance_to(after_digits.trim_start_matches('.'));
+                }
+                Some(_) => {
+                    let word = self.take_while(|c| !is_separator(c) && !matches!(c, '{' | '(' | '['));
+                    if self.is_result(word) {
+                        // A result that follows another one is no game.
+                        if game.line == 0 {
+                            continue;
+                        }
+                        break;
+                    }
+                    let word = word.trim_end_matches(['!', '?']);
+                    if !word.is_empty() && !word.starts_with('$') && game.words.len() < self.max_words {
+                        game.words.push((line, word));
+                    }
+                }
+            }
+            if game.line == 0 {
+                game.line = line;
+            }
+            game.fault = game.fault.or(fault.map(|cause| (line, cause)));
+        }
+        (game.line != 0).then_some(game)
+    }
+}
