@@ -1,0 +1,106 @@
+//! Every parser against damaged and degenerate input.
+
+use std::time::{Duration, Instant};
+
+use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+
+use crate::*;
+
+const SEEDS: [&str; 9] = [
+    "<eight>pae3 +4\n<stuck> X; --c1\nF5-D6",
+    "c2b4c5d2e4\nb2a1",
+    "1 (;GM[Othello]PB[a%5D]CO[é]TY[8]BO[8 <start> *]B[f5//1]W[D6];)(;BO[8 <stuck> *]B[PA]W[c1];)",
+    "[Event \"a\\\"b\"]\n[FEN \"8/8/8/3pP3/3Pp3/8/8/8 b\"]\n1. f5 {c} d6 (1... f6) 2. c3 34-30\n[Date \"1\"]\n1. d3 *",
+    "[Variant \"connect4\"]\n[Black \"x\"]\n1. 4 4 2. 3 1-0",
+    "<start> X; D3:+0; F5:-2;\n<stuck> X; PA:-64;",
+    "--------------OX----XO-------------- X; c2:-4;",
+    "111111 - 1 2 3 -4 0 1\n44 1",
+    "4453\n1212121",
+];
+const PIECES: [&str; 22] = [
+    "(;",
+    ";)",
+    "[",
+    "]",
+    "\"",
+    "\\",
+    "{",
+    "}",
+    "(",
+    ")",
+    "\n",
+    "\r",
+    " ",
+    "é",
+    "”",
+    "--",
+    "pa",
+    "1.",
+    "%",
+    "\0",
+    "/",
+    "99999999999999999999",
+];
+
+fn mutate(bytes: &mut Vec<u8>, rng: &mut Xoshiro256PlusPlus) {
+    let at = rng.random_range(0..=bytes.len());
+    let end = rng.random_range(at..=bytes.len().min(at + 12));
+    match rng.random_range(0..8) {
+        0 => bytes.truncate(at),
+        1 => drop(bytes.drain(at..end)),
+        2 => drop(bytes.splice(at..at, bytes[at..end].to_vec())),
+        3 | 4 if at < bytes.len() => bytes[at] = rng.random(),
+        _ => drop(bytes.splice(at..at, PIECES[rng.random_range(0..PIECES.len())].bytes())),
+    }
+}
+
+fn parse_every_way(bytes: &[u8], rules: &Rules) {
+    let mut bad = Vec::new();
+    if let Ok(file) = read_games(bytes, rules, &WthorNames::new(Some(bytes), Some(bytes))) {
+        file.games.iter().take(10).for_each(|game| assert_round_trips(game, rules));
+        bad.extend(file.bad);
+    }
+    match read_ggf_game(&decode_text(bytes), rules) {
+        Ok((game, _)) => assert_round_trips(&game, rules),
+        Err(entry) => bad.push(entry),
+    }
+    if let Ok(file) = read_problems(bytes, rules) {
+        for Problem { position, scores, best, .. } in &file.problems {
+            assert!(
+                scores.iter().all(|&(action, score)| position.clone().play(action) && Some(score) <= *best)
+            );
+        }
+        bad.extend(file.bad);
+    }
+    for message in bad.iter().map(BadEntry::to_string) {
+        assert!(message.chars().count() < 200 && !message.contains(char::is_control), "{message:?}");
+    }
+}
+
+#[test]
+fn whatever_is_accepted_is_legal_and_round_trips() {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(7);
+    let utf16 = sample(SEEDS[3]).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let binary = [wthor(&[&[56, 64, 33], &[34]]), utf16];
+    for seed in SEEDS.map(|seed| sample(seed).into_bytes()).into_iter().chain(binary) {
+        for _ in 0..2_000 {
+            let mut bytes = seed.clone();
+            (0..rng.random_range(1..4)).for_each(|_| mutate(&mut bytes, &mut rng));
+            for rules in [reversi(), Rules::of::<Reversi6>(), connect4(), Rules::of::<TicTacToe>()] {
+                parse_every_way(&bytes, &rules);
+            }
+        }
+    }
+}
+
+#[test]
+fn long_repetitions_take_linear_time() {
+    for head in ["", "(;PB[", "(;B[f5]", "[Event \"", "[Event \"a\"]\n", "<start> X;"] {
+        for piece in PIECES.into_iter().chain(["(;A[", "[A \"", "[A \"\"]", "\n[", "A[]", "1", "{\n"]) {
+            let text = sample(head) + &piece.repeat(200_000 / piece.len());
+            let started = Instant::now();
+            parse_every_way(text.as_bytes(), &reversi());
+            assert!(started.elapsed() < Duration::from_secs(5), "{head:?} then {piece:?}");
+        }
+    }
+}

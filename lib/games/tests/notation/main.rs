@@ -1,0 +1,74 @@
+//! Game files and solved positions: dialects, refusals, round trips and fuzzing.
+
+mod fuzz;
+mod problems;
+mod reading;
+mod writing;
+
+use spar_games::{notation::*, *};
+
+const START: &str = "---------------------------OX------XO---------------------------";
+/// Black cannot move here. White can play c1, which ends the game.
+const BLACK_STUCK: &str = "OX--------------------------------------------------------------";
+/// Black has to pass after these moves, and White can then play e3.
+const BEFORE_PASS: &str = "d3c3b3b2f5a3a1c1";
+
+fn reversi() -> Rules {
+    Rules::of::<Reversi8>()
+}
+
+fn connect4() -> Rules {
+    Rules::of::<ConnectFour>()
+}
+
+fn read(bytes: impl AsRef<[u8]>, rules: &Rules) -> Result<GameFile, FileError> {
+    read_games(bytes.as_ref(), rules, &WthorNames::default())
+}
+
+/// Each good game's transcript, then each bad one's message; or the file's error.
+fn summary(bytes: impl AsRef<[u8]>, rules: &Rules) -> String {
+    let file = match read(bytes, rules) {
+        Ok(file) => file,
+        Err(error) => return error.to_string(),
+    };
+    let transcript = |game| write_game(game, rules, Format::Transcript).unwrap().trim_end().to_owned();
+    let lines = file.games.iter().map(transcript).chain(file.bad.iter().map(BadEntry::to_string));
+    lines.collect::<Vec<_>>().join(" | ")
+}
+
+/// Fills in the constants above.
+fn sample(text: &str) -> String {
+    text.replace("<start>", START).replace("<stuck>", BLACK_STUCK).replace("<eight>", BEFORE_PASS)
+}
+
+/// A WTHOR file of 2001, in which player 0 meets player 1 at tournament 0.
+fn wthor(games: &[&[u8]]) -> Vec<u8> {
+    let mut bytes = vec![20, 1, 2, 3, games.len() as u8, 0, 0, 0, 0, 0, 0xd1, 7, 8, 0, 22, 0];
+    for moves in games {
+        bytes.extend([0, 0, 0, 0, 1, 0, 64, 64]);
+        bytes.extend(moves.iter().copied().chain([0; 60]).take(60));
+    }
+    bytes
+}
+
+/// Writes a game in each format that can hold it, twice over, and reads it back.
+fn assert_round_trips(game: &WrittenGame, rules: &Rules) {
+    let view = |game: &WrittenGame| {
+        let squares: Vec<_> = (0..rules.geometry.squares()).map(|square| game.start.owner(square)).collect();
+        (squares, game.start.to_move(), game.moves.clone())
+    };
+    for format in [Format::Transcript, Format::Ggf, Format::Pgn] {
+        let text = match write_game(game, rules, format) {
+            Err(WriteError::OtherGame { .. } | WriteError::NoMoves) if !rules.name.starts_with("reversi") => {
+                continue;
+            }
+            written => written.unwrap(),
+        };
+        let file = read(text.repeat(2), rules).unwrap();
+        assert_eq!((file.format, file.games.len(), &file.bad[..]), (format, 2, &[][..]), "{text}");
+        for again in &file.games {
+            assert_eq!(view(again), view(game), "{text}");
+            assert!(format == Format::Transcript || again.tags == game.tags, "{text}");
+        }
+    }
+}
