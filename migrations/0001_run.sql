@@ -25,6 +25,7 @@ CREATE TABLE workers (
     role      TEXT NOT NULL,
     host      TEXT NOT NULL,
     device    TEXT NOT NULL,
+    config    INTEGER NOT NULL REFERENCES configs,  -- the one that it was given
     joined_ms INTEGER NOT NULL
 ) STRICT;
 
@@ -45,20 +46,24 @@ CREATE TABLE generations (
 ) STRICT;
 CREATE INDEX generations_with_checkpoint ON generations (number) WHERE checkpoint IS NOT NULL;
 
+-- A game has either a worker, a number and a generation, or an import key.
 CREATE TABLE games (
     id           INTEGER PRIMARY KEY,  -- the game index: 1, 2, 3, ... with no gap but what was pruned
-    worker       INTEGER NOT NULL REFERENCES workers,
-    number       INTEGER NOT NULL,
-    generation   INTEGER NOT NULL REFERENCES generations,
+    worker       INTEGER REFERENCES workers,
+    number       INTEGER,
+    generation   INTEGER REFERENCES generations,
+    import_key   TEXT,                 -- the hash of its moves and of which copy it is in its file
     moves        INTEGER NOT NULL,
     result       INTEGER NOT NULL,     -- 1, 0 or -1 for the first player
     position_end INTEGER NOT NULL,     -- the run's count of positions, this game's included
     created_ms   INTEGER NOT NULL,
     format       INTEGER NOT NULL,     -- of the record
     record       BLOB NOT NULL,        -- moves and sparse targets
-    UNIQUE (worker, number)
+    UNIQUE (worker, number),
+    CHECK ((worker IS NULL) != (import_key IS NULL))
 ) STRICT;
 CREATE INDEX games_by_position ON games (position_end);
+CREATE UNIQUE INDEX imported_games ON games (import_key) WHERE import_key IS NOT NULL;
 
 -- The ranges of the game index that retention has removed.
 CREATE TABLE pruned_games (
@@ -94,4 +99,21 @@ CREATE TABLE promotions (
     generation INTEGER NOT NULL REFERENCES generations,
     match_id   INTEGER UNIQUE REFERENCES matches,
     created_ms INTEGER NOT NULL
+) STRICT;
+
+-- What one evaluator played to rate one champion. Only rounds at the same simulations are one league.
+CREATE TABLE rounds (
+    generation  INTEGER NOT NULL REFERENCES generations,
+    worker      INTEGER NOT NULL REFERENCES workers,
+    simulations INTEGER NOT NULL,
+    json        TEXT NOT NULL,  -- the encounters and the exam
+    created_ms  INTEGER NOT NULL,
+    PRIMARY KEY (generation, worker)
+) STRICT;
+
+-- The ratings that were fitted to the current league's rounds, as JSON, so that reading them costs nothing.
+CREATE TABLE ratings (
+    singleton INTEGER PRIMARY KEY CHECK (singleton = 1),
+    strength  TEXT NOT NULL,
+    ladder    TEXT NOT NULL
 ) STRICT;

@@ -13,6 +13,7 @@ use std::{
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use spar_encoding::{Answers, Batch};
+use spar_evaluator::LadderArgs;
 use spar_model::{Agreement, Backend, FileHash, Int8Backend, Kernel, Model};
 use spar_protocol::{
     Config, Cores, InferenceSite, Session, Stop,
@@ -186,19 +187,23 @@ fn median(mut rates: Vec<f64>) -> f64 {
 }
 
 fn scratch_run(dir: &Path, setting: &str, registry: &Registry) -> Result<Plan> {
-    let overrides = Overrides { set: vec![setting.to_owned()], ..Overrides::default() };
-    let listen = ([127, 0, 0, 1], 0).into();
-    Plan::new(
-        &ServerArgs { run: Some(dir.to_owned()), overrides, time: None, device: Device::Cpu, listen },
-        registry,
-    )
+    let overrides = Overrides { set: vec![setting.into(), "ladder.pairs=0".into()], ..Overrides::default() };
+    Plan::new(&ServerArgs::private(dir, overrides), registry)
 }
 
 /// Quantisation is only worth measuring on a network that has opinions.
 fn train_briefly(dir: &Path, registry: &Registry) -> Result<Model> {
     tracing::info!("training a network to measure");
     let server = Server::start(scratch_run(dir, "stop.steps=300", registry)?)?;
-    roles::run(&server, Engine::Int8, &Cores::new(None), registry, &Stop::default(), |_| ())?;
+    roles::run(
+        &server,
+        Engine::Int8,
+        &Cores::new(None),
+        &LadderArgs::default(),
+        registry,
+        &Stop::default(),
+        |_| (),
+    )?;
     let newest = server.status()?.generation;
     server.shut_down()?;
     RunReader::open(dir)?.model(Some(newest))

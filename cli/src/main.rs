@@ -1,12 +1,22 @@
 //! The `spar` command: the whole loop in one process, and the tools around a run.
 
+mod analyze;
 mod bench;
+mod board;
 mod check;
 mod config;
+mod contest;
 mod engine;
+mod exam;
+mod export;
+mod files;
+mod games;
+mod lines;
 mod model_arg;
+mod play;
 mod progress;
 mod roles;
+mod solve;
 mod status;
 mod train;
 
@@ -34,6 +44,25 @@ enum Command {
     Check(check::Args),
     /// Play a model as an engine, on standard input and output
     Engine(engine::Args),
+    /// Play against a model in the terminal
+    Play(play::Args),
+    /// Annotate games, marking their mistakes
+    Analyze(analyze::Args),
+    /// Grade a model's moves on solved positions
+    Exam(exam::Args),
+    /// Play two players against each other
+    #[command(after_help = contest::PLAYERS)]
+    Match(contest::MatchArgs),
+    /// Play a round robin or a gauntlet, and rate the players
+    #[command(after_help = contest::PLAYERS)]
+    Tournament(contest::TournamentArgs),
+    /// Solve positions exactly
+    Solve(solve::Args),
+    /// Write a model as ONNX or safetensors
+    Export(export::Args),
+    /// Convert game files, and move games out of and into a run
+    #[command(subcommand)]
+    Games(games::Command),
     /// Measure inference and self-play on this machine
     Bench(bench::Args),
     /// Print every setting with its default and its meaning
@@ -48,6 +77,14 @@ fn main() -> ExitCode {
         Command::Status(args) => status::run(&args),
         Command::Check(args) => check::run(&args, &registry),
         Command::Engine(args) => engine::run(&args, &registry),
+        Command::Play(args) => play::run(&args, &registry),
+        Command::Analyze(args) => analyze::run(&args, &registry),
+        Command::Exam(args) => exam::run(&args, &registry),
+        Command::Match(args) => contest::run_match(&args, &registry, &line),
+        Command::Tournament(args) => contest::run_tournament(&args, &registry, &line),
+        Command::Solve(args) => solve::run(&args, &registry),
+        Command::Export(args) => export::run(&args, &registry),
+        Command::Games(command) => games::run(&command, &registry),
         Command::Bench(args) => bench::run(&args, &registry),
         Command::Config(args) => config::run(&args, &registry),
     })

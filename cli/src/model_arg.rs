@@ -3,17 +3,56 @@
 use std::{
     fs::File,
     io::Read,
+    num::NonZero,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
+use spar_evaluator::{Thinker, players::EffortArgs};
 use spar_model::Model;
-use spar_protocol::api::Generation;
+use spar_protocol::{Cores, api::Generation};
 use spar_search::{GameKind, Registry};
 use spar_server::RunReader;
 
 /// Above the largest network that a config allows.
 const MAX_BYTES: u64 = 2 << 30;
+
+#[derive(clap::Args)]
+pub struct ModelArg {
+    /// A run directory (its champion), DIR@N (generation N) or a model file
+    model: PathBuf,
+}
+
+impl ModelArg {
+    pub fn load(&self, registry: &Registry) -> Result<(Model, GameKind)> {
+        load(&self.model, registry)
+    }
+}
+
+/// A model, and how hard it thinks.
+#[derive(clap::Args)]
+pub struct ThinkerArgs {
+    #[command(flatten)]
+    model: ModelArg,
+    #[command(flatten)]
+    pub effort: EffortArgs,
+    /// Threads to think on [default: all cores, but one with --sims, so that its moves are the same on any machine]
+    #[arg(long, value_name = "N", env = "SPAR_THREADS")]
+    threads: Option<NonZero<u16>>,
+}
+
+impl ThinkerArgs {
+    pub fn load(&self, registry: &Registry) -> Result<(Thinker, GameKind)> {
+        let (model, game) = self.model.load(registry)?;
+        let threads = Cores::new(self.threads.or(self.effort.sims.and(NonZero::new(1)))).total();
+        Ok((Thinker::new(&game, &model, threads.try_into()?), game))
+    }
+}
+
+/// False if this cannot be a model, because nothing of that name is there.
+pub fn may_exist(name: &Path) -> bool {
+    name.exists() || generation_of(name).is_some_and(|(dir, _)| dir.exists())
+}
 
 /// Loads the model, and finds its game.
 pub fn load(name: &Path, registry: &Registry) -> Result<(Model, GameKind)> {

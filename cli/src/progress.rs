@@ -52,17 +52,33 @@ pub struct Reporter {
 impl Reporter {
     pub fn show(&mut self, status: &Status) {
         let time = match status.seconds_left {
-            _ if status.state == RunState::Finishing => "last gate".to_owned(),
+            _ if status.state == RunState::Finishing => "finishing".to_owned(),
             Some(left) => format!("{} left", clock(left)),
             None => clock(self.start.elapsed().as_secs_f64()),
         };
         let Status { games, step, generation, champion, .. } = status;
         let mut text =
             format!("{time} | {games} games | step {step} | generation {generation}, champion {champion}");
+        if let Some(elo) = status.strength.as_ref().and_then(|strength| strength.elo) {
+            text += &format!(" | {:.0} Elo", elo.value);
+        }
         text += &format!(" | {:.0} evals/s", status.rates.evaluations);
         if let Some(losses) = status.report.training {
             text += &format!(" | policy {:.3}, value {:.3}", losses.policy, losses.value);
         }
+
+        self.say(text);
+    }
+
+    /// A bar.
+    pub fn count(&mut self, done: usize, total: usize, unit: &str) {
+        const WIDTH: usize = 30;
+        let (bar, elapsed) =
+            ("#".repeat(WIDTH * done / total.max(1)), clock(self.start.elapsed().as_secs_f64()));
+        self.say(format!("[{bar:-<WIDTH$}] {done} of {total} {unit}, {elapsed}"));
+    }
+
+    fn say(&mut self, text: String) {
         if !self.bar.is_hidden() {
             self.bar.set_message(text);
         } else if self.logged.elapsed() >= LOG_PERIOD {

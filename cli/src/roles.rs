@@ -3,6 +3,7 @@
 use std::{panic, thread, time::Duration};
 
 use anyhow::{Context, Result};
+use spar_evaluator::LadderArgs;
 use spar_protocol::{
     Cores, InferenceSite, Stop,
     api::{RunState, Status},
@@ -16,6 +17,7 @@ pub fn run(
     server: &Server,
     engine: Engine,
     cores: &Cores,
+    ladder: &LadderArgs,
     registry: &Registry,
     stop: &Stop,
     mut watch: impl FnMut(&Status),
@@ -28,7 +30,7 @@ pub fn run(
     let (url, stop) = (server.url(), &stop.child());
     let selfplay = spar_selfplay::Options { cores: cores.clone(), inference };
     let optimizer = spar_optimizer::Options { cores: cores.clone(), device };
-    let evaluator = spar_evaluator::Options { cores: cores.clone(), inference };
+    let evaluator = spar_evaluator::Options { cores: cores.clone(), inference, ladder: ladder.clone() };
     let roles: [(&str, &(dyn Fn() -> Result<()> + Sync)); 3] = [
         ("selfplay", &|| spar_selfplay::run(url, &selfplay, registry, stop)),
         ("optimizer", &|| spar_optimizer::run(url, &optimizer, registry, stop)),

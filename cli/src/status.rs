@@ -8,9 +8,10 @@ use std::{
 use anyhow::Result;
 use spar_protocol::{
     Client, ServerUrl,
-    api::{Role, Status},
+    api::{Role, Status, Strength},
     config::ConfigError,
 };
+use spar_rating::Estimate;
 use spar_server::RunReader;
 
 use crate::progress;
@@ -58,6 +59,7 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
     writeln!(out, "games       {} ({} positions)", status.games, status.positions)?;
     writeln!(out, "steps       {} ({} samples)", status.step, status.samples)?;
     writeln!(out, "champion    generation {} (the newest is {})", status.champion, status.generation)?;
+    status.strength.iter().try_for_each(|strength| print_strength(out, strength))?;
     for (name, losses) in [("training", status.report.training), ("validation", status.report.validation)] {
         match losses {
             Some(l) => writeln!(
@@ -80,4 +82,37 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
         )?;
     }
     Ok(())
+}
+
+fn print_strength(out: &mut impl Write, strength: &Strength) -> io::Result<()> {
+    let Strength { generation, simulations, elo, exam, beats, against, .. } = strength;
+    writeln!(
+        out,
+        "rating      {} Elo above random, for generation {generation} at {simulations} simulations",
+        interval(*elo, 0)
+    )?;
+    writeln!(
+        out,
+        "beats       {}",
+        if beats.is_empty() { "nobody for certain yet".into() } else { beats.join(", ") }
+    )?;
+    for versus in against.iter().filter(|versus| versus.games > 0) {
+        writeln!(
+            out,
+            "scores      {} against {}, over {} games",
+            interval(versus.score, 2),
+            versus.name,
+            versus.games
+        )?;
+    }
+    exam.iter().try_for_each(|exam| {
+        writeln!(out, "exam        {} mistakes in {} solved positions", exam.mistakes, exam.positions)
+    })
+}
+
+/// As in `0.62 (0.51 to 0.72)`.
+pub fn interval(estimate: Option<Estimate>, decimals: usize) -> String {
+    estimate.map_or("unknown".into(), |Estimate { value, low, high }| {
+        format!("{value:.decimals$} ({low:.decimals$} to {high:.decimals$})")
+    })
 }

@@ -7,7 +7,8 @@ use std::{
 };
 
 use anyhow::Result;
-use spar_protocol::{Cores, api::RunState, process};
+use spar_evaluator::LadderArgs;
+use spar_protocol::{Cores, api::RunState, config::ConfigError, process};
 use spar_search::Registry;
 use spar_server::{Plan, RunReader, Server, ServerArgs};
 
@@ -17,6 +18,8 @@ use crate::{progress, roles, status};
 pub struct Args {
     #[command(flatten)]
     server: ServerArgs,
+    #[command(flatten)]
+    ladder: LadderArgs,
     /// Cores to divide among the roles [default: all]
     #[arg(long, value_name = "N", env = "SPAR_THREADS")]
     threads: Option<NonZero<u16>>,
@@ -28,18 +31,29 @@ pub struct Args {
 pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()> {
     let (start, stop) = (Instant::now(), process::stop_on_signals()?);
     let (plan, cores) = (Plan::new(&args.server, registry)?, Cores::new(args.threads));
+    let wanted = &plan.config.stop.opponent;
+    if !args.ladder.knows(wanted) {
+        return Err(ConfigError::new(
+            "stop.opponent",
+            format!("{wanted} is neither a baseline nor the name of an --opponent"),
+        )
+        .into());
+    }
     let intent = describe(&plan, &cores);
     if args.dry_run {
         let comments: String = intent.iter().map(|line| format!("# {line}\n")).collect();
         return Ok(write!(io::stdout(), "{comments}\n{}", plan.config.to_toml())?);
     }
 
+    args.ladder.check(&plan.game.rules)?;
     let server = Server::start(plan.clone())?;
     intent.iter().for_each(|line| tracing::info!("{line}"));
     tracing::info!("dashboard: {}", server.url());
     let before = server.status()?;
     let mut reporter = line.reporter();
-    let worked = roles::run(&server, plan.engine, &cores, registry, &stop, |status| reporter.show(status));
+    let worked = roles::run(&server, plan.engine, &cores, &args.ladder, registry, &stop, |status| {
+        reporter.show(status)
+    });
     drop(reporter);
     worked.and(server.shut_down())?;
 
@@ -88,6 +102,11 @@ fn describe(plan: &Plan, cores: &Cores) -> Vec<String> {
         .iter()
         .map(|(_, time)| humantime::format_duration(*time).to_string()))
     .chain(counts.iter().filter(|(limit, _)| *limit > 0).map(|(limit, unit)| format!("{limit} {unit}")))
+    .chain((config.stop.rating > 0.0).then(|| format!("{} Elo", config.stop.rating)))
+    .chain(
+        (!config.stop.opponent.is_empty())
+            .then(|| format!("a score of {} against {}", config.stop.score, config.stop.opponent)),
+    )
     .collect();
     let until = if limits.is_empty() {
         "until interrupted".into()

@@ -1,8 +1,19 @@
-//! The evaluator: plays the newest generation against the champion, and reports whether it should take over.
-//! It needs neither libtorch nor SQLite.
+//! How strong a model is. The evaluator role gates generations and rates them on a ladder; the same players,
+//! tournaments and exams serve the command line. It needs neither libtorch nor SQLite.
 
+mod duel;
+pub mod exam;
 mod gate;
+mod ladder;
+mod leaf_pool;
+mod openings;
 mod pairs;
+pub mod players;
+mod role;
 mod sequential_test;
+mod thinker;
+pub mod tournament;
 
-pub use gate::{Options, run};
+pub use openings::Openings;
+pub use role::{LadderArgs, Options, run};
+pub use thinker::{Effort, MAX_SIMULATIONS, Thinker, Thought};

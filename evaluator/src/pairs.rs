@@ -89,7 +89,7 @@ impl<'a> Pairs<'a> {
             }
             let games = pair.into_iter().filter_map(|number| self.finished.remove(&number));
             let (half_points, moves): (Vec<usize>, Vec<Vec<Action>>) = games.unzip();
-            self.test.add(half_points.iter().sum());
+            self.test.pairs.add_pair(half_points.iter().sum());
             self.distinct.extend(moves);
         }
     }
@@ -172,7 +172,7 @@ mod tests {
     #[test]
     fn a_model_against_itself_scores_one_half_and_its_repeated_games_are_not_counted_as_distinct() {
         let result = play("corners", "corners", 16);
-        assert_eq!(result.pairs, [0, 0, 50, 0, 0]);
+        assert_eq!(result.pairs.0, [0, 0, 50, 0, 0]);
         assert!((45..=50).contains(&result.distinct_games), "{result:?}");
     }
 

@@ -4,6 +4,7 @@
 //! "stronger by the margin" against "weaker by the margin", in the normal approximation.
 
 use spar_protocol::{api::Verdict, config::Gate};
+use spar_rating::{Tally, expected_score};
 
 #[derive(Clone, Debug)]
 pub(crate) struct SequentialTest {
@@ -11,43 +12,30 @@ pub(crate) struct SequentialTest {
     edge: f64,
     bound: f64,
     max_pairs: u32,
-    /// How many pairs gave the candidate 0, 0.5, 1, 1.5 and 2 points.
-    pub pairs: [u32; 5],
+    /// From the candidate's side.
+    pub pairs: Tally,
 }
 
 impl SequentialTest {
     pub fn new(gate: &Gate) -> Self {
         Self {
-            edge: 1.0 / (1.0 + 10_f64.powf(-gate.margin_elo / 400.0)) - 0.5,
+            edge: expected_score(gate.margin_elo) - 0.5,
             bound: ((1.0 - gate.error_rate) / gate.error_rate).ln(),
             max_pairs: gate.max_pairs,
-            pairs: [0; 5],
+            pairs: Tally::default(),
         }
     }
 
-    /// Adds a pair in which the candidate took this many half points, 0 to 4.
-    pub fn add(&mut self, half_points: usize) {
-        self.pairs[half_points] += 1;
-    }
-
     pub fn played(&self) -> u32 {
-        self.pairs.iter().sum()
-    }
-
-    /// The sum over the pairs of a function of their score minus one half.
-    fn sum(&self, of: impl Fn(f64) -> f64) -> f64 {
-        (0..5)
-            .zip(self.pairs)
-            .map(|(half_points, count)| f64::from(count) * of(f64::from(half_points) / 4.0 - 0.5))
-            .sum()
+        self.pairs.pairs() as u32
     }
 
     pub fn llr(&self) -> f64 {
         // A few imagined pairs of coin tosses keep a short streak from looking like zero variance.
         const PRIOR_PAIRS: f64 = 8.0;
         const COIN_VARIANCE: f64 = 0.125;
-        let (played, lead) = (f64::from(self.played()), self.sum(|score| score));
-        let spread = self.sum(|score| (score - lead / played.max(1.0)).powi(2));
+        let (played, mean) = (f64::from(self.played()), self.pairs.mean());
+        let (lead, spread) = (played * (mean - 0.5), self.pairs.sum(|score| (score - mean).powi(2)));
         2.0 * self.edge * lead * (played + PRIOR_PAIRS) / (spread + PRIOR_PAIRS * COIN_VARIANCE)
     }
 
@@ -62,7 +50,7 @@ impl SequentialTest {
 
     /// The verdict if the match must end now. A tie goes to the candidate, which has trained for longer.
     pub fn standing(&self) -> Verdict {
-        if self.played() > 0 && self.sum(|score| score) >= 0.0 { Verdict::Ahead } else { Verdict::Behind }
+        if self.played() > 0 && self.pairs.mean() >= 0.5 { Verdict::Ahead } else { Verdict::Behind }
     }
 }
 
@@ -76,7 +64,7 @@ mod tests {
     fn pass_rate(elo: f64, lopsided: f64) -> f64 {
         const MATCHES: u32 = 4000;
         let mut rng = spar_search::seeded(&[1]);
-        let win = 0.5 + (1.0 / (1.0 + 10_f64.powf(-elo / 400.0)) - 0.5) / (1.0 - lopsided);
+        let win = 0.5 + (expected_score(elo) - 0.5) / (1.0 - lopsided);
         let mut passes = || {
             let mut test = SequentialTest::new(&Gate::default());
             loop {
@@ -85,7 +73,7 @@ mod tests {
                 } else {
                     (0..2).filter(|_| rng.random_bool(win)).count()
                 };
-                test.add(2 * wins);
+                test.pairs.add_pair(2 * wins);
                 if let Some(verdict) = test.verdict() {
                     return verdict.promotes();
                 }
@@ -98,6 +86,7 @@ mod tests {
     fn simulated_players_pass_at_the_stated_rates() {
         for lopsided in [0.0, 0.4] {
             let [weaker, equal, stronger] = [-35.0, 0.0, 35.0].map(|elo| pass_rate(elo, lopsided));
+            println!("{weaker} {equal} {stronger}");
             assert!((0.025..0.06).contains(&weaker), "{weaker}");
             assert!((0.47..0.53).contains(&equal), "{equal}");
             assert!((0.94..0.975).contains(&stronger), "{stronger}");

@@ -75,7 +75,7 @@ impl<'a> Training<'a> {
                 &checkpoint,
                 device,
             )?,
-            window: ReplayWindow::new(game.rules, config.replay, session.directive().positions),
+            window: ReplayWindow::new(game.rules, &config.replay, session.directive().positions),
             head: job.head.generation,
             saved_step: checkpoint.progress().step,
             saved_at: Instant::now(),
@@ -134,7 +134,9 @@ impl<'a> Training<'a> {
     fn is_over(&self, directive: &Directive) -> bool {
         let has_all_games = (1..=directive.games).contains(&self.session.config.stop.games)
             && self.window.end() >= directive.positions;
-        self.share_done(directive) >= 1.0 || (has_all_games && self.learner.steps_allowed(&self.window) == 0)
+        directive.goal_reached
+            || self.share_done(directive) >= 1.0
+            || (has_all_games && self.learner.steps_allowed(&self.window) == 0)
     }
 
     /// Small batches spread badly over threads, so training takes at most half of the cores. Only when more games

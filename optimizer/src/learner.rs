@@ -227,7 +227,7 @@ mod tests {
         for precision in [TrainingPrecision::Fp32, TrainingPrecision::Auto] {
             let mut config = config();
             config.training.precision = precision;
-            let (start, window) = (untrained(&config), filled(config.replay, &stored_games(50), 0));
+            let (start, window) = (untrained(&config), filled(&config.replay, &stored_games(50), 0));
             let resumed = [1, 3, 17, 30]
                 .iter()
                 .fold(start.clone(), |from, &until| train(&config, &from, &window, until));
@@ -239,7 +239,7 @@ mod tests {
     #[test]
     fn without_new_games_it_waits_even_after_a_restart() {
         let config = config();
-        let window = filled(config.replay, &stored_games(10), 0);
+        let window = filled(&config.replay, &stored_games(10), 0);
         let first = train(&config, &untrained(&config), &window, u64::MAX);
         assert_eq!(first.progress().samples, 3 * window.end() / 32 * 32);
         assert_eq!(train(&config, &first, &window, u64::MAX), first);
@@ -249,7 +249,7 @@ mod tests {
     fn a_backlog_is_not_spent_on_a_small_window() {
         let mut config = config();
         (config.replay.min_positions, config.replay.max_positions) = (320, 320);
-        let window = filled(config.replay, &stored_games(100), 0);
+        let window = filled(&config.replay, &stored_games(100), 0);
         assert_eq!(train(&config, &untrained(&config), &window, u64::MAX).progress().samples, 960);
     }
 
@@ -257,7 +257,7 @@ mod tests {
     fn a_diverged_network_is_never_checkpointed() {
         let config = config();
         let (shape, window) =
-            (untrained(&config).model().shape(), filled(config.replay, &stored_games(50), 0));
+            (untrained(&config).model().shape(), filled(&config.replay, &stored_games(50), 0));
         let huge = Model::new("reversi6", shape, vec![1e20; shape.weight_count()]).unwrap();
         let mut learner = learner(&config, &Checkpoint::starting_from(huge.clone()));
         let failure = (0..MAX_SKIPS_IN_A_ROW).find_map(|_| learner.step(&window, 0.0).err()).unwrap();

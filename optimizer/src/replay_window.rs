@@ -37,12 +37,12 @@ pub(crate) struct ReplayWindow {
 
 impl ReplayWindow {
     /// An empty window that wants the games from where it would start in a run of so many positions.
-    pub fn new(rules: Rules, settings: Replay, run_positions: u64) -> Self {
+    pub fn new(rules: Rules, settings: &Replay, run_positions: u64) -> Self {
         Self {
             rules,
-            settings,
+            settings: settings.clone(),
             sets: Default::default(),
-            end: run_positions - size(&settings, run_positions),
+            end: run_positions - size(settings, run_positions),
         }
     }
 
@@ -106,13 +106,13 @@ pub(crate) mod tests {
         let store = |index| {
             let record = GameRecord::random(&Rules::of::<Reversi6>(), &mut rng);
             position_end += record.positions() as u64;
-            StoredGame { index, position_end, record }
+            StoredGame { index, position_end, generation: None, record }
         };
         (1..=count).map(store).collect()
     }
 
     /// As the optimizer does it when it starts in a run of `run_positions`.
-    pub fn filled(settings: Replay, games: &[StoredGame], run_positions: u64) -> ReplayWindow {
+    pub fn filled(settings: &Replay, games: &[StoredGame], run_positions: u64) -> ReplayWindow {
         let mut window = ReplayWindow::new(Rules::of::<Reversi6>(), settings, run_positions);
         let start = window.end();
         games.iter().filter(|game| game.position_end > start).for_each(|game| window.push(game).unwrap());
@@ -125,7 +125,7 @@ pub(crate) mod tests {
             Replay { min_positions: 100, max_positions: 1000, validation_share: 0.2, ..Replay::default() };
         let games = stored_games(300);
         let (grown, rebuilt) =
-            (filled(settings, &games, 0), filled(settings, &games, games[299].position_end));
+            (filled(&settings, &games, 0), filled(&settings, &games, games[299].position_end));
         let held: usize = grown.sets.iter().flatten().map(|entry| entry.game.len()).sum();
         assert!((1000..1032).contains(&held), "{held}");
         let (mut a, mut b) = (spar_search::seeded(&[]), spar_search::seeded(&[]));
@@ -136,7 +136,7 @@ pub(crate) mod tests {
 
     #[test]
     fn validation_holds_out_whole_games() {
-        let window = filled(Replay { validation_share: 0.2, ..Replay::default() }, &stored_games(200), 0);
+        let window = filled(&Replay { validation_share: 0.2, ..Replay::default() }, &stored_games(200), 0);
         let mut rng = spar_search::seeded(&[]);
         // The final board tells which game a sample is from.
         let [training, validation] = [Set::Training, Set::Validation].map(|set| {

@@ -77,6 +77,7 @@ fn search_settings(config: &Config, moves_made: usize) -> Settings {
             Algorithm::Puct(Puct {
                 exploration: puct.exploration as f32,
                 first_play_reduction: puct.first_play_reduction as f32,
+                prior_temperature: 1.0,
                 noise_share: puct.noise_share as f32,
                 noise_concentration: puct.noise_concentration as f32,
                 temperature: (puct.temperature + cooled * (puct.final_temperature - puct.temperature)) as f32,

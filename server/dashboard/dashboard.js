@@ -6,8 +6,8 @@ const RECENT_GENERATIONS = 30;
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
-/** @param {number} count */
-const whole = (count) => Math.round(count).toLocaleString();
+/** @param {number | null} count */
+const whole = (count) => (count === null ? "–" : Math.round(count).toLocaleString());
 /** @param {number | null | undefined} loss */
 const decimals = (loss) => (typeof loss === "number" ? loss.toFixed(3) : "–");
 /** @param {string} name */
@@ -71,6 +71,7 @@ function showStatus(status) {
   byId("state").textContent = status.state + left;
   const figures = {
     Champion: status.champion,
+    "Elo above random": status.strength && status.strength.elo ? status.strength.elo.value : null,
     Generation: status.generation,
     Games: status.games,
     Steps: status.step,

@@ -20,6 +20,7 @@ interface Status {
   step: number;
   generation: number;
   champion: number;
+  strength: { elo: { value: number } | null } | null;
   seconds_left: number | null;
   rates: Rates;
   workers: WorkerInfo[];

@@ -7,6 +7,7 @@ mod budget;
 mod devices;
 mod error;
 mod http;
+mod league;
 mod plan;
 mod reader;
 mod roster;

@@ -36,6 +36,19 @@ pub struct ServerArgs {
     pub listen: SocketAddr,
 }
 
+impl ServerArgs {
+    /// For a tool that needs a server of its own for a moment: on the CPU, at any free port.
+    pub fn private(run: &Path, overrides: Overrides) -> Self {
+        Self {
+            run: Some(run.to_owned()),
+            overrides,
+            time: None,
+            device: Device::Cpu,
+            listen: ([127, 0, 0, 1], 0).into(),
+        }
+    }
+}
+
 fn parse_time(text: &str) -> Result<Duration, String> {
     const TEN_YEARS: Duration = Duration::from_secs(10 * 366 * 86_400);
     match humantime::parse_duration(text) {

@@ -5,8 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use spar_model::Model;
 use spar_protocol::{
-    Client, Config,
+    Client, Config, ServerUrl,
     api::{Generation, MatchInfo, RunState, Status},
+    frames::StoredGame,
 };
 use spar_search::Registry;
 use tokio::runtime::Runtime;
@@ -27,7 +28,8 @@ impl RunReader {
         Self::open_if_present(path)?.with_context(|| format!("there is no run in {}", path.display()))
     }
 
-    pub(crate) fn open_if_present(path: &Path) -> Result<Option<Self>> {
+    /// The same, or None if the directory holds no run.
+    pub fn open_if_present(path: &Path) -> Result<Option<Self>> {
         let dir = RunDir::new(path);
         if !dir.database().exists() {
             return Ok(None);
@@ -45,11 +47,9 @@ impl RunReader {
 
     /// The status: from the run's server if one answers, since only that knows the workers.
     pub fn status(&self) -> Result<Status> {
-        let summary = self.runtime.block_on(self.store.summary())?;
-        let address = summary.address.clone();
-        let mut stored = summary.status(&self.config.game);
-        if self.dir.is_served() {
-            let live = || Client::impatient(&address.parse().ok()?).ok()?.get::<Status>("status").ok();
+        let mut stored = self.runtime.block_on(self.store.summary())?.status(&self.config.game);
+        if let Some(server) = self.server()? {
+            let live = || Client::impatient(&server).ok()?.get::<Status>("status").ok();
             return Ok(live().filter(|live| live.run == stored.run).unwrap_or(stored));
         }
         if stored.state != RunState::Finished {
@@ -72,6 +72,27 @@ impl RunReader {
     /// The latest finished matches, newest first.
     pub fn matches(&self, limit: u32) -> Result<Vec<MatchInfo>> {
         Ok(self.runtime.block_on(self.store.matches(limit))?)
+    }
+
+    /// The games that are stored now, oldest first, read a page at a time.
+    pub fn games(&self) -> Result<impl Iterator<Item = Result<StoredGame>>> {
+        let last = self.runtime.block_on(self.store.summary())?.games;
+        let (mut page, mut position) = (Vec::new().into_iter(), 0);
+        let next = move || {
+            if page.len() == 0 {
+                page = self.runtime.block_on(self.store.games_after(position))?.into_iter();
+            }
+            Ok(page
+                .next()
+                .filter(|game: &StoredGame| game.index <= last)
+                .inspect(|game| position = game.position_end))
+        };
+        Ok(std::iter::repeat_with(next).map_while(Result::transpose))
+    }
+
+    /// The address of the run's server, if one is running.
+    pub fn server(&self) -> Result<Option<ServerUrl>> {
+        Ok(self.runtime.block_on(self.store.summary())?.address.parse().ok().filter(|_| self.dir.is_served()))
     }
 
     /// Checks every row and every file.

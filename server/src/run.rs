@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use spar_model::{FileHash, Model, Shape};
 use spar_protocol::{
     Config,
-    api::{Allowance, Directive, Job, Rates, Role, RunState, Status, Verdict},
+    api::{Allowance, Directive, Job, Rates, Role, RunState, Status, Strength, Verdict},
     config::Follow,
 };
 use spar_search::GameKind;
@@ -58,6 +58,9 @@ impl Run {
         };
         dir.remove_partial_files();
         // The file first: if a crash comes between the two, the next start takes the change up from it.
+        if config.export.onnx {
+            dir.make_onnx_folder()?;
+        }
         if !plan.file_is_current {
             write_whole(&dir.config(), config.to_toml().as_bytes())?;
         }
@@ -94,8 +97,11 @@ impl Run {
     }
 
     async fn summary(&self) -> Result<Summary> {
-        let summary = self.store.summary().await?;
-        Ok(if self.is_out_of_time() { Summary { state: RunState::Finished, ..summary } } else { summary })
+        let mut summary = self.store.summary().await?;
+        if self.is_out_of_time() {
+            summary.state = RunState::Finished;
+        }
+        Ok(summary)
     }
 
     pub async fn directive(&self) -> Result<Directive> {
@@ -112,12 +118,35 @@ impl Run {
             allowance: self.allowance,
             newest: summary.newest.generation,
             selfplay: wants_games.then(|| if follows_newest { summary.head() } else { summary.champion }),
+            to_rate: summary.to_rate(),
+            goal_reached: summary.strength.as_ref().is_some_and(|strength| self.is_goal(strength)),
             training_time_used: self
                 .budget
                 .map(|budget| budget.training_time_used(self.roster.closing_seconds())),
             seconds_left: self.budget.map(|budget| budget.seconds_left()),
             next_heartbeat_ms: self.roster.heartbeat_ms(),
         })
+    }
+
+    fn is_goal(&self, strength: &Strength) -> bool {
+        let stop = &self.config.stop;
+        let score = strength
+            .against
+            .iter()
+            .find(|versus| versus.name == stop.opponent)
+            .and_then(|versus| versus.score);
+        (stop.rating > 0.0 && strength.elo.is_some_and(|elo| elo.value >= stop.rating))
+            || score.is_some_and(|score| score.value >= stop.score)
+    }
+
+    /// Writes the champion as ONNX, if the config asks for that and the file is not there yet.
+    pub async fn export_champion(&self) -> Result<()> {
+        let champion = self.store.summary().await?.champion;
+        let (dir, path) = (self.dir.clone(), self.dir.onnx(champion.generation));
+        if !self.config.export.onnx || path.exists() {
+            return Ok(());
+        }
+        blocking(move || Ok(write_whole(&path, &dir.model(champion.hash)?.to_onnx())?)).await
     }
 
     pub async fn status(&self) -> Result<Status> {

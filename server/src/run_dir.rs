@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use spar_model::{Checkpoint, FileHash, Model};
+use spar_protocol::api::Generation;
 
 /// Marks a file that is still being written. Only a crash leaves one behind.
 const PARTIAL: &str = ".partial-";
@@ -39,6 +40,15 @@ impl RunDir {
 
     pub fn config(&self) -> PathBuf {
         self.0.join("config.toml")
+    }
+
+    pub fn onnx(&self, generation: Generation) -> PathBuf {
+        self.0.join(format!("onnx/generation-{generation}.onnx"))
+    }
+
+    pub fn make_onnx_folder(&self) -> Result<()> {
+        fs::create_dir_all(self.0.join("onnx"))
+            .with_context(|| format!("cannot make a folder in {}", self.0.display()))
     }
 
     fn lock_file(&self) -> PathBuf {
@@ -117,7 +127,12 @@ impl RunDir {
 
     /// Removes what a crash left half written. Call it only while nothing is being written.
     pub fn remove_partial_files(&self) {
-        for folder in [self.0.clone(), self.folder(Folder::Models), self.folder(Folder::Checkpoints)] {
+        for folder in [
+            self.0.clone(),
+            self.0.join("onnx"),
+            self.folder(Folder::Models),
+            self.folder(Folder::Checkpoints),
+        ] {
             entries(&folder)
                 .filter(|(name, _)| name.starts_with(PARTIAL))
                 .for_each(|(_, path)| remove(&path));

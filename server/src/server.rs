@@ -45,6 +45,7 @@ impl Server {
             .enable_all()
             .build()?;
         let run = Arc::new(runtime.block_on(Run::open(plan, &address))?);
+        runtime.block_on(run.export_champion())?;
         let (close, closed) = oneshot::channel();
         let routes = http::router(run.clone());
         let serving = runtime.spawn(async move {

@@ -1,57 +1,53 @@
 //! The Go Text Protocol. Passes may be sent or left out.
 
-use std::io::{BufRead, Read, Write};
+use std::{
+    io::{BufRead, Write},
+    time::Instant,
+};
 
 use anyhow::Result;
-use spar_games::{Outcome, Player as Side, Position, Rules, square_name};
+use spar_evaluator::{Effort, Thinker, players::EffortArgs};
+use spar_games::{Goal, Outcome, Patience, Player as Side, Rules};
 
-use super::player::Player;
+use super::clock::{Clock, parse_seconds};
+use crate::{board::Board, lines};
 
-const MAX_LINE_BYTES: u64 = 64 << 10;
 const COMMANDS: &str = "protocol_version name version known_command list_commands quit boardsize clear_board komi \
                         play genmove reg_genmove undo showboard final_score set_game list_games time_settings time_left";
 
 /// The text of a success or of a failure.
 type Reply = std::result::Result<String, String>;
 
-#[derive(Clone)]
-struct Board {
-    position: Position,
-    /// The side that is not to move had no move, so it may be said to pass.
-    skipped: bool,
-}
-
 struct Session {
     rules: Rules,
-    player: Player,
+    thinker: Thinker,
+    flags: EffortArgs,
+    /// What `time_settings` gave, and each side's clock since.
+    full_clock: Option<Clock>,
+    clocks: [Option<Clock>; 2],
     board: Board,
     /// For `undo`.
     history: Vec<Board>,
 }
 
 /// Answers commands until `quit` or the end of the input.
-pub fn serve(rules: Rules, player: Player, mut input: impl BufRead, mut output: impl Write) -> Result<()> {
-    let mut session = Session {
-        rules,
-        player,
-        board: Board { position: rules.start(), skipped: false },
-        history: Vec::new(),
-    };
-    loop {
-        let mut bytes = Vec::new();
-        let length = input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes)?;
-        let too_long = length as u64 == MAX_LINE_BYTES && !bytes.ends_with(b"\n");
-        if too_long {
-            input.skip_until(b'\n')?;
-        } else if length == 0 {
-            return Ok(());
-        }
-        let line = String::from_utf8_lossy(&bytes).to_lowercase();
-        let line = line.trim_start_matches('\u{feff}').split('#').next().unwrap_or_default();
+pub fn serve(
+    rules: Rules,
+    thinker: Thinker,
+    flags: EffortArgs,
+    input: impl BufRead,
+    mut output: impl Write,
+) -> Result<()> {
+    let board = Board::new(rules.start());
+    let mut session =
+        Session { rules, thinker, flags, full_clock: None, clocks: [None; 2], board, history: Vec::new() };
+    for line in lines::read(input) {
+        let (too_long, line) = (line.is_none(), line.unwrap_or_default().to_lowercase());
+        let line = line.split('#').next().unwrap_or_default();
         let words: Vec<&str> =
             line.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty()).collect();
         let (id, words) = match words.as_slice() {
-            [] => continue,
+            [] if !too_long => continue,
             [id, rest @ ..] if id.bytes().all(|byte| byte.is_ascii_digit()) => (*id, rest),
             words => ("", words),
         };
@@ -61,9 +57,10 @@ pub fn serve(rules: Rules, player: Player, mut input: impl BufRead, mut output: 
         }
         output.flush()?;
         if words == ["quit"] {
-            return Ok(());
+            break;
         }
     }
+    Ok(())
 }
 
 fn side(word: &str) -> std::result::Result<Side, String> {
@@ -72,6 +69,10 @@ fn side(word: &str) -> std::result::Result<Side, String> {
         "w" | "white" => Ok(Side::Second),
         _ => Err("syntax error".into()),
     }
+}
+
+fn period_of(seconds: &str, stones: &str) -> std::result::Result<(f64, u32), &'static str> {
+    parse_seconds(seconds).zip(stones.parse().ok()).ok_or("syntax error")
 }
 
 impl Session {
@@ -98,12 +99,31 @@ impl Session {
                 Err("unacceptable size".into())
             }
             ["boardsize", _] | ["clear_board"] => {
-                self.board = Board { position: self.rules.start(), skipped: false };
+                (self.board, self.clocks) = (Board::new(self.rules.start()), [self.full_clock; 2]);
+                self.thinker.forget();
                 self.history.clear();
                 Ok(String::new())
             }
-            // The flags, not the controller, set how long to think.
-            ["quit"] | ["komi", _] | ["time_settings", _, _, _] | ["time_left", _, _, _] => Ok(String::new()),
+            ["quit"] | ["komi", _] => Ok(String::new()),
+            ["time_settings", main, period, stones] => {
+                let (main, (period, stones)) =
+                    (parse_seconds(main).ok_or("syntax error")?, period_of(period, stones)?);
+                // A period for no stones means no limit, and so does no time at all.
+                let is_limited = if period > 0.0 { stones > 0 } else { main > 0.0 };
+                self.full_clock = is_limited.then(|| Clock {
+                    left: main,
+                    moves: 0,
+                    extra: period / f64::from(stones.max(1)),
+                });
+                self.clocks = [self.full_clock; 2];
+                Ok(String::new())
+            }
+            ["time_left", colour, seconds, stones] => {
+                let (left, moves) = period_of(seconds, stones)?;
+                let extra = self.full_clock.filter(|_| moves == 0).map_or(0.0, |clock| clock.extra);
+                self.clocks[side(colour)? as usize] = Some(Clock { left, moves, extra });
+                Ok(String::new())
+            }
             ["play", colour, name] => self.play(side(colour)?, name).map(|()| String::new()),
             ["reg_genmove", colour] => self.choose(side(colour)?),
             ["genmove", colour] => {
@@ -114,7 +134,7 @@ impl Session {
                 self.board = self.history.pop().ok_or("cannot undo")?;
                 Ok(String::new())
             }
-            ["showboard"] => Ok(self.picture()),
+            ["showboard"] => Ok(self.board.picture(&self.rules)),
             ["final_score"] => self.score(),
             [command, ..] if is_known(command) => Err("syntax error".into()),
             _ => Err("unknown command".into()),
@@ -127,14 +147,12 @@ impl Session {
     }
 
     fn play(&mut self, side: Side, name: &str) -> std::result::Result<(), String> {
-        let mut next = self.board.clone();
-        if name != "pass" || !self.must_pass(side) {
-            let action = next.position.parse_action(name).filter(|_| side == next.position.to_move());
-            if !action.is_some_and(|action| next.position.play(action)) {
-                return Err("illegal move".into());
-            }
-            next.skipped = next.position.to_move() == side;
-        }
+        let position = &self.board.position;
+        let next = match position.parse_action(name).filter(|_| side == position.to_move()) {
+            Some(action) => self.board.after(action),
+            None if name == "pass" && self.must_pass(side) => self.board.clone(),
+            None => return Err("illegal move".into()),
+        };
         self.history.push(std::mem::replace(&mut self.board, next));
         Ok(())
     }
@@ -147,35 +165,32 @@ impl Session {
         if side != position.to_move() {
             return Err("wrong color".into());
         }
-        self.player
-            .choose(position)
-            .map(|action| position.action_name(action))
-            .map_err(|error| error.to_string())
-    }
-
-    fn picture(&self) -> String {
-        let geometry = self.rules.geometry;
-        let mut text = String::from("\n  ");
-        text.extend((0..geometry.cols).map(|col| format!(" {}", &square_name(col, geometry)[..1])));
-        for square in 0..geometry.squares() {
-            if square % geometry.cols == 0 {
-                text += &format!("\n{:2}", square / geometry.cols + 1);
-            }
-            text += self
-                .board
-                .position
-                .owner(square)
-                .map_or(" .", |owner| if owner == Side::First { " X" } else { " O" });
+        let (start, clock) =
+            (Instant::now(), self.clocks[side as usize].as_mut().filter(|_| !self.flags.has_budget()));
+        let timed = |clock: &&mut Clock| {
+            Effort::timed(clock.time_for_move(&self.rules, position), !self.flags.no_solver)
+        };
+        let effort = clock.as_ref().map_or(self.flags.effort(), timed);
+        let thought = self.thinker.think(position, effort, &|| false).map_err(|error| error.to_string())?;
+        // Not every controller sends `time_left`.
+        if let Some(clock) = clock {
+            clock.left -= start.elapsed().as_secs_f64();
         }
-        text
+        Ok(position.action_name(thought.action))
     }
 
-    /// In Reversi the margin is in discs, with empty squares going to the winner.
+    /// The margin is the game's own score: discs in Reversi.
     fn score(&self) -> Reply {
-        let (position, squares) = (&self.board.position, self.rules.geometry.squares());
+        let position = &self.board.position;
         let Outcome::Win(winner) = position.outcome().ok_or("cannot score")? else { return Ok("0".into()) };
-        let lost = (0..squares).filter(|&square| position.owner(square) == Some(winner.opponent())).count();
-        let margin = if self.rules.name.starts_with("reversi") { squares - 2 * lost } else { 1 };
-        Ok(format!("{}+{margin}", if winner == Side::First { 'B' } else { 'W' }))
+        let end = self
+            .rules
+            .solver()
+            .and_then(|mut solver| solver.solve(position, Goal::Score, &mut Patience::endless()));
+        Ok(format!(
+            "{}+{}",
+            if winner == Side::First { 'B' } else { 'W' },
+            end.map_or(1, |end| end.score.abs())
+        ))
     }
 }

@@ -1,15 +1,8 @@
 //! `spar engine --protocol gtp`.
 
-use std::fs;
-
 use spar_games::{Reversi6, Rules};
-use spar_model::Model;
-use spar_protocol::Config;
 
-use crate::harness::Scratch;
-
-/// Feinstein's perfect game of 6x6 Reversi.
-const LINE: &str = "c2b4c5d2e4e3d1c1b1d5d6f4b3b2f3f2e2b6a4c6a6a2b5a5e6e5a3a1f5f6e1f1";
+use crate::harness::{LINE, Scratch};
 
 /// Each move of the line as a `play` command, with no passes.
 fn plays() -> Vec<String> {
@@ -23,8 +16,7 @@ fn plays() -> Vec<String> {
 }
 
 fn replies(flags: &str, input: &[u8]) -> Vec<String> {
-    let (scratch, shape) = (Scratch::new(), Config::default().shape(Rules::of::<Reversi6>().geometry));
-    fs::write(scratch.path("model"), Model::random("reversi6", shape, 1).to_bytes()).unwrap();
+    let scratch = Scratch::with_model("reversi6");
     let output =
         scratch.run_with_input(&format!("spar engine model --protocol gtp --no-solver {flags}"), input);
     assert_eq!(output.code, 0, "{}", output.stderr);
@@ -85,6 +77,14 @@ fn it_plays_whole_games_and_the_same_one_in_every_process() {
         assert!(replies(flags, input.as_bytes()).iter().all(|reply| reply.starts_with("= ")));
     }
     assert_eq!(replies("--sims 50", input.as_bytes()), replies("--sims 50", input.as_bytes()));
+}
+
+#[test]
+fn clocks_are_accepted_and_an_empty_one_still_gets_a_move() {
+    let input = "time_settings 1 0 0\ntime_left b 0 0\ngenmove b\ntime_left w 1 50\ngenmove w\ntime_left w nan 0\ntime_settings -1 0 0\n";
+    let replies = replies("--threads 2", input.as_bytes());
+    assert!(replies[2].len() == 4 && replies[4].len() == 4, "{replies:?}");
+    assert_eq!(replies[5..], ["? syntax error"; 2]);
 }
 
 #[test]

@@ -19,6 +19,9 @@ use tempfile::TempDir;
 /// Only a hang ever waits this long.
 const PATIENCE: Duration = Duration::from_secs(180);
 
+/// Feinstein's perfect game of 6x6 Reversi, which White wins by four. It has one pass.
+pub const LINE: &str = "c2b4c5d2e4e3d1c1b1d5d6f4b3b2f3f2e2b6a4c6a6a2b5a5e6e5a3a1f5f6e1f1";
+
 /// A directory to work in, with the run in `run`, and an address that no other test uses.
 pub struct Scratch {
     dir: TempDir,
@@ -71,6 +74,31 @@ impl Scratch {
         scratch
     }
 
+    /// With a small network of arbitrary opinions in `model`.
+    pub fn with_model(game: &str) -> Self {
+        let geometry = spar_search::Registry::builtin().get(game).unwrap().rules.geometry;
+        let model = spar_model::Model::random(
+            game,
+            spar_model::Shape { geometry, blocks: 1, channels: 16, value_units: 8 },
+            1,
+        );
+        let scratch = Self::new();
+        scratch.write("model", model.to_bytes());
+        scratch
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn json(&self, line: &str) -> serde_json::Value {
+        serde_json::from_str(&self.succeed(line)).unwrap()
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.dir.path().join(name)
     }
@@ -88,8 +116,8 @@ impl Scratch {
     }
 
     fn command(&self, line: &str) -> Command {
-        let mut words = line.split(' ');
-        let mut command = self.prepare(binary(words.next().unwrap()));
+        let mut words = shlex::Shlex::new(line);
+        let mut command = self.prepare(binary(&words.next().unwrap()));
         command.args(words);
         command
     }

@@ -2,9 +2,14 @@
 
 mod bad_input;
 mod check;
+mod contest;
 mod dashboard;
 mod docs;
 mod faults;
+mod game_files;
 mod gtp;
 mod harness;
+mod ladder;
+mod nboard;
+mod tools;
 mod train;

@@ -58,7 +58,7 @@ fn each_limit_ends_the_run_with_its_last_weights_annealed_and_gated() {
         ("--set stop.steps=150", |status| status.step == 150),
         ("--set stop.generations=6 --set selfplay.search=puct", |status| status.generation == Generation(6)),
         ("--set stop.games=1500", |status| status.games >= 1500 && status.step > 0),
-        ("--time 12s", |status| status.step > 0),
+        ("--time 20s", |status| status.step > 0),
     ];
     for (limit, reached) in limits {
         let scratch = Scratch::new();

@@ -5,7 +5,7 @@ use std::{fmt::Debug, hash::Hash};
 use serde::{Deserialize, Serialize};
 use spar_encoding::{Batch, Geometry, bits};
 
-use crate::Symmetry;
+use crate::{Solver, Symmetry};
 
 /// One of the two sides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -110,6 +110,23 @@ pub trait Game: Clone + Eq + Hash + Debug + Send + Sync + 'static {
     /// What people call a legal action here: lower case, with no spaces.
     fn action_name(&self, action: Action) -> String {
         square_name(action.index(), Self::GEOMETRY)
+    }
+
+    /// The pieces of the player to move, minus the opponent's.
+    fn material(&self) -> i32 {
+        let owners = (0..Self::GEOMETRY.squares()).filter_map(|square| self.owner(square));
+        owners.map(|owner| if owner == self.to_move() { 1 } else { -1 }).sum()
+    }
+
+    /// A cheap guess at how well the player to move stands, within ±100,000. The alpha-beta baselines play by it,
+    /// and ratings hang from them, so changing it changes what every rating means. Learning never sees it.
+    fn heuristic(&self) -> i32 {
+        self.material()
+    }
+
+    /// An exact solver, if the game has one. The engine, exams and `spar solve` use it; learning does not.
+    fn solver() -> Option<Box<dyn Solver>> {
+        None
     }
 
     /// Appends this position to a batch. Games need not override it.

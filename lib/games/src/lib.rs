@@ -9,14 +9,14 @@ pub mod notation;
 mod position;
 mod record;
 mod rules;
-mod solver;
+mod solve;
 mod symmetry;
 
 pub use game::{Action, Game, Outcome, Player, square_name};
 pub use position::{Position, Rules};
 pub use record::{GameRecord, IllegalGame, MoveRecord, SearchRecord};
 pub use rules::{ConnectFour, Reversi, Reversi6, Reversi8, TicTacToe};
-pub use solver::ExhaustiveSolver;
+pub use solve::{ExhaustiveSolver, Goal, Patience, Solution, Solver};
 pub use spar_encoding::Geometry;
 pub use symmetry::Symmetry;
 

@@ -4,7 +4,7 @@ use std::any::Any;
 
 use spar_encoding::{Batch, Geometry};
 
-use crate::{Action, Game, Outcome, Player, Symmetry};
+use crate::{Action, Game, Outcome, Player, Solver, Symmetry};
 
 /// What holds for every position of a game. The fields mirror the constants of [`Game`].
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +18,7 @@ pub struct Rules {
     /// See [`Game::SYMMETRIES`].
     pub symmetries: &'static [Symmetry],
     start: fn() -> Position,
+    solver: fn() -> Option<Box<dyn Solver>>,
     transform_action: fn(Action, Symmetry) -> Action,
 }
 
@@ -31,12 +32,18 @@ impl Rules {
             symmetries: G::SYMMETRIES,
             start: || Position::new(G::start()),
             transform_action: G::transform_action,
+            solver: G::solver,
         }
     }
 
     /// The starting position.
     pub fn start(&self) -> Position {
         (self.start)()
+    }
+
+    /// See [`Game::solver`].
+    pub fn solver(&self) -> Option<Box<dyn Solver>> {
+        (self.solver)()
     }
 
     /// See [`Game::transform_action`].

@@ -10,6 +10,7 @@ mod fp32;
 mod heads;
 mod int8;
 mod model;
+mod onnx;
 mod shape;
 
 pub use backend::{Agreement, Backend, BackendError, NullBackend, checked};

@@ -82,6 +82,8 @@ pub struct StoredGame {
     pub index: u64,
     /// The run's count of positions, up to and including this game's.
     pub position_end: u64,
+    /// The generation that played it. An imported game has none.
+    pub generation: Option<Generation>,
     /// The game.
     pub record: GameRecord,
 }
@@ -143,4 +145,14 @@ impl<'a> Publication<'a> {
         let header = serde_json::from_slice(header).map_err(|error| malformed("publication", error))?;
         Ok(Self { header, model, checkpoint })
     }
+}
+
+/// A game from a file, on its way to `POST /imports`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ImportedGame {
+    /// How many games with the same moves came before it in its file. A game is stored once for each value, so a
+    /// file keeps its own repeats, and importing it again adds nothing.
+    pub copy: u32,
+    /// The game.
+    pub record: GameRecord,
 }

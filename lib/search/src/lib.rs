@@ -23,12 +23,14 @@
 //! assert_eq!(search.conclude().policy.len(), 9);
 //! ```
 
+mod baselines;
 mod gumbel;
 mod puct;
 mod registry;
 mod search;
 mod tree;
 
+pub use baselines::Baseline;
 pub use gumbel::Gumbel;
 pub use puct::Puct;
 pub use registry::{GameKind, Registry, UnknownGame};

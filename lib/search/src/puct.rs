@@ -15,6 +15,8 @@ pub struct Puct {
     pub exploration: f32,
     /// An unvisited move is valued this much below its parent, times the root of the prior already explored.
     pub first_play_reduction: f32,
+    /// The network's logits are divided by this. Gumbel search trains a sharp policy, which PUCT needs softened.
+    pub prior_temperature: f32,
     /// The share of the root's prior that is replaced by Dirichlet noise.
     pub noise_share: f32,
     /// The noise's total concentration, divided evenly among the legal moves.
@@ -27,8 +29,9 @@ impl Default for Puct {
     /// Plays as well as it can: no noise and no temperature.
     fn default() -> Self {
         Self {
-            exploration: 1.5,
-            first_play_reduction: 0.2,
+            exploration: 0.7,
+            first_play_reduction: 0.05,
+            prior_temperature: 2.0,
             noise_share: 0.0,
             noise_concentration: 10.0,
             temperature: 0.0,

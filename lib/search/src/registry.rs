@@ -1,8 +1,8 @@
 //! Finds a game by its name. This is where a game's type is left behind.
 
-use spar_games::{Game, GameVisitor, Rules};
+use spar_games::{Action, Game, GameVisitor, Position, Rules};
 
-use crate::{Search, search::TreeSearch};
+use crate::{Baseline, Rng, Search, baselines, search::TreeSearch};
 
 /// A game's rules, with the search that was compiled for it.
 #[derive(Clone, Copy, Debug)]
@@ -10,12 +10,22 @@ pub struct GameKind {
     /// The rules.
     pub rules: Rules,
     new_search: fn() -> Box<dyn Search>,
+    baseline_move: fn(Baseline, &Position, &mut Rng) -> Action,
 }
 
 impl GameKind {
     /// The entry for `G`.
     pub fn of<G: Game>() -> Self {
-        Self { rules: Rules::of::<G>(), new_search: || Box::new(TreeSearch::<G>::new()) }
+        Self {
+            rules: Rules::of::<G>(),
+            baseline_move: baselines::choose::<G>,
+            new_search: || Box::new(TreeSearch::<G>::new()),
+        }
+    }
+
+    /// A baseline's move in an unfinished position of this game.
+    pub fn baseline_move(&self, baseline: Baseline, position: &Position, rng: &mut Rng) -> Action {
+        (self.baseline_move)(baseline, position, rng)
     }
 
     /// A search, to be reused for many moves.

@@ -74,6 +74,10 @@ pub trait Search: Send {
     /// If the position is finished or belongs to another game.
     fn start(&mut self, position: &Position, settings: Settings, seed: u64);
 
+    /// Like [`start`](Self::start), but a PUCT search keeps what the one before it, with the same model and
+    /// algorithm, has found below this position. Those visits count towards the simulations.
+    fn resume(&mut self, position: &Position, settings: Settings, seed: u64);
+
     /// Descends to the next position that needs the network. Several may be pending at once.
     fn next_leaf(&mut self, batch: &mut Batch) -> Step;
 
@@ -88,6 +92,9 @@ pub trait Search: Send {
 
     /// The root's moves, ascending.
     fn root_moves(&self) -> Vec<RootMove>;
+
+    /// A root move, and the most visited line after it.
+    fn principal_variation(&self, first: Action) -> Vec<Action>;
 }
 
 pub(crate) struct TreeSearch<G> {
@@ -175,6 +182,22 @@ impl<G: Game> Search for TreeSearch<G> {
         (self.settings, self.rng, self.started) = (settings, Rng::seed_from_u64(seed), 0);
     }
 
+    fn resume(&mut self, position: &Position, settings: Settings, seed: u64) {
+        // Noise and sequential halving belong to one root, so only a plain PUCT tree carries over.
+        let is_plain = matches!(settings.algorithm, Algorithm::Puct(puct) if puct.noise_share == 0.0);
+        let can_keep = is_plain && settings.algorithm == self.settings.algorithm && self.pending.is_empty();
+        if !(can_keep && position.downcast().is_some_and(|game| self.tree.reroot(game))) {
+            return self.start(position, settings, seed);
+        }
+        let visits = self.tree.edges(ROOT).iter().map(|edge| edge.visits).sum::<u32>();
+        (self.settings, self.rng, self.started) =
+            (settings, Rng::seed_from_u64(seed), visits.min(settings.simulations));
+    }
+
+    fn principal_variation(&self, first: Action) -> Vec<Action> {
+        self.tree.line(first)
+    }
+
     fn next_leaf(&mut self, batch: &mut Batch) -> Step {
         if self.tree.edges(ROOT).is_empty() {
             return if self.pending.is_empty() { self.ask(ROOT, batch) } else { Step::Waiting };
@@ -199,7 +222,9 @@ impl<G: Game> Search for TreeSearch<G> {
 
     fn answer(&mut self, answer: Answer<'_>) {
         let leaf = self.pending.pop_front().expect("an answer follows a leaf");
-        self.tree.expand(leaf, answer);
+        let temperature =
+            if let Algorithm::Puct(puct) = self.settings.algorithm { puct.prior_temperature } else { 1.0 };
+        self.tree.expand(leaf, answer, temperature);
         self.tree.climb(leaf, |edge, value| {
             edge.pending -= 1;
             count_visit(edge, value);

@@ -72,6 +72,55 @@ impl<G: Game> Tree<G> {
         self.add(root, ROOT, 0);
     }
 
+    /// Makes an answered position a few moves below the root the new root, keeping all that is known below it.
+    pub fn reroot(&mut self, game: &G) -> bool {
+        const REACH: u32 = 4;
+        let Some(root) = self.nodes.first().and_then(|_| self.find(ROOT, game, REACH)) else { return false };
+        let copy = |node: &Node<G>, parent, parent_edge| Node {
+            game: node.game.clone(),
+            parent,
+            parent_edge,
+            edges: node.edges.clone(),
+            ..*node
+        };
+        // Breadth first. A copied node's range still points into the old edges until its turn comes.
+        let (mut nodes, mut edges, mut next) = (vec![copy(self.node(root), ROOT, 0)], Vec::new(), 0);
+        while let Some(node) = nodes.get_mut(next) {
+            let start = edges.len() as u32;
+            let range = start..start + node.edges.len() as u32;
+            let old = std::mem::replace(&mut node.edges, range);
+            for mut edge in self.edges[old.start as usize..old.end as usize].iter().copied() {
+                if edge.child != ROOT {
+                    nodes.push(copy(self.node(edge.child), next as NodeId, edges.len() as u32));
+                    edge.child = (nodes.len() - 1) as NodeId;
+                }
+                edges.push(edge);
+            }
+            next += 1;
+        }
+        (self.nodes, self.edges) = (nodes, edges);
+        true
+    }
+
+    fn find(&self, id: NodeId, game: &G, reach: u32) -> Option<NodeId> {
+        if self.node(id).game == *game && !self.edges(id).is_empty() {
+            return Some(id);
+        }
+        let mut children = self.edges(id).iter().filter(|edge| edge.child != ROOT && reach > 0);
+        children.find_map(|edge| self.find(edge.child, game, reach - 1))
+    }
+
+    /// A root move, and then the most visited reply each time.
+    pub fn line(&self, first: Action) -> Vec<Action> {
+        let reply = |edge: &&Edge| {
+            let replies = (edge.child != ROOT).then(|| self.edges(edge.child))?;
+            replies.iter().filter(|reply| reply.visits > 0).max_by_key(|reply| reply.visits)
+        };
+        std::iter::successors(self.edges(ROOT).iter().find(|edge| edge.action == first), reply)
+            .map(|edge| edge.action)
+            .collect()
+    }
+
     fn add(&mut self, game: G, parent: NodeId, parent_edge: u32) -> NodeId {
         let result = game.outcome().map(|outcome| outcome.value_for(game.to_move()));
         let (value, finished) = (result.unwrap_or(0.0), result.is_some());
@@ -113,12 +162,12 @@ impl<G: Game> Tree<G> {
 
     /// Gives a leaf its value and its edges.
     #[inline]
-    pub fn expand(&mut self, id: NodeId, answer: Answer<'_>) {
+    pub fn expand(&mut self, id: NodeId, answer: Answer<'_>, temperature: f32) {
         let start = self.edges.len();
         let node = &mut self.nodes[id as usize];
         let top = answer.logits.iter().copied().fold(f32::MIN, f32::max);
         self.edges.extend(node.game.legal_actions().zip(answer.logits).map(|(action, logit)| {
-            let logit = logit - top;
+            let logit = (logit - top) / temperature;
             Edge { action, pending: 0, visits: 0, value_sum: 0.0, logit, prior: logit.exp(), child: ROOT }
         }));
         let edges = &mut self.edges[start..];

@@ -137,7 +137,7 @@ fn dirichlet_noise_is_drawn_once_and_mixed_into_normalised_priors() {
 fn moves_are_drawn_from_the_stated_distribution() {
     let (mut search, mut batch, position) = tools::<Reversi8>();
     let first = position.legal_actions().next().unwrap();
-    let puct = |temperature| Algorithm::Puct(Puct { temperature, ..Puct::default() });
+    let puct = |temperature| Algorithm::Puct(Puct { temperature, prior_temperature: 1.0, ..Puct::default() });
     let cases = [
         (Algorithm::Gumbel(Gumbel::default()), 0.4),
         (puct(1.0), 0.4),
@@ -174,4 +174,55 @@ fn a_warm_search_allocates_nothing() {
 fn a_wrong_name_lists_the_games() {
     let message = Registry::builtin().get("chess").unwrap_err().to_string();
     assert_eq!(message, "unknown game \"chess\"; the games are reversi, reversi6, connect4, tictactoe");
+}
+
+#[test]
+fn a_resumed_search_keeps_the_subtree_and_only_tops_it_up() {
+    let (mut search, mut batch, mut position) = tools::<Reversi6>();
+    let settings = Settings { simulations: 300, algorithm: Algorithm::Puct(Puct::default()) };
+    let visits =
+        |search: &dyn Search| search.root_moves().iter().map(|root_move| root_move.visits).sum::<u32>();
+    let mut kept = 0;
+    while position.outcome().is_none() {
+        search.resume(&position, settings, 0);
+        assert_eq!(visits(&*search), kept);
+        finish(&mut *search, &mut batch, &FLAT);
+        assert_eq!(visits(&*search), 300);
+        let (action, mut line) = (search.conclude().action, position.clone());
+        assert!(search.principal_variation(action).into_iter().all(|action| line.play(action)));
+        kept = search.root_moves().iter().find(|root_move| root_move.action == action).unwrap().visits - 1;
+        assert!(position.play(action));
+    }
+}
+
+#[test]
+fn deep_baselines_play_endgames_perfectly_and_greedy_takes_the_most() {
+    let (kind, mut solver, mut rng) = (GameKind::of::<Reversi6>(), ExhaustiveSolver::default(), seeded(&[2]));
+    for _ in 0..100 {
+        let mut position = kind.rules.start();
+        (0..27).for_each(|_| _ = position.play_random_unless_final(&mut rng));
+        let game = position.downcast::<Reversi6>().unwrap();
+        if (game.discs(Player::First) | game.discs(Player::Second)).count_ones() < 31 {
+            continue;
+        }
+        for baseline in [Baseline::AlphaBeta(5), Baseline::MonteCarlo(5000)] {
+            let action = kind.baseline_move(baseline, &position, &mut rng);
+            assert_eq!(
+                solver.action_value(game, action),
+                solver.value(game, game.to_move()),
+                "{baseline} {game:?}"
+            );
+        }
+        let gain = |action| {
+            let mut next = *game;
+            next.play(action);
+            next.outcome().is_none().then(|| next.discs(game.to_move()).count_ones())
+        };
+        if game.legal_actions().all(|action| gain(action).is_some()) {
+            assert_eq!(
+                gain(kind.baseline_move(Baseline::Greedy, &position, &mut rng)),
+                game.legal_actions().filter_map(gain).max()
+            );
+        }
+    }
 }

@@ -1,30 +1,45 @@
-//! Games coming in from self-play, and going out to the optimizer.
+//! Games coming in from self-play and from files, and going out to the optimizer.
 
 use axum::{
     Json,
     body::Bytes,
     extract::{Path, Query, State},
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
+use spar_games::Rules;
 use spar_protocol::{
     api::{Stored, WorkerId},
-    frames::{self, PlayedGame},
+    frames,
 };
 
 use super::Shared;
 use crate::{
     error::{Refusal, Result, blocking},
+    run::Run,
     store::CheckedGame,
 };
 
 pub async fn upload(State(run): Shared, Path(worker): Path<WorkerId>, body: Bytes) -> Result<Json<Stored>> {
+    run.store.worker(worker).await?;
+    store(&run, body, move |game, rules| CheckedGame::played(worker, game, rules)).await
+}
+
+pub async fn import(State(run): Shared, body: Bytes) -> Result<Json<Stored>> {
+    store(&run, body, CheckedGame::imported).await
+}
+
+async fn store<T: DeserializeOwned>(
+    run: &Run,
+    body: Bytes,
+    check: impl Fn(&T, &Rules) -> Result<CheckedGame> + Send + 'static,
+) -> Result<Json<Stored>> {
     let rules = run.game.rules;
     let games: Vec<CheckedGame> = blocking(move || {
-        let games: Vec<PlayedGame> = frames::decode_games(&body).map_err(Refusal::bad_request)?;
-        games.iter().map(|game| CheckedGame::new(game, &rules)).collect()
+        let games: Vec<T> = frames::decode_games(&body).map_err(Refusal::bad_request)?;
+        games.iter().map(|game| check(game, &rules)).collect()
     })
     .await?;
-    run.store.add_games(worker, &games).await.map(Json)
+    run.store.add_games(&games).await.map(Json)
 }
 
 #[derive(Deserialize)]

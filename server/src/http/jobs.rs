@@ -1,10 +1,13 @@
-//! Claiming, keeping and completing the leased jobs.
+//! Claiming, keeping and completing the leased jobs, and the ladder's rounds.
 
 use axum::{
     Json,
     extract::{Path, State},
 };
-use spar_protocol::api::{GateJob, Job, MatchId, MatchReport, Tenure, TrainingJob, WorkerId};
+use spar_protocol::api::{
+    GateJob, Job, LadderEncounter, LadderRound, MatchId, MatchReport, Tenure, TrainingJob, WorkerId,
+    is_player_name,
+};
 
 use super::Shared;
 use crate::error::{Refusal, Result};
@@ -33,10 +36,35 @@ pub async fn finish_match(
     Path(id): Path<MatchId>,
     Json(report): Json<MatchReport>,
 ) -> Result<Json<()>> {
-    let [lost, behind, _, ahead, won] = report.result.pairs.map(u64::from);
-    let played = report.result.pairs.iter().any(|&pairs| pairs > 0);
-    if report.result.verdict.promotes() && (!played || 2 * won + ahead < 2 * lost + behind) {
+    let pairs = report.result.pairs;
+    if report.result.verdict.promotes() && (pairs.pairs() == 0 || pairs.mean() < 0.5) {
         return Err(Refusal::bad_request("the verdict promotes a candidate that the pairs do not favour"));
     }
-    run.store.finish_match(id, report).await.map(Json)
+    run.store.finish_match(id, report).await?;
+    // The promotion stands either way, and the next start writes the file again.
+    if let Err(error) = run.export_champion().await {
+        tracing::error!("{error}");
+    }
+    Ok(Json(()))
+}
+
+pub async fn add_round(
+    State(run): Shared,
+    Path(worker): Path<WorkerId>,
+    Json(round): Json<LadderRound>,
+) -> Result<Json<()>> {
+    let is_generation = |name: &str| {
+        name.strip_prefix('@')
+            .and_then(|number| number.parse().ok())
+            .is_some_and(|number: u32| number <= round.generation.0)
+    };
+    let is_sound = |played: &LadderEncounter| {
+        played.players.iter().all(|name| is_player_name(name) || is_generation(name))
+    };
+    if !(1..=200).contains(&round.encounters.len()) || !round.encounters.iter().all(is_sound) {
+        return Err(Refusal::bad_request(
+            "a round has 1 to 200 encounters, between named players and generations up to its own",
+        ));
+    }
+    run.store.add_round(worker, &round).await.map(Json)
 }

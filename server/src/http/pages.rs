@@ -12,7 +12,7 @@ use axum::{
 use serde::Deserialize;
 use spar_protocol::{
     Config,
-    api::{GenerationInfo, MatchInfo, Status},
+    api::{GenerationInfo, Ladder, MatchInfo, Status},
 };
 
 use super::Shared;
@@ -41,6 +41,10 @@ pub async fn status(State(run): Shared) -> Result<Json<Status>> {
 
 pub async fn config(State(run): Shared) -> Json<Config> {
     Json(run.config.clone())
+}
+
+pub async fn ladder(State(run): Shared) -> Result<Json<Ladder>> {
+    run.store.ladder().await.map(Json)
 }
 
 #[derive(Deserialize)]

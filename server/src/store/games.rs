@@ -1,12 +1,13 @@
 //! Stored games and their index.
 
 use spar_games::{GameRecord, Player, Rules};
+use spar_model::FileHash;
 use spar_protocol::{
     api::{Generation, Stored, WorkerId},
-    frames::{self, PlayedGame, StoredGame},
+    frames::{self, ImportedGame, PlayedGame, StoredGame},
 };
 
-use super::{Store, Summary, damaged, now_ms, signed, workers};
+use super::{Store, Summary, damaged, now_ms, signed};
 use crate::error::{Refusal, Result};
 
 /// The version of the `record` column: a `GameRecord` in the postcard format.
@@ -23,8 +24,9 @@ pub(crate) fn decode_record(format: u32, bytes: &[u8]) -> Result<GameRecord> {
 
 /// A game that has been replayed and found legal, as its row.
 pub(crate) struct CheckedGame {
-    number: u32,
-    generation: Generation,
+    /// Its worker, number and generation; or else its import key.
+    played: Option<(WorkerId, u32, Generation)>,
+    import_key: Option<String>,
     moves: u32,
     positions: u64,
     result: i8,
@@ -32,14 +34,23 @@ pub(crate) struct CheckedGame {
 }
 
 impl CheckedGame {
-    pub fn new(game: &PlayedGame, rules: &Rules) -> Result<Self> {
-        let PlayedGame { number, generation, record } = game;
-        let illegal =
-            |why| Refusal::bad_request(format!("game {number} is not a game of {}: {why}", rules.name));
+    pub fn played(worker: WorkerId, game: &PlayedGame, rules: &Rules) -> Result<Self> {
+        let checked = Self::new(&format!("game {}", game.number), &game.record, rules)?;
+        Ok(Self { played: Some((worker, game.number, game.generation)), ..checked })
+    }
+
+    pub fn imported(game: &ImportedGame, rules: &Rules) -> Result<Self> {
+        let moves = game.record.moves.iter().flat_map(|step| step.action.0.to_le_bytes());
+        let key = FileHash::of(&moves.chain(game.copy.to_le_bytes()).collect::<Vec<u8>>());
+        Ok(Self { import_key: Some(key.into()), ..Self::new("an imported game", &game.record, rules)? })
+    }
+
+    fn new(name: &str, record: &GameRecord, rules: &Rules) -> Result<Self> {
+        let illegal = |why| Refusal::bad_request(format!("{name} is not a game of {}: {why}", rules.name));
         let (_, outcome) = record.replay(rules, |_, _| ()).map_err(illegal)?;
         Ok(Self {
-            number: *number,
-            generation: *generation,
+            played: None,
+            import_key: None,
             moves: record.moves.len() as u32,
             positions: record.positions() as u64,
             result: outcome.value_for(Player::First) as i8,
@@ -49,25 +60,27 @@ impl CheckedGame {
 }
 
 impl Store {
-    /// Stores all of the games or none. One that the worker has sent before is not stored again.
-    pub async fn add_games(&self, worker: WorkerId, games: &[CheckedGame]) -> Result<Stored> {
+    /// Stores all of the games or none. One that has been sent before is not stored again.
+    pub async fn add_games(&self, games: &[CheckedGame]) -> Result<Stored> {
         let mut db = self.write().await?;
-        workers::find(&mut db, worker).await?;
+
         let before = Summary::read(&mut db).await?;
         let (mut stored, mut positions) = (0, before.positions);
         for game in games {
-            let refuse = |why: &str| Err(Refusal::bad_request(format!("game {} {why}", game.number)));
-            if game.generation > before.newest.generation {
+            let (worker, number) = game.played.map(|(worker, number, _)| (worker.0, number)).unzip();
+            let generation = game.played.map(|(_, _, generation)| generation.0);
+            let refuse = |why: &str| Err(Refusal::bad_request(format!("game {} {why}", number.unwrap_or(0))));
+            if generation > Some(before.newest.generation.0) {
                 return refuse("names a generation that does not exist");
             }
             let insert = sqlx::query(
-                "INSERT INTO games (id, worker, number, generation, moves, result, position_end, created_ms, format, record)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (worker, number) DO NOTHING",
+                "INSERT INTO games VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             )
             .bind(signed(before.games + stored + 1))
-            .bind(worker.0)
-            .bind(game.number)
-            .bind(game.generation.0)
+            .bind(worker)
+            .bind(number)
+            .bind(generation)
+            .bind(&game.import_key)
             .bind(game.moves)
             .bind(game.result)
             .bind(signed(positions + game.positions))
@@ -80,7 +93,9 @@ impl Store {
             }
             let same =
                 sqlx::query_scalar::<_, bool>("SELECT record = ? FROM games WHERE worker = ? AND number = ?");
-            if !same.bind(&game.record).bind(worker.0).bind(game.number).fetch_one(&mut *db).await? {
+            if worker.is_some()
+                && !same.bind(&game.record).bind(worker).bind(number).fetch_one(&mut *db).await?
+            {
                 return refuse("has the number of a different game from this worker");
             }
         }
@@ -92,15 +107,22 @@ impl Store {
 
     /// A page of the games that reach beyond the run's first `position` positions, oldest first.
     pub async fn games_after(&self, position: u64) -> Result<Vec<StoredGame>> {
-        let rows: Vec<(u64, u64, u32, Vec<u8>)> = sqlx::query_as(
-            "SELECT id, position_end, format, record FROM games WHERE position_end > ? ORDER BY position_end, id LIMIT ?",
+        type Row = (u64, u64, Option<u32>, u32, Vec<u8>);
+        let rows: Vec<Row> = sqlx::query_as(
+            "SELECT id, position_end, generation, format, record FROM games
+             WHERE position_end > ? ORDER BY position_end, id LIMIT ?",
         )
         .bind(signed(position))
         .bind(PAGE)
         .fetch_all(&self.readers)
         .await?;
-        let decode = |(index, position_end, format, record): (u64, u64, u32, Vec<u8>)| {
-            Ok(StoredGame { index, position_end, record: decode_record(format, &record)? })
+        let decode = |(index, position_end, generation, format, record): Row| {
+            Ok(StoredGame {
+                index,
+                position_end,
+                generation: generation.map(Generation),
+                record: decode_record(format, &record)?,
+            })
         };
         rows.into_iter().map(decode).collect()
     }

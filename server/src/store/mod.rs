@@ -4,6 +4,7 @@ mod games;
 mod generations;
 mod leases;
 mod matches;
+mod rounds;
 mod runs;
 mod workers;
 

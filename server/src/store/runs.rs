@@ -3,7 +3,10 @@
 use spar_model::FileHash;
 use spar_protocol::{
     Config,
-    api::{Allowance, Epoch, Generation, GenerationInfo, Job, ModelRef, Rates, RunState, Status, Verdict},
+    api::{
+        Allowance, Epoch, Generation, GenerationInfo, Job, ModelRef, Rates, RunState, Status, Strength,
+        Verdict,
+    },
 };
 use sqlx::SqliteConnection;
 
@@ -26,6 +29,9 @@ pub(crate) struct Summary {
     /// The gate's word on the newest generation.
     pub verdict: Option<Verdict>,
     pub champion: ModelRef,
+    pub strength: Option<Strength>,
+    /// The champion's steps, unless it has been rated or the ladder is off.
+    unrated_step: Option<u64>,
 }
 
 impl Summary {
@@ -35,13 +41,16 @@ impl Summary {
                 .fetch_one(&mut *db)
                 .await?;
         let newest = generations::newest(db).await?;
-        let (champion, hash, verdict): (u32, String, Option<String>) = sqlx::query_as(
-            "SELECT number, model, (SELECT verdict FROM matches WHERE candidate = ? AND verdict IS NOT NULL)
-             FROM generations WHERE number = (SELECT generation FROM promotions ORDER BY id DESC LIMIT 1)",
+        let (champion, hash, step, verdict, has_ladder, strength): (u32, String, u64, Option<String>, bool, String) = sqlx::query_as(
+            "SELECT number, model, step, (SELECT verdict FROM matches WHERE candidate = ? AND verdict IS NOT NULL),
+                    (SELECT json ->> '$.ladder.pairs' > 0 FROM configs ORDER BY revision DESC LIMIT 1), strength
+             FROM ratings, generations WHERE number = (SELECT generation FROM promotions ORDER BY id DESC LIMIT 1)",
         )
         .bind(newest.generation.0)
         .fetch_one(db)
         .await?;
+        let strength: Option<Strength> = from_json(&strength)?;
+        let is_rated = strength.as_ref().is_some_and(|strength| strength.generation.0 == champion);
         let mut summary = Self {
             id,
             address,
@@ -51,8 +60,13 @@ impl Summary {
             newest,
             verdict: verdict.as_deref().and_then(Verdict::from_name),
             champion: ModelRef { generation: Generation(champion), hash: parse_hash(&hash)? },
+            strength,
+            unrated_step: (has_ladder && !is_rated).then_some(step),
         };
-        if summary.state == RunState::Finishing && summary.candidate().is_none() {
+        if summary.state == RunState::Finishing
+            && summary.candidate().is_none()
+            && summary.unrated_step.is_none()
+        {
             summary.state = RunState::Finished;
         }
         Ok(summary)
@@ -67,6 +81,17 @@ impl Summary {
         (self.verdict.is_none() && self.head() != self.champion).then(|| self.head())
     }
 
+    /// The champion, if it is due for the ladder: the last one always, and others once training has gone 5% further,
+    /// which keeps the league to a few hundred players however long the run.
+    pub fn to_rate(&self) -> Option<ModelRef> {
+        let (step, rated) = (self.unrated_step?, self.strength.as_ref().map_or(0, |strength| strength.step));
+        let is_due = match self.state {
+            RunState::Running => step > rated + rated / 20,
+            state => state == RunState::Finishing && self.candidate().is_none(),
+        };
+        is_due.then_some(self.champion)
+    }
+
     /// The status, as far as the database knows it.
     pub fn status(self, game: &str) -> Status {
         Status {
@@ -79,6 +104,7 @@ impl Summary {
             samples: self.newest.samples,
             generation: self.newest.generation,
             champion: self.champion.generation,
+            strength: self.strength,
             ranks: 0,
             report: self.newest.report,
             seconds_left: None,
@@ -136,6 +162,7 @@ impl Store {
             let crown = sqlx::query("INSERT INTO promotions (generation, created_ms) VALUES (0, ?)");
             crown.bind(now_ms()).execute(&mut *db).await?;
         }
+        super::rounds::refit(&mut db).await?;
         sqlx::query("UPDATE run SET state = 'running', address = ?").bind(address).execute(&mut *db).await?;
         db.commit().await?;
         Ok(revision)

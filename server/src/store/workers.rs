@@ -25,7 +25,8 @@ impl Store {
     pub async fn add_worker(&self, hello: &Hello) -> Result<WorkerId> {
         let mut db = self.write().await?;
         let id = sqlx::query_scalar(
-            "INSERT INTO workers (role, host, device, joined_ms) VALUES (?, ?, ?, ?) RETURNING id",
+            "INSERT INTO workers (role, host, device, config, joined_ms)
+             SELECT ?, ?, ?, max(revision), ? FROM configs RETURNING id",
         )
         .bind(hello.role.as_str())
         .bind(&hello.host)

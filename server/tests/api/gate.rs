@@ -1,10 +1,12 @@
 use spar_protocol::{ClientError, api::*};
 
+use spar_rating::Tally;
+
 use crate::rig::*;
 
-fn report(rig: &Rig, job: GateJob, verdict: Verdict) -> Result<(), ClientError> {
+pub fn report(rig: &Rig, job: GateJob, verdict: Verdict) -> Result<(), ClientError> {
     let pairs = if verdict.promotes() { [0, 0, 1, 2, 3] } else { [3, 2, 1, 0, 0] };
-    let result = MatchResult { pairs, distinct_games: 12, llr: 0.1 + 0.2, verdict };
+    let result = MatchResult { pairs: Tally(pairs), distinct_games: 12, llr: 0.1 + 0.2, verdict };
     rig.client.post(&format!("matches/{}/result", job.id), &MatchReport { epoch: job.epoch, result })
 }
 
@@ -60,7 +62,7 @@ fn self_play_follows_the_newest_unless_it_is_weaker_or_gating_is_strict() {
 
 #[test]
 fn a_run_finishes_only_once_its_last_weights_are_gated() {
-    let rig = Rig::new(&[]);
+    let rig = Rig::new(&["ladder.pairs=0"]);
     let (worker, epoch) = rig.trainer();
     rig.publish(epoch, 0, 1).unwrap();
     let earlier: GateJob = rig.claim(worker, Job::Gate).unwrap();

@@ -4,5 +4,6 @@ mod games;
 mod garbage;
 mod gate;
 mod inference;
+mod ladder;
 mod rig;
 mod training;

@@ -44,13 +44,7 @@ impl Rig {
             .chain(set)
             .map(|text| text.to_string())
             .collect();
-        let args = ServerArgs {
-            run: Some(dir.path().into()),
-            overrides: Overrides { set, ..Overrides::default() },
-            time: None,
-            device: spar_torch::Device::Cpu,
-            listen: "127.0.0.1:0".parse().unwrap(),
-        };
+        let args = ServerArgs::private(dir.path(), Overrides { set, ..Overrides::default() });
         let plan = Plan::new(&args, &Registry::builtin()).unwrap();
         let (config, server) = (plan.config.clone(), Server::start(plan).unwrap());
         Self { client: Client::impatient(server.url()).unwrap(), server, config, dir }

@@ -3,7 +3,7 @@
 use spar_encoding::Geometry;
 
 use super::{Sides, columns, placements};
-use crate::{Action, Game, Outcome, Player, Symmetry};
+use crate::{Action, Game, Outcome, Player, Solver, Symmetry, solve::ConnectFourSolver};
 
 const COLS: usize = 7;
 const BOARD: u64 = columns(ConnectFour::GEOMETRY, 0, 6);
@@ -32,7 +32,29 @@ impl ConnectFour {
     }
 
     fn landing_squares(&self) -> u64 {
-        (self.0.occupied() >> COLS | BOTTOM_ROW) & !self.0.occupied()
+        Self::landing(self.0.occupied())
+    }
+
+    /// A player's pieces.
+    pub fn pieces(&self, player: Player) -> u64 {
+        self.0.of(player)
+    }
+
+    pub(crate) fn landing(occupied: u64) -> u64 {
+        (occupied >> COLS | BOTTOM_ROW) & !occupied
+    }
+
+    /// The empty squares that would complete a line of `own`.
+    #[inline]
+    pub(crate) fn threats(own: u64, other: u64) -> u64 {
+        let mut threats = 0;
+        for (step, starts) in LINES {
+            let (a, b, c, d) =
+                (own & starts, own >> step & starts, own >> (2 * step) & starts, own >> (3 * step) & starts);
+            threats |=
+                (b & c & d) | (a & c & d) << step | (a & b & d) << (2 * step) | (a & b & c) << (3 * step);
+        }
+        threats & BOARD & !(own | other)
     }
 }
 
@@ -76,6 +98,19 @@ impl Game for ConnectFour {
 
     fn transformed(&self, symmetry: Symmetry) -> Self {
         Self(self.0.transformed(symmetry, Self::GEOMETRY))
+    }
+
+    /// Threats, and pieces near the centre.
+    fn heuristic(&self) -> i32 {
+        let worth = |own: u64, other| {
+            let central = |reach: usize| (own & columns(Self::GEOMETRY, 3 - reach, 3 + reach)).count_ones();
+            (8 * Self::threats(own, other).count_ones() + central(0) + central(1) + central(2)) as i32
+        };
+        worth(self.0.own, self.0.other) - worth(self.0.other, self.0.own)
+    }
+
+    fn solver() -> Option<Box<dyn Solver>> {
+        Some(Box::new(ConnectFourSolver::new()))
     }
 
     fn action_name(&self, action: Action) -> String {

@@ -26,6 +26,10 @@ impl Sides {
         self.own | self.other
     }
 
+    fn of(self, player: Player) -> u64 {
+        if player == self.to_move { self.own } else { self.other }
+    }
+
     fn end_turn(&mut self) {
         *self = Self { own: self.other, other: self.own, to_move: self.to_move.opponent() };
     }

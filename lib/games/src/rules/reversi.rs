@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use spar_encoding::Geometry;
 
 use super::{Sides, columns, placements};
-use crate::{Action, Game, Outcome, Player, Symmetry};
+use crate::{Action, Game, Outcome, Player, Solver, Symmetry, solve::ReversiSolver};
 
 /// Reversi on the usual board.
 pub type Reversi8 = Reversi<8>;
@@ -23,12 +23,31 @@ pub struct Reversi<const N: usize> {
 }
 
 impl<const N: usize> Reversi<N> {
-    const BOARD: u64 = columns(Self::GEOMETRY, 0, N - 1);
+    pub(crate) const BOARD: u64 = columns(Self::GEOMETRY, 0, N - 1);
     /// Discs in the outer columns cannot be flanked sideways, so leaving them out stops rays from wrapping.
     const INNER: u64 = columns(Self::GEOMETRY, 1, N - 2);
     /// The bit distance between neighbours along each axis, and the squares that can be flipped along it.
     const AXES: [(usize, u64); 4] =
         [(1, Self::INNER), (N - 1, Self::INNER), (N, Self::BOARD), (N + 1, Self::INNER)];
+
+    pub(crate) const CORNERS: u64 = 1 | 1 << (N - 1) | 1 << (N * N - N) | 1 << (N * N - 1);
+    /// For each square, the squares in line with it: four rays towards higher squares, then four towards lower.
+    const RAYS: &[[u64; 8]; 64] = &{
+        let steps: [(isize, isize); 8] =
+            [(0, 1), (1, -1), (1, 0), (1, 1), (0, -1), (-1, 1), (-1, 0), (-1, -1)];
+        let (mut rays, mut index) = ([[0; 8]; 64], 0);
+        while index < N * N * 8 {
+            let (square, (down, right)) = (index / 8, steps[index % 8]);
+            let (mut row, mut col) =
+                ((square / N).wrapping_add_signed(down), (square % N).wrapping_add_signed(right));
+            while row < N && col < N {
+                rays[square][index % 8] |= 1 << (row * N + col);
+                (row, col) = (row.wrapping_add_signed(down), col.wrapping_add_signed(right));
+            }
+            index += 1;
+        }
+        rays
+    };
 
     /// The position with these discs. If `to_move` has no move, the turn passes.
     pub fn from_discs(black: u64, white: u64, to_move: Player) -> Self {
@@ -38,7 +57,7 @@ impl<const N: usize> Reversi<N> {
 
     /// A player's discs.
     pub fn discs(&self, player: Player) -> u64 {
-        if player == self.discs.to_move { self.discs.own } else { self.discs.other }
+        self.discs.of(player)
     }
 
     fn settled(mut discs: Sides) -> Self {
@@ -50,25 +69,47 @@ impl<const N: usize> Reversi<N> {
         Self { discs, moves }
     }
 
-    /// The unbroken runs of `through` that start next to `from`, and the squares just past them.
-    #[inline(always)]
-    fn runs(from: u64, through: u64, step: impl Fn(u64) -> u64) -> (u64, u64) {
-        let run = (1..N - 2).fold(step(from) & through, |run, _| run | step(run) & through);
-        (run, step(run))
-    }
-
-    /// Both directions of every axis.
-    #[inline(always)]
-    fn rays(from: u64, other: u64) -> impl Iterator<Item = (u64, u64)> {
-        Self::AXES.into_iter().flat_map(move |(shift, flippable)| {
-            let through = other & flippable;
-            [Self::runs(from, through, |set| set << shift), Self::runs(from, through, |set| set >> shift)]
-        })
-    }
-
     #[inline]
-    fn moves_of(own: u64, other: u64) -> u64 {
-        Self::rays(own, other).fold(0, |moves, (_, past)| moves | past) & !(own | other) & Self::BOARD
+    pub(crate) fn moves_of(own: u64, other: u64) -> u64 {
+        let mut moves = 0;
+        for (shift, flippable) in Self::AXES {
+            // Runs of the opponent's discs that start at one of ours: by single steps, and then by double ones.
+            let through = other & flippable;
+            let (up_pairs, down_pairs) = (through & through << shift, through & through >> shift);
+            let (mut up, mut down) = (own << shift & through, own >> shift & through);
+            (up, down) = (up | up << shift & through, down | down >> shift & through);
+            for _ in 0..2 {
+                (up, down) = (up | up << (2 * shift) & up_pairs, down | down >> (2 * shift) & down_pairs);
+            }
+            moves |= up << shift | down >> shift;
+        }
+        moves & !(own | other) & Self::BOARD
+    }
+
+    /// The discs that a move turns. On each ray, the nearest square that is not the opponent's must be ours.
+    #[inline]
+    pub(crate) fn flips(own: u64, other: u64, square: usize) -> u64 {
+        let (rays, mut flips) = (&Self::RAYS[square % 64], 0);
+        for ray in &rays[..4] {
+            let stops = ray & !other;
+            flips |= (stops & stops.wrapping_neg() & own).saturating_sub(1) & ray;
+        }
+        for ray in &rays[4..] {
+            let nearest = 1_u64 << (ray & !other | 1).ilog2();
+            flips |= ((nearest & own & ray) << 1).wrapping_neg() & ray;
+        }
+        flips
+    }
+
+    /// Mobility and corners, less discs diagonally next to an empty corner, for the player to move.
+    pub(crate) fn judge([own, other]: [u64; 2]) -> i32 {
+        let open = Self::CORNERS & !(own | other);
+        let risky = (open << (N + 1) | open << (N - 1) | open >> (N + 1) | open >> (N - 1)) & Self::INNER;
+        let count = |squares: u64| squares.count_ones() as i32;
+        let worth = |own, other| {
+            4 * count(Self::moves_of(own, other)) + 32 * count(own & Self::CORNERS) - 12 * count(own & risky)
+        };
+        worth(own, other) - worth(other, own)
     }
 }
 
@@ -106,8 +147,7 @@ impl<const N: usize> Game for Reversi<N> {
 
     fn play(&mut self, action: Action) {
         let (mut discs, placed) = (self.discs, 1 << action.0);
-        let flips = Self::rays(placed, discs.other)
-            .fold(0, |flips, (run, past)| flips | if past & discs.own != 0 { run } else { 0 });
+        let flips = Self::flips(discs.own, discs.other, action.index());
         discs.own |= flips | placed;
         discs.other &= !flips;
         discs.end_turn();
@@ -121,6 +161,14 @@ impl<const N: usize> Game for Reversi<N> {
 
     fn owner(&self, square: usize) -> Option<Player> {
         self.discs.owner(square)
+    }
+
+    fn heuristic(&self) -> i32 {
+        Self::judge([self.discs.own, self.discs.other])
+    }
+
+    fn solver() -> Option<Box<dyn Solver>> {
+        Some(Box::new(ReversiSolver::<N>::new()))
     }
 
     fn transformed(&self, symmetry: Symmetry) -> Self {

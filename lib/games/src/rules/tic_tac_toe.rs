@@ -3,7 +3,7 @@
 use spar_encoding::Geometry;
 
 use super::{Sides, placements};
-use crate::{Action, Game, Outcome, Player, Symmetry};
+use crate::{Action, ExhaustiveSolver, Game, Outcome, Player, Solver, Symmetry};
 
 /// One octal digit is one row.
 const BOARD: u64 = 0o777;
@@ -49,6 +49,10 @@ impl Game for TicTacToe {
 
     fn owner(&self, square: usize) -> Option<Player> {
         self.0.owner(square)
+    }
+
+    fn solver() -> Option<Box<dyn Solver>> {
+        Some(Box::new(ExhaustiveSolver::<Self>::default()))
     }
 
     fn transformed(&self, symmetry: Symmetry) -> Self {

@@ -33,7 +33,7 @@ macro_rules! config {
 
         $(
             $(#[doc = $section_doc])+
-            #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+            #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
             #[serde(default)]
             pub struct $Section {
                 $($(#[doc = $key_doc])+ pub $key: $key_type,)+

@@ -34,6 +34,11 @@ impl Config {
         }
     }
 
+    /// The ladder's baselines, weakest first.
+    pub fn baselines(&self) -> Vec<spar_search::Baseline> {
+        self.ladder.baselines.iter().filter_map(|name| name.parse().ok()).collect()
+    }
+
     /// The config as a file, with each setting's meaning above it.
     pub fn to_toml(&self) -> String {
         let mut text = String::new();

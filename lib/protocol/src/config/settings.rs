@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::declare::{Impossible, config};
+use crate::api::is_player_name;
+use spar_search::Baseline;
 
 config! {
     {
@@ -139,6 +141,27 @@ config! {
         time_share: f64 = 0.08, in 0.001..=1.0;
     }
 
+    /// The league in which champions are rated, with the random player at 0 Elo.
+    [ladder] Ladder {
+        /// The players below which, and above which, champions are placed; weakest first. The first is "random".
+        /// The others are "greedy", "mcts:PLAYOUTS" and "alphabeta:DEPTH". Outside engines join by --opponent.
+        baselines: Vec<String> = ["random", "greedy", "alphabeta:1", "alphabeta:2", "alphabeta:3", "alphabeta:4", "alphabeta:6"].map(String::from).to_vec();
+        /// Simulations a move, with no solver. Ratings compare only at the same number, so a change starts a new league.
+        simulations: u32 = 32, in 0..=100_000;
+        /// Pairs of games against each opponent in a round. 0 turns the ladder off.
+        pairs: u32 = 16, in 0..=10_000;
+        /// Solved positions on which each rated champion is graded.
+        exam_positions: usize = 200, in 0..=10_000;
+        /// The ladder's one thread plays for at most this share of the time.
+        time_share: f64 = 0.06, in 0.001..=1.0;
+    }
+
+    /// Files that the server writes besides its own.
+    [export] Export {
+        /// Write each new champion to onnx/generation-N.onnx in the run's directory.
+        onnx: bool = false;
+    }
+
     /// When the run ends. These count over the whole run, and 0 is no limit.
     [stop] Limits {
         /// End once this many games are stored and trained on.
@@ -147,6 +170,12 @@ config! {
         steps: u64 = 0;
         /// End with this generation.
         generations: u32 = 0;
+        /// End once a champion's rating on the ladder reaches this many Elo.
+        rating: f64 = 0.0, in 0.0..=100_000.0;
+        /// End once a champion reaches `score` against this baseline or named outside engine. "" is no limit.
+        opponent: String = String::new();
+        /// The mean score to reach against `opponent`, in one round of the ladder.
+        score: f64 = 0.5, in 0.0..=1.0;
     }
 
     /// The server's batcher and leases.
@@ -204,6 +233,30 @@ impl Config {
             (1..=latest).contains(&self.format),
             "format",
             format!("from 1 to {latest}, or spar must be upgraded"),
+        )?;
+        let baselines: Result<Vec<Baseline>, String> =
+            self.ladder.baselines.iter().map(|name| name.parse()).collect();
+        require(
+            baselines.is_ok(),
+            "ladder.baselines",
+            format!("a list of baselines: {}", baselines.err().unwrap_or_default()),
+        )?;
+        require(
+            self.baselines().first() == Some(&Baseline::Random),
+            "ladder.baselines",
+            "a list that starts with \"random\"".into(),
+        )?;
+        let opponent = &self.stop.opponent;
+        require(
+            opponent.is_empty() || is_player_name(opponent),
+            "stop.opponent",
+            "a baseline, or the name of an --opponent".into(),
+        )?;
+        let needs_ladder = self.stop.rating > 0.0 || !opponent.is_empty();
+        require(
+            self.ladder.pairs > 0 || !needs_ladder,
+            "ladder.pairs",
+            "above 0 for stop.rating or stop.opponent".into(),
         )?;
         require(self.network.channels.is_multiple_of(16), "network.channels", "a multiple of 16".into())?;
         require(

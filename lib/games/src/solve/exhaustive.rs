@@ -1,8 +1,9 @@
-//! Exact values by visiting every position: the yardstick for small games and short endgames.
+//! Exact values by visiting every position: for tiny games, and the yardstick for the faster solvers.
 
 use std::collections::HashMap;
 
-use crate::{Action, Game, Player};
+use super::{Goal, Patience, Solution, Solver};
+use crate::{Action, Game, Player, Position};
 
 /// Solves any game by plain minimax, remembering every position that it has seen.
 #[derive(Debug)]
@@ -38,5 +39,19 @@ impl<G: Game> ExhaustiveSolver<G> {
         let mut next = game.clone();
         next.play(action);
         self.value(&next, game.to_move())
+    }
+}
+
+/// Only for games that it can finish at once: it never gives up.
+impl<G: Game> Solver for ExhaustiveSolver<G> {
+    fn solve(&mut self, position: &Position, _: Goal, _: &mut Patience<'_>) -> Option<Solution> {
+        let game = position.downcast::<G>().expect("a solver is given positions of its own game");
+        let value = self.value(game, game.to_move());
+        let action = game.legal_actions().find(|&action| self.action_value(game, action) == value);
+        Some(Solution { action, score: value as i32 })
+    }
+
+    fn expected_nodes(&self, _: &Position) -> f64 {
+        0.0
     }
 }

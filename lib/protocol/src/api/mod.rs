@@ -1,10 +1,15 @@
 //! The JSON types of the routes under `/api/v1/`. The binary bodies are in [`frames`](crate::frames).
 
+mod ladder;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use spar_model::FileHash;
 
+use spar_rating::Tally;
+
+pub use self::ladder::*;
 use crate::Config;
 
 /// A worker and a server must speak the same version.
@@ -74,7 +79,7 @@ names! {
         SelfPlay = "selfplay",
         /// Trains.
         Optimizer = "optimizer",
-        /// Gates.
+        /// Gates and rates.
         Evaluator = "evaluator",
     }
 
@@ -90,7 +95,7 @@ names! {
     RunState {
         /// Playing and training.
         Running = "running",
-        /// Training is over, and the last weights are being gated.
+        /// Training is over, and the last weights are being gated and rated.
         Finishing = "finishing",
         /// It reached its limit.
         Finished = "finished",
@@ -235,6 +240,10 @@ pub struct Directive {
     pub allowance: Allowance,
     /// The model for self-play, unless no more games are wanted.
     pub selfplay: Option<ModelRef>,
+    /// A champion that is due for a round of the ladder.
+    pub to_rate: Option<ModelRef>,
+    /// Whether `stop.rating` or `stop.opponent` has been reached.
+    pub goal_reached: bool,
     /// With `--time`: the share of the time for training that has passed.
     pub training_time_used: Option<f64>,
     /// With `--time`: seconds until the run ends, whatever is still under way.
@@ -324,8 +333,8 @@ pub struct MatchReport {
 /// The evidence and the outcome of a gate's match.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MatchResult {
-    /// How many pairs gave the candidate 0, 0.5, 1, 1.5 and 2 points.
-    pub pairs: [u32; 5],
+    /// From the candidate's side.
+    pub pairs: Tally,
     /// How many of the games differ from one another.
     pub distinct_games: u32,
     /// The log-likelihood ratio of "stronger" against "weaker".
@@ -336,10 +345,7 @@ pub struct MatchResult {
 
 impl fmt::Display for MatchResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let games: f64 = self.pairs.iter().map(|&count| 2.0 * f64::from(count)).sum();
-        let points: f64 =
-            (0..5).zip(self.pairs).map(|(halves, count)| f64::from(halves) * f64::from(count) / 2.0).sum();
-        write!(f, "{:.2} over {games} games ({})", points / games.max(1.0), self.verdict)
+        write!(f, "{:.2} over {} games ({})", self.pairs.mean(), 2 * self.pairs.pairs(), self.verdict)
     }
 }
 
@@ -424,6 +430,8 @@ pub struct Status {
     pub generation: Generation,
     /// The champion's generation.
     pub champion: Generation,
+    /// How strong the latest rated champion is.
+    pub strength: Option<Strength>,
     /// Optimizer ranks at work.
     pub ranks: u32,
     /// The newest generation's figures.

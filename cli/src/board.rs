@@ -1,0 +1,48 @@
+//! A position as people and protocols see it, where a forced pass is a turn of its own.
+
+use spar_games::{Action, Player, Position, Rules};
+
+#[derive(Clone)]
+pub struct Board {
+    pub position: Position,
+    /// The side that is not to move had no move, and may be said to pass.
+    pub skipped: bool,
+}
+
+impl Board {
+    pub fn new(position: Position) -> Self {
+        Self { position, skipped: false }
+    }
+
+    /// After a legal action.
+    pub fn after(&self, action: Action) -> Self {
+        let mut position = self.position.clone();
+        assert!(position.play(action), "the action was chosen among the legal ones");
+        Self {
+            skipped: position.outcome().is_none() && position.to_move() == self.position.to_move(),
+            position,
+        }
+    }
+
+    pub fn pieces(&self, rules: &Rules, side: Player) -> usize {
+        (0..rules.geometry.squares()).filter(|&square| self.position.owner(square) == Some(side)).count()
+    }
+
+    /// It begins with a line break. The first player is X.
+    pub fn picture(&self, rules: &Rules) -> String {
+        let (cols, start) = (rules.geometry.cols, rules.start());
+        // A column is labelled as the moves in it are: by its letter, or in Connect Four by its number.
+        let label = |col: usize| start.action_name(Action(col as u16)).chars().next().unwrap_or(' ');
+        let mut text: String = "\n  ".chars().chain((0..cols).flat_map(|col| [' ', label(col)])).collect();
+        for square in 0..rules.geometry.squares() {
+            if square % cols == 0 {
+                text += &format!("\n{:2}", square / cols + 1);
+            }
+            text += self
+                .position
+                .owner(square)
+                .map_or(" .", |owner| if owner == Player::First { " X" } else { " O" });
+        }
+        text
+    }
+}

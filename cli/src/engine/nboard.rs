@@ -1,0 +1,251 @@
+//! The NBoard protocol, version 2. Passes are explicit, `go` does not play its move, and what is not understood
+//! is ignored.
+
+use std::{
+    io::{BufRead, Write},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+        mpsc,
+    },
+    thread,
+    time::Instant,
+};
+
+use anyhow::Result;
+use spar_evaluator::{Effort, MAX_SIMULATIONS, Thinker, Thought, players::EffortArgs};
+use spar_games::{Action, Goal, Patience, Player, Position, Rules, notation};
+
+use super::clock::{Clock, parse_seconds};
+use crate::{board::Board, lines};
+
+struct Session<W> {
+    rules: Rules,
+    thinker: Thinker,
+    flags: EffortArgs,
+    depth: Option<u32>,
+    /// Every turn of the game so far, passes included. Empty after a game or a move that could not be read.
+    turns: Vec<Board>,
+    /// By player.
+    clocks: [Option<Clock>; 2],
+    /// Pings that have arrived and are not yet answered. Any thinking stops for them.
+    pings: Arc<AtomicUsize>,
+    output: W,
+}
+
+fn is_ping(line: &str) -> bool {
+    line.split_whitespace().next() == Some("ping")
+}
+
+/// Answers commands until `quit` or the end of the input.
+pub fn serve(
+    rules: Rules,
+    thinker: Thinker,
+    flags: EffortArgs,
+    input: impl BufRead + Send + 'static,
+    output: impl Write,
+) -> Result<()> {
+    let (pings, (arrived, commands)) = (Arc::<AtomicUsize>::default(), mpsc::sync_channel(256));
+    let seen = pings.clone();
+    thread::spawn(move || {
+        lines::read(input).flatten().try_for_each(|line| {
+            seen.fetch_add(usize::from(is_ping(&line)), Ordering::Relaxed);
+            arrived.send(line)
+        })
+    });
+    let turns = vec![Board::new(rules.start())];
+    let mut session = Session { rules, thinker, flags, depth: None, turns, clocks: [None; 2], pings, output };
+    for line in commands.iter().take_while(|line| line.trim() != "quit") {
+        session.answer(line.trim())?;
+        session.output.flush()?;
+    }
+    Ok(())
+}
+
+/// NBoard counts in discs. Only the solver's are real: the network's expected result is put on a similar scale.
+fn discs(value: f32) -> f32 {
+    12.0 * value.clamp(-0.99, 0.99).atanh()
+}
+
+fn evaluation(thought: &Thought) -> f32 {
+    match thought.exact {
+        Some((Goal::Score, score)) => score as f32,
+        // At least this much is proved.
+        Some((Goal::Result, sign)) => 2.0 * sign as f32,
+        None => discs(thought.value),
+    }
+}
+
+impl<W: Write> Session<W> {
+    fn answer(&mut self, line: &str) -> Result<()> {
+        match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["nboard", _] => writeln!(self.output, "set myname spar")?,
+            ["set", "depth", depth] => self.depth = depth.parse().ok().or(self.depth),
+            ["set", "game", ..] => self.set_game(line).or_else(|why| self.lose_track(&why.to_string()))?,
+            ["move", text] => self.play(text).map_or_else(|| self.lose_track("an illegal move"), Ok)?,
+            ["ping", ref number @ ..] => {
+                self.pings.fetch_sub(1, Ordering::Relaxed);
+                writeln!(self.output, "pong {}", number.first().unwrap_or(&"0"))?;
+            }
+            ["learn"] => writeln!(self.output, "learned")?,
+            ["go"] | ["hint", _] | ["analyze"] if self.turns.is_empty() => self.lose_track("no position")?,
+            ["go"] => self.go()?,
+            ["hint", count] => self.hint(count.parse().unwrap_or(1))?,
+            ["analyze"] => self.analyze()?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Answering about some earlier position would be worse than not answering.
+    fn lose_track(&mut self, why: &str) -> Result<()> {
+        self.turns.clear();
+        Ok(writeln!(self.output, "status Waiting for a game: {why}")?)
+    }
+
+    fn board(&self) -> Board {
+        self.turns[self.turns.len() - 1].clone()
+    }
+
+    fn pass(&mut self) {
+        self.turns.push(Board::new(self.board().position));
+    }
+
+    /// A pass that is due is implied.
+    fn advance(&mut self, action: Action) {
+        if self.board().skipped {
+            self.pass();
+        }
+        self.turns.push(self.board().after(action));
+    }
+
+    fn set_game(&mut self, line: &str) -> Result<(), notation::BadEntry> {
+        let ggf = line.split_once("game").map_or("", |(_, ggf)| ggf);
+        let ((game, passes), turn) =
+            (notation::read_ggf_game(ggf, &self.rules)?, notation::ggf_turn(ggf, &self.rules)?);
+        let skipped = passes.first() == Some(&0) || (game.moves.is_empty() && turn != game.start.to_move());
+        self.turns = vec![Board { position: game.start, skipped }];
+        game.moves.iter().for_each(|&action| self.advance(action));
+        if self.board().skipped && turn == self.board().position.to_move() {
+            self.pass();
+        }
+        self.clocks = ['B', 'W'].map(|player| Clock::from_ggf(ggf, player));
+        Ok(())
+    }
+
+    /// `MOVE[/EVAL[/SECONDS]]`
+    fn play(&mut self, text: &str) -> Option<()> {
+        let (board, mut parts) = (self.turns.last()?.clone(), text.split('/'));
+        let name = parts.next()?.to_lowercase();
+        if ["pa", "pass", "--"].contains(&name.as_str()) {
+            return board.skipped.then(|| self.pass()).or(board.position.outcome().map(drop));
+        }
+        self.advance(board.position.parse_action(&name)?);
+        if let Some(clock) = &mut self.clocks[board.position.to_move() as usize] {
+            clock.left -= parts.nth(1).and_then(parse_seconds).unwrap_or(0.0);
+        }
+        Some(())
+    }
+
+    /// Each ply of depth is worth half as many simulations again.
+    fn effort(&self) -> Effort {
+        let simulations =
+            |depth: u32| (32.0 * 1.5_f64.powi(depth.min(60) as i32)).min(MAX_SIMULATIONS.into()) as u32;
+        self.flags.or(EffortArgs { sims: self.depth.map(simulations), ..EffortArgs::default() }).effort()
+    }
+
+    fn think(&mut self, position: &Position, effort: Effort) -> Result<Thought> {
+        let (start, pings) = (Instant::now(), &self.pings);
+        let thought = self.thinker.think(position, effort, &|| pings.load(Ordering::Relaxed) > 0)?;
+        writeln!(self.output, "nodestats {} {:.3}", thought.nodes, start.elapsed().as_secs_f64())?;
+        Ok(thought)
+    }
+
+    fn go(&mut self) -> Result<()> {
+        let (start, Board { position, skipped }, mut effort) = (Instant::now(), self.board(), self.effort());
+        if skipped || position.outcome().is_some() {
+            return Ok(writeln!(self.output, "=== PA")?);
+        }
+        if !self.flags.has_budget() {
+            effort.time = self.clocks[position.to_move() as usize]
+                .map(|clock| clock.time_for_move(&self.rules, &position));
+        }
+        let thought = self.think(&position, effort)?;
+        let name = position.action_name(thought.action).to_uppercase();
+        Ok(writeln!(
+            self.output,
+            "=== {name}/{:.2}/{:.3}",
+            evaluation(&thought),
+            start.elapsed().as_secs_f64()
+        )?)
+    }
+
+    /// The best moves first: each with its line, its evaluation and the depth to show.
+    fn candidates(&mut self, position: &Position) -> Result<Vec<(Vec<Action>, f32, String)>> {
+        let (effort, pings) = (self.effort(), &self.pings);
+        if let Some(scores) =
+            self.thinker.solve_moves(position, effort, &|| pings.load(Ordering::Relaxed) > 0)
+        {
+            return Ok(scores
+                .into_iter()
+                .map(|(action, score)| (vec![action], score as f32, "100%".into()))
+                .collect());
+        }
+        let thought = self.think(position, Effort { solver: false, ..effort })?;
+        let candidate = |(rank, found): (usize, &spar_search::RootMove)| {
+            let (line, value) =
+                (self.thinker.line(found.action), found.value.or((rank == 0).then_some(thought.value))?);
+            Some((line.clone(), discs(value), line.len().to_string()))
+        };
+        Ok(thought.moves.iter().enumerate().filter_map(candidate).collect())
+    }
+
+    fn hint(&mut self, count: usize) -> Result<()> {
+        let board = self.board();
+        writeln!(self.output, "status Thinking")?;
+        self.output.flush()?;
+        let candidates =
+            if board.position.outcome().is_none() { self.candidates(&board.position)? } else { Vec::new() };
+        // A side that must pass has one move, and the other side's evaluation turned round.
+        let (count, sign) = if board.skipped { (1, -1.0) } else { (count.max(1), 1.0) };
+        for (line, eval, depth) in candidates.into_iter().take(count) {
+            let (mut names, mut board) = (Vec::new(), board.clone());
+            for action in line {
+                names.extend(board.skipped.then(|| "PA".to_owned()));
+                names.push(board.position.action_name(action).to_uppercase());
+                board = board.after(action);
+            }
+            writeln!(self.output, "search {} {:.2} 0 {depth}", names.join("-"), sign * eval + 0.0)?;
+        }
+        Ok(writeln!(self.output, "status")?)
+    }
+
+    /// From the end backwards, each turn from the side of the player whose turn it is.
+    fn analyze(&mut self) -> Result<()> {
+        for (number, Board { position, skipped }) in self.turns.clone().into_iter().enumerate().rev() {
+            if self.pings.load(Ordering::Relaxed) > 0 {
+                break;
+            }
+            let eval = if position.outcome().is_some() {
+                self.final_score(&position, number)
+            } else {
+                evaluation(&self.think(&position, self.effort())?)
+            };
+            writeln!(self.output, "analysis {number} {:.2}", if skipped { 0.0 - eval } else { eval })?;
+            self.output.flush()?;
+        }
+        Ok(())
+    }
+
+    /// For whoever would be next, which is the opponent of the player who made the last move.
+    fn final_score(&self, position: &Position, turn: usize) -> f32 {
+        let next: Player = turn
+            .checked_sub(1)
+            .map_or(position.to_move(), |last| self.turns[last].position.to_move().opponent());
+        let solved = self
+            .rules
+            .solver()
+            .and_then(|mut solver| solver.solve(position, Goal::Score, &mut Patience::endless()));
+        solved.map_or(0, |end| if position.to_move() == next { end.score } else { -end.score }) as f32
+    }
+}

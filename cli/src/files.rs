@@ -1,0 +1,110 @@
+//! The user's files: read within their limits, with each bad entry reported, and written whole.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufWriter, Read, Write},
+    path::Path,
+};
+
+use anyhow::{Context, Result, ensure};
+use spar_games::{
+    Rules,
+    notation::{self, BadEntry, MAX_FILE_BYTES, Problem, WrittenGame, WthorNames},
+};
+use spar_protocol::config::ConfigError;
+use spar_search::{GameKind, Registry};
+
+/// The `--game` flag of the commands that have no model to tell them.
+#[derive(clap::Args)]
+pub struct GameArg {
+    /// The game
+    #[arg(long, default_value = "reversi")]
+    game: String,
+}
+
+impl GameArg {
+    pub fn get(&self, registry: &Registry) -> Result<GameKind, ConfigError> {
+        find_game(&self.game, registry)
+    }
+}
+
+pub fn find_game(name: &str, registry: &Registry) -> Result<GameKind, ConfigError> {
+    registry.get(name).map_err(|unknown| ConfigError::new("--game", unknown.to_string()))
+}
+
+/// `-` is standard input.
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let (limit, mut bytes) = (MAX_FILE_BYTES as u64, Vec::new());
+    let too_large = || format!("it is larger than the limit of {} MiB", limit >> 20);
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        let file = File::open(path)?;
+        ensure!(file.metadata()?.len() <= limit, too_large());
+        Box::new(file)
+    };
+    ensure!(source.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit, too_large());
+    Ok(bytes)
+}
+
+fn report(path: &Path, bad: &[BadEntry], more: usize) {
+    bad.iter().for_each(|entry| tracing::warn!("{}: skipping {entry}", path.display()));
+    if more > 0 {
+        tracing::warn!("{}: skipping {more} more bad entries", path.display());
+    }
+}
+
+/// WTHOR keeps its names in two files beside the games, in either case.
+fn wthor_names(games: &Path) -> WthorNames {
+    let beside = |name: &str| {
+        let mut entries =
+            fs::read_dir(games.parent().filter(|dir| *dir != Path::new("")).unwrap_or(Path::new(".")))
+                .ok()?
+                .flatten();
+        read(&entries.find(|entry| entry.file_name().eq_ignore_ascii_case(name))?.path()).ok()
+    };
+    WthorNames::new(beside("wthor.jou").as_deref(), beside("wthor.trn").as_deref())
+}
+
+/// The good games of a file. It is an error if there is none.
+pub fn read_games(path: &Path, rules: &Rules) -> Result<Vec<WrittenGame>> {
+    let read = || {
+        let file = notation::read_games(&read(path)?, rules, &wthor_names(path))?;
+        report(path, &file.bad, file.more_bad);
+        ensure!(!file.games.is_empty(), "it holds no good game of {}", rules.name);
+        Ok(file.games)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The good positions of a file. It is an error if there is none.
+pub fn read_problems(path: &Path, rules: &Rules) -> Result<Vec<Problem>> {
+    let file = read(path).and_then(|bytes| Ok(notation::read_problems(&bytes, rules)?));
+    let file = file.with_context(|| format!("cannot read {}", path.display()))?;
+    report(path, &file.bad, file.more_bad);
+    Ok(file.problems)
+}
+
+/// Writes to standard output, or to a file that replaces an earlier one only once it is complete.
+pub fn write(path: Option<&Path>, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let stream = |out: &mut dyn Write| {
+        let mut out = BufWriter::new(out);
+        fill(&mut out).and_then(|()| Ok(out.flush()?))
+    };
+    let Some(path) = path.filter(|path| *path != Path::new("-")) else {
+        return stream(&mut io::stdout().lock());
+    };
+    let replace = || {
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        // A device or a pipe is written to, never replaced.
+        if path.exists() && !path.is_file() {
+            return stream(&mut File::options().write(true).open(path)?);
+        }
+        let mut partial = tempfile::Builder::new()
+            .make_in(path.parent().unwrap_or(Path::new(".")), |path| File::create_new(path))?;
+        stream(&mut partial)?;
+        partial.persist(&path)?;
+        Ok(())
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,106 @@
+//! `spar play`: a game in the terminal.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use spar_games::{Outcome, Player};
+use spar_search::Registry;
+
+use crate::{board::Board, lines, model_arg::ThinkerArgs};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Side {
+    /// X, which is Black in Reversi
+    #[value(alias = "black")]
+    First,
+    /// O
+    #[value(alias = "white")]
+    Second,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    thinker: ThinkerArgs,
+    /// Your side
+    #[arg(long, default_value = "first")]
+    side: Side,
+}
+
+pub fn run(args: &Args, registry: &Registry) -> Result<()> {
+    let ((mut thinker, game), effort) = (args.thinker.load(registry)?, args.thinker.effort.effort());
+    let (you, mark) =
+        if matches!(args.side, Side::First) { (Player::First, 'X') } else { (Player::Second, 'O') };
+    let (mut board, mut history) = (Board::new(game.rules.start()), Vec::<Board>::new());
+    let (mut out, mut input) = (io::stdout(), lines::read(io::stdin().lock()));
+    writeln!(out, "You are {mark}. Type a move, hint, undo or quit.")?;
+    loop {
+        let position = &board.position;
+        if let Some(outcome) = position.outcome() {
+            let verdict = match outcome {
+                Outcome::Win(winner) if winner == you => "You win",
+                Outcome::Win(_) => "spar wins",
+                Outcome::Draw => "A draw",
+            };
+            let [x, o] = [Player::First, Player::Second].map(|side| board.pieces(&game.rules, side));
+            return Ok(writeln!(
+                out,
+                "{}\n{verdict}, with {x} X and {o} O on the board.",
+                board.picture(&game.rules)
+            )?);
+        }
+        if board.skipped {
+            writeln!(
+                out,
+                "{}",
+                if position.to_move() == you {
+                    "spar has no move, and passes."
+                } else {
+                    "You have no move, and pass."
+                }
+            )?;
+        }
+        if position.to_move() != you {
+            let thought = thinker.think(position, effort, &|| false)?;
+            writeln!(
+                out,
+                "spar plays {} (it expects {:+.2}).",
+                position.action_name(thought.action),
+                thought.value
+            )?;
+            board = board.after(thought.action);
+            continue;
+        }
+        let moves: Vec<String> =
+            position.legal_actions().map(|action| position.action_name(action)).collect();
+        writeln!(out, "{}", board.picture(&game.rules))?;
+        board = loop {
+            write!(out, "Your move ({}): ", moves.join(" "))?;
+            out.flush()?;
+            let Some(line) = input.next() else { return Ok(writeln!(out)?) };
+            match line.unwrap_or_default().trim().to_lowercase().as_str() {
+                "quit" | "q" => return Ok(()),
+                "hint" => {
+                    let thought = thinker.think(position, effort, &|| false)?;
+                    writeln!(
+                        out,
+                        "Try {} ({:+.2} for you).",
+                        position.action_name(thought.action),
+                        thought.value
+                    )?;
+                }
+                "undo" => match history.pop() {
+                    Some(earlier) => break earlier,
+                    None => writeln!(out, "There is nothing to undo.")?,
+                },
+                name => match position.parse_action(name) {
+                    Some(action) => {
+                        history.push(board.clone());
+                        break board.after(action);
+                    }
+                    None => writeln!(out, "That is not a legal move.")?,
+                },
+            }
+        };
+    }
+}

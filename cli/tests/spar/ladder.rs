@@ -1,0 +1,33 @@
+//! Ratings while a run trains.
+
+use spar_protocol::api::RunState;
+
+use crate::harness::{Scratch, binary};
+
+#[test]
+fn a_run_ends_on_its_goal_against_an_outside_engine_and_says_what_it_beats() {
+    let scratch = Scratch::with_model("tictactoe");
+    let opponent =
+        format!("--opponent 'guest=gtp:{} engine model --sims 0 --no-solver'", binary("spar").display());
+    let goal =
+        "--set stop.opponent=guest --set stop.score=0.7 --set ladder.pairs=40 --set ladder.time_share=0.5";
+    scratch.fail(&format!("spar train --run run --game tictactoe {goal}"), 2, &["guest", "--opponent"]);
+    scratch.fail("spar train --run run --opponent gtp:./absent", 1, &["cannot start"]);
+    scratch.fail(
+        "spar train --run run --set 'ladder.baselines=[\"random\", \"gtp:sh\"]'",
+        2,
+        &["ladder.baselines", "gtp:sh"],
+    );
+    assert!(!scratch.path("run").exists());
+
+    let summary = scratch.succeed(&format!("spar train --run run --game tictactoe {goal} {opponent}"));
+    let status = scratch.stored_status();
+    let strength = status.strength.unwrap();
+    assert_eq!((status.state, strength.generation), (RunState::Finished, status.champion));
+    assert!(strength.exam.is_some_and(|exam| exam.positions == 200 && exam.mistakes < 150), "{strength:?}");
+    assert!(
+        summary.contains("beats       ") && summary.contains("against guest, over 80 games"),
+        "{summary}"
+    );
+    assert!(strength.beats.contains(&"random".to_owned()), "{strength:?}");
+}

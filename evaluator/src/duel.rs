@@ -1,0 +1,70 @@
+//! Two players, one opening, and a game with each colour.
+
+use serde::{Deserialize, Serialize};
+use spar_games::{Action, Player as Side, notation::WrittenGame};
+use spar_search::Rng;
+
+use crate::players::{Interrupt, Player, Trouble, Turn};
+
+/// A game that a player lost by misbehaving.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Forfeit {
+    /// 0 or 1, of the pair's players.
+    pub player: usize,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Played {
+    /// From the opening's start, its own moves included.
+    pub moves: Vec<Action>,
+    /// 0, 1 or 2, for the first of the pair's players.
+    pub half_points: usize,
+    pub forfeit: Option<Forfeit>,
+}
+
+/// The first player moves first in the first game. A forfeit is a result, not an error.
+pub(crate) fn play_pair(
+    opening: &WrittenGame,
+    mut players: [&mut dyn Player; 2],
+    rng: &mut Rng,
+    interrupt: Interrupt<'_>,
+) -> Result<[Played; 2], Trouble> {
+    let mut play = |side: Side| {
+        let (mut game, mut position, mut has_moved) = (opening.clone(), opening.end(), [false; 2]);
+        loop {
+            if let Some(outcome) = position.outcome() {
+                return Ok(Played {
+                    moves: game.moves,
+                    half_points: (outcome.value_for(side) + 1.0) as usize,
+                    forfeit: None,
+                });
+            }
+            let player = usize::from(position.to_move() != side);
+            let is_first_turn = !std::mem::replace(&mut has_moved[player], true);
+            match players[player].choose(Turn {
+                game: &game,
+                position: &position,
+                is_first_turn,
+                rng,
+                interrupt,
+            }) {
+                // A move that was cut short is not the player's best, so the game does not count.
+                _ if interrupt() => return Err(Trouble::Interrupted),
+                Ok(action) => {
+                    assert!(position.play(action), "a player checks its own moves");
+                    game.moves.push(action);
+                }
+                Err(Trouble::Forfeit(reason)) => {
+                    return Ok(Played {
+                        moves: game.moves,
+                        half_points: 2 * player,
+                        forfeit: Some(Forfeit { player, reason }),
+                    });
+                }
+                Err(trouble) => return Err(trouble),
+            }
+        }
+    };
+    Ok([play(Side::First)?, play(Side::Second)?])
+}

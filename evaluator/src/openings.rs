@@ -1,0 +1,50 @@
+//! Where the pairs of a match start.
+
+use std::collections::HashSet;
+
+use rand::seq::SliceRandom;
+use spar_games::{
+    Rules,
+    notation::{Tags, WrittenGame},
+};
+
+/// A source of unfinished games.
+#[derive(Clone)]
+pub enum Openings {
+    /// So many random moves.
+    Random {
+        /// How many.
+        moves: usize,
+    },
+    /// These, in a shuffled order. There must be at least one.
+    Listed(Vec<WrittenGame>),
+}
+
+impl Openings {
+    /// The first `count` for a seed. Asking for more gives the same ones first. None repeats until they run out.
+    pub fn take(&self, rules: &Rules, count: usize, seed: u64) -> Vec<WrittenGame> {
+        let mut rng = spar_search::seeded(&[seed]);
+        match self {
+            Self::Listed(listed) => {
+                let mut order: Vec<&WrittenGame> = listed.iter().collect();
+                order.shuffle(&mut rng);
+                order.into_iter().cycle().take(count).cloned().collect()
+            }
+            &Self::Random { moves } => {
+                let mut seen = HashSet::new();
+                let mut draw = || {
+                    let mut position = rules.start();
+                    (0..moves).map_while(|_| position.play_random_unless_final(&mut rng)).collect::<Vec<_>>()
+                };
+                let opening = |_| {
+                    let moves = (0..50)
+                        .map(|_| draw())
+                        .find(|moves| seen.insert(moves.clone()))
+                        .unwrap_or_else(&mut draw);
+                    WrittenGame { start: rules.start(), moves, tags: Tags::default() }
+                };
+                (0..count).map(opening).collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Everyone who can sit at a board: models, baselines and outside engines.
+
+mod outside;
+mod process;
+mod spec;
+
+use std::{num::NonZero, sync::Arc};
+
+pub use outside::{OutsideEngine, Protocol};
+use spar_games::{Action, Position, Rules, notation::WrittenGame};
+use spar_model::{BackendError, FileHash, Model};
+use spar_search::{Baseline, GameKind, Rng};
+pub use spec::{EffortArgs, PlayerKind, PlayerSpec};
+
+use crate::{Effort, Thinker};
+
+/// Says whether to stop what is being done.
+pub type Interrupt<'a> = &'a (dyn Fn() -> bool + Sync);
+
+/// Why there is no move.
+#[derive(Debug, thiserror::Error)]
+pub enum Trouble {
+    /// The player misbehaved, and loses this game.
+    #[error("{0}")]
+    Forfeit(String),
+    /// It was told to stop.
+    #[error("interrupted")]
+    Interrupted,
+    /// Something on our side failed.
+    #[error(transparent)]
+    Failed(#[from] anyhow::Error),
+}
+
+impl From<BackendError> for Trouble {
+    fn from(error: BackendError) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+/// What a player is shown.
+pub(crate) struct Turn<'a> {
+    pub game: &'a WrittenGame,
+    /// Where that game stands; unfinished.
+    pub position: &'a Position,
+    /// Whether this is its first move of the game.
+    pub is_first_turn: bool,
+    pub rng: &'a mut Rng,
+    pub interrupt: Interrupt<'a>,
+}
+
+pub(crate) trait Player {
+    /// A legal move.
+    fn choose(&mut self, turn: Turn<'_>) -> Result<Action, Trouble>;
+}
+
+impl Player for (GameKind, Baseline) {
+    fn choose(&mut self, turn: Turn<'_>) -> Result<Action, Trouble> {
+        Ok(self.0.baseline_move(self.1, turn.position, turn.rng))
+    }
+}
+
+impl Player for (Thinker, Effort) {
+    fn choose(&mut self, turn: Turn<'_>) -> Result<Action, Trouble> {
+        // A game must not depend on which one this thread happened to play before it.
+        if turn.is_first_turn {
+            self.0.forget();
+        }
+        Ok(self.0.think(turn.position, self.1, turn.interrupt)?.action)
+    }
+}
+
+#[derive(Clone)]
+enum Source {
+    Baseline(Baseline),
+    Model(Arc<Model>, Effort),
+    Outside(OutsideEngine),
+}
+
+/// A named player, from which each thread makes its own instance.
+#[derive(Clone)]
+pub struct Entrant {
+    /// Its name in tables and game files.
+    pub name: String,
+    source: Source,
+}
+
+impl Entrant {
+    /// A baseline, under its own name.
+    pub fn baseline(baseline: Baseline) -> Self {
+        Self { name: baseline.to_string(), source: Source::Baseline(baseline) }
+    }
+
+    /// A model, on one thread.
+    pub fn model(name: &str, model: Arc<Model>, effort: Effort) -> Self {
+        Self { name: name.to_owned(), source: Source::Model(model, effort) }
+    }
+
+    /// An outside engine.
+    pub fn outside(name: &str, engine: OutsideEngine) -> Self {
+        Self { name: name.to_owned(), source: Source::Outside(engine) }
+    }
+
+    /// Fails if it is an outside engine that does not start.
+    pub fn check(&self, rules: &Rules) -> anyhow::Result<()> {
+        if let Source::Outside(engine) = &self.source { engine.check(&self.name, rules) } else { Ok(()) }
+    }
+
+    pub(crate) fn seat(&self, game: &GameKind) -> Box<dyn Player> {
+        match &self.source {
+            Source::Baseline(baseline) => Box::new((*game, *baseline)),
+            Source::Model(model, effort) => {
+                Box::new((Thinker::new(game, model, NonZero::<usize>::MIN), *effort))
+            }
+            Source::Outside(engine) => Box::new(engine.seat(game.rules)),
+        }
+    }
+
+    /// Changes whenever its play might.
+    pub(crate) fn fingerprint(&self) -> String {
+        match &self.source {
+            Source::Baseline(baseline) => baseline.to_string(),
+            Source::Model(model, Effort { simulations, time, solver }) => {
+                let (hash, ms) =
+                    (FileHash::of(&model.to_bytes()), time.map_or(0.0, |time| time.as_secs_f64() * 1e3));
+                format!("model {hash}, {simulations} simulations, {ms} ms, solver {solver}")
+            }
+            Source::Outside(engine) => engine.to_string(),
+        }
+    }
+}

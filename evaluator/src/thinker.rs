@@ -1,0 +1,174 @@
+//! A model playing as well as it can: the exact solver where that is in reach, and PUCT search elsewhere.
+
+use std::{
+    cmp::Reverse,
+    num::NonZero,
+    time::{Duration, Instant},
+};
+
+use spar_games::{Action, Goal, Patience, Position, Rules, Solution, Solver};
+use spar_model::{BackendError, Model};
+use spar_search::{Algorithm, GameKind, Puct, RootMove, Search, Settings};
+
+use crate::{leaf_pool::LeafPool, players::Interrupt};
+
+/// Bounds the tree's memory, at about 300 bytes a simulation in Reversi.
+pub const MAX_SIMULATIONS: u32 = 2_000_000;
+/// The solver may take about as long as the simulations would have.
+const NODES_PER_SIMULATION: f64 = 300.0;
+const NODES_PER_SECOND: f64 = 2e7;
+
+/// How hard to think about a move. Whichever limit comes first ends it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effort {
+    /// Visits of the root, counting those kept from the move before. With 0 the network alone chooses.
+    pub simulations: u32,
+    /// Wall time.
+    pub time: Option<Duration>,
+    /// Whether the exact solver may be used.
+    pub solver: bool,
+}
+
+impl Effort {
+    /// Thinks for a time.
+    pub fn timed(time: Duration, solver: bool) -> Self {
+        Self { simulations: MAX_SIMULATIONS, time: Some(time), solver }
+    }
+}
+
+/// What came of thinking about a position. Values are for the player to move.
+#[derive(Clone, Debug)]
+pub struct Thought {
+    /// The move to play.
+    pub action: Action,
+    /// The expected result in -1..=1.
+    pub value: f32,
+    /// What the solver proved, if anything.
+    pub exact: Option<(Goal, i32)>,
+    /// The search's moves, most visited first. Empty if the solver chose.
+    pub moves: Vec<RootMove>,
+    /// Network evaluations and solver nodes.
+    pub nodes: u64,
+}
+
+/// Keeps its tree and its solver's table from move to move.
+pub struct Thinker {
+    search: Box<dyn Search>,
+    pool: LeafPool,
+    solver: Option<Box<dyn Solver>>,
+    rules: Rules,
+    reuse_tree: bool,
+}
+
+impl Thinker {
+    /// Runs the model with the int8 backend on so many threads.
+    pub fn new(game: &GameKind, model: &Model, threads: NonZero<usize>) -> Self {
+        Self {
+            search: game.new_search(),
+            pool: LeafPool::new(model, threads),
+            solver: game.rules.solver(),
+            rules: game.rules,
+            reuse_tree: false,
+        }
+    }
+
+    /// Makes the next move independent of all before it.
+    pub fn forget(&mut self) {
+        (self.reuse_tree, self.solver) = (false, self.rules.solver());
+    }
+
+    /// Chooses a move in an unfinished position. An interruption only cuts the thinking short.
+    pub fn think(
+        &mut self,
+        position: &Position,
+        effort: Effort,
+        interrupt: Interrupt<'_>,
+    ) -> Result<Thought, BackendError> {
+        let start = Instant::now();
+        let solved = self.with_solver(position, effort, interrupt, |solver, patience| {
+            let result = solver.solve(position, Goal::Result, patience)?;
+            Some(
+                solver
+                    .solve(position, Goal::Score, patience)
+                    .map_or((Goal::Result, result), |score| (Goal::Score, score)),
+            )
+        });
+        let exact = solved.0.map(|(goal, solution)| (goal, solution.score));
+        // All that is known of a proved loss is that every move loses, so there the network picks the most stubborn.
+        if let Some((goal, Solution { action: Some(action), score })) = solved.0
+            && (goal == Goal::Score || score >= 0)
+        {
+            return Ok(Thought {
+                action,
+                value: score.signum() as f32,
+                exact,
+                moves: Vec::new(),
+                nodes: solved.1,
+            });
+        }
+
+        let settings =
+            Settings { simulations: effort.simulations, algorithm: Algorithm::Puct(Puct::default()) };
+        if std::mem::replace(&mut self.reuse_tree, true) {
+            self.search.resume(position, settings, 0);
+        } else {
+            self.search.start(position, settings, 0);
+        }
+        // Leave a little for the last batch and for the reply.
+        let deadline =
+            effort.time.map_or(Duration::MAX, |time| time - (time / 30).min(Duration::from_millis(10)));
+        let mut evaluated = 0;
+        while let Some(leaves) = self.pool.step(&mut *self.search, evaluated)? {
+            evaluated += leaves;
+            if start.elapsed() >= deadline || interrupt() {
+                break;
+            }
+        }
+        let mut moves = self.search.root_moves();
+        let conclusion = self.search.conclude();
+        moves.sort_by_key(|root_move| (root_move.action != conclusion.action, Reverse(root_move.visits)));
+        let value = exact.map_or(moves[0].value.unwrap_or(conclusion.value), |(_, score)| score as f32);
+        Ok(Thought { action: conclusion.action, value, exact, moves, nodes: solved.1 + evaluated as u64 })
+    }
+
+    /// The exact score of every legal move, best first, if the solver can find them within the effort.
+    pub fn solve_moves(
+        &mut self,
+        position: &Position,
+        effort: Effort,
+        interrupt: Interrupt<'_>,
+    ) -> Option<Vec<(Action, i32)>> {
+        let solve = |solver: &mut dyn Solver, patience: &mut Patience<'_>| {
+            solver.score_actions(position, Goal::Score, patience)
+        };
+        let mut scores = self.with_solver(position, effort, interrupt, solve).0?;
+        scores.sort_by_key(|&(_, score)| Reverse(score));
+        Some(scores)
+    }
+
+    /// The most visited line of the last search that begins with this move.
+    pub fn line(&self, first: Action) -> Vec<Action> {
+        self.search.principal_variation(first)
+    }
+
+    /// Gives the solver half of the time, if it has a chance. Also returns its nodes.
+    fn with_solver<T>(
+        &mut self,
+        position: &Position,
+        effort: Effort,
+        interrupt: Interrupt<'_>,
+        work: impl FnOnce(&mut dyn Solver, &mut Patience<'_>) -> Option<T>,
+    ) -> (Option<T>, u64) {
+        let (start, time) = (Instant::now(), effort.time.map_or(Duration::MAX, |time| time / 2));
+        let nodes = f64::from(effort.simulations) * NODES_PER_SIMULATION;
+        let in_reach = |solver: &&mut Box<dyn Solver>| {
+            solver.expected_nodes(position) < nodes.min(time.as_secs_f64() * NODES_PER_SECOND)
+        };
+        let Some(solver) = self.solver.as_mut().filter(|solver| effort.solver && in_reach(solver)) else {
+            return (None, 0);
+        };
+        let give_up = |visited| visited as f64 > nodes || start.elapsed() >= time || interrupt();
+        let mut patience = Patience::until(&give_up);
+        (work(&mut **solver, &mut patience), patience.nodes())
+    }
+}

@@ -1,0 +1,75 @@
+//! On simulated players of known strength, the 95% intervals hold the truth about 95% of the time.
+
+use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use spar_rating::*;
+
+const TRIALS: usize = 2000;
+
+/// In a `lopsided` share of pairs the opening decides both games, and a `drawn` share of other games is drawn.
+/// Either way the mean score is that of the Elo difference.
+fn play(rng: &mut Xoshiro256PlusPlus, elo: f64, pairs: u32, (lopsided, drawn): (f64, f64)) -> Tally {
+    let win = 0.5 + (expected_score(elo) - 0.5) / (1.0 - lopsided) / (1.0 - drawn);
+    let mut tally = Tally::default();
+    for _ in 0..pairs {
+        let decided = rng.random_bool(lopsided);
+        let mut game = || if rng.random_bool(drawn) { 1 } else { 2 * usize::from(rng.random_bool(win)) };
+        tally.add_pair(if decided { 2 } else { game() + game() });
+    }
+    tally
+}
+
+fn assert_covers(case: &str, mut trial: impl FnMut(&mut Xoshiro256PlusPlus) -> (Estimate, f64)) {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    let covered = (0..TRIALS)
+        .map(|_| trial(&mut rng))
+        .filter(|(found, truth)| (found.low..=found.high).contains(truth))
+        .count();
+    let share = covered as f64 / TRIALS as f64;
+    println!("{case}: {share}");
+    assert!((0.93..=0.975).contains(&share), "{case}: {share}");
+}
+
+#[test]
+fn match_intervals_cover_the_truth() {
+    for (elo, pairs, style) in
+        [(0.0, 50, (0.0, 0.0)), (100.0, 200, (0.3, 0.2)), (300.0, 50, (0.0, 0.05)), (-60.0, 30, (0.1, 0.1))]
+    {
+        assert_covers(&format!("score at {elo}"), |rng| {
+            (play(rng, elo, pairs, style).score(), expected_score(elo))
+        });
+        assert_covers(&format!("Elo at {elo}"), |rng| {
+            let encounter = Encounter { players: [0, 1], tally: play(rng, elo, pairs, style) };
+            (Ratings::fit(2, 1, &[encounter]).difference(0, 1).unwrap(), elo)
+        });
+    }
+}
+
+#[test]
+fn league_intervals_cover_the_truth() {
+    let truth = [0.0, 150.0, 250.0, 480.0, 600.0, 650.0, 900.0, 1000.0];
+    for (case, reach, pairs) in [("round robin", 8, 20), ("ladder", 2, 16)] {
+        for (player, other) in [(7, 0), (3, 0), (5, 4)] {
+            assert_covers(&format!("{case}, {player} against {other}"), |rng| {
+                let links = (0..8).flat_map(|a| (a + 1..8).take(reach).map(move |b| [a, b]));
+                let encounter = |players @ [a, b]: [usize; 2]| Encounter {
+                    players,
+                    tally: play(rng, truth[a] - truth[b], pairs, (0.0, 0.0)),
+                };
+                let ratings = Ratings::fit(8, 0, &links.map(encounter).collect::<Vec<_>>());
+                (ratings.difference(player, other).unwrap(), truth[player] - truth[other])
+            });
+        }
+    }
+}
+
+#[test]
+fn sweeps_and_draws_are_finite_and_uncertain_and_strangers_are_unrated() {
+    let encounters = [([1, 0], [0, 0, 0, 0, 20]), ([2, 0], [0, 0, 20, 0, 0]), ([3, 4], [1, 2, 3, 4, 5])];
+    let ratings =
+        Ratings::fit(5, 0, &encounters.map(|(players, pairs)| Encounter { players, tally: Tally(pairs) }));
+    let (sweep, drawn) = (ratings.difference(1, 0).unwrap(), ratings.difference(2, 0).unwrap());
+    assert!(sweep.low > 0.0 && sweep.high < 2000.0 && sweep.high - sweep.low > 500.0, "{sweep:?}");
+    assert!(drawn.value.abs() < 1e-6 && drawn.high > 10.0, "{drawn:?}");
+    assert_eq!(ratings.difference(3, 0), None);
+    assert!(Tally([0, 0, 0, 0, 5]).score().low < 0.7);
+}

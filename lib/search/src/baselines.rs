@@ -1,0 +1,169 @@
+//! Players that need no network. They anchor ratings, so how they play must never change.
+
+use std::{fmt, str::FromStr};
+
+use rand::seq::{IteratorRandom, SliceRandom};
+use spar_games::{Action, Game, Position};
+
+use crate::{Rng, tree::best};
+
+/// A fixed player. Each breaks ties at random.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Baseline {
+    /// `random`: any legal move.
+    Random,
+    /// `greedy`: a move that wins at once, or else one that leaves it the most pieces.
+    Greedy,
+    /// `mcts:N`: plain Monte Carlo tree search (UCT) with N random playouts.
+    MonteCarlo(u32),
+    /// `alphabeta:N`: alpha-beta to N moves, on the game's [`heuristic`](Game::heuristic).
+    AlphaBeta(u32),
+}
+
+impl FromStr for Baseline {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = |digits: &str, most: u32| {
+            digits
+                .parse()
+                .ok()
+                .filter(|n| (1..=most).contains(n))
+                .ok_or(format!("{text:?} needs a number from 1 to {most}"))
+        };
+        match text.split_once(':').unwrap_or((text, "")) {
+            _ if text == "random" => Ok(Self::Random),
+            _ if text == "greedy" => Ok(Self::Greedy),
+            ("mcts", playouts) => number(playouts, 1_000_000).map(Self::MonteCarlo),
+            ("alphabeta", depth) => number(depth, 12).map(Self::AlphaBeta),
+            _ => Err(format!("{text:?} is not random, greedy, mcts:PLAYOUTS or alphabeta:DEPTH")),
+        }
+    }
+}
+
+impl fmt::Display for Baseline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Random => f.write_str("random"),
+            Self::Greedy => f.write_str("greedy"),
+            Self::MonteCarlo(playouts) => write!(f, "mcts:{playouts}"),
+            Self::AlphaBeta(depth) => write!(f, "alphabeta:{depth}"),
+        }
+    }
+}
+
+/// Beyond any heuristic.
+const WIN: i32 = 1_000_000;
+
+pub(crate) fn choose<G: Game>(baseline: Baseline, position: &Position, rng: &mut Rng) -> Action {
+    let game = position.downcast::<G>().expect("a baseline is given positions of its own game");
+    let mut actions: Vec<Action> = game.legal_actions().collect();
+    actions.shuffle(rng);
+    actions[match baseline {
+        Baseline::Random => 0,
+        Baseline::Greedy => best(
+            actions.iter().map(|&action| score(game, action, 0, (-2 * WIN, 2 * WIN), G::material) as f32),
+        ),
+        Baseline::MonteCarlo(playouts) => monte_carlo(game, &actions, playouts, rng),
+        Baseline::AlphaBeta(depth) => {
+            let mut alpha = -2 * WIN;
+            best(actions.iter().map(|&action| {
+                alpha = alpha.max(score(game, action, depth - 1, (alpha, 2 * WIN), G::heuristic));
+                alpha as f32
+            }))
+        }
+    }]
+}
+
+fn after<G: Game>(game: &G, action: Action) -> G {
+    let mut next = game.clone();
+    next.play(action);
+    next
+}
+
+/// The score of an action for the player who makes it, looking `depth` further moves ahead.
+fn score<G: Game>(
+    game: &G,
+    action: Action,
+    depth: u32,
+    (alpha, beta): (i32, i32),
+    judge: fn(&G) -> i32,
+) -> i32 {
+    let next = after(game, action);
+    if let Some(outcome) = next.outcome() {
+        // Sooner wins and later losses are better.
+        return outcome.value_for(game.to_move()) as i32 * (WIN + depth as i32);
+    }
+    let (sign, mut low, high) =
+        if next.to_move() == game.to_move() { (1, alpha, beta) } else { (-1, -beta, -alpha) };
+    if depth == 0 {
+        return sign * judge(&next);
+    }
+    for reply in next.legal_actions() {
+        low = low.max(score(&next, reply, depth - 1, (low, high), judge));
+        if low >= high {
+            break;
+        }
+    }
+    sign * low
+}
+
+struct Node<G> {
+    game: G,
+    children: Vec<usize>,
+    visits: f32,
+    /// For the player who moved into this node.
+    value_sum: f32,
+}
+
+/// The index in `actions` of the most visited one.
+fn monte_carlo<G: Game>(root: &G, actions: &[Action], playouts: u32, rng: &mut Rng) -> usize {
+    // UCB1's constant, for values in -1..=1.
+    const EXPLORATION: f32 = 2.0;
+    let node = |game| Node { game, children: Vec::new(), visits: 0.0, value_sum: 0.0 };
+    let (mut nodes, mut path) = (vec![node(root.clone())], Vec::new());
+    for _ in 0..playouts {
+        path.clear();
+        path.push(0);
+        while let Some(&id) = path
+            .last()
+            .filter(|&&id| (id == 0 || nodes[id].visits > 0.0) && nodes[id].game.outcome().is_none())
+        {
+            let Node { game, children, visits, .. } = &nodes[id];
+            let untried = if id == 0 {
+                actions.get(children.len()).copied()
+            } else {
+                game.legal_actions().nth(children.len())
+            };
+            if let Some(action) = untried {
+                let (child, index) = (node(after(game, action)), nodes.len());
+                nodes.push(child);
+                nodes[id].children.push(index);
+                path.push(index);
+            } else {
+                let bound = |child: &Node<G>| {
+                    child.value_sum / child.visits + EXPLORATION * (visits.ln() / child.visits).sqrt()
+                };
+                path.push(children[best(children.iter().map(|&child| bound(&nodes[child])))]);
+            }
+        }
+        let mut game = nodes[path[path.len() - 1]].game.clone();
+        while let Some(action) = game.legal_actions().choose(rng) {
+            game.play(action);
+        }
+        nodes[0].visits += 1.0;
+        for step in path.windows(2) {
+            let value =
+                game.outcome().map_or(0.0, |outcome| outcome.value_for(nodes[step[0]].game.to_move()));
+            nodes[step[1]].visits += 1.0;
+            nodes[step[1]].value_sum += value;
+        }
+    }
+    // The mean, which is under one in size when halved, breaks ties.
+    best(
+        nodes[0]
+            .children
+            .iter()
+            .map(|&child| nodes[child].visits + nodes[child].value_sum / nodes[child].visits / 2.1),
+    )
+}

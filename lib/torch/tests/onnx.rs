@@ -1,0 +1,47 @@
+//! ONNX Runtime against libtorch. It runs where `SPAR_TEST_PYTHON` names a Python with `onnx` and `onnxruntime`.
+
+use std::{env, fs, process::Command};
+
+use spar_encoding::Geometry;
+use spar_model::{Model, Shape};
+use spar_torch::Network;
+use tch::{Kind, Tensor, kind::FLOAT_CPU};
+
+#[test]
+fn onnx_runtime_gives_libtorchs_outputs() {
+    let Some(python) = env::var_os("SPAR_TEST_PYTHON") else {
+        return eprintln!("skipped: SPAR_TEST_PYTHON is not set");
+    };
+    let dir = tempfile::tempdir().unwrap();
+    tch::manual_seed(1);
+    for geometry in [
+        Geometry::placement(8, 8, 4),
+        Geometry { rows: 6, cols: 7, planes: 3, action_planes: 3, extra_actions: 2 },
+    ] {
+        let model = Model::random("test", Shape { geometry, blocks: 4, channels: 32, value_units: 64 }, 1);
+        fs::write(dir.path().join("model.onnx"), model.to_onnx()).unwrap();
+        for batch in [1, 64] {
+            let planes = Tensor::rand(
+                [batch, geometry.planes as i64, geometry.rows as i64, geometry.cols as i64],
+                FLOAT_CPU,
+            )
+            .round();
+            planes.write_npy(dir.path().join("planes.npy")).unwrap();
+            let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/onnx/run.py");
+            assert!(Command::new(&python).arg(script).current_dir(dir.path()).status().unwrap().success());
+
+            let input = Tensor::cat(&[&planes, &planes.narrow(1, 0, 1).ones_like()], 1);
+            let expected = Network::new(model.shape(), &Tensor::from_slice(model.weights()), Kind::Float)
+                .forward(&input);
+            for (name, expected) in
+                [("policy", expected.policy), ("value", expected.value), ("ownership", expected.ownership)]
+            {
+                let found = Tensor::read_npy(dir.path().join(format!("{name}.npy"))).unwrap();
+                assert_eq!(found.size(), expected.size(), "{name}");
+                let error = (found - expected).abs().max().double_value(&[]);
+                println!("{name} at batch {batch}: {error:e}");
+                assert!(error < 1e-4, "{name}: {error}");
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! From the ladder's rounds to one rating for every player.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use spar_protocol::api::{
+    Ladder, LadderEncounter, LadderRound, ModelRef, RatedGeneration, RatedOpponent, Strength, Versus,
+    generation_name,
+};
+use spar_rating::{Encounter, Ratings, Tally};
+use spar_search::Baseline;
+
+/// A round, with the generation that it rated.
+pub(crate) struct Round {
+    pub model: ModelRef,
+    pub step: u64,
+    pub played: LadderRound,
+}
+
+/// Fits rounds that are sorted by generation.
+pub(crate) fn fit(rounds: &[Round], simulations: u32) -> (Option<Strength>, Ladder) {
+    let mut tallies = BTreeMap::<[&String; 2], Tally>::new();
+    for LadderEncounter { players: [a, b], pairs } in rounds.iter().flat_map(|round| &round.played.encounters)
+    {
+        let (players, pairs) = if a < b { ([a, b], *pairs) } else { ([b, a], pairs.reversed()) };
+        *tallies.entry(players).or_default() += pairs;
+    }
+    let anchor = Baseline::Random.to_string();
+    let names: Vec<&String> =
+        tallies.keys().flatten().copied().chain([&anchor]).collect::<BTreeSet<_>>().into_iter().collect();
+    let index = |name: &String| names.binary_search(&name).ok();
+    let encounter = |([a, b], &tally): (&[&String; 2], &Tally)| {
+        Some(Encounter { players: [index(a)?, index(b)?], tally })
+    };
+    let encounters: Vec<Encounter> = tallies.iter().filter_map(encounter).collect();
+    let ratings = Ratings::fit(names.len(), index(&anchor).unwrap_or(0), &encounters);
+    let difference = |player: &String, other: &String| ratings.difference(index(player)?, index(other)?);
+
+    let generation = |rounds: &[Round]| {
+        let (Round { model, step, .. }, exam) =
+            (&rounds[0], rounds.iter().find_map(|round| round.played.exam));
+        RatedGeneration {
+            model: *model,
+            step: *step,
+            elo: difference(&generation_name(model.generation), &anchor),
+            exam,
+        }
+    };
+    let opponent = |name: &&String| RatedOpponent { name: name.to_string(), elo: difference(name, &anchor) };
+    let mut ladder = Ladder {
+        generations: rounds.chunk_by(|a, b| a.model == b.model).map(generation).collect(),
+        opponents: names.iter().filter(|name| !name.starts_with('@')).map(opponent).collect(),
+        encounters: tallies
+            .iter()
+            .map(|(players, &pairs)| LadderEncounter { players: players.map(String::clone), pairs })
+            .collect(),
+    };
+    ladder.opponents.sort_by_key(|opponent| opponent.elo.map(|elo| elo.value as i64));
+
+    let strength = ladder.generations.last().map(|&RatedGeneration { model, step, elo, exam }| {
+        let own = generation_name(model.generation);
+        let versus = |RatedOpponent { name, .. }: &RatedOpponent| {
+            let tally = ladder.tally(&own, name);
+            Versus {
+                name: name.clone(),
+                elo: difference(&own, name),
+                games: 2 * tally.pairs(),
+                score: (tally.pairs() > 0).then(|| tally.score()),
+            }
+        };
+        let against: Vec<Versus> = ladder.opponents.iter().map(versus).collect();
+        let beats = against
+            .iter()
+            .filter(|other| other.elo.is_some_and(|elo| elo.low > 0.0))
+            .map(|other| other.name.clone())
+            .collect();
+        Strength { generation: model.generation, step, simulations, elo, exam, beats, against }
+    });
+    (strength, ladder)
+}

@@ -1,0 +1,90 @@
+use spar_protocol::{ClientError, api::*};
+use spar_rating::Tally;
+
+use crate::{gate::report, rig::*};
+
+fn round(
+    rig: &Rig,
+    worker: WorkerId,
+    generation: u32,
+    encounters: &[(&str, &str, [u32; 5])],
+) -> Result<(), ClientError> {
+    let encounter = |&(a, b, pairs): &(&str, &str, [u32; 5])| LadderEncounter {
+        players: [a.into(), b.into()],
+        pairs: Tally(pairs),
+    };
+    let round = LadderRound {
+        generation: Generation(generation),
+        encounters: encounters.iter().map(encounter).collect(),
+        exam: None,
+    };
+    rig.client.post(&format!("workers/{worker}/rounds"), &round)
+}
+
+/// With generation 1 as the champion.
+fn promoted(set: &[&str]) -> (Rig, WorkerId, Epoch) {
+    let rig = Rig::new(set);
+    let (worker, epoch) = rig.trainer();
+    rig.publish(epoch, 0, 1).unwrap();
+    report(&rig, rig.claim(worker, Job::Gate).unwrap(), Verdict::Stronger).unwrap();
+    (rig, worker, epoch)
+}
+
+const PLAYED: [(&str, &str, [u32; 5]); 3] = [
+    ("@1", "greedy", [0, 0, 50, 0, 50]),
+    ("greedy", "random", [0, 0, 50, 0, 50]),
+    ("@1", "guest", [2, 0, 5, 0, 3]),
+];
+
+#[test]
+fn ratings_come_from_rounds_alone_and_a_repeat_counts_once() {
+    let (rig, worker, _) = promoted(&[]);
+    assert_eq!(
+        (rig.status().strength, rig.directive(worker).to_rate.unwrap().generation),
+        (None, Generation(1))
+    );
+    round(&rig, worker, 1, &PLAYED).unwrap();
+    round(&rig, worker, 1, &PLAYED).unwrap();
+    let strength = rig.status().strength.unwrap();
+    // A score of 0.75 is 191 Elo, twice over.
+    assert!((375.0..385.0).contains(&strength.elo.unwrap().value), "{strength:?}");
+    assert_eq!(strength.beats, ["random", "greedy"]);
+    assert!(strength.against.iter().map(|versus| versus.games).eq([0, 200, 20]));
+    assert_eq!(rig.directive(worker).to_rate, None);
+
+    let rig = rig.restart(&["ladder.simulations=7"]);
+    assert_eq!(rig.status().strength, None);
+    assert_eq!(rig.restart(&["ladder.simulations=0"]).status().strength, Some(strength));
+}
+
+#[test]
+fn a_goal_is_reached_by_a_rating_or_by_a_score() {
+    let goals = [
+        ("stop.rating=300", true),
+        ("stop.rating=400", false),
+        ("stop.opponent=greedy", true),
+        ("stop.opponent=guest", false),
+    ];
+    for (goal, reached) in goals {
+        let (rig, worker, _) = promoted(&[goal, "stop.score=0.7"]);
+        assert!(!rig.directive(worker).goal_reached);
+        round(&rig, worker, 1, &PLAYED).unwrap();
+        assert_eq!(rig.directive(worker).goal_reached, reached, "{goal}");
+    }
+}
+
+#[test]
+fn a_run_finishes_only_once_its_last_champion_is_rated() {
+    let (rig, worker, epoch) = promoted(&["export.onnx=true"]);
+    assert_eq!(std::fs::read(rig.path("onnx/generation-1.onnx")).unwrap(), rig.model(1).to_onnx());
+    rig.client.post::<()>("finish", &Tenure { epoch }).unwrap();
+    for (generation, opponent) in [(2, "random"), (1, "@2"), (1, "<script>"), (1, "")] {
+        assert_eq!(
+            refusal(round(&rig, worker, generation, &[("@1", opponent, [1; 5])])).0,
+            ErrorCode::BadRequest
+        );
+    }
+    assert_eq!(rig.status().state, RunState::Finishing);
+    round(&rig, worker, 1, &PLAYED).unwrap();
+    assert_eq!(rig.status().state, RunState::Finished);
+}
