@@ -71,7 +71,7 @@ function showStatus(status) {
   byId("state").textContent = status.state + left;
   const figures = {
     Champion: status.champion,
-    "Elo above random": status.strength && status.strength.elo ? status.strength.elo.value : null,
+    Elo: status.strength && status.strength.elo ? status.strength.elo.value : null,
     Generation: status.generation,
     Games: status.games,
     Steps: status.step,

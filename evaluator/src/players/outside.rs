@@ -5,7 +5,7 @@ use std::{fmt, path::Path, time::Duration};
 use anyhow::{anyhow, ensure};
 use spar_games::{
     Action, Player as Side, Rules,
-    notation::{self, Format},
+    notation::{self, Format, WrittenGame},
 };
 
 use super::{
@@ -151,7 +151,17 @@ impl OutsidePlayer {
 
     fn nboard_move(&mut self, process: &mut Process, turn: &Turn<'_>) -> Result<String, Trouble> {
         let ggf = notation::write_game(turn.game, &self.rules, Format::Ggf).map_err(anyhow::Error::from)?;
-        process.send(&format!("set game {}", ggf.trim_end()));
+        // A written game stops at its last move, but the engine must also be told of a pass that follows it.
+        let before = WrittenGame {
+            moves: turn.game.moves.split_last().map_or(&[][..], |(_, rest)| rest).into(),
+            ..turn.game.clone()
+        };
+        let pass = match turn.position.to_move() {
+            mover if turn.game.moves.is_empty() || before.end().to_move() != mover => "",
+            Side::First => "W[PA]",
+            Side::Second => "B[PA]",
+        };
+        process.send(&format!("set game {}{pass};)", ggf.trim_end().trim_end_matches(";)")));
         // Whatever it still had to say about the position before comes ahead of the pong.
         self.pings += 1;
         self.engine.ping(process, self.pings, turn.interrupt)?;
