@@ -188,7 +188,7 @@ fn median(mut rates: Vec<f64>) -> f64 {
 
 fn scratch_run(dir: &Path, setting: &str, registry: &Registry) -> Result<Plan> {
     let overrides = Overrides { set: vec![setting.into(), "ladder.pairs=0".into()], ..Overrides::default() };
-    Plan::new(&ServerArgs::private(dir, overrides), registry)
+    Plan::new(&ServerArgs::private(dir, overrides, Device::Cpu), registry)
 }
 
 /// Quantisation is only worth measuring on a network that has opinions.

@@ -154,6 +154,7 @@ impl Conditions {
     ) -> Result<Report> {
         let stop = process::stop_on_signals()?;
         let (game, entrants) = self.enter(players, registry)?;
+        entrants.iter().try_for_each(|entrant| entrant.check(&game.rules, &|| stop.is_set()))?;
         let (pairs, openings) = (self.pairs as usize, self.openings(&game.rules)?);
         let tournament = Tournament { game, entrants, gauntlet, pairs, openings, seed: self.seed };
         let (mut reporter, total) = (line.reporter(), tournament.total_pairs());
@@ -168,7 +169,7 @@ impl Conditions {
         Ok(report)
     }
 
-    /// Loads the models and starts each engine once, so that a mistake shows before any game does.
+    /// Loads the models, and gives every player a name of its own.
     fn enter(&self, players: &[PlayerSpec], registry: &Registry) -> Result<(GameKind, Vec<Entrant>)> {
         let (mut game, mut entrants) = (
             self.game.as_deref().map(|name| files::find_game(name, registry)).transpose()?,
@@ -202,9 +203,7 @@ impl Conditions {
                 .unwrap_or_default();
             entrants.push(entrant);
         }
-        let game = game.map_or_else(|| files::find_game("reversi", registry), Ok)?;
-        entrants.iter().try_for_each(|entrant| entrant.check(&game.rules))?;
-        Ok((game, entrants))
+        Ok((game.map_or_else(|| files::find_game("reversi", registry), Ok)?, entrants))
     }
 
     fn openings(&self, rules: &Rules) -> Result<Openings> {
@@ -219,6 +218,13 @@ impl Conditions {
         ensure!(!listed.is_empty(), "{} holds only finished games, which cannot be openings", path.display());
         if listed.len() < all {
             tracing::warn!("{}: skipping {} finished games", path.display(), all - listed.len());
+        }
+        if listed.len() < self.pairs as usize {
+            tracing::warn!(
+                "{} openings must serve {} pairs; games that repeat make the intervals too narrow",
+                listed.len(),
+                self.pairs
+            );
         }
         Ok(Openings::Listed(listed))
     }

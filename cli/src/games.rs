@@ -6,7 +6,7 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use spar_games::{
     GameRecord, MoveRecord, Rules, SearchRecord,
     notation::{self, Format, Tags, WrittenGame},
@@ -104,7 +104,7 @@ pub fn run(command: &Command, registry: &Registry) -> Result<()> {
             output.write(&rules, run.games()?.map(|stored| Ok(written(stored?, &rules))))
         }
         Command::Import { files, run, overrides } => {
-            import(files, &ServerArgs::private(run, overrides.clone()), registry)
+            import(files, &ServerArgs::private(run, overrides.clone(), spar_torch::Device::Auto), registry)
         }
     }
 }
@@ -158,6 +158,9 @@ fn import(paths: &[PathBuf], args: &ServerArgs, registry: &Registry) -> Result<(
     // Only a server writes a run: the one that is running, or else one of our own.
     let (url, own) =
         match RunReader::open_if_present(&plan.dir)?.map(|run| run.server()).transpose()?.flatten() {
+            Some(_) if plan.previous.as_ref() != Some(&plan.config) => {
+                bail!("the run's settings cannot change while its server runs")
+            }
             Some(url) => (url, None),
             None => Server::start(plan).map(|server| (server.url().clone(), Some(server)))?,
         };

@@ -104,6 +104,9 @@ fn print_strength(out: &mut impl Write, strength: &Strength) -> io::Result<()> {
             versus.name,
             versus.games
         )?;
+        if let Some(reason) = versus.forfeits.last() {
+            writeln!(out, "            of which it forfeited {}: {reason}", versus.forfeits.len())?;
+        }
     }
     exam.iter().try_for_each(|exam| {
         writeln!(out, "exam        {} mistakes in {} solved positions", exam.mistakes, exam.positions)

@@ -45,7 +45,7 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()
         return Ok(write!(io::stdout(), "{comments}\n{}", plan.config.to_toml())?);
     }
 
-    args.ladder.check(&plan.game.rules)?;
+    args.ladder.check(&plan.game.rules, &stop)?;
     let server = Server::start(plan.clone())?;
     intent.iter().for_each(|line| tracing::info!("{line}"));
     tracing::info!("dashboard: {}", server.url());

@@ -62,6 +62,9 @@ pub(crate) fn play_pair(
                         forfeit: Some(Forfeit { player, reason }),
                     });
                 }
+                Err(Trouble::Resigned) => {
+                    return Ok(Played { moves: game.moves, half_points: 2 * player, forfeit: None });
+                }
                 Err(trouble) => return Err(trouble),
             }
         }

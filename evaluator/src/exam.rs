@@ -122,7 +122,7 @@ pub fn generate(game: &GameKind, count: usize, interrupt: Interrupt<'_>) -> Opti
             && (solver.expected_nodes(&position) > NODES || rng.random_bool(0.6))
         {
             let player = if rng.random_bool(0.2) { Baseline::Random } else { Baseline::AlphaBeta(2) };
-            assert!(position.play(game.baseline_move(player, &position, &mut rng)));
+            assert!(position.play(game.baseline_move(player, &position, &mut rng, &|| false)));
         }
         let mut encoded = Batch::new(game.rules.geometry);
         position.encode(&mut encoded);

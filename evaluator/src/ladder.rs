@@ -24,6 +24,8 @@ use crate::{
 const CLIMBING_SCORE: f64 = 0.4;
 /// Neighbouring baselines play each other for this many rounds, since every rating hangs from their chain.
 const CALIBRATION_ROUNDS: u64 = 10;
+/// An engine that forfeits this often is broken, and more of its games would prove nothing.
+const MAX_FORFEITS: usize = 2;
 /// Earlier champions that it plays, counted back from the latest.
 const PREDECESSORS: [usize; 2] = [0, 3];
 
@@ -46,7 +48,9 @@ pub(crate) fn work(pace: &Pace<'_>, options: &Options) -> Result<()> {
         match round.play(champion, options, &mut questions) {
             Ok(()) => pace.reserve(Duty::Ladder, round.busy.mul_f64(1.5)),
             Err(Trouble::Failed(error)) => return Err(error),
-            Err(Trouble::Interrupted | Trouble::Forfeit(_)) => {}
+            // Part of a round is better than none only when there will be no time for a whole one.
+            Err(_) if pace.is_last_call() => {}
+            Err(_) => continue,
         }
         drop(core);
         if !round.report.encounters.is_empty() {
@@ -101,9 +105,8 @@ impl Round<'_> {
                 break;
             }
         }
-        if let Ok(goal) = session.config.stop.opponent.parse::<Baseline>() {
-            self.encounter(&champion, &Entrant::baseline(goal))?;
-        }
+        let goal = session.config.stop.opponent.parse().ok().map(Entrant::baseline);
+        goal.iter().try_for_each(|goal| self.encounter(&champion, goal).map(drop))?;
         for back in PREDECESSORS {
             if let Some(earlier) = self.ladder.generations.iter().rev().nth(back).map(|rated| rated.model) {
                 self.encounter(&champion, &self.download(earlier)?.0)?;
@@ -142,10 +145,22 @@ impl Round<'_> {
 
     /// Plays the round's pairs between two players, unless it already has. Returns the first one's score.
     fn encounter(&mut self, first: &Entrant, second: &Entrant) -> Result<f64, Trouble> {
-        let (session, players) = (self.pace.session, [first.name.clone(), second.name.clone()]);
+        let (config, players) = (&self.pace.session.config, [first.name.clone(), second.name.clone()]);
         if players[0] == players[1] || self.report.encounters.iter().any(|played| played.players == players) {
             return Ok(0.5);
         }
+        let pairs = self.play_pairs(first, second, config.ladder.pairs)?;
+        // Every champion gets a try at the goal, so one lucky encounter must not end the run.
+        let is_goal =
+            first.name == generation_name(self.report.generation) && second.name == config.stop.opponent;
+        if is_goal && pairs.pairs() == u64::from(config.ladder.pairs) && pairs.mean() >= config.stop.score {
+            self.play_pairs(first, second, config.goal_pairs() - config.ladder.pairs)?;
+        }
+        Ok(pairs.mean())
+    }
+
+    fn play_pairs(&mut self, first: &Entrant, second: &Entrant, count: u32) -> Result<Tally, Trouble> {
+        let (session, players) = (self.pace.session, [first.name.clone(), second.name.clone()]);
         let (config, start) = (&session.config, Instant::now());
         let place = [
             config.seed,
@@ -156,12 +171,16 @@ impl Round<'_> {
         let seed = rand::Rng::next_u64(&mut spar_search::seeded(&place));
         let openings = Openings::Random { moves: config.gate.opening_moves }.take(
             &session.game.rules,
-            config.ladder.pairs as usize,
+            count as usize,
             seed,
         );
         let (mut a, mut b, mut pairs) =
             (first.seat(&session.game), second.seat(&session.game), Tally::default());
+        let mut forfeits = Vec::new();
         let outcome = openings.iter().zip(0..).try_for_each(|(opening, index)| {
+            if forfeits.len() >= MAX_FORFEITS {
+                return Ok(());
+            }
             let games = duel::play_pair(
                 opening,
                 [&mut *a, &mut *b],
@@ -170,12 +189,17 @@ impl Round<'_> {
             )?;
             for forfeit in games.iter().filter_map(|game| game.forfeit.as_ref()) {
                 tracing::warn!("{} forfeits a game: {}", players[forfeit.player], forfeit.reason);
+                forfeits.push(forfeit.reason.clone());
             }
             pairs.add_pair(games.iter().map(|game| game.half_points).sum());
             Ok(())
         });
         self.busy += start.elapsed();
-        self.report.encounters.extend((pairs.pairs() > 0).then_some(LadderEncounter { players, pairs }));
-        outcome.map(|()| pairs.mean())
+        self.report.encounters.extend((pairs.pairs() > 0).then_some(LadderEncounter {
+            players,
+            pairs,
+            forfeits,
+        }));
+        outcome.map(|()| pairs)
     }
 }

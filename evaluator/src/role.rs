@@ -54,7 +54,7 @@ impl LadderArgs {
     }
 
     /// Starts each engine once, so that a wrong command fails now and is not rated as a string of forfeits.
-    pub fn check(&self, rules: &Rules) -> Result<()> {
+    pub fn check(&self, rules: &Rules, stop: &Stop) -> Result<()> {
         for (index, (name, engine)) in self.opponents.iter().enumerate() {
             if self.opponents[..index].iter().any(|(earlier, _)| earlier == name) {
                 return Err(ConfigError::new(
@@ -63,7 +63,7 @@ impl LadderArgs {
                 )
                 .into());
             }
-            engine.check(name, rules)?;
+            engine.check(name, rules, &|| stop.is_set())?;
         }
         Ok(())
     }
@@ -83,7 +83,7 @@ pub struct Options {
 /// Gates and rates for a server until its run finishes or `stop` is set.
 pub fn run(server: &ServerUrl, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
     Session::serve(server, (Role::Evaluator, &options.inference.device()), registry, stop, |session| {
-        options.ladder.check(&session.game.rules)?;
+        options.ladder.check(&session.game.rules, &session.halt)?;
         let pace = Pace { session, closing_seconds: Mutex::default() };
         thread::scope(|scope| {
             let ladder = thread::Builder::new().name("ladder".into()).spawn_scoped(scope, || {

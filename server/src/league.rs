@@ -19,7 +19,8 @@ pub(crate) struct Round {
 /// Fits rounds that are sorted by generation.
 pub(crate) fn fit(rounds: &[Round], simulations: u32) -> (Option<Strength>, Ladder) {
     let mut tallies = BTreeMap::<[&String; 2], Tally>::new();
-    for LadderEncounter { players: [a, b], pairs } in rounds.iter().flat_map(|round| &round.played.encounters)
+    for LadderEncounter { players: [a, b], pairs, .. } in
+        rounds.iter().flat_map(|round| &round.played.encounters)
     {
         let (players, pairs) = if a < b { ([a, b], *pairs) } else { ([b, a], pairs.reversed()) };
         *tallies.entry(players).or_default() += pairs;
@@ -51,7 +52,11 @@ pub(crate) fn fit(rounds: &[Round], simulations: u32) -> (Option<Strength>, Ladd
         opponents: names.iter().filter(|name| !name.starts_with('@')).map(opponent).collect(),
         encounters: tallies
             .iter()
-            .map(|(players, &pairs)| LadderEncounter { players: players.map(String::clone), pairs })
+            .map(|(players, &pairs)| LadderEncounter {
+                players: players.map(String::clone),
+                pairs,
+                forfeits: Vec::new(),
+            })
             .collect(),
     };
     ladder.opponents.sort_by_key(|opponent| opponent.elo.map(|elo| elo.value as i64));
@@ -60,10 +65,13 @@ pub(crate) fn fit(rounds: &[Round], simulations: u32) -> (Option<Strength>, Ladd
         let own = generation_name(model.generation);
         let versus = |RatedOpponent { name, .. }: &RatedOpponent| {
             let tally = ladder.tally(&own, name);
+            let played = rounds.iter().flat_map(|round| &round.played.encounters);
+            let with_it = played.filter(|played| played.players[0] == own && played.players[1] == *name);
             Versus {
                 name: name.clone(),
                 elo: difference(&own, name),
                 games: 2 * tally.pairs(),
+                forfeits: with_it.flat_map(|played| played.forfeits.clone()).collect(),
                 score: (tally.pairs() > 0).then(|| tally.score()),
             }
         };

@@ -37,15 +37,9 @@ pub struct ServerArgs {
 }
 
 impl ServerArgs {
-    /// For a tool that needs a server of its own for a moment: on the CPU, at any free port.
-    pub fn private(run: &Path, overrides: Overrides) -> Self {
-        Self {
-            run: Some(run.to_owned()),
-            overrides,
-            time: None,
-            device: Device::Cpu,
-            listen: ([127, 0, 0, 1], 0).into(),
-        }
+    /// For a tool that needs a server of its own for a moment: at any free port.
+    pub fn private(run: &Path, overrides: Overrides, device: Device) -> Self {
+        Self { run: Some(run.to_owned()), overrides, time: None, device, listen: ([127, 0, 0, 1], 0).into() }
     }
 }
 

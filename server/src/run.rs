@@ -133,7 +133,9 @@ impl Run {
         let score = strength
             .against
             .iter()
-            .find(|versus| versus.name == stop.opponent)
+            .find(|versus| {
+                versus.name == stop.opponent && versus.games >= 2 * u64::from(self.config.goal_pairs())
+            })
             .and_then(|versus| versus.score);
         (stop.rating > 0.0 && strength.elo.is_some_and(|elo| elo.value >= stop.rating))
             || score.is_some_and(|score| score.value >= stop.score)

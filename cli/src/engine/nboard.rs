@@ -124,10 +124,15 @@ impl<W: Write> Session<W> {
         let ((game, passes), turn) =
             (notation::read_ggf_game(ggf, &self.rules)?, notation::ggf_turn(ggf, &self.rules)?);
         let skipped = passes.first() == Some(&0) || (game.moves.is_empty() && turn != game.start.to_move());
+        let turns_before = self.turns.len();
         self.turns = vec![Board { position: game.start, skipped }];
         game.moves.iter().for_each(|&action| self.advance(action));
         if self.board().skipped && turn == self.board().position.to_move() {
             self.pass();
+        }
+        // A shorter game is a new one, or a move taken back.
+        if self.turns.len() < turns_before {
+            self.thinker.forget();
         }
         self.clocks = ['B', 'W'].map(|player| Clock::from_ggf(ggf, player));
         Ok(())

@@ -96,14 +96,20 @@ fn a_bad_engine_forfeits_is_restarted_and_leaves_nothing_behind() {
 }
 
 #[test]
-fn a_signal_ends_a_match_without_blaming_the_engine() {
-    let scratch = Scratch::new();
-    write_engine(&scratch, "touch asked; sleep 1000");
-    let mut running = scratch.spawn("spar match random 'gtp:sh engine.sh' --out saved");
-    wait_for("a move to be asked for", || scratch.path("asked").exists().then_some(()));
-    running.stop("INT");
-    assert_eq!(scratch.read("saved/journal.jsonl").lines().count(), 1);
-    assert_all_gone(&scratch);
+fn a_signal_ends_a_match_without_blaming_the_engine_and_even_a_kill_leaves_no_process() {
+    for kill in [false, true] {
+        let scratch = Scratch::new();
+        write_engine(&scratch, "touch asked; sleep 1000");
+        let mut running = scratch.spawn("spar match random 'gtp:sh engine.sh' --threads 1 --out saved");
+        wait_for("a move to be asked for", || scratch.path("asked").exists().then_some(()));
+        if kill {
+            running.kill()
+        } else {
+            running.stop("INT")
+        }
+        assert_eq!(scratch.read("saved/journal.jsonl").lines().count(), 1);
+        assert_all_gone(&scratch);
+    }
 }
 
 #[test]

@@ -55,5 +55,6 @@ fn exported_games_seed_another_run_once_and_stay_marked() {
             as u64,
         count
     );
+    scratch.fail("spar games import games.txt --run run --seed 4", 1, &["cannot change"]);
     scratch.succeed("spar check --run run");
 }

@@ -9,8 +9,7 @@ fn a_run_ends_on_its_goal_against_an_outside_engine_and_says_what_it_beats() {
     let scratch = Scratch::with_model("tictactoe");
     let opponent =
         format!("--opponent 'guest=gtp:{} engine model --sims 0 --no-solver'", binary("spar").display());
-    let goal =
-        "--set stop.opponent=guest --set stop.score=0.7 --set ladder.pairs=40 --set ladder.time_share=0.5";
+    let goal = "--set stop.opponent=guest --set stop.score=0.7 --set ladder.pairs=20 --set stop.steps=20000 --set ladder.time_share=0.5";
     scratch.fail(&format!("spar train --run run --game tictactoe {goal}"), 2, &["guest", "--opponent"]);
     scratch.fail("spar train --run run --opponent gtp:./absent", 1, &["cannot start"]);
     scratch.fail(
@@ -25,9 +24,17 @@ fn a_run_ends_on_its_goal_against_an_outside_engine_and_says_what_it_beats() {
     let strength = status.strength.unwrap();
     assert_eq!((status.state, strength.generation), (RunState::Finished, status.champion));
     assert!(strength.exam.is_some_and(|exam| exam.positions == 200 && exam.mistakes < 150), "{strength:?}");
-    assert!(
-        summary.contains("beats       ") && summary.contains("against guest, over 80 games"),
-        "{summary}"
-    );
+    assert!(summary.contains("beats       ") && summary.contains("against guest, over "), "{summary}");
+    assert!(status.step < 20_000);
     assert!(strength.beats.contains(&"random".to_owned()), "{strength:?}");
+}
+
+#[test]
+fn a_broken_engine_is_reported_and_does_not_meet_the_goal() {
+    let scratch = Scratch::new();
+    scratch.write("engine.sh", "while read -r _; do printf '= z9\\n\\n'; done");
+    let flags = "--opponent 'bad=gtp:sh engine.sh' --set stop.opponent=bad --set stop.steps=300";
+    let summary = scratch.succeed(&format!("spar train --run run --game tictactoe {flags}"));
+    assert!(summary.contains("forfeited 2: it played the illegal move \"z9\""), "{summary}");
+    assert_eq!(scratch.stored_status().step, 300);
 }

@@ -23,6 +23,9 @@ pub enum Trouble {
     /// The player misbehaved, and loses this game.
     #[error("{0}")]
     Forfeit(String),
+    /// The player gave this game up, as it may.
+    #[error("it resigned")]
+    Resigned,
     /// It was told to stop.
     #[error("interrupted")]
     Interrupted,
@@ -55,7 +58,7 @@ pub(crate) trait Player {
 
 impl Player for (GameKind, Baseline) {
     fn choose(&mut self, turn: Turn<'_>) -> Result<Action, Trouble> {
-        Ok(self.0.baseline_move(self.1, turn.position, turn.rng))
+        Ok(self.0.baseline_move(self.1, turn.position, turn.rng, turn.interrupt))
     }
 }
 
@@ -101,8 +104,12 @@ impl Entrant {
     }
 
     /// Fails if it is an outside engine that does not start.
-    pub fn check(&self, rules: &Rules) -> anyhow::Result<()> {
-        if let Source::Outside(engine) = &self.source { engine.check(&self.name, rules) } else { Ok(()) }
+    pub fn check(&self, rules: &Rules, interrupt: Interrupt<'_>) -> anyhow::Result<()> {
+        if let Source::Outside(engine) = &self.source {
+            engine.check(&self.name, rules, interrupt)
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn seat(&self, game: &GameKind) -> Box<dyn Player> {

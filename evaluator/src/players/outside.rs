@@ -58,17 +58,17 @@ impl OutsideEngine {
     }
 
     /// Fails unless it starts and greets us.
-    pub fn check(&self, name: &str, rules: &Rules) -> anyhow::Result<()> {
+    pub fn check(&self, name: &str, rules: &Rules, interrupt: Interrupt<'_>) -> anyhow::Result<()> {
         ensure!(
             self.protocol == Protocol::Gtp || rules.name.starts_with("reversi"),
             "{name}: NBoard is only for Reversi"
         );
         // Some engines load large tables first.
         let patient = Self { timeout: self.timeout.max(Duration::from_secs(5)), ..self.clone() };
-        patient
-            .greet(rules, &|| false)
-            .map(drop)
-            .map_err(|why| anyhow!("the engine {name} does not work: {why}"))
+        match patient.greet(rules, interrupt) {
+            Ok(_) | Err(Trouble::Interrupted) => Ok(()),
+            Err(why) => Err(anyhow!("the engine {name} does not work: {why}")),
+        }
     }
 
     pub(super) fn seat(&self, rules: Rules) -> OutsidePlayer {
@@ -181,7 +181,7 @@ impl Player for OutsidePlayer {
             Protocol::NBoard { .. } => self.nboard_move(&mut process, &turn)?,
         };
         let illegal = || match name.to_lowercase().as_str() {
-            "resign" => Trouble::Forfeit("it resigned".into()),
+            "resign" => Trouble::Resigned,
             _ => Trouble::Forfeit(format!("it played the illegal move {}", quote(&name))),
         };
         let action = turn.position.parse_action(&name).ok_or_else(illegal)?;

@@ -21,6 +21,8 @@ const MAX_BYTES_PER_ANSWER: usize = 4 << 20;
 
 pub(super) struct Process {
     child: Child,
+    /// Waits for the end of its input, which comes even if we are killed, and then kills the engine's group.
+    watchdog: Option<Child>,
     input: Sender<String>,
     output: Receiver<String>,
     /// Its last words on standard error, which usually say why it died.
@@ -60,6 +62,13 @@ impl Process {
         else {
             unreachable!("all three streams are piped")
         };
+        let mut watchdog = Command::new("sh");
+        watchdog
+            .args(["-c", "read _; kill -9 0"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let watchdog = watchdog.process_group(child.id().cast_signed()).spawn().ok();
         let ((input, to_write), (read, output)) =
             (crossbeam_channel::bounded::<String>(4096), crossbeam_channel::bounded(64));
         let complaint = Arc::<Mutex<String>>::default();
@@ -69,7 +78,7 @@ impl Process {
         thread::spawn(move || {
             lines(stderr).filter(|line| !line.trim().is_empty()).for_each(|line| *latest.lock() = line)
         });
-        Ok(Self { child, input, output, complaint })
+        Ok(Self { child, watchdog, input, output, complaint })
     }
 
     /// If the engine is dead or not reading, the wait for its answer finds that out.
@@ -127,5 +136,6 @@ impl Drop for Process {
         let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
         let _ = self.child.kill();
         let _ = self.child.wait();
+        let _ = self.watchdog.as_mut().map(Child::wait);
     }
 }

@@ -52,23 +52,32 @@ impl fmt::Display for Baseline {
     }
 }
 
+pub(crate) type Interrupt<'a> = &'a dyn Fn() -> bool;
+
 /// Beyond any heuristic.
 const WIN: i32 = 1_000_000;
 
-pub(crate) fn choose<G: Game>(baseline: Baseline, position: &Position, rng: &mut Rng) -> Action {
+pub(crate) fn choose<G: Game>(
+    baseline: Baseline,
+    position: &Position,
+    rng: &mut Rng,
+    interrupt: Interrupt<'_>,
+) -> Action {
     let game = position.downcast::<G>().expect("a baseline is given positions of its own game");
     let mut actions: Vec<Action> = game.legal_actions().collect();
     actions.shuffle(rng);
     actions[match baseline {
         Baseline::Random => 0,
         Baseline::Greedy => best(
-            actions.iter().map(|&action| score(game, action, 0, (-2 * WIN, 2 * WIN), G::material) as f32),
+            actions
+                .iter()
+                .map(|&action| score(game, action, 0, (-2 * WIN, 2 * WIN), G::material, interrupt) as f32),
         ),
-        Baseline::MonteCarlo(playouts) => monte_carlo(game, &actions, playouts, rng),
+        Baseline::MonteCarlo(playouts) => monte_carlo(game, &actions, playouts, rng, interrupt),
         Baseline::AlphaBeta(depth) => {
             let mut alpha = -2 * WIN;
             best(actions.iter().map(|&action| {
-                alpha = alpha.max(score(game, action, depth - 1, (alpha, 2 * WIN), G::heuristic));
+                alpha = alpha.max(score(game, action, depth - 1, (alpha, 2 * WIN), G::heuristic, interrupt));
                 alpha as f32
             }))
         }
@@ -88,6 +97,7 @@ fn score<G: Game>(
     depth: u32,
     (alpha, beta): (i32, i32),
     judge: fn(&G) -> i32,
+    interrupt: Interrupt<'_>,
 ) -> i32 {
     let next = after(game, action);
     if let Some(outcome) = next.outcome() {
@@ -96,11 +106,11 @@ fn score<G: Game>(
     }
     let (sign, mut low, high) =
         if next.to_move() == game.to_move() { (1, alpha, beta) } else { (-1, -beta, -alpha) };
-    if depth == 0 {
+    if depth == 0 || (depth > 4 && interrupt()) {
         return sign * judge(&next);
     }
     for reply in next.legal_actions() {
-        low = low.max(score(&next, reply, depth - 1, (low, high), judge));
+        low = low.max(score(&next, reply, depth - 1, (low, high), judge, interrupt));
         if low >= high {
             break;
         }
@@ -117,12 +127,18 @@ struct Node<G> {
 }
 
 /// The index in `actions` of the most visited one.
-fn monte_carlo<G: Game>(root: &G, actions: &[Action], playouts: u32, rng: &mut Rng) -> usize {
+fn monte_carlo<G: Game>(
+    root: &G,
+    actions: &[Action],
+    playouts: u32,
+    rng: &mut Rng,
+    interrupt: Interrupt<'_>,
+) -> usize {
     // UCB1's constant, for values in -1..=1.
     const EXPLORATION: f32 = 2.0;
     let node = |game| Node { game, children: Vec::new(), visits: 0.0, value_sum: 0.0 };
     let (mut nodes, mut path) = (vec![node(root.clone())], Vec::new());
-    for _ in 0..playouts {
+    for _ in (0..playouts).take_while(|playout| playout % 1024 < 1023 || !interrupt()) {
         path.clear();
         path.push(0);
         while let Some(&id) = path

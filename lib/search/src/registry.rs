@@ -10,7 +10,7 @@ pub struct GameKind {
     /// The rules.
     pub rules: Rules,
     new_search: fn() -> Box<dyn Search>,
-    baseline_move: fn(Baseline, &Position, &mut Rng) -> Action,
+    baseline_move: fn(Baseline, &Position, &mut Rng, baselines::Interrupt<'_>) -> Action,
 }
 
 impl GameKind {
@@ -23,9 +23,15 @@ impl GameKind {
         }
     }
 
-    /// A baseline's move in an unfinished position of this game.
-    pub fn baseline_move(&self, baseline: Baseline, position: &Position, rng: &mut Rng) -> Action {
-        (self.baseline_move)(baseline, position, rng)
+    /// A baseline's move in an unfinished position of this game. If `interrupt` says so, it is any legal move.
+    pub fn baseline_move(
+        &self,
+        baseline: Baseline,
+        position: &Position,
+        rng: &mut Rng,
+        interrupt: &dyn Fn() -> bool,
+    ) -> Action {
+        (self.baseline_move)(baseline, position, rng, interrupt)
     }
 
     /// A search, to be reused for many moves.

@@ -206,7 +206,7 @@ fn deep_baselines_play_endgames_perfectly_and_greedy_takes_the_most() {
             continue;
         }
         for baseline in [Baseline::AlphaBeta(5), Baseline::MonteCarlo(5000)] {
-            let action = kind.baseline_move(baseline, &position, &mut rng);
+            let action = kind.baseline_move(baseline, &position, &mut rng, &|| false);
             assert_eq!(
                 solver.action_value(game, action),
                 solver.value(game, game.to_move()),
@@ -220,7 +220,7 @@ fn deep_baselines_play_endgames_perfectly_and_greedy_takes_the_most() {
         };
         if game.legal_actions().all(|action| gain(action).is_some()) {
             assert_eq!(
-                gain(kind.baseline_move(Baseline::Greedy, &position, &mut rng)),
+                gain(kind.baseline_move(Baseline::Greedy, &position, &mut rng, &|| false)),
                 game.legal_actions().filter_map(gain).max()
             );
         }

@@ -60,6 +60,7 @@ pub async fn add_round(
     };
     let is_sound = |played: &LadderEncounter| {
         played.players.iter().all(|name| is_player_name(name) || is_generation(name))
+            && !played.forfeits.iter().any(|reason| reason.contains(char::is_control))
     };
     if !(1..=200).contains(&round.encounters.len()) || !round.encounters.iter().all(is_sound) {
         return Err(Refusal::bad_request(

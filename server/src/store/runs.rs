@@ -86,7 +86,7 @@ impl Summary {
     pub fn to_rate(&self) -> Option<ModelRef> {
         let (step, rated) = (self.unrated_step?, self.strength.as_ref().map_or(0, |strength| strength.step));
         let is_due = match self.state {
-            RunState::Running => step > rated + rated / 20,
+            RunState::Running => step > 0 && self.newest.step > rated + rated / 20,
             state => state == RunState::Finishing && self.candidate().is_none(),
         };
         is_due.then_some(self.champion)

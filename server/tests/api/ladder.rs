@@ -12,6 +12,7 @@ fn round(
     let encounter = |&(a, b, pairs): &(&str, &str, [u32; 5])| LadderEncounter {
         players: [a.into(), b.into()],
         pairs: Tally(pairs),
+        forfeits: Vec::new(),
     };
     let round = LadderRound {
         generation: Generation(generation),
@@ -59,6 +60,7 @@ fn ratings_come_from_rounds_alone_and_a_repeat_counts_once() {
 
 #[test]
 fn a_goal_is_reached_by_a_rating_or_by_a_score() {
+    // The guest was outscored too, but over too few games.
     let goals = [
         ("stop.rating=300", true),
         ("stop.rating=400", false),
@@ -66,7 +68,7 @@ fn a_goal_is_reached_by_a_rating_or_by_a_score() {
         ("stop.opponent=guest", false),
     ];
     for (goal, reached) in goals {
-        let (rig, worker, _) = promoted(&[goal, "stop.score=0.7"]);
+        let (rig, worker, _) = promoted(&[goal, "stop.score=0.5"]);
         assert!(!rig.directive(worker).goal_reached);
         round(&rig, worker, 1, &PLAYED).unwrap();
         assert_eq!(rig.directive(worker).goal_reached, reached, "{goal}");

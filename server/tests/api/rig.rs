@@ -44,7 +44,11 @@ impl Rig {
             .chain(set)
             .map(|text| text.to_string())
             .collect();
-        let args = ServerArgs::private(dir.path(), Overrides { set, ..Overrides::default() });
+        let args = ServerArgs::private(
+            dir.path(),
+            Overrides { set, ..Overrides::default() },
+            spar_torch::Device::Cpu,
+        );
         let plan = Plan::new(&args, &Registry::builtin()).unwrap();
         let (config, server) = (plan.config.clone(), Server::start(plan).unwrap());
         Self { client: Client::impatient(server.url()).unwrap(), server, config, dir }

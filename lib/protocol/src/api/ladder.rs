@@ -22,6 +22,9 @@ pub struct LadderEncounter {
     pub players: [String; 2],
     /// From the first one's side.
     pub pairs: Tally,
+    /// Why an outside engine forfeited each game that it did. The cross table leaves these out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forfeits: Vec<String>,
 }
 
 /// The result on the run's own solved positions.
@@ -105,6 +108,8 @@ pub struct Versus {
     pub games: u64,
     /// The champion's score in those, if there are any.
     pub score: Option<Estimate>,
+    /// Why the opponent forfeited any of them.
+    pub forfeits: Vec<String>,
 }
 
 /// How strong the latest rated champion is.

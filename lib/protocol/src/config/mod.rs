@@ -39,6 +39,11 @@ impl Config {
         self.ladder.baselines.iter().filter_map(|name| name.parse().ok()).collect()
     }
 
+    /// The pairs over which `stop.score` must hold.
+    pub fn goal_pairs(&self) -> u32 {
+        4 * self.ladder.pairs
+    }
+
     /// The config as a file, with each setting's meaning above it.
     pub fn to_toml(&self) -> String {
         let mut text = String::new();

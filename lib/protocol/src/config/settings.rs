@@ -174,7 +174,7 @@ config! {
         rating: f64 = 0.0, in 0.0..=100_000.0;
         /// End once a champion reaches `score` against this baseline or named outside engine. "" is no limit.
         opponent: String = String::new();
-        /// The mean score to reach against `opponent`, in one round of the ladder.
+        /// The mean score to reach against `opponent`, over four times ladder.pairs.
         score: f64 = 0.5, in 0.0..=1.0;
     }
 
