@@ -144,23 +144,22 @@ async function get(path) {
   return response.json();
 }
 
-let shownGeneration = -1;
-
-async function refresh() {
+/** @param {number} shownGeneration The newest in the charts, or -1 to draw them afresh. */
+async function refresh(shownGeneration) {
+  let shown = -1;
   try {
     const [status, matches] = await Promise.all([get("status"), get("matches?limit=30")]);
     if (status.generation !== shownGeneration) showGenerations(await get("generations?limit=1000"));
-    shownGeneration = status.generation;
+    shown = status.generation;
     showMatches(matches);
     showStatus(status);
     byId("state").className = "";
   } catch (error) {
-    shownGeneration = -1;
     byId("state").textContent = "the server is not answering; these figures are the last seen";
     byId("state").className = "gone";
     byId("state").title = String(error);
   }
-  setTimeout(refresh, POLL_MS);
+  setTimeout(() => refresh(shown), POLL_MS);
 }
 
-refresh();
+refresh(-1);

@@ -55,3 +55,13 @@ fn games_that_are_recorded_as_pruned_are_not_missing() {
     scratch.sql("DELETE FROM games WHERE id <= 10");
     assert!(scratch.succeed("spar check --run run").starts_with("whole"));
 }
+
+#[test]
+fn unreadable_cached_ratings_do_not_close_a_run_and_a_start_restores_them() {
+    let scratch = Scratch::trained();
+    let strength = scratch.stored_status().strength.unwrap();
+    scratch.sql("UPDATE ratings SET strength = '{}', ladder = ''");
+    scratch.succeed("spar export run --format safetensors -o champion");
+    let _server = scratch.spawn("spar-server --run run");
+    assert_eq!(scratch.until("the server", |_| true).strength, Some(strength));
+}

@@ -49,7 +49,8 @@ impl Summary {
         .bind(newest.generation.0)
         .fetch_one(db)
         .await?;
-        let strength: Option<Strength> = from_json(&strength)?;
+        // This is only a cache, which every start refits, so one that cannot be read must not close the run.
+        let strength: Option<Strength> = from_json(&strength).unwrap_or(None);
         let is_rated = strength.as_ref().is_some_and(|strength| strength.generation.0 == champion);
         let mut summary = Self {
             id,
