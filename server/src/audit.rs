@@ -55,7 +55,7 @@ impl Audit {
             let mut db = store.snapshot().await?;
             // First, while the snapshot is fresh: a live server soon drops this checkpoint.
             let checkpoint = check_checkpoint(&mut db, dir).await;
-            let newer = store.summary().await?.newest.generation.0 > checkpoint.0;
+            let newer = store.summary().await.is_ok_and(|now| now.newest.generation.0 > checkpoint.0);
             audit.note(
                 "the newest checkpoint",
                 checkpoint.1.or_else(|error| if newer { Ok(()) } else { Err(error) }),

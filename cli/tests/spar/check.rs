@@ -27,6 +27,10 @@ fn every_kind_of_damage_is_named() {
         ("UPDATE generations SET positions = 1 WHERE number = 2", "exceed the reuse limit"),
         ("UPDATE generations SET pruned_ms = 1 WHERE number = 0", "was a champion"),
         ("INSERT INTO promotions (generation, created_ms) VALUES (1, 0)", "promoted without beating"),
+        (
+            "DELETE FROM generations WHERE number IN (SELECT generation FROM promotions)",
+            "promotions refer to a missing row",
+        ),
         ("DELETE FROM workers", "missing row of workers"),
     ];
     for (sql, problem) in in_rows {
