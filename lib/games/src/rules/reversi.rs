@@ -1,4 +1,4 @@
-//! Reversi from the standard crossed start, on a board of 6x6 or 8x8.
+//! Reversi from the standard crossed start, on an even board of at most 8x8.
 
 use std::cmp::Ordering;
 
@@ -117,7 +117,8 @@ impl<const N: usize> Game for Reversi<N> {
     const NAME: &'static str = match N {
         8 => "reversi",
         6 => "reversi6",
-        _ => panic!("a Reversi board has 6 or 8 squares a side"),
+        4 => "reversi4",
+        _ => panic!("a Reversi board has 4, 6 or 8 squares a side"),
     };
     const GEOMETRY: Geometry = Geometry::placement(N, N, 4);
     const MAX_MOVES: usize = N * N - 4;
