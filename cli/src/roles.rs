@@ -24,8 +24,8 @@ pub fn run(
 ) -> Result<()> {
     let (inference, device) = match engine {
         Engine::Torch(device) => (InferenceSite::Server, device),
-        // Each thread runs the int8 backend itself, and saves the round trip.
-        Engine::Int8 | Engine::Null => (InferenceSite::Local, Device::Cpu),
+        // Each thread runs the network itself, and saves the round trip.
+        Engine::Cpu | Engine::Null => (InferenceSite::Local, Device::Cpu),
     };
     let (url, stop) = (server.url(), &stop.child());
     let selfplay = spar_selfplay::Options { cores: cores.clone(), inference };

@@ -64,21 +64,35 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
         match losses {
             Some(l) => writeln!(
                 out,
-                "{name:<12}policy {:.3}, value {:.3}, ownership {:.3}",
-                l.policy, l.value, l.ownership
+                "{name:<12}policy {:.3}, value {:.3}, ownership {:.3}, reply {:.3}",
+                l.policy, l.value, l.ownership, l.reply
             )?,
             None => writeln!(out, "{name:<12}no losses yet")?,
         }
     }
+    if let Some(time) = status.time {
+        let cores = |seconds: f64| seconds / time.elapsed;
+        let [selfplay, training, evaluation] = [time.selfplay, time.training, time.evaluation].map(cores);
+        writeln!(
+            out,
+            "busy cores  self-play {selfplay:.2}, training {training:.2}, evaluation {evaluation:.2}"
+        )?;
+    }
     for worker in &status.workers {
         let rate = match worker.role {
             Role::Optimizer => format!("{:.0} samples/s", worker.rates.samples),
-            Role::SelfPlay | Role::Evaluator => format!("{:.0} evals/s", worker.rates.evaluations),
+            Role::SelfPlay => {
+                format!(
+                    "{:.0} evals/s and {:.0} from the cache",
+                    worker.rates.evaluations, worker.rates.cached
+                )
+            }
+            Role::Evaluator => format!("{:.0} evals/s", worker.rates.evaluations),
         };
         writeln!(
             out,
-            "worker {:<4} {} on {} ({}), {rate}",
-            worker.id, worker.role, worker.host, worker.device
+            "worker {:<4} {} on {} ({}), {rate}, {:.1} cores busy",
+            worker.id, worker.role, worker.host, worker.device, worker.rates.busy
         )?;
     }
     Ok(())

@@ -8,7 +8,12 @@ use std::{
 
 use anyhow::Result;
 use spar_evaluator::LadderArgs;
-use spar_protocol::{Cores, api::RunState, config::ConfigError, process};
+use spar_protocol::{
+    Cores,
+    api::{RunState, TimeSpent},
+    config::ConfigError,
+    process,
+};
 use spar_search::Registry;
 use spar_server::{Plan, RunReader, Server, ServerArgs};
 
@@ -55,6 +60,7 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()
         reporter.show(status)
     });
     drop(reporter);
+    let spent = server.status().ok().and_then(|status| status.time);
     worked.and(server.shut_down())?;
 
     let run = RunReader::open(&plan.dir)?;
@@ -66,6 +72,7 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()
         "time        {}, for {games} games and {steps} steps",
         progress::clock(start.elapsed().as_secs_f64())
     )?;
+    spent.iter().try_for_each(|spent| writeln!(out, "cores       {}", shares(spent, &cores)))?;
     status::print(&mut out, &after)?;
     let last = run.matches(1)?.pop();
     if after.state == RunState::Finished
@@ -89,9 +96,29 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()
     Ok(())
 }
 
+/// As in `self-play 62%, training 30%, evaluation 6%, idle 2%`.
+fn shares(spent: &TimeSpent, cores: &Cores) -> String {
+    let busy = spent.selfplay + spent.training + spent.evaluation;
+    // Roles overlap for a moment whenever a core changes hands, so they can add up to more than there is.
+    let total = (spent.elapsed * cores.total() as f64).max(busy);
+    let parts = [
+        ("self-play", spent.selfplay),
+        ("training", spent.training),
+        ("evaluation", spent.evaluation),
+        ("idle", total - busy),
+    ];
+    parts.map(|(name, seconds)| format!("{name} {:.0}%", 100.0 * seconds / total)).join(", ")
+}
+
 fn describe(plan: &Plan, cores: &Cores) -> Vec<String> {
     let (config, verb) = (&plan.config, if plan.previous.is_some() { "resuming" } else { "starting" });
     let shape = config.shape(plan.game.rules.geometry);
+    let largest = config.largest_shape(shape.geometry);
+    let growth = if largest == shape {
+        String::new()
+    } else {
+        format!(" that grows towards {}x{}", largest.blocks, largest.channels)
+    };
     let counts = [
         (config.stop.games, "games"),
         (config.stop.steps, "steps"),
@@ -117,10 +144,9 @@ fn describe(plan: &Plan, cores: &Cores) -> Vec<String> {
     [
         format!("{verb} {:?}: {}, {until}", plan.dir, config.game),
         format!(
-            "a {}x{} network of {} weights, on {}, with {} cores",
+            "a {}x{} network{growth}, on {}, with {} cores",
             shape.blocks,
             shape.channels,
-            shape.weight_count(),
             plan.engine,
             cores.total()
         ),

@@ -62,10 +62,14 @@ fn play(
             return Ok(None);
         }
         let start = Instant::now();
-        let evaluations = driver.round(&mut pairs, inference)?;
+        let answered = driver.round(&mut pairs, inference)?;
         // Waiting for an absent server is not work, and must not earn a rest.
-        busy += start.elapsed().min(Duration::from_secs(1));
-        session.count(|work| work.evaluations += evaluations as u64);
+        let took = start.elapsed().min(Duration::from_secs(1));
+        busy += took;
+        session.count(|work| {
+            work.evaluations += answered.evaluated as u64;
+            work.busy_seconds += took.as_secs_f64();
+        });
         lease.keep()?;
     }
     let result = pairs.result();

@@ -77,6 +77,11 @@ impl Round<'_> {
         Effort { simulations: self.pace.session.config.ladder.simulations, time: None, solver: false }
     }
 
+    fn count(&mut self, start: Instant) {
+        self.busy += start.elapsed();
+        self.pace.session.count(|work| work.busy_seconds += start.elapsed().as_secs_f64());
+    }
+
     fn download(&self, model: ModelRef) -> Result<(Entrant, Arc<Model>)> {
         let weights = Arc::new(Model::from_bytes(&self.pace.session.client.get_file("models", model.hash)?)?);
         Ok((Entrant::model(&generation_name(model.generation), weights.clone(), self.effort()), weights))
@@ -130,7 +135,7 @@ impl Round<'_> {
             self.interrupt,
         )?;
         self.report.exam = Some(grade.score()).filter(|score| score.positions > 0);
-        self.busy += start.elapsed();
+        self.count(start);
         Ok(())
     }
 
@@ -194,7 +199,7 @@ impl Round<'_> {
             pairs.add_pair(games.iter().map(|game| game.half_points).sum());
             Ok(())
         });
-        self.busy += start.elapsed();
+        self.count(start);
         self.report.encounters.extend((pairs.pairs() > 0).then_some(LadderEncounter {
             players,
             pairs,

@@ -61,11 +61,11 @@ pub struct Thinker {
 }
 
 impl Thinker {
-    /// Runs the model with the int8 backend on so many threads.
+    /// Runs the model on so many of this CPU's threads.
     pub fn new(game: &GameKind, model: &Model, threads: NonZero<usize>) -> Self {
         Self {
             search: game.new_search(),
-            pool: LeafPool::new(model, threads),
+            pool: LeafPool::new(&game.rules, model, threads),
             solver: game.rules.solver(),
             rules: game.rules,
             reuse_tree: false,
@@ -75,6 +75,7 @@ impl Thinker {
     /// Makes the next move independent of all before it.
     pub fn forget(&mut self) {
         (self.reuse_tree, self.solver) = (false, self.rules.solver());
+        self.pool.forget();
     }
 
     /// Chooses a move in an unfinished position. An interruption only cuts the thinking short.
@@ -118,7 +119,7 @@ impl Thinker {
         let deadline =
             effort.time.map_or(Duration::MAX, |time| time - (time / 30).min(Duration::from_millis(10)));
         let mut evaluated = 0;
-        while let Some(leaves) = self.pool.step(&mut *self.search, evaluated)? {
+        while let Some(leaves) = self.pool.step(&mut *self.search, evaluated, effort.time.is_some())? {
             evaluated += leaves;
             if start.elapsed() >= deadline || interrupt() {
                 break;

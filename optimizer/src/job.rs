@@ -41,7 +41,7 @@ struct Training<'a> {
     lease: Lease<'a>,
     cores: &'a Cores,
     on_cpu: bool,
-    learner: Learner<'a>,
+    learner: Learner,
     window: ReplayWindow,
     /// The newest generation, its step, and when it was saved.
     head: Generation,
@@ -100,10 +100,10 @@ impl<'a> Training<'a> {
                 continue;
             }
             let allowed = self.learner.steps_allowed(&self.window);
-            let wanted = self.threads_for(allowed);
+            let wanted = self.learner.usable_threads(self.threads_for(allowed));
             if wanted != threads {
                 (threads, loan) = (wanted, self.cores.borrow(wanted));
-                spar_torch::set_threads(threads);
+                self.learner.set_threads(threads);
             }
             if allowed > 0 {
                 let start = Instant::now();
@@ -111,6 +111,7 @@ impl<'a> Training<'a> {
                 self.step_seconds += 0.1 * (start.elapsed().as_secs_f64() - self.step_seconds);
                 self.session.count(|work| {
                     work.samples += config.training.batch_size as u64;
+                    work.busy_seconds += threads as f64 * start.elapsed().as_secs_f64();
                     // A validation batch costs under half of a step.
                     work.closing_seconds = self.step_seconds * (2 + FULL_VALIDATION_BATCHES / 2) as f64;
                 });
@@ -175,11 +176,13 @@ impl<'a> Training<'a> {
         }
         let batches =
             if is_last { FULL_VALIDATION_BATCHES } else { (steps / 8).clamp(1, FULL_VALIDATION_BATCHES) };
+        let start = Instant::now();
         let (checkpoint, report) = self.learner.checkpoint(&self.window, batches)?;
         let header = PublicationHeader { epoch: self.lease.epoch, parent: self.head, report };
         let frame =
             Publication { header, model: &checkpoint.model().to_bytes(), checkpoint: &checkpoint.to_bytes() }
                 .encode();
+        self.session.count(|work| work.busy_seconds += start.elapsed().as_secs_f64());
         let published: ModelRef =
             self.session.client.post_frame("generations", frame).inspect_err(|error| {
                 tracing::warn!("the last {steps} steps were not saved: {error}");

@@ -6,11 +6,13 @@ use spar_model::{Checkpoint, Model, Progress, Shape};
 use spar_protocol::{
     Config,
     api::{Allowance, TrainingReport},
+    config::Training,
 };
 use tch::{Device, Tensor};
 
 use crate::{
-    loss::{Loss, MeanLosses},
+    gradient::Gradients,
+    loss::MeanLosses,
     replay_window::{ReplayWindow, Set},
     samples::Samples,
     schedule,
@@ -19,6 +21,10 @@ use crate::{
 
 /// One bad batch is dropped. This many in a row mean that the weights are beyond saving.
 const MAX_SKIPS_IN_A_ROW: u64 = 20;
+/// Later in a bounded run, a larger network would have no time to make up for being slower.
+const LAST_GROWTH: f64 = 0.5;
+/// A checkpoint's model is the average. This slot holds the weights that training goes on from.
+const LATEST: &str = "latest";
 const ADVICE: &str = "the last checkpoint is intact, so lower training.learning_rate and resume";
 
 /// What has happened since the last checkpoint.
@@ -30,42 +36,68 @@ struct Stretch {
     skipped: u64,
 }
 
-pub(crate) struct Learner<'a> {
-    config: &'a Config,
-    allowance: Allowance,
+/// The weights, and all that is shaped like them.
+struct Trainee {
     shape: Shape,
     /// `[weight_count]`
     weights: Tensor,
+    /// Their running average, which is what plays.
+    average: Tensor,
     update_rule: UpdateRule,
-    loss: Loss,
+    gradients: Gradients,
+}
+
+impl Trainee {
+    fn new(checkpoint: &Checkpoint, training: &Training, device: Device) -> Self {
+        let (model, upload) = (checkpoint.model(), |flat: &[f32]| Tensor::from_slice(flat).to(device));
+        Self {
+            shape: model.shape(),
+            weights: upload(checkpoint.slot(LATEST).unwrap_or(model.weights())),
+            average: upload(model.weights()),
+            update_rule: UpdateRule::restore(checkpoint, training.weight_decay, device),
+            gradients: Gradients::new(model.shape(), training, device),
+        }
+    }
+}
+
+pub(crate) struct Learner {
+    config: Config,
+    allowance: Allowance,
+    trainee: Trainee,
     samples: Samples,
     progress: Progress,
     stretch: Stretch,
     skips_in_a_row: u64,
 }
 
-impl<'a> Learner<'a> {
+impl Learner {
     pub fn restore(
-        config: &'a Config,
+        config: &Config,
         rules: &Rules,
         allowance: Allowance,
         checkpoint: &Checkpoint,
         device: Device,
     ) -> Result<Self> {
-        let shape = config.shape(rules.geometry);
-        checkpoint.model().expect_shape(rules.name, shape).context("cannot use the checkpoint")?;
+        let largest = config.largest_shape(rules.geometry);
+        checkpoint.model().expect_within(rules.name, largest).context("cannot use the checkpoint")?;
+        spar_torch::set_threads(1);
         Ok(Self {
-            config,
+            config: config.clone(),
             allowance,
-            shape,
-            weights: Tensor::from_slice(checkpoint.model().weights()).to(device).set_requires_grad(true),
-            update_rule: UpdateRule::restore(checkpoint, config.training.weight_decay, device),
-            loss: Loss::new(shape, &config.training, device),
+            trainee: Trainee::new(checkpoint, &config.training, device),
             samples: Samples::new(rules),
             progress: checkpoint.progress(),
             stretch: Stretch::default(),
             skips_in_a_row: 0,
         })
+    }
+
+    pub fn usable_threads(&self, offered: usize) -> usize {
+        self.trainee.gradients.usable_threads(self.config.training.batch_size, offered)
+    }
+
+    pub fn set_threads(&mut self, threads: usize) {
+        self.trainee.gradients.set_threads(threads);
     }
 
     pub fn progress(&self) -> Progress {
@@ -99,17 +131,19 @@ impl<'a> Learner<'a> {
 
     /// Takes one allowed step, with `done` of the run passed. The batch depends only on the window and the step.
     pub fn step(&mut self, window: &ReplayWindow, done: f64) -> Result<()> {
-        let training = &self.config.training;
         self.progress.forfeited += self.credit(window).saturating_sub(self.usable_credit(window));
-
+        if let Some(larger) =
+            self.config.next_shape(self.trainee.shape, self.progress.samples).filter(|_| done < LAST_GROWTH)
+        {
+            self.grow(larger)?;
+        }
         self.draw(window, Set::Training, 0);
-        let losses = self.loss.of(&self.weights, &self.samples);
-        let gradient =
-            Tensor::f_run_backward(&[losses.dot(&self.loss.head_weights)], &[&self.weights], false, false)?
-                .remove(0);
+        let (training, Trainee { weights, average, update_rule, gradients, .. }) =
+            (&self.config.training, &mut self.trainee);
+        let (gradient, losses) = gradients.at(weights, &self.samples)?;
         let norm = gradient.norm().double_value(&[]);
 
-        self.progress.rate_share = schedule::rate_share(self.config, self.progress, done);
+        self.progress.rate_share = schedule::rate_share(&self.config, self.progress, done);
         self.progress.step += 1;
         self.progress.samples += training.batch_size as u64;
         if !norm.is_finite() {
@@ -122,13 +156,14 @@ impl<'a> Learner<'a> {
             return Ok(());
         }
         let clipped = gradient * (training.max_gradient_norm / norm).min(1.0);
-        self.update_rule.step(
-            &mut self.weights,
+        update_rule.step(
+            weights,
             &clipped,
             training.learning_rate * self.progress.rate_share,
             self.progress.step,
         );
-        self.stretch.losses.add(&losses);
+        let _ = average.lerp_(weights, (training.average_share * self.progress.step as f64).max(1.0).recip());
+        self.stretch.losses.add(losses);
         self.stretch.gradient_norms += norm;
         self.stretch.steps += 1;
         self.skips_in_a_row = 0;
@@ -140,13 +175,36 @@ impl<'a> Learner<'a> {
         self.samples.draw(window, set, self.config.training.batch_size, &mut rng);
     }
 
-    fn measure(&mut self, window: &ReplayWindow, set: Set, batches: u64) -> MeanLosses {
-        let (_no_grad, mut losses) = (tch::no_grad_guard(), MeanLosses::default());
+    fn grow(&mut self, larger: Shape) -> Result<()> {
+        tracing::info!(
+            "the network grows to {}x{} at step {}",
+            larger.blocks,
+            larger.channels,
+            self.progress.step
+        );
+        let grown = self.state()?.grown(larger, self.config.seed ^ self.progress.step, &[LATEST])?;
+        let threads = self.trainee.gradients.threads();
+        self.trainee = Trainee::new(&grown, &self.config.training, self.trainee.weights.device());
+        self.set_threads(threads);
+        Ok(())
+    }
+
+    fn state(&self) -> Result<Checkpoint> {
+        let Trainee { shape, weights, average, update_rule, .. } = &self.trainee;
+        let mut slots = update_rule.slots()?;
+        slots.insert(LATEST.into(), weights.try_into()?);
+        Model::new(&self.config.game, *shape, average.try_into()?)
+            .and_then(|model| Checkpoint::new(model, self.progress, slots))
+            .with_context(|| format!("training has diverged; {ADVICE}"))
+    }
+
+    fn measure(&mut self, window: &ReplayWindow, set: Set, batches: u64) -> Result<MeanLosses> {
+        let mut losses = MeanLosses::default();
         for index in (0..batches).filter(|_| window.has(set)) {
             self.draw(window, set, index);
-            losses.add(&self.loss.of(&self.weights, &self.samples));
+            losses.add(self.trainee.gradients.losses(&self.trainee.average, &self.samples)?);
         }
-        losses
+        Ok(losses)
     }
 
     /// The state to go on from, and the figures since the last one. Fails if weights or outputs are not finite.
@@ -155,15 +213,12 @@ impl<'a> Learner<'a> {
         window: &ReplayWindow,
         validation_batches: u64,
     ) -> Result<(Checkpoint, TrainingReport)> {
-        let validation = self.measure(window, Set::Validation, validation_batches);
+        let validation = self.measure(window, Set::Validation, validation_batches)?;
         // Finite weights can still be large enough to overflow, and self-play must never be given those.
         let outputs =
-            if window.has(Set::Validation) { validation } else { self.measure(window, Set::Training, 1) };
+            if window.has(Set::Validation) { validation } else { self.measure(window, Set::Training, 1)? };
         ensure!(outputs.is_finite(), "training has diverged: the network's outputs are not finite; {ADVICE}");
-        let (weights, slots) = (Vec::try_from(self.weights.detach())?, self.update_rule.slots()?);
-        let checkpoint = Model::new(&self.config.game, self.shape, weights)
-            .and_then(|model| Checkpoint::new(model, self.progress, slots))
-            .with_context(|| format!("training has diverged; {ADVICE}"))?;
+        let checkpoint = self.state()?;
 
         let stretch = std::mem::take(&mut self.stretch);
         let report = TrainingReport {
@@ -187,7 +242,7 @@ mod tests {
     use crate::replay_window::tests::{filled, stored_games};
 
     fn config() -> Config {
-        let network = Network { blocks: 1, channels: 16, value_units: 8 };
+        let network = Network { blocks: 1, channels: 16, value_units: 8, ..Network::default() };
         let mut config = Config { game: "reversi6".into(), network, ..Config::default() };
         (config.training.batch_size, config.training.warmup_steps) = (32, 5);
         config
@@ -201,8 +256,7 @@ mod tests {
         ))
     }
 
-    fn learner<'a>(config: &'a Config, from: &Checkpoint) -> Learner<'a> {
-        spar_torch::set_threads(1);
+    fn learner(config: &Config, from: &Checkpoint) -> Learner {
         Learner::restore(
             config,
             &Rules::of::<Reversi6>(),
@@ -226,13 +280,18 @@ mod tests {
     fn resumed_training_equals_uninterrupted_training() {
         for precision in [TrainingPrecision::Fp32, TrainingPrecision::Auto] {
             let mut config = config();
-            config.training.precision = precision;
+            // It grows at steps 2 and 10 or so.
+            (config.training.precision, config.training.average_share, config.network.growth) =
+                (precision, 0.3, 0.007);
+            config.network.max_blocks = 3;
+            config.network.max_channels = 32;
             let (start, window) = (untrained(&config), filled(&config.replay, &stored_games(50), 0));
             let resumed = [1, 3, 17, 30]
                 .iter()
                 .fold(start.clone(), |from, &until| train(&config, &from, &window, until));
             assert_eq!(resumed.to_bytes(), train(&config, &start, &window, 30).to_bytes());
-            assert_ne!(resumed.model(), start.model());
+            assert_eq!((resumed.model().shape().blocks, resumed.model().shape().channels), (3, 32));
+            assert_ne!(resumed.slot(LATEST).unwrap(), resumed.model().weights());
         }
     }
 
@@ -241,7 +300,7 @@ mod tests {
         let config = config();
         let window = filled(&config.replay, &stored_games(10), 0);
         let first = train(&config, &untrained(&config), &window, u64::MAX);
-        assert_eq!(first.progress().samples, 3 * window.end() / 32 * 32);
+        assert_eq!(first.progress().samples, 4 * window.end() / 32 * 32);
         assert_eq!(train(&config, &first, &window, u64::MAX), first);
     }
 
@@ -250,7 +309,7 @@ mod tests {
         let mut config = config();
         (config.replay.min_positions, config.replay.max_positions) = (320, 320);
         let window = filled(&config.replay, &stored_games(100), 0);
-        assert_eq!(train(&config, &untrained(&config), &window, u64::MAX).progress().samples, 960);
+        assert_eq!(train(&config, &untrained(&config), &window, u64::MAX).progress().samples, 1280);
     }
 
     #[test]
@@ -262,7 +321,7 @@ mod tests {
         let mut learner = learner(&config, &Checkpoint::starting_from(huge.clone()));
         let failure = (0..MAX_SKIPS_IN_A_ROW).find_map(|_| learner.step(&window, 0.0).err()).unwrap();
         assert!(failure.to_string().contains("diverged"));
-        assert_eq!(Vec::<f32>::try_from(learner.weights.detach()).unwrap(), huge.weights());
+        assert_eq!(Vec::<f32>::try_from(&learner.trainee.weights).unwrap(), huge.weights());
         assert!(learner.checkpoint(&window, 1).unwrap_err().to_string().contains("diverged"));
     }
 }

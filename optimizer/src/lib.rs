@@ -1,6 +1,8 @@
 //! The optimizer: trains on the stored games, and publishes checkpoints as generations.
 //! It knows neither SQLite nor who the champion is.
 
+mod drill;
+mod gradient;
 mod job;
 mod learner;
 mod loss;
@@ -8,6 +10,8 @@ mod replay_window;
 mod samples;
 mod schedule;
 mod targets;
+mod torch_loss;
 mod update_rule;
 
+pub use drill::Drill;
 pub use job::{Options, run};

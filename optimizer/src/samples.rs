@@ -27,6 +27,8 @@ pub(crate) struct Samples {
     pub value: Vec<f32>,
     /// `[batch, squares]`
     pub ownership: Vec<f32>,
+    /// `[batch, action_planes * squares]`; each row sums to at most one.
+    pub reply: Vec<f32>,
 }
 
 impl Samples {
@@ -40,13 +42,23 @@ impl Samples {
         };
         let (symmetries, positions) =
             (rules.symmetries.iter().map(permutation).collect(), Batch::new(geometry));
-        Self { geometry, symmetries, positions, policy: Vec::new(), value: Vec::new(), ownership: Vec::new() }
+        Self {
+            geometry,
+            symmetries,
+            positions,
+            policy: Vec::new(),
+            value: Vec::new(),
+            ownership: Vec::new(),
+            reply: Vec::new(),
+        }
     }
 
     /// Replaces the batch. It is left empty if the set is.
     pub fn draw(&mut self, window: &ReplayWindow, set: Set, size: usize, rng: &mut Rng) {
         self.positions.clear();
-        [&mut self.policy, &mut self.value, &mut self.ownership].into_iter().for_each(Vec::clear);
+        [&mut self.policy, &mut self.value, &mut self.ownership, &mut self.reply]
+            .into_iter()
+            .for_each(Vec::clear);
         for _ in 0..size {
             let Some(sample) = window.draw(set, rng) else { return };
             self.push(&sample, rng);
@@ -62,12 +74,16 @@ impl Samples {
         }
         bits::of(sample.position.legal).for_each(|action| bits::set(legal, actions[action]));
 
-        let total: f32 = sample.policy.iter().map(|&(_, weight)| f32::from(weight)).sum();
-        let policy = zero_row(&mut self.policy, actions.len());
-        sample
-            .policy
-            .iter()
-            .for_each(|&(action, weight)| policy[actions[action.index()]] = f32::from(weight) / total);
+        let placements = self.geometry.action_planes * squares.len();
+        for (rows, width, weights) in
+            [(&mut self.policy, actions.len(), sample.policy), (&mut self.reply, placements, sample.reply)]
+        {
+            let (row, total) =
+                (zero_row(rows, width), weights.iter().map(|&(_, weight)| f32::from(weight)).sum::<f32>());
+            for &(action, weight) in weights.iter().filter(|(action, _)| action.index() < width) {
+                row[actions[action.index()]] = f32::from(weight) / total;
+            }
+        }
         let ownership = zero_row(&mut self.ownership, squares.len());
         for (owned, sign) in sample.owned.into_iter().zip([1.0, -1.0]) {
             bits::of(owned).for_each(|square| ownership[squares[square]] = sign);
@@ -86,13 +102,42 @@ fn zero_row(rows: &mut Vec<f32>, width: usize) -> &mut [f32] {
 mod tests {
     use std::collections::HashSet;
 
+    use rand::RngExt;
     use spar_games::{Game, Reversi6};
 
     use super::*;
     use crate::{replay_window::tests::stored_games, targets::GameTargets};
 
+    impl Samples {
+        /// Arbitrary samples for any board. Every other one has no reply.
+        pub fn random(geometry: Geometry, size: usize) -> Self {
+            let mut rng = spar_search::seeded(&[size as u64]);
+            let mut samples =
+                Self { geometry, positions: Batch::new(geometry), ..Self::new(&Rules::of::<Reversi6>()) };
+            for index in 0..size {
+                let (planes, legal) = samples.positions.push_blank();
+                for plane in planes.chunks_mut(geometry.plane_words()) {
+                    (0..geometry.squares())
+                        .filter(|_| rng.random_bool(0.3))
+                        .for_each(|square| bits::set(plane, square));
+                }
+                let policy = zero_row(&mut samples.policy, geometry.actions());
+                for share in [0.7, 0.3, 0.0, 0.0] {
+                    let action = rng.random_range(0..policy.len());
+                    bits::set(legal, action);
+                    policy[action] += share;
+                }
+                let reply = zero_row(&mut samples.reply, geometry.action_planes * geometry.squares());
+                reply[rng.random_range(0..reply.len())] = (index % 2) as f32;
+                samples.value.push(rng.random_range(-1.0..1.0));
+                samples.ownership.extend((0..geometry.squares()).map(|_| rng.random_range(-1..=1) as f32));
+            }
+            samples
+        }
+    }
+
     #[test]
-    fn input_policy_and_ownership_turn_together() {
+    fn the_input_and_every_target_turn_together() {
         let (rules, record, ply) = (Rules::of::<Reversi6>(), stored_games(1).remove(0).record, 11);
         // The same game played on each of the eight turned boards.
         let expected = |&symmetry| {
@@ -104,10 +149,11 @@ mod tests {
             let mover = game.to_move();
             game.encode(&mut encoded);
             actions[ply..].iter().for_each(|&action| game.play(action));
-            let policy: Vec<_> = (0..36).map(|square| f32::from(square == actions[ply].0)).collect();
+            let [policy, reply] = [ply, ply + 1]
+                .map(|ply| (0..36).map(|square| f32::from(square == actions[ply].0)).collect::<Vec<_>>());
             let owned =
                 |square| game.owner(square).map_or(0.0, |owner| if owner == mover { 1.0 } else { -1.0 });
-            (encoded, policy, (0..36).map(owned).collect::<Vec<f32>>())
+            (encoded, policy, reply, (0..36).map(owned).collect::<Vec<f32>>())
         };
         let expected: Vec<_> = Reversi6::SYMMETRIES.iter().map(expected).collect();
 
@@ -115,7 +161,7 @@ mod tests {
         let seen = (0..100).map(|_| {
             let mut samples = Samples::new(&rules);
             samples.push(&game.sample(rules.geometry, ply), &mut rng);
-            let drawn = (samples.positions, samples.policy, samples.ownership);
+            let drawn = (samples.positions, samples.policy, samples.reply, samples.ownership);
             expected.iter().position(|turned| *turned == drawn).unwrap()
         });
         assert_eq!(seen.collect::<HashSet<_>>().len(), 8);

@@ -9,6 +9,8 @@ struct Target {
     /// Where this position's entries end in the game's policies.
     policy_end: u32,
     mover: Player,
+    /// Whether the next target is the very next position.
+    has_reply: bool,
 }
 
 /// The searched positions of one game, packed tightly.
@@ -28,6 +30,8 @@ pub(crate) struct Sample<'a> {
     pub value: f32,
     /// In unnormalised weights.
     pub policy: &'a [(Action, u16)],
+    /// The next position's policy. Empty if the game ends, or goes on at random.
+    pub reply: &'a [(Action, u16)],
     /// The squares that the mover ends up with, and those of the opponent.
     pub owned: [&'a [u64]; 2],
 }
@@ -43,6 +47,7 @@ impl GameTargets {
                     value: search.value(),
                     policy_end: policies.len() as u32,
                     mover: position.to_move(),
+                    has_reply: false,
                 });
             }
         })?;
@@ -50,14 +55,16 @@ impl GameTargets {
         // Backwards from the result, for the first player. What follows a random move says nothing about the
         // position before it, so there the blend starts afresh from the search's own value.
         let mut blended = Some(outcome.value_for(Player::First));
-        let mut remaining = targets.iter_mut();
+        let (mut remaining, mut next_was_searched) = (targets.iter_mut(), false);
         for step in record.moves.iter().rev() {
             blended = step.search.as_ref().and_then(|_| remaining.next_back()).map(|target| {
                 let side = if target.mover == Player::First { 1.0 } else { -1.0 };
                 let later = blended.map_or(target.value, |blended| blended * side);
                 target.value = later + value_blend * (target.value - later);
+                target.has_reply = next_was_searched;
                 target.value * side
             });
+            next_was_searched = step.search.is_some();
         }
 
         let words = rules.geometry.plane_words();
@@ -83,11 +90,13 @@ impl GameTargets {
         let (target, stride) = (self.targets[index], geometry.position_words());
         let (planes, legal) = self.words[index * stride..][..stride].split_at(geometry.input_words());
         let policy_start = index.checked_sub(1).map_or(0, |before| self.targets[before].policy_end);
+        let reply_end = self.targets[index + usize::from(target.has_reply)].policy_end;
         let (first, second) = self.owners.split_at(geometry.plane_words());
         Sample {
             position: Encoded { planes, legal },
             value: target.value,
             policy: &self.policies[policy_start as usize..target.policy_end as usize],
+            reply: &self.policies[target.policy_end as usize..reply_end as usize],
             owned: if target.mover == Player::First { [first, second] } else { [second, first] },
         }
     }
@@ -114,6 +123,10 @@ mod tests {
                 assert_eq!(sample.value, outcome.value_for(mover));
                 assert_eq!(sample.owned, [[end.discs(mover)], [end.discs(mover.opponent())]]);
                 assert_eq!(sample.policy, [(record.moves[index].action, u16::MAX)]);
+                assert_eq!(
+                    sample.reply,
+                    Vec::from_iter(record.moves.get(index + 1).map(|next| (next.action, u16::MAX)))
+                );
             }
         }
         assert!(passes > 5);
@@ -132,11 +145,12 @@ mod tests {
         let game = GameTargets::new(&GameRecord { moves }, &rules, 0.5).unwrap();
         for (index, expected) in [0.25, -0.125, 0.25, 0.5].into_iter().enumerate() {
             assert!((game.sample(rules.geometry, index).value - expected).abs() < 1e-4, "position {index}");
+            assert_eq!(game.sample(rules.geometry, index).reply.len(), [0, 1, 1, 0][index]);
         }
     }
 
     #[test]
-    fn a_reversi_position_takes_at_most_100_bytes_even_with_a_flat_policy() {
+    fn a_reversi_position_takes_at_most_140_bytes_even_with_a_flat_policy() {
         let rules = Rules::of::<Reversi8>();
         let (mut record, mut flat) = (GameRecord::random(&rules, &mut spar_search::seeded(&[2])), Vec::new());
         record
@@ -151,6 +165,6 @@ mod tests {
             .for_each(|(step, policy)| step.search = Some(SearchRecord::new(0.0, policy)));
         let game = GameTargets::new(&record, &rules, 0.0).unwrap();
         let heap = size_of_val(&*game.words) + size_of_val(&*game.targets) + size_of_val(&*game.policies);
-        assert!((heap + size_of_val(&*game.owners) + size_of_val(&game)) / game.len() <= 100);
+        assert!((heap + size_of_val(&*game.owners) + size_of_val(&game)) / game.len() <= 140);
     }
 }

@@ -34,13 +34,20 @@ fn tower(shape: Shape, flat: &Tensor) -> Tensor {
         .view([layers, channels, -1])
 }
 
-/// Moves the singular values of each of a stack of wide matrices to about one, by Newton-Schulz iteration.
-fn orthogonalised(matrices: &Tensor) -> Tensor {
-    let lengths = matrices.square().sum_dim_intlist([1, 2].as_slice(), true, None).sqrt();
-    (0..5).fold(matrices / (lengths + 1e-12), |x, _| {
-        let gram = x.bmm(&x.transpose(1, 2));
-        (gram.bmm(&gram) * 2.0315 - gram * 4.775).bmm(&x) + x * 3.4445
-    })
+/// Moves the singular values of each of a stack of wide matrices to about `target`, by Newton-Schulz iteration.
+///
+/// Each round multiplies from the left by a polynomial of the Gram matrix, so the rounds work on that small matrix
+/// alone, and the wide one is multiplied once.
+fn orthogonalised(matrices: &Tensor, target: f64) -> Tensor {
+    let gram = matrices.bmm(&matrices.transpose(1, 2));
+    let squares = gram.diagonal(0, 1, 2).sum_dim_intlist(1, false, None).view([-1, 1, 1]) + 1e-24;
+    let identity = Tensor::eye(gram.size()[1], (gram.kind(), gram.device()));
+    let (start, linear) = ((gram / &squares, &identity * squares.rsqrt() * target), &identity * 3.4445);
+    let (_, product) = (0..5).fold(start, |(gram, product), _| {
+        let factor = gram.baddbmm(&gram, &gram, -4.775, 2.0315) + &linear;
+        (factor.bmm(&gram).bmm(&factor), factor.bmm(&product))
+    });
+    product.bmm(matrices)
 }
 
 impl UpdateRule {
@@ -71,12 +78,16 @@ impl UpdateRule {
         let _ = first.lerp_(gradient, 1.0 - beta1);
         let _ = second.lerp_(&gradient.square(), 1.0 - beta2);
         let [unbias1, unbias2] = [beta1, beta2].map(|beta| 1.0 - beta.powf(step as f64));
-        let direction = &*first / unbias1 / ((&*second / unbias2).sqrt() + EPSILON);
+        let mut divisor = second.sqrt();
+        divisor += EPSILON * unbias2.sqrt();
+        divisor *= unbias1 / unbias2.sqrt();
+        let mut change = &*first / divisor;
 
         let nesterov = tower(self.shape, gradient).lerp(&tower(self.shape, first), beta1);
         let scale = MUON_STEP * (9.0 * self.shape.channels as f64).sqrt();
-        tower(self.shape, &direction).copy_(&(orthogonalised(&nesterov) * scale));
-        let change = (direction + &self.decay * &*weights) * rate;
+        tower(self.shape, &change).copy_(&orthogonalised(&nesterov, scale));
+        let _ = change.addcmul_(&self.decay, weights);
+        change *= rate;
         *weights -= change;
     }
 }

@@ -1,18 +1,26 @@
 //! Training games: their seeds, their openings, how each move is searched, and their records.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::{
+    collections::VecDeque,
+    sync::atomic::{AtomicU32, Ordering},
+};
 
 use rand::RngExt;
-use spar_games::{GameRecord, MoveRecord, Position, Rules, SearchRecord};
+use spar_games::{Action, GameRecord, MoveRecord, Position, Rules, SearchRecord};
 use spar_protocol::{
     Config,
     api::{ModelRef, WorkerId},
-    config::{self, SearchKind},
+    config::SearchKind,
     frames::PlayedGame,
 };
 use spar_search::{Algorithm, Conclusion, Puct, Rng, Settings};
 
-use crate::{Seats, Task};
+use crate::{Seats, Task, endings::Endings};
+
+/// New games branch off one of this many.
+const RECENT_GAMES: usize = 200;
+/// Where there is only one move, a search is needed just for the value.
+const FORCED_SIMULATIONS: u32 = 2;
 
 struct GameInPlay {
     position: Position,
@@ -28,6 +36,10 @@ pub struct TrainingGames<'a> {
     /// The next game's number, shared by the worker's threads.
     numbers: &'a AtomicU32,
     seats: Vec<Option<GameInPlay>>,
+    endings: Endings,
+    recent: VecDeque<Vec<Action>>,
+    /// The positions that the run has stored, with which the simulations grow.
+    pub run_positions: u64,
     /// The model for moves that start from now on.
     pub model: ModelRef,
     /// Finished games, to be taken away.
@@ -44,32 +56,66 @@ impl<'a> TrainingGames<'a> {
         model: ModelRef,
     ) -> Self {
         let seats = (0..config.selfplay.games_per_thread).map(|_| None).collect();
-        Self { config, rules, worker, numbers, seats, model, finished: Vec::new() }
+        let (endings, recent) = (Endings::new(&rules, config.selfplay.solver_nodes), VecDeque::new());
+        Self {
+            config,
+            rules,
+            worker,
+            numbers,
+            seats,
+            endings,
+            recent,
+            run_positions: 0,
+            model,
+            finished: Vec::new(),
+        }
     }
 
+    /// A game that has had its unsearched moves. At least one move is still to come.
     fn new_game(&self) -> GameInPlay {
-        let number = self.numbers.fetch_add(1, Ordering::Relaxed);
-        GameInPlay {
+        let (settings, number) = (&self.config.selfplay, self.numbers.fetch_add(1, Ordering::Relaxed));
+        let mut game = GameInPlay {
             position: self.rules.start(),
             rng: spar_search::seeded(&[self.config.seed, self.worker.0.into(), number.into()]),
             played: PlayedGame { number, generation: self.model.generation, record: GameRecord::default() },
+        };
+        let mut random_moves = game.rng.random_range(0..=settings.opening_moves);
+        if !self.recent.is_empty() && game.rng.random_bool(settings.branch_share) {
+            let trunk = &self.recent[game.rng.random_range(0..self.recent.len())];
+            for &action in &trunk[..game.rng.random_range(0..=trunk.len() * 2 / 3)] {
+                game.play(MoveRecord { action, search: None });
+            }
+            random_moves = 1;
         }
+        let random = (0..random_moves).map_while(|_| game.position.play_random_unless_final(&mut game.rng));
+        game.played.record.moves.extend(random.map(|action| MoveRecord { action, search: None }));
+        game
+    }
+
+    /// Lets the solver play what it can, and clears the seat if that or the last move has ended the game.
+    fn settle(&mut self, seat: usize) {
+        let Some(game) = &mut self.seats[seat] else { return };
+        while game.position.outcome().is_none() {
+            let Some(step) = self.endings.solve(&game.position, &mut game.rng) else { return };
+            game.play(step);
+        }
+        if self.recent.len() == RECENT_GAMES {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(game.played.record.moves.iter().map(|step| step.action).collect());
+        self.finished.extend(self.seats[seat].take().map(|game| game.played));
     }
 }
 
 impl GameInPlay {
-    /// Plays the opening's random moves up to the next searched one. A game always ends on a searched move.
-    fn vary_opening(&mut self, settings: &config::SelfPlay) {
-        let moves = &mut self.played.record.moves;
-        while moves.len() < settings.opening_moves && self.rng.random_bool(settings.opening_randomness) {
-            let Some(action) = self.position.play_random_unless_final(&mut self.rng) else { return };
-            moves.push(MoveRecord { action, search: None });
-        }
+    fn play(&mut self, step: MoveRecord) {
+        assert!(self.position.play(step.action), "searches and solvers choose among the legal actions");
+        self.played.record.moves.push(step);
     }
 }
 
-fn search_settings(config: &Config, moves_made: usize) -> Settings {
-    let algorithm = match config.selfplay.search {
+fn algorithm(config: &Config, moves_made: usize) -> Algorithm {
+    match config.selfplay.search {
         SearchKind::Gumbel => Algorithm::Gumbel(config.gumbel_search(1.0)),
         SearchKind::Puct => {
             let puct = &config.puct;
@@ -83,29 +129,33 @@ fn search_settings(config: &Config, moves_made: usize) -> Settings {
                 temperature: (puct.temperature + cooled * (puct.final_temperature - puct.temperature)) as f32,
             })
         }
-    };
-    Settings { simulations: config.selfplay.simulations, algorithm }
+    }
 }
 
 impl Seats for TrainingGames<'_> {
     fn next_task(&mut self, seat: usize) -> Option<Task<'_>> {
         if self.seats[seat].is_none() {
             self.seats[seat] = Some(self.new_game());
+            self.settle(seat);
         }
         let game = self.seats[seat].as_mut()?;
-        game.vary_opening(&self.config.selfplay);
         game.played.generation = self.model.generation;
-        let settings = search_settings(self.config, game.played.record.moves.len());
+        let is_forced = game.position.legal_actions().nth(1).is_none();
+        let settings = Settings {
+            simulations: if is_forced {
+                FORCED_SIMULATIONS
+            } else {
+                self.config.simulations(self.run_positions)
+            },
+            algorithm: algorithm(self.config, game.played.record.moves.len()),
+        };
         Some(Task { position: &game.position, settings, seed: game.rng.random(), model: self.model.hash })
     }
 
     fn conclude(&mut self, seat: usize, Conclusion { action, value, policy }: Conclusion<'_>) {
         let game = self.seats[seat].as_mut().expect("a seat with a task has a game");
-        game.played.record.moves.push(MoveRecord { action, search: Some(SearchRecord::new(value, policy)) });
-        assert!(game.position.play(action), "a search chooses among the legal actions");
-        if game.position.outcome().is_some() {
-            self.finished.extend(self.seats[seat].take().map(|game| game.played));
-        }
+        game.play(MoveRecord { action, search: Some(SearchRecord::new(value, policy)) });
+        self.settle(seat);
     }
 }
 
@@ -113,6 +163,7 @@ impl Seats for TrainingGames<'_> {
 mod tests {
     use std::collections::HashSet;
 
+    use spar_games::{Goal, Patience, Reversi6};
     use spar_model::{Backend, FileHash, NullBackend};
     use spar_protocol::api::Generation;
     use spar_search::Registry;
@@ -120,15 +171,21 @@ mod tests {
     use super::*;
     use crate::Driver;
 
+    fn reversi6() -> Config {
+        Config { game: "reversi6".into(), ..Config::default() }
+    }
+
     fn play(config: &Config, worker: u32) -> Vec<GameRecord> {
-        let game = Registry::builtin().get("reversi6").unwrap();
+        let game = Registry::builtin().get(&config.game).unwrap();
         let (numbers, model) =
             (AtomicU32::new(0), ModelRef { generation: Generation(0), hash: FileHash::of(b"") });
         let mut games = TrainingGames::new(config, game.rules, WorkerId(worker), &numbers, model);
-        let mut driver = Driver::new(&game, config.selfplay.games_per_thread);
+        let mut driver = Driver::with_cache(&game, config.selfplay.games_per_thread, config.selfplay.cache);
         let mut backend: Box<dyn Backend> = Box::new(NullBackend);
         while games.finished.len() < 100 {
-            assert_eq!(driver.round(&mut games, &mut backend).unwrap(), config.selfplay.games_per_thread);
+            assert!(
+                driver.round(&mut games, &mut backend).unwrap().evaluated <= config.selfplay.games_per_thread
+            );
         }
         let records: Vec<_> = games.finished.into_iter().take(100).map(|game| game.record).collect();
         records.iter().for_each(|record| drop(record.replay(&game.rules, |_, _| ()).unwrap()));
@@ -138,8 +195,9 @@ mod tests {
     #[test]
     fn games_are_legal_repeat_for_one_seed_and_differ_across_workers_and_seeds() {
         for search in [SearchKind::Gumbel, SearchKind::Puct] {
-            let mut config = Config::default();
+            let mut config = reversi6();
             (config.selfplay.search, config.selfplay.opening_moves) = (search, 0);
+            config.selfplay.branch_share = 0.0;
             assert_eq!(play(&config, 1), play(&config, 1));
             let all = [play(&config, 1), play(&config, 2), play(&Config { seed: 1, ..config }, 1)].concat();
             let lines: HashSet<Vec<_>> =
@@ -148,21 +206,84 @@ mod tests {
         }
     }
 
+    /// How many moves come before the first searched one, after which all must be searched.
+    fn unsearched(game: &GameRecord) -> usize {
+        let count = game.moves.iter().take_while(|step| step.search.is_none()).count();
+        assert_eq!(count + game.positions(), game.moves.len());
+        count
+    }
+
     #[test]
-    fn only_opening_moves_are_random_and_they_carry_no_target() {
-        let games = play(&Config::default(), 1);
-        let random = |from: usize| {
-            games.iter().flat_map(|game| &game.moves[from..]).filter(|m| m.search.is_none()).count()
+    fn an_opening_has_any_number_of_random_moves_up_to_the_limit() {
+        let mut config = reversi6();
+        (config.selfplay.opening_moves, config.selfplay.branch_share) = (3, 0.0);
+        assert_eq!(
+            play(&config, 1).iter().map(unsearched).collect::<HashSet<_>>(),
+            HashSet::from([0, 1, 2, 3])
+        );
+    }
+
+    #[test]
+    fn a_branch_follows_an_earlier_game_up_to_its_one_random_move() {
+        let mut config = reversi6();
+        (config.selfplay.opening_moves, config.selfplay.branch_share, config.selfplay.games_per_thread) =
+            (0, 0.5, 1);
+        let games = play(&config, 1);
+        let line = |game: &GameRecord, length| {
+            game.moves.iter().take(length).map(|step| step.action).collect::<Vec<_>>()
         };
-        assert!((200..300).contains(&random(0)), "{}", random(0));
-        assert_eq!(random(5), 0);
+        let branches: Vec<_> =
+            (0..100).filter_map(|index| Some((index, unsearched(&games[index]).checked_sub(1)?))).collect();
+        assert!((35..65).contains(&branches.len()) && branches.iter().any(|&(_, shared)| shared > 15));
+        for (index, shared) in branches {
+            assert!(
+                games[..index].iter().any(|earlier| line(earlier, shared) == line(&games[index], shared))
+            );
+        }
+    }
+
+    #[test]
+    fn the_last_moves_carry_the_exact_result_and_every_move_that_keeps_it() {
+        let (rules, mut checked) = (Rules::of::<Reversi6>(), 0);
+        let mut solver = spar_games::ExhaustiveSolver::<Reversi6>::default();
+        for game in play(&reversi6(), 1) {
+            let check = |position: &Position, step: &MoveRecord| {
+                if (0..36).filter(|&square| position.owner(square).is_none()).count() <= 6 {
+                    let scores = spar_games::Solver::score_actions(
+                        &mut solver,
+                        position,
+                        Goal::Result,
+                        &mut Patience::endless(),
+                    )
+                    .unwrap();
+                    let (search, best) =
+                        (step.search.as_ref().unwrap(), scores.iter().map(|s| s.1).max().unwrap());
+                    let keeping: Vec<_> = scores.iter().filter(|s| s.1 == best).map(|s| s.0).collect();
+                    assert_eq!(search.value(), best as f32);
+                    assert_eq!(search.weights().iter().map(|w| w.0).collect::<Vec<_>>(), keeping);
+                    assert!(keeping.contains(&step.action));
+                    checked += 1;
+                }
+            };
+            game.replay(&rules, check).unwrap();
+        }
+        assert!(checked > 400);
+    }
+
+    #[test]
+    fn rounds_end_even_if_the_solver_or_the_cache_knows_the_whole_game() {
+        for solver_nodes in [0, 1_000_000] {
+            let mut config = Config { game: "tictactoe".into(), ..Config::default() };
+            (config.selfplay.solver_nodes, config.selfplay.games_per_thread) = (solver_nodes, 1);
+            assert!(play(&config, 1).iter().all(|game| game.positions() > 0));
+        }
     }
 
     #[test]
     fn the_temperature_falls_and_then_holds() {
         let mut config = Config::default();
         config.selfplay.search = SearchKind::Puct;
-        let temperature = |moves| match search_settings(&config, moves).algorithm {
+        let temperature = |moves| match algorithm(&config, moves) {
             Algorithm::Puct(puct) => puct.temperature,
             other => panic!("{other:?}"),
         };

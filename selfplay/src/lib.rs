@@ -2,10 +2,12 @@
 //! It needs neither libtorch nor SQLite.
 
 mod driver;
+mod endings;
 mod games;
+mod shifts;
 mod uploader;
 mod worker;
 
-pub use driver::{Driver, Seats, Task};
+pub use driver::{Answered, Driver, Leaves, Seats, Task};
 pub use games::TrainingGames;
 pub use worker::{Options, play, run};

@@ -1,6 +1,11 @@
 //! The worker's threads.
 
-use std::{panic, sync::atomic::AtomicU32, thread, time::Duration};
+use std::{
+    panic,
+    sync::atomic::AtomicU32,
+    thread,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use crossbeam_channel::Sender;
@@ -9,7 +14,7 @@ use spar_protocol::{
 };
 use spar_search::Registry;
 
-use crate::{Driver, TrainingGames, uploader};
+use crate::{Answered, Driver, TrainingGames, shifts::Shifts, uploader};
 
 /// The facts of the host. Everything else comes from the server.
 #[derive(Clone, Debug)]
@@ -44,7 +49,7 @@ pub fn play(session: &Session, options: &Options) -> Result<()> {
                 finished: finished.clone(),
             };
             let thread = thread::Builder::new().name(format!("selfplay-{index}"));
-            threads.push(thread.spawn_scoped(scope, || player.play(&inferences))?);
+            threads.push(thread.spawn_scoped(scope, || player.play(&inferences, options.inference))?);
         }
         drop(finished);
         let uploaded = uploader::upload(session, queue);
@@ -66,25 +71,45 @@ struct Player<'a> {
 }
 
 impl Player<'_> {
-    fn play(self, inferences: &Inferences) -> Result<()> {
+    fn play(self, inferences: &Inferences, site: InferenceSite) -> Result<()> {
+        thread::scope(|scope| {
+            // Halting first ends the shifts' retries, so that the scope can end.
+            let _halt = self.session.halt.on_drop();
+            if site == InferenceSite::Local {
+                let mut inference = inferences.for_thread();
+                return self
+                    .rounds(|driver, games| Ok((driver.round(games, &mut *inference)?, Duration::ZERO)));
+            }
+            let seats = self.session.config.selfplay.games_per_thread;
+            let mut shifts = Shifts::start(scope, seats, || inferences.for_thread())?;
+            self.rounds(|driver, games| shifts.turn(driver, games))
+        })
+    }
+
+    /// `round` advances the games, and says how long it waited for the server.
+    fn rounds(
+        &self,
+        mut round: impl FnMut(&mut Driver, &mut TrainingGames<'_>) -> Result<(Answered, Duration)>,
+    ) -> Result<()> {
         let Session { config, game, halt, worker, .. } = self.session;
-        let _halt = halt.on_drop();
-        let (mut driver, mut inference) =
-            (Driver::new(game, config.selfplay.games_per_thread), inferences.for_thread());
+        let mut driver = Driver::with_cache(game, config.selfplay.games_per_thread, config.selfplay.cache);
         let mut games = None;
         while !halt.is_set() {
-            let Some(model) = self.session.directive().selfplay.filter(|_| self.cores.is_free(self.index))
-            else {
+            let directive = self.session.directive();
+            let Some(model) = directive.selfplay.filter(|_| self.cores.is_free(self.index)) else {
                 halt.sleep(Duration::from_millis(3));
                 continue;
             };
             let games = games
                 .get_or_insert_with(|| TrainingGames::new(config, game.rules, *worker, self.numbers, model));
-            games.model = model;
-            let evaluations = driver.round(games, &mut *inference)?;
+            (games.model, games.run_positions) = (model, directive.positions);
+            let start = Instant::now();
+            let (answered, waited) = round(&mut driver, games)?;
             self.session.count(|work| {
-                work.evaluations += evaluations as u64;
+                work.evaluations += answered.evaluated as u64;
+                work.cached += answered.cached as u64;
                 work.games += games.finished.len() as u64;
+                work.busy_seconds += start.elapsed().saturating_sub(waited).as_secs_f64();
             });
             if games.finished.drain(..).any(|game| self.finished.send(game).is_err()) {
                 break;

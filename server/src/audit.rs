@@ -101,7 +101,7 @@ impl Audit {
             let check = || {
                 ensure!(samples <= allowed, "{samples} samples exceed the reuse limit of {allowed}");
                 if kept {
-                    dir.model(parse_hash(&hash)?)?.expect_shape(rules.name, shape)?;
+                    dir.model(parse_hash(&hash)?)?.expect_within(rules.name, shape)?;
                 }
                 Ok(())
             };

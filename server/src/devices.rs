@@ -2,15 +2,15 @@
 
 use std::fmt;
 
-use spar_model::{Backend, BackendError, Int8Backend, Kernel, Model, NullBackend};
+use spar_model::{Backend, BackendError, CpuBackend, Model, NullBackend};
 use spar_protocol::Cores;
 use spar_torch::{Device, MissingDevice, Precision, TorchBackend};
 
 /// What the server runs networks on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Engine {
-    /// The int8 backend on the CPU.
-    Int8,
+    /// The fastest backend of this CPU.
+    Cpu,
     /// libtorch in half precision, on a device that is known to exist.
     Torch(Device),
     /// Nothing at all, for benchmarks of the rest.
@@ -21,7 +21,7 @@ impl Engine {
     /// The best engine for a device.
     pub fn on(device: Device) -> Result<Self, MissingDevice> {
         Ok(match device.resolve()?.into() {
-            Device::Cpu => Self::Int8,
+            Device::Cpu => Self::Cpu,
             cuda => Self::Torch(cuda),
         })
     }
@@ -34,21 +34,21 @@ impl Engine {
     /// Threads that take batches from the queue.
     pub(crate) fn lanes(self) -> usize {
         match self {
-            Self::Int8 => Cores::new(None).total(),
+            Self::Cpu => Cores::new(None).total(),
             // One prepares and uploads the next batch while the other waits for the device.
             Self::Torch(_) => 2,
             Self::Null => 1,
         }
     }
 
-    /// The int8 backend is no faster on large batches, so merging requests would only leave other cores idle.
+    /// A CPU is no faster on large batches, so merging requests would only leave other cores idle.
     pub(crate) fn gains_from_batching(self) -> bool {
-        self != Self::Int8
+        self != Self::Cpu
     }
 
     pub(crate) fn load(self, model: &Model) -> Result<Box<dyn Backend>, BackendError> {
         match self {
-            Self::Int8 => Ok(Int8Backend::load(model)),
+            Self::Cpu => Ok(CpuBackend::best().load(model)),
             Self::Torch(device) => {
                 let device = device.resolve().map_err(|missing| BackendError(missing.to_string()))?;
                 TorchBackend::load(model, device, Precision::Half)
@@ -61,7 +61,7 @@ impl Engine {
 impl fmt::Display for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Int8 => write!(f, "cpu (int8, {})", Kernel::best().name()),
+            Self::Cpu => write!(f, "cpu ({})", CpuBackend::best()),
             Self::Torch(device) => write!(f, "{device} (libtorch, fp16)"),
             Self::Null => f.write_str("nothing"),
         }

@@ -102,7 +102,7 @@ impl RunReader {
             &self.dir,
             &self.store,
             &rules,
-            self.config.shape(rules.geometry),
+            self.config.largest_shape(rules.geometry),
         )))
     }
 }

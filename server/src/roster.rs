@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use dashmap::DashMap;
-use spar_protocol::api::{Hello, Rates, Role, Work, WorkerId, WorkerInfo};
+use parking_lot::Mutex;
+use spar_protocol::api::{Hello, Rates, Role, TimeSpent, Work, WorkerId, WorkerInfo};
 
 /// A worker that is silent for this long is taken off the list, until it is heard from again.
 const GONE: Duration = Duration::from_secs(10);
@@ -16,29 +17,58 @@ struct Entry {
     mark: Option<(Instant, Work)>,
     rates: Rates,
     closing_seconds: f64,
+    /// As of its last heartbeat.
+    busy_seconds: Option<f64>,
 }
 
-#[derive(Default)]
-pub(crate) struct Roster(DashMap<WorkerId, Entry>);
+pub(crate) struct Roster {
+    workers: DashMap<WorkerId, Entry>,
+    start: Instant,
+    spent: Mutex<TimeSpent>,
+}
+
+impl Default for Roster {
+    fn default() -> Self {
+        Self { workers: DashMap::new(), start: Instant::now(), spent: Mutex::default() }
+    }
+}
 
 impl Roster {
     pub fn add(&self, id: WorkerId, hello: Hello) {
         self.forget_the_silent();
-        self.0.insert(
+        self.workers.insert(
             id,
-            Entry { hello, seen: Instant::now(), mark: None, rates: Rates::default(), closing_seconds: 0.0 },
+            Entry {
+                hello,
+                seen: Instant::now(),
+                mark: None,
+                rates: Rates::default(),
+                closing_seconds: 0.0,
+                busy_seconds: None,
+            },
         );
     }
 
     pub fn remove(&self, id: WorkerId) {
-        self.0.remove(&id);
+        self.workers.remove(&id);
     }
 
     /// Notes a heartbeat. Returns false if the worker is not on the list.
     pub fn beat(&self, id: WorkerId, work: Work) -> bool {
-        let Some(mut entry) = self.0.get_mut(&id) else { return false };
+        let Some(mut entry) = self.workers.get_mut(&id) else { return false };
         let now = Instant::now();
         (entry.seen, entry.closing_seconds) = (now, work.closing_seconds);
+        // A worker's first figure may be from before this server started, or have been counted before it fell silent.
+        let busy = entry
+            .busy_seconds
+            .replace(work.busy_seconds)
+            .map_or(0.0, |last| (work.busy_seconds - last).max(0.0));
+        let mut spent = self.spent.lock();
+        match entry.hello.role {
+            Role::SelfPlay => spent.selfplay += busy,
+            Role::Optimizer => spent.training += busy,
+            Role::Evaluator => spent.evaluation += busy,
+        }
         let (since, before) = *entry.mark.get_or_insert((now, work));
         if now - since >= RATE_PERIOD {
             let rate = |of: fn(Work) -> u64| {
@@ -46,6 +76,8 @@ impl Roster {
             };
             entry.rates = Rates {
                 evaluations: rate(|w| w.evaluations),
+                cached: rate(|w| w.cached),
+                busy: (work.busy_seconds - before.busy_seconds).max(0.0) / (now - since).as_secs_f64(),
                 games: rate(|w| w.games),
                 samples: rate(|w| w.samples),
             };
@@ -54,15 +86,19 @@ impl Roster {
         true
     }
 
+    pub fn time_spent(&self) -> TimeSpent {
+        TimeSpent { elapsed: self.start.elapsed().as_secs_f64(), ..*self.spent.lock() }
+    }
+
     /// Heartbeats slow down as workers are added, to about five hundred a second in all.
     pub fn heartbeat_ms(&self) -> u64 {
-        (2 * self.0.len() as u64).clamp(100, 3000)
+        (2 * self.workers.len() as u64).clamp(100, 3000)
     }
 
     /// The optimizer closes first, and then the evaluator.
     pub fn closing_seconds(&self) -> f64 {
         let of = |role| {
-            self.0
+            self.workers
                 .iter()
                 .filter(|entry| entry.hello.role == role)
                 .fold(0.0, |most, entry| entry.closing_seconds.max(most))
@@ -71,7 +107,7 @@ impl Roster {
     }
 
     fn forget_the_silent(&self) {
-        self.0.retain(|_, entry| entry.seen.elapsed() < GONE);
+        self.workers.retain(|_, entry| entry.seen.elapsed() < GONE);
     }
 
     pub fn live(&self) -> Vec<WorkerInfo> {
@@ -88,8 +124,34 @@ impl Roster {
             }
         };
         let mut workers: Vec<WorkerInfo> =
-            self.0.iter().map(|entry| describe(*entry.key(), entry.value())).collect();
+            self.workers.iter().map(|entry| describe(*entry.key(), entry.value())).collect();
         workers.sort_by_key(|worker| worker.id);
         workers
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_is_counted_once_and_outlasts_its_worker() {
+        let roster = Roster::default();
+        // The optimizer joins twice, as it does after falling silent.
+        for (id, role, reports) in [
+            (1, Role::SelfPlay, [0.0, 2.0, 5.0]),
+            (2, Role::Optimizer, [70.0, 71.0, 71.0]),
+            (2, Role::Optimizer, [71.0, 73.0, 74.0]),
+        ] {
+            roster.add(WorkerId(id), Hello { protocol: 1, role, host: String::new(), device: String::new() });
+            assert!(
+                reports
+                    .into_iter()
+                    .all(|busy_seconds| roster.beat(WorkerId(id), Work { busy_seconds, ..Work::default() }))
+            );
+            roster.remove(WorkerId(id));
+        }
+        let TimeSpent { selfplay, training, evaluation, .. } = roster.time_spent();
+        assert_eq!([selfplay, training, evaluation], [5.0, 4.0, 0.0]);
     }
 }

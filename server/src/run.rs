@@ -43,7 +43,7 @@ impl Run {
     /// Creates or resumes the run. The caller holds the directory's lock.
     pub async fn open(plan: Plan, address: &str) -> anyhow::Result<Self> {
         let Plan { config, game, engine, .. } = plan;
-        let (dir, shape) = (RunDir::new(&plan.dir), config.shape(game.rules.geometry));
+        let (dir, shape) = (RunDir::new(&plan.dir), config.largest_shape(game.rules.geometry));
         ensure!(
             plan.previous.is_some() || dir.list(Folder::Checkpoints).is_empty(),
             "{} holds checkpoints, but its run.sqlite is missing or empty; restore it, or choose another --run",
@@ -54,7 +54,10 @@ impl Run {
             verify_files(&dir, &store, &config.game, shape).await.context("the run cannot be resumed")?;
             None
         } else {
-            Some(dir.put(Folder::Models, &Model::untrained(&config.game, shape, config.seed).to_bytes())?)
+            Some(dir.put(
+                Folder::Models,
+                &Model::untrained(&config.game, config.shape(shape.geometry), config.seed).to_bytes(),
+            )?)
         };
         dir.remove_partial_files();
         // The file first: if a crash comes between the two, the next start takes the change up from it.
@@ -84,8 +87,9 @@ impl Run {
         })
     }
 
+    /// Every model of the run fits within this.
     pub fn shape(&self) -> Shape {
-        self.config.shape(self.game.rules.geometry)
+        self.config.largest_shape(self.game.rules.geometry)
     }
 
     pub fn lease_term(&self) -> Duration {
@@ -157,6 +161,8 @@ impl Run {
         let mut rates = Rates::default();
         for worker in workers.iter().filter(|worker| worker.role != Role::Evaluator) {
             rates.evaluations += worker.rates.evaluations;
+            rates.cached += worker.rates.cached;
+            rates.busy += worker.rates.busy;
             rates.games += worker.rates.games;
             rates.samples += worker.rates.samples;
         }
@@ -165,6 +171,7 @@ impl Run {
             ranks,
             seconds_left: self.budget.map(|budget| budget.seconds_left()),
             rates,
+            time: Some(self.roster.time_spent()),
             workers,
             ..status
         })
@@ -190,7 +197,7 @@ impl Run {
         let bytes = self.file(Folder::Models, hash).await?;
         let model =
             blocking(move || Model::from_bytes(&bytes).map(Arc::new).map_err(Refusal::bad_request)).await?;
-        model.expect_shape(&self.config.game, self.shape()).map_err(Refusal::bad_request)?;
+        model.expect_within(&self.config.game, self.shape()).map_err(Refusal::bad_request)?;
         self.models.lock().put(hash, model.clone());
         Ok(model)
     }
@@ -201,7 +208,7 @@ async fn verify_files(dir: &RunDir, store: &Store, game: &str, shape: Shape) -> 
     let summary = store.summary().await?;
     for model in [summary.head(), summary.champion] {
         dir.model(model.hash)?
-            .expect_shape(game, shape)
+            .expect_within(game, shape)
             .with_context(|| format!("cannot use model {}", model.hash))?;
     }
     store.checkpoints().await?.first().map_or(Ok(()), |&hash| dir.checkpoint(hash).map(drop))

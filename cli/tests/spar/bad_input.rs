@@ -65,7 +65,7 @@ fn a_run_keeps_its_game_and_shape_and_a_damaged_one_is_not_touched() {
     scratch.fail("spar train --run run --set network.blocks=5", 2, &["network.blocks = 2", "5"]);
     scratch.fail("spar engine run@999", 1, &["no generation 999"]);
     scratch.fail("spar engine run/config.toml", 1, &["config.toml", "not a safetensors file"]);
-    scratch.fail("spar bench --model run", 1, &["tictactoe", "4x32 Reversi"]);
+    scratch.fail("spar bench --model run", 1, &["tictactoe", "a Reversi model"]);
     assert!(scratch.files() == files);
 
     let newest = scratch.file_named_by("SELECT 'models/' || model FROM generations ORDER BY number DESC");

@@ -70,10 +70,27 @@ fn each_limit_ends_the_run_with_its_last_weights_annealed_and_gated() {
         let last = RunReader::open(&scratch.path("run")).unwrap().matches(1).unwrap().remove(0);
         assert_eq!(last.candidate, status.generation, "{limit}");
         assert!(
-            ["time", "games", "steps", "champion", "validation"].iter().all(|line| summary.contains(line)),
+            ["time", "idle", "games", "steps", "champion", "validation"]
+                .iter()
+                .all(|line| summary.contains(line)),
             "{summary}"
         );
     }
+}
+
+#[test]
+fn a_network_grows_across_restarts_and_all_its_sizes_stay_usable() {
+    let scratch = Scratch::new();
+    // 2x16 has about 10,000 weights, and 2x32 about 41,000.
+    let growth = "--set network.growth=0.5 --set network.max_blocks=3 --set network.max_channels=32";
+    for (steps, size) in [(30, (2, 16)), (120, (2, 32)), (400, (3, 32))] {
+        scratch.succeed(&format!("spar train --run run --game tictactoe {growth} --set stop.steps={steps}"));
+        let newest =
+            RunReader::open(&scratch.path("run")).unwrap().model(Some(scratch.stored_status().generation));
+        assert_eq!(newest.map(|model| (model.shape().blocks, model.shape().channels)).unwrap(), size);
+    }
+    assert!(scratch.succeed("spar check --run run").starts_with("whole"));
+    assert_eq!(scratch.json("spar match run run@1 --pairs 2 --sims 4 --json")["games"], 4);
 }
 
 #[test]
@@ -113,7 +130,12 @@ fn the_benchmark_reports_its_figures() {
     let scratch = Scratch::new();
     let report: serde_json::Value =
         serde_json::from_str(&scratch.succeed("spar bench --json --period 100ms")).unwrap();
-    for key in ["libtorch_evals_per_second", "selfplay_evals_per_second", "null_http_evals_per_second"] {
+    for key in [
+        "libtorch_evals_per_second",
+        "selfplay_evals_per_second",
+        "null_http_evals_per_second",
+        "training_to_usual",
+    ] {
         assert!(report[key].as_f64().unwrap() > 0.0, "{report}");
     }
     assert!(report["int8_first_choice_agreement"].as_f64().unwrap() >= 0.97, "{report}");

@@ -80,6 +80,11 @@ impl Batch {
         self.words.clear();
     }
 
+    /// Removes the last position, if there is one.
+    pub fn pop(&mut self) {
+        self.words.truncate(self.words.len().saturating_sub(self.geometry.position_words()));
+    }
+
     /// `[positions, position_words]`
     pub fn words(&self) -> &[u64] {
         &self.words

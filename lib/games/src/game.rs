@@ -124,7 +124,7 @@ pub trait Game: Clone + Eq + Hash + Debug + Send + Sync + 'static {
         self.material()
     }
 
-    /// An exact solver, if the game has one. The engine, exams and `spar solve` use it; learning does not.
+    /// An exact solver, if the game has one. Self-play, the engine, exams and `spar solve` use it.
     fn solver() -> Option<Box<dyn Solver>> {
         None
     }

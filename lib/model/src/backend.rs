@@ -19,6 +19,13 @@ pub trait Backend: Send {
     fn name(&self) -> String;
 }
 
+pub(crate) fn expect_geometry(geometry: Geometry, batch: &Batch) -> Result<(), BackendError> {
+    if batch.geometry() == geometry {
+        return Ok(());
+    }
+    Err(BackendError(format!("the model is for {geometry}, not {}", batch.geometry())))
+}
+
 /// Answers at once that all moves are equal, so that a benchmark measures everything but the network.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NullBackend;
@@ -136,7 +143,7 @@ fn probe(geometry: Geometry, positions: usize) -> Batch {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Fp32Backend, Int8Backend, Kernel, Model, Shape};
+    use crate::{CpuBackend, FloatKernel, Fp32Backend, Int8Backend, Kernel, Model, Shape, WinogradBackend};
 
     /// Odd, wide and tiny boards, tile remainders, several action planes and extra actions.
     fn shapes() -> impl Iterator<Item = Shape> {
@@ -186,14 +193,49 @@ mod tests {
     }
 
     #[test]
+    fn every_float_kernel_matches_fp32() {
+        for shape in shapes() {
+            let (model, batch) = (Model::random("test", shape, 2), probe(shape.geometry, 37));
+            let expected = answers(&mut Fp32Backend::new(&model), &batch);
+            for kernel in FloatKernel::available() {
+                let found = answers(&mut WinogradBackend::new(&model, kernel), &batch);
+                assert_eq!(found.len(), 37);
+                for (a, b) in found.iter().zip(expected.iter()) {
+                    let mut pairs = a.logits.iter().zip(b.logits).chain([(&a.value, &b.value)]);
+                    assert!(pairs.all(|(a, b)| (a - b).abs() < 1e-4), "{kernel:?} {shape}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_grown_model_gives_the_same_answers() {
+        for shape in shapes() {
+            let (model, batch) = (Model::random("test", shape, 5), probe(shape.geometry, 3));
+            for (blocks, channels) in [(1, 0), (0, 16), (2, 32)] {
+                let larger =
+                    Shape { blocks: shape.blocks + blocks, channels: shape.channels + channels, ..shape };
+                let grown = model.grown(larger, 6).unwrap();
+                assert_eq!(
+                    answers(&mut Fp32Backend::new(&grown), &batch),
+                    answers(&mut Fp32Backend::new(&model), &batch)
+                );
+                assert!(grown.grown(shape, 6).is_err());
+            }
+        }
+    }
+
+    #[test]
     fn an_answer_does_not_depend_on_the_batch() {
         let shape = shapes().next().unwrap();
-        let mut backend = Int8Backend::new(&Model::random("test", shape, 3), Kernel::best());
-        let batch = probe(shape.geometry, 9);
-        for (position, expected) in batch.iter().zip(answers(&mut backend, &batch).iter()) {
-            let mut alone = Batch::new(shape.geometry);
-            alone.push(position);
-            assert_eq!(answers(&mut backend, &alone).get(0), expected);
+        for kind in CpuBackend::available() {
+            let (mut backend, batch) =
+                (kind.unchecked(&Model::random("test", shape, 3)), probe(shape.geometry, 9));
+            for (position, expected) in batch.iter().zip(answers(&mut *backend, &batch).iter()) {
+                let mut alone = Batch::new(shape.geometry);
+                alone.push(position);
+                assert_eq!(answers(&mut *backend, &alone).get(0), expected, "{kind}");
+            }
         }
     }
 

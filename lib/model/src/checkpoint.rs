@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, iter};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Model, ModelError,
+    Model, ModelError, Shape,
     file::{self, Header},
 };
 
@@ -64,7 +64,22 @@ impl Checkpoint {
         file::write(&header, iter::once(self.model.weights()).chain(self.slots.values().map(Vec::as_slice)))
     }
 
-    /// The weights being trained.
+    /// The same in a larger shape; see [`Model::grown`]. The slots in `like_weights` get the same new weights as the
+    /// model, and the others get zeros.
+    pub fn grown(&self, larger: Shape, seed: u64, like_weights: &[&str]) -> Result<Self, ModelError> {
+        let model = self.model.grown(larger, seed)?;
+        let grow = |(name, flat): (&String, &Vec<f32>)| {
+            let mut grown = model.weights().to_vec();
+            if !like_weights.contains(&name.as_str()) {
+                grown.fill(0.0);
+            }
+            self.model.shape().embed(flat, larger, &mut grown);
+            (name.clone(), grown)
+        };
+        Ok(Self { slots: self.slots.iter().map(grow).collect(), progress: self.progress, model })
+    }
+
+    /// The weights that play.
     pub fn model(&self) -> &Model {
         &self.model
     }

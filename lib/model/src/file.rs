@@ -53,6 +53,11 @@ impl FileHash {
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())
     }
+
+    /// Its first 64 bits.
+    pub fn prefix(&self) -> u64 {
+        u64::from_be_bytes(std::array::from_fn(|index| self.0[index]))
+    }
 }
 
 impl fmt::Display for FileHash {

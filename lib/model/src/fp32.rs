@@ -2,13 +2,19 @@
 
 use spar_encoding::{Answers, Batch, Encoded, Geometry, bits};
 
-use crate::{Backend, BackendError, Layer, Model, heads::Heads};
+use crate::{
+    Backend, BackendError, Layer, Model,
+    heads::{self, Heads},
+};
 
 /// Slow, simple and exact.
 pub struct Fp32Backend {
     geometry: Geometry,
     stem: Conv,
-    blocks: Vec<[Conv; 2]>,
+    /// `[squares, channels]`
+    squares: Vec<f32>,
+    /// Each with its pooling weights, `[channels, channels]`.
+    blocks: Vec<([Conv; 2], Vec<f32>)>,
     heads: Heads,
 }
 
@@ -62,22 +68,31 @@ pub(crate) fn unpack(geometry: Geometry, planes: &[u64]) -> Vec<f32> {
 impl Fp32Backend {
     /// Prepares a model.
     pub fn new(model: &Model) -> Self {
-        let block =
-            |index| [Layer::BlockIn(index), Layer::BlockOut(index)].map(|layer| Conv::new(model, layer));
+        let block = |index| {
+            let convs = [Layer::BlockIn(index), Layer::BlockOut(index)].map(|layer| Conv::new(model, layer));
+            (convs, model.layer(Layer::Pool(index)).0.to_vec())
+        };
         Self {
             geometry: model.shape().geometry,
             stem: Conv::new(model, Layer::Stem),
+            squares: model.layer(Layer::Squares).0.to_vec(),
             blocks: (0..model.shape().blocks).map(block).collect(),
             heads: Heads::new(model),
         }
     }
 
     fn tower(&self, position: Encoded<'_>) -> Vec<f32> {
-        let relu = |values: Vec<f32>| values.into_iter().map(|x| x.max(0.0)).collect::<Vec<f32>>();
-        let stem = relu(self.stem.apply(self.geometry, &unpack(self.geometry, position.planes)));
-        self.blocks.iter().fold(stem, |trunk, [first, second]| {
-            let branch = second.apply(self.geometry, &relu(first.apply(self.geometry, &trunk)));
-            relu(branch.iter().zip(trunk).map(|(branch, trunk)| branch + trunk).collect())
+        // The second term repeats for each square if it is only one square long.
+        let relu_of_sum = |a: Vec<f32>, b: &[f32]| -> Vec<f32> {
+            a.iter().zip(b.iter().cycle()).map(|(a, b)| (a + b).max(0.0)).collect()
+        };
+        let (geometry, mut mean) = (self.geometry, vec![0.0; self.stem.bias.len()]);
+        let stem = relu_of_sum(self.stem.apply(geometry, &unpack(geometry, position.planes)), &self.squares);
+        self.blocks.iter().fold(stem, |trunk, ([first, second], pool)| {
+            heads::mean(&trunk, &mut mean);
+            let pooled: Vec<f32> =
+                pool.chunks(mean.len()).map(|row| row.iter().zip(&mean).map(|(w, x)| w * x).sum()).collect();
+            relu_of_sum(second.apply(geometry, &relu_of_sum(first.apply(geometry, &trunk), &pooled)), &trunk)
         })
     }
 }

@@ -49,6 +49,20 @@ impl Linear {
     }
 }
 
+/// From `[rows, channels]` to `[channels]`.
+#[inline(always)]
+pub(crate) fn mean(rows: &[f32], mean: &mut [f32]) {
+    let (runs, stride, share) =
+        (rows.as_chunks::<RUN>().0, mean.len() / RUN, mean.len() as f32 / rows.len() as f32);
+    for (index, mean) in mean.as_chunks_mut::<RUN>().0.iter_mut().enumerate() {
+        let mut sums = [0.0; RUN];
+        for row in runs.chunks_exact(stride) {
+            sums = std::array::from_fn(|i| sums[i] + row[index][i]);
+        }
+        *mean = sums.map(|sum| sum * share);
+    }
+}
+
 impl Heads {
     pub fn new(model: &Model) -> Self {
         let shape = model.shape();
@@ -66,14 +80,8 @@ impl Heads {
     #[inline(always)]
     pub fn answer(&mut self, trunk: &[f32], legal: &[u64], answers: &mut Answers) {
         let Shape { geometry, channels, value_units, .. } = self.shape;
-        let (squares, runs) = (geometry.squares(), trunk.as_chunks::<RUN>().0);
-        for (index, pooled) in self.pooled.as_chunks_mut::<RUN>().0.iter_mut().enumerate() {
-            let mut sums = [0.0; RUN];
-            for run in runs[index..].iter().step_by(channels / RUN) {
-                sums = std::array::from_fn(|i| sums[i] + run[i]);
-            }
-            *pooled = sums.map(|sum| sum / squares as f32);
-        }
+        let squares = geometry.squares();
+        mean(trunk, &mut self.pooled);
         for (index, unit) in self.units[..value_units].iter_mut().enumerate() {
             *unit = self.hidden.output(index, &self.pooled).max(0.0);
         }

@@ -5,18 +5,23 @@
 
 mod backend;
 mod checkpoint;
+mod cpu;
 mod file;
 mod fp32;
+mod growth;
 mod heads;
 mod int8;
 mod model;
 mod onnx;
 mod shape;
+mod winograd;
 
 pub use backend::{Agreement, Backend, BackendError, NullBackend, checked};
 pub use checkpoint::{Checkpoint, Progress};
+pub use cpu::CpuBackend;
 pub use file::{FORMAT_VERSION, FileHash, ModelError};
 pub use fp32::Fp32Backend;
 pub use int8::{Int8Backend, Kernel};
 pub use model::Model;
 pub use shape::{Layer, Parameter, Shape};
+pub use winograd::{Backprop, FloatKernel, Outputs, WinogradBackend};

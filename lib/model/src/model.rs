@@ -45,7 +45,8 @@ impl Model {
                 Layer::Stem | Layer::BlockIn(_) | Layer::Hidden => 1.0,
                 // With nothing to normalise it, the tower's variance stays bounded only if each block starts small.
                 Layer::BlockOut(_) => 0.5 / (shape.blocks as f32).sqrt(),
-                Layer::Policy | Layer::Ownership | Layer::Value => head_gain,
+                Layer::Squares | Layer::Pool(_) => 0.5 * head_gain,
+                Layer::Policy | Layer::Ownership | Layer::Reply | Layer::Value => head_gain,
             };
             let fan_in: usize = parameter.dims[1..].iter().product();
             let deviation =
@@ -88,9 +89,7 @@ impl Model {
 
     /// A layer's weight and bias.
     pub(crate) fn layer(&self, layer: Layer) -> (&[f32], &[f32]) {
-        let mut parts = self.shape.parameters().into_iter().filter(|parameter| parameter.layer == layer);
-        let mut next = || &self.weights[parts.next().expect("the layer belongs to the shape").range];
-        (next(), next())
+        self.shape.layout().of(layer).map(|range| &self.weights[range]).into()
     }
 
     /// Fails unless it plays this game, encoded this way.
@@ -98,9 +97,12 @@ impl Model {
         expect_same((game, geometry), (&self.game, self.shape.geometry))
     }
 
-    /// Fails unless it plays this game and has this shape.
-    pub fn expect_shape(&self, game: &str, shape: Shape) -> Result<(), ModelError> {
-        expect_same((game, shape), (&self.game, self.shape))
+    /// Fails unless it plays this game, and has this shape or one that can grow into it.
+    pub fn expect_within(&self, game: &str, shape: Shape) -> Result<(), ModelError> {
+        expect_same(
+            (game, if self.shape.fits_within(shape) { self.shape } else { shape }),
+            (&self.game, self.shape),
+        )
     }
 }
 

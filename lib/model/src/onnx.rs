@@ -106,6 +106,12 @@ impl Graph {
         self.unary("Relu", &sums)
     }
 
+    fn activated_sum(&mut self, layer: Layer, input: &str, other: &str) -> String {
+        let sums = self.conv(layer, input);
+        let sums = self.op("Add", &[&sums, other], Vec::new());
+        self.unary("Relu", &sums)
+    }
+
     /// To `[N, outputs * squares]`.
     fn head(&mut self, layer: Layer, input: &str) -> String {
         let sums = self.conv(layer, input);
@@ -140,21 +146,27 @@ impl Model {
             float_data: data.into(),
             ..Tensor::default()
         };
-        for parameter in shape.parameters() {
+        for parameter in shape.parameters().into_iter().filter(|parameter| parameter.layer != Layer::Reply) {
             let mut dims: Vec<i64> = parameter.dims.iter().map(|&size| size as i64).collect();
             dims.resize(if parameter.is_bias() { 1 } else { 4 }, 1);
+            if parameter.layer == Layer::Squares {
+                dims = [1, geometry.rows, geometry.cols, shape.channels].map(|size| size as i64).into();
+            }
             graph.initializer.push(floats(parameter.name(), dims, &self.weights()[parameter.range]));
         }
         graph.initializer.push(floats("one".into(), Vec::new(), &[1.0]));
 
         let one_more_plane = graph.integers(&[0, 0, 0, 0, 0, 1, 0, 0]);
         let with_ones = graph.op("Pad", &["planes", &one_more_plane, "one"], Vec::new());
-        let mut trunk = graph.activated(Layer::Stem, &with_ones);
+        let channels_first =
+            Attribute { name: "perm".into(), i: None, ints: vec![0, 3, 1, 2], kind: ATTRIBUTE_INTS };
+        let squares = graph.op("Transpose", &[&format!("{}.weight", Layer::Squares)], vec![channels_first]);
+        let mut trunk = graph.activated_sum(Layer::Stem, &with_ones, &squares);
         for block in 0..shape.blocks {
-            let inner = graph.activated(Layer::BlockIn(block), &trunk);
-            let branch = graph.conv(Layer::BlockOut(block), &inner);
-            let sum = graph.op("Add", &[&branch, &trunk], Vec::new());
-            trunk = graph.unary("Relu", &sum);
+            let mean = graph.unary("GlobalAveragePool", &trunk);
+            let pooled = graph.op("Conv", &[&mean, &format!("{}.weight", Layer::Pool(block))], Vec::new());
+            let branch = graph.activated_sum(Layer::BlockIn(block), &trunk, &pooled);
+            trunk = graph.activated_sum(Layer::BlockOut(block), &branch, &trunk);
         }
         let pooled = graph.unary("GlobalAveragePool", &trunk);
         let hidden = graph.activated(Layer::Hidden, &pooled);

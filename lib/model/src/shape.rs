@@ -18,7 +18,7 @@ pub struct Shape {
     pub value_units: usize,
 }
 
-/// A layer: a weight and a bias.
+/// A layer: a weight and, unless it says otherwise, a bias.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layer {
     /// The input planes, then a plane of ones that shows where the board ends: `[channels, planes + 1, 3, 3]`.
@@ -27,10 +27,17 @@ pub enum Layer {
     BlockIn(usize),
     /// The second, whose output is added to the block's input: `[channels, channels, 3, 3]`.
     BlockOut(usize),
+    /// Added to the stem's output, so that the tower knows which square is which: `[squares, channels]`. No bias.
+    Squares,
+    /// From the mean of a block's input to an addition to its first bias, so that every square sees the whole
+    /// board: `[channels, channels]`. No bias.
+    Pool(usize),
     /// Each square's logits: `[action_planes, channels]`.
     Policy,
     /// Each square's final owner, before tanh: `[1, channels]`. Only training uses it.
     Ownership,
+    /// The logits of the next move but one: `[action_planes, channels]`. Only training uses it.
+    Reply,
     /// From the mean over the squares: `[value_units, channels]`.
     Hidden,
     /// The value before tanh, then the logits of the extra actions: `[1 + extra_actions, value_units]`.
@@ -43,6 +50,9 @@ impl fmt::Display for Layer {
             Self::Stem => f.write_str("stem"),
             Self::BlockIn(block) => write!(f, "blocks.{block}.conv1"),
             Self::BlockOut(block) => write!(f, "blocks.{block}.conv2"),
+            Self::Squares => f.write_str("squares"),
+            Self::Pool(block) => write!(f, "blocks.{block}.pool"),
+            Self::Reply => f.write_str("reply"),
             Self::Policy => f.write_str("policy"),
             Self::Ownership => f.write_str("ownership"),
             Self::Hidden => f.write_str("hidden"),
@@ -74,6 +84,17 @@ impl Parameter {
     }
 }
 
+/// Finds layers in the flat vector.
+pub(crate) struct Layout(Vec<Parameter>);
+
+impl Layout {
+    /// A layer's weight and its bias, which may be empty.
+    pub fn of(&self, layer: Layer) -> [Range<usize>; 2] {
+        let mut ranges = self.0.iter().filter(|parameter| parameter.layer == layer).map(|p| p.range.clone());
+        [ranges.next().expect("the layer belongs to the shape"), ranges.next().unwrap_or(0..0)]
+    }
+}
+
 impl Shape {
     /// Whether the sizes are within spar's limits.
     pub fn is_supported(&self) -> bool {
@@ -89,9 +110,12 @@ impl Shape {
         let layers = [(Layer::Stem, vec![channels, geometry.planes + 1, 3, 3])]
             .into_iter()
             .chain(tower.map(|layer| (layer, vec![channels, channels, 3, 3])))
+            .chain([(Layer::Squares, vec![geometry.squares(), channels])])
+            .chain((0..blocks).map(|block| (Layer::Pool(block), vec![channels, channels])))
             .chain([
                 (Layer::Policy, vec![geometry.action_planes, channels]),
                 (Layer::Ownership, vec![1, channels]),
+                (Layer::Reply, vec![geometry.action_planes, channels]),
                 (Layer::Hidden, vec![value_units, channels]),
                 (Layer::Value, vec![1 + geometry.extra_actions, value_units]),
             ]);
@@ -101,7 +125,26 @@ impl Shape {
             end += dims.iter().product::<usize>();
             Parameter { layer, dims, range: start..end }
         };
-        layers.flat_map(|(layer, dims)| [(layer, dims.clone()), (layer, vec![dims[0]])]).map(place).collect()
+        let tensors = |(layer, dims): (Layer, Vec<usize>)| {
+            let bias = (!matches!(layer, Layer::Squares | Layer::Pool(_))).then(|| (layer, vec![dims[0]]));
+            [(layer, dims)].into_iter().chain(bias)
+        };
+        layers.flat_map(tensors).map(place).collect()
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        Layout(self.parameters())
+    }
+
+    /// The multiplications and additions of one position, counted as for direct convolutions on a padded board.
+    pub fn operations(&self) -> usize {
+        let uses = |parameter: &Parameter| match parameter.layer {
+            _ if parameter.is_bias() => 0,
+            Layer::Squares => 0,
+            Layer::Pool(_) | Layer::Hidden | Layer::Value => 1,
+            _ => self.geometry.squares(),
+        };
+        self.parameters().iter().map(|parameter| 2 * parameter.range.len() * uses(parameter)).sum()
     }
 
     /// The length of the flat vector.

@@ -69,7 +69,12 @@ fn weights_that_are_not_finite_are_refused() {
 fn a_model_of_another_game_or_shape_says_so() {
     let other_game = model().expect_game("reversi", SHAPE.geometry).unwrap_err().to_string();
     assert!(other_game.contains("for tictactoe") && other_game.contains("for reversi"), "{other_game}");
+    let deeper = Shape { blocks: 2, ..SHAPE };
+    assert_eq!(model().expect_within("tictactoe", deeper), Ok(()));
+    assert!(
+        model().expect_within("tictactoe", Shape { value_units: SHAPE.value_units + 1, ..deeper }).is_err()
+    );
     let other_shape =
-        model().expect_shape("tictactoe", Shape { blocks: 2, ..SHAPE }).unwrap_err().to_string();
+        Model::random("tictactoe", deeper, 0).expect_within("tictactoe", SHAPE).unwrap_err().to_string();
     assert!(other_shape.contains("1x16") && other_shape.contains("2x16"), "{other_shape}");
 }

@@ -5,7 +5,7 @@ use std::{num::NonZero, sync::Arc};
 use lru::LruCache;
 use parking_lot::Mutex;
 use spar_encoding::{Answers, Batch};
-use spar_model::{Backend, FileHash, Int8Backend, Model};
+use spar_model::{Backend, CpuBackend, FileHash, Model};
 
 use crate::{Client, ClientError, Session, api::Role, frames};
 
@@ -39,7 +39,7 @@ impl InferenceSite {
     pub fn device(self) -> String {
         match self {
             Self::Server => "server".into(),
-            Self::Local => format!("int8-{}", spar_model::Kernel::best().name()),
+            Self::Local => CpuBackend::best().to_string(),
         }
     }
 }
@@ -98,7 +98,7 @@ struct Local {
 
 impl Inference for Local {
     fn evaluate(&mut self, model: FileHash, batch: &Batch, answers: &mut Answers) -> anyhow::Result<()> {
-        let load = || self.shared.download(model).map(|model| Int8Backend::load(&model));
+        let load = || self.shared.download(model).map(|model| CpuBackend::best().load(&model));
         Inference::evaluate(self.backends.try_get_or_insert_mut(model, load)?, model, batch, answers)?;
         anyhow::ensure!(answers.is_finite(), "model {model} gives outputs that are not finite");
         Ok(())

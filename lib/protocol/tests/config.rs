@@ -38,6 +38,8 @@ fn flags_beat_the_file_and_the_file_beats_the_games_defaults() {
     let config = resolve(file, &["seed=2", "selfplay.search=puct"]).unwrap();
     assert_eq!((config.seed, config.network.blocks, config.network.channels), (2, 5, 16));
     assert_eq!((config.replay.reuse, config.selfplay.search), (3.0, SearchKind::Puct));
+    let network = resolve(file, &["network={channels=48, value_units=8}"]).unwrap().network;
+    assert_eq!((network.blocks, network.channels, network.value_units), (5, 48, 8));
 }
 
 #[test]
@@ -86,6 +88,8 @@ fn an_error_names_the_place_and_the_culprit() {
         ("replay.reuse=", "replay.reuse cannot be \"\": it must be a number"),
         ("replay.max_positions=10", "must be at least replay.min_positions, which is 8000"),
         ("selfplay.search=minimax", "expected `gumbel` or `puct`"),
+        ("network={blokcs=3}", r#"did you mean "network.blocks"?"#),
+        ("network.max_channels=40", "a multiple of 16"),
         ("selfplay=3", "it is a section"),
         ("game=chess", "the games are reversi, reversi6, connect4, tictactoe"),
     ];

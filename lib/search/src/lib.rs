@@ -24,6 +24,7 @@
 //! ```
 
 mod baselines;
+mod cache;
 mod gumbel;
 mod puct;
 mod registry;
@@ -31,6 +32,7 @@ mod search;
 mod tree;
 
 pub use baselines::Baseline;
+pub use cache::{AnswerCache, CacheKey};
 pub use gumbel::Gumbel;
 pub use puct::Puct;
 pub use registry::{GameKind, Registry, UnknownGame};

@@ -110,7 +110,7 @@ impl TorchBackend {
         let positions = staging.upload.to_device_(device, Kind::Int64, true, false);
         let heads = self.network.forward(&self.unpacker.input(&positions));
         // This copy waits for the device, so the upload buffer is free again when it returns.
-        staging.download.copy_(&Tensor::cat(&[heads.value.unsqueeze(1), heads.policy], 1));
+        staging.download.copy_(&Tensor::cat(&[heads.value.tanh().unsqueeze(1), heads.policy], 1));
         self.results.resize(rows * outputs, 0.0);
         staging.download.copy_data(&mut self.results, rows * outputs);
     }

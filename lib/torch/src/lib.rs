@@ -5,7 +5,9 @@
 mod backend;
 mod device;
 mod network;
+mod yardsticks;
 
 pub use backend::{Precision, TorchBackend};
 pub use device::{Device, MissingDevice, set_threads};
 pub use network::{Network, Outputs, Unpacker, words};
+pub use yardsticks::{MatrixProduct, UsualTraining};

@@ -1,24 +1,26 @@
 //! The forward pass, as a function of one flat tensor of weights.
 
 use spar_encoding::{Batch, Geometry};
-use spar_model::Shape;
+use spar_model::{Layer, Shape};
 use tch::{Device, Kind, Tensor};
 
 /// A network's layers, cut from a flat tensor. Gradients flow back to that tensor, in its order.
 pub struct Network {
     shape: Shape,
-    /// Weight and bias, in the order of [`Shape::parameters`].
-    layers: Vec<(Tensor, Tensor)>,
+    /// Each layer's weight, and its bias if it has one.
+    layers: Vec<(Layer, Tensor, Option<Tensor>)>,
 }
 
-/// What the heads say, in fp32 and from the side of the player to move.
+/// What the heads say, in fp32, before any softmax or tanh, and from the side of the player to move.
 pub struct Outputs {
     /// Unmasked logits: `[batch, actions]`.
     pub policy: Tensor,
-    /// In -1..1: `[batch]`.
+    /// `[batch]`
     pub value: Tensor,
-    /// Each square's final owner in -1..1: `[batch, squares]`.
+    /// Each square's final owner: `[batch, squares]`.
     pub ownership: Tensor,
+    /// The logits of the move after this one: `[batch, action_planes * squares]`.
+    pub reply: Tensor,
 }
 
 /// tch has no memory-format argument, so lay the tensor out as NHWC and view it as NCHW.
@@ -32,42 +34,62 @@ impl Network {
         let parameters = shape.parameters();
         let sizes: Vec<i64> = parameters.iter().map(|parameter| parameter.range.len() as i64).collect();
         let pieces = weights.to_kind(kind).split_with_sizes(&sizes, 0);
-        let mut tensors = pieces.iter().zip(&parameters).map(|(piece, parameter)| {
+        let mut layers: Vec<(Layer, Tensor, Option<Tensor>)> = Vec::new();
+        for (piece, parameter) in pieces.iter().zip(&parameters) {
             let tensor =
                 piece.view(parameter.dims.iter().map(|&dim| dim as i64).collect::<Vec<_>>().as_slice());
-            if tensor.dim() == 4 { channels_last(&tensor) } else { tensor }
-        });
-        Self { shape, layers: std::iter::from_fn(|| tensors.next().zip(tensors.next())).collect() }
+            match layers.last_mut() {
+                Some((.., bias)) if parameter.is_bias() => *bias = Some(tensor),
+                _ => layers.push((
+                    parameter.layer,
+                    if tensor.dim() == 4 { channels_last(&tensor) } else { tensor },
+                    None,
+                )),
+            }
+        }
+        Self { shape, layers }
+    }
+
+    fn layer(&self, wanted: Layer) -> (&Tensor, Option<&Tensor>) {
+        let (_, weight, bias) =
+            self.layers.iter().find(|(layer, ..)| *layer == wanted).expect("it belongs to the shape");
+        (weight, bias.as_ref())
     }
 
     /// Runs the output of [`Unpacker::input`].
     pub fn forward(&self, input: &Tensor) -> Outputs {
-        let conv = |x: &Tensor, (weight, bias): &(Tensor, Tensor)| x.conv2d(weight, Some(bias), 1, 1, 1, 1);
-        let linear = |x: &Tensor, (weight, bias): &(Tensor, Tensor)| x.linear(weight, Some(bias));
-        let [stem, tower @ .., policy, ownership, hidden, value] = self.layers.as_slice() else {
-            unreachable!("every shape has a stem and four head layers")
+        let Geometry { rows, cols, action_planes, .. } = self.shape.geometry;
+        let conv = |x: &Tensor, layer| x.conv2d(self.layer(layer).0, self.layer(layer).1, 1, 1, 1, 1);
+        let linear = |x: &Tensor, layer| x.linear(self.layer(layer).0, self.layer(layer).1);
+        // To [batch, squares, channels], with no copy.
+        let by_square = |x: &Tensor| x.permute([0, 2, 3, 1]).flatten(1, 2);
+        let mean = |x: &Tensor| by_square(x).mean_dim(1, false, None);
+        let relu_of_sum = |mut x: Tensor, other: &Tensor| {
+            x += other;
+            x.relu_()
         };
-        let trunk = tower.chunks(2).fold(conv(input, stem).relu_(), |trunk, block| {
-            let mut branch = conv(&conv(&trunk, &block[0]).relu_(), &block[1]);
-            branch += trunk;
-            branch.relu_()
-        });
-        // [batch, squares, channels], with no copy.
-        let trunk = trunk.permute([0, 2, 3, 1]).flatten(1, 2);
-        // One product serves both heads that work square by square: [batch, action_planes + 1, squares].
-        let both = (Tensor::cat(&[&policy.0, &ownership.0], 0), Tensor::cat(&[&policy.1, &ownership.1], 0));
-        let by_square = linear(&trunk, &both).to_kind(Kind::Float).transpose(1, 2);
+        let squares =
+            self.layer(Layer::Squares).0.view([1, rows as i64, cols as i64, -1]).permute([0, 3, 1, 2]);
+        let trunk =
+            (0..self.shape.blocks).fold(relu_of_sum(conv(input, Layer::Stem), &squares), |trunk, block| {
+                let pooled = linear(&mean(&trunk), Layer::Pool(block)).unsqueeze(2).unsqueeze(3);
+                let branch = relu_of_sum(conv(&trunk, Layer::BlockIn(block)), &pooled);
+                relu_of_sum(conv(&branch, Layer::BlockOut(block)), &trunk)
+            });
+        // One product serves the heads that work square by square: [batch, 2 * action_planes + 1, squares].
+        let heads = [Layer::Policy, Layer::Ownership, Layer::Reply].map(|layer| self.layer(layer));
+        let (weight, biases) =
+            (Tensor::cat(&heads.map(|head| head.0), 0), heads.iter().filter_map(|head| head.1));
+        let bias = Tensor::cat(&biases.collect::<Vec<_>>(), 0);
+        let local = by_square(&trunk).linear(&weight, Some(bias)).to_kind(Kind::Float).transpose(1, 2);
         // [batch, 1 + extra_actions]
-        let pooled =
-            linear(&linear(&trunk.mean_dim(1, false, None), hidden).relu_(), value).to_kind(Kind::Float);
-        let planes = self.shape.geometry.action_planes as i64;
+        let pooled = linear(&linear(&mean(&trunk), Layer::Hidden).relu_(), Layer::Value).to_kind(Kind::Float);
+        let planes = action_planes as i64;
         Outputs {
-            policy: Tensor::cat(
-                &[by_square.narrow(1, 0, planes).flatten(1, 2), pooled.slice(1, 1, None, 1)],
-                1,
-            ),
-            value: pooled.select(1, 0).tanh(),
-            ownership: by_square.select(1, planes).tanh(),
+            policy: Tensor::cat(&[local.narrow(1, 0, planes).flatten(1, 2), pooled.slice(1, 1, None, 1)], 1),
+            value: pooled.select(1, 0),
+            ownership: local.select(1, planes),
+            reply: local.narrow(1, planes + 1, planes).flatten(1, 2),
         }
     }
 }

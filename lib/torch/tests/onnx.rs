@@ -33,9 +33,11 @@ fn onnx_runtime_gives_libtorchs_outputs() {
             let input = Tensor::cat(&[&planes, &planes.narrow(1, 0, 1).ones_like()], 1);
             let expected = Network::new(model.shape(), &Tensor::from_slice(model.weights()), Kind::Float)
                 .forward(&input);
-            for (name, expected) in
-                [("policy", expected.policy), ("value", expected.value), ("ownership", expected.ownership)]
-            {
+            for (name, expected) in [
+                ("policy", expected.policy),
+                ("value", expected.value.tanh()),
+                ("ownership", expected.ownership.tanh()),
+            ] {
                 let found = Tensor::read_npy(dir.path().join(format!("{name}.npy"))).unwrap();
                 assert_eq!(found.size(), expected.size(), "{name}");
                 let error = (found - expected).abs().max().double_value(&[]);

@@ -64,7 +64,7 @@ struct Upload {
 fn unpack(run: &Run, body: &Bytes) -> Result<Upload> {
     let Publication { header, model, checkpoint } =
         Publication::decode(body).map_err(Refusal::bad_request)?;
-    let fits = |model: &Model| model.expect_shape(&run.config.game, run.shape());
+    let fits = |model: &Model| model.expect_within(&run.config.game, run.shape());
     let unusable = |what: &'static str| {
         move |why: ModelError| Refusal::bad_request(format!("cannot use the {what}: {why}"))
     };

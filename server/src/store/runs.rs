@@ -110,6 +110,7 @@ impl Summary {
             report: self.newest.report,
             seconds_left: None,
             rates: Rates::default(),
+            time: None,
             workers: Vec::new(),
         }
     }

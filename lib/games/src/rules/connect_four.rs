@@ -8,6 +8,8 @@ use crate::{Action, Game, Outcome, Player, Solver, Symmetry, solve::ConnectFourS
 const COLS: usize = 7;
 const BOARD: u64 = columns(ConnectFour::GEOMETRY, 0, 6);
 const BOTTOM_ROW: u64 = 0x7f << 35;
+/// Counted from the bottom. If the columns fill up by turns, these go to the first player.
+const ODD_ROWS: u64 = BOTTOM_ROW | BOTTOM_ROW >> (2 * COLS) | BOTTOM_ROW >> (4 * COLS);
 /// The bit distance between neighbours in each direction, and the squares at which a line of four can start.
 const LINES: [(usize, u64); 4] = [
     (1, columns(ConnectFour::GEOMETRY, 0, 3)),
@@ -18,7 +20,8 @@ const LINES: [(usize, u64); 4] = [
 
 /// Connect Four. An action is the square on which the piece lands, and its name is the column, 1 to 7.
 ///
-/// Planes: own pieces, the opponent's, and the squares on which a piece would land.
+/// Planes: own pieces, the opponent's, the squares on which a piece would land, those that would complete a line of
+/// ours and of theirs, all empty squares if the first player is to move, and the empty squares on the mover's rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ConnectFour(Sides);
 
@@ -60,7 +63,7 @@ impl ConnectFour {
 
 impl Game for ConnectFour {
     const NAME: &'static str = "connect4";
-    const GEOMETRY: Geometry = Geometry::placement(6, COLS, 3);
+    const GEOMETRY: Geometry = Geometry::placement(6, COLS, 7);
     const MAX_MOVES: usize = 42;
     const SYMMETRIES: &'static [Symmetry] = &[Symmetry::IDENTITY, Symmetry::MIRROR];
 
@@ -89,7 +92,17 @@ impl Game for ConnectFour {
     }
 
     fn write_planes(&self, planes: &mut [u64]) {
-        planes.copy_from_slice(&[self.0.own, self.0.other, self.landing_squares()]);
+        let Sides { own, other, to_move } = self.0;
+        let (empty, is_first) = (BOARD & !(own | other), to_move == Player::First);
+        planes.copy_from_slice(&[
+            own,
+            other,
+            self.landing_squares(),
+            Self::threats(own, other),
+            Self::threats(other, own),
+            if is_first { empty } else { 0 },
+            empty & if is_first { ODD_ROWS } else { !ODD_ROWS },
+        ]);
     }
 
     fn owner(&self, square: usize) -> Option<Player> {

@@ -1,5 +1,7 @@
 //! Reversi from the standard crossed start, on an even board of at most 8x8.
 
+mod features;
+
 use std::cmp::Ordering;
 
 use spar_encoding::Geometry;
@@ -14,7 +16,8 @@ pub type Reversi6 = Reversi<6>;
 
 /// Reversi on `N` by `N` squares. Black is [`Player::First`].
 ///
-/// Planes: own discs, the opponent's, own legal moves, and the moves that the opponent would have.
+/// Planes: own discs, the opponent's, own legal moves, the moves that the opponent would have, discs that either side
+/// could turn now, discs that can never be turned, empty regions of odd size, and all empty squares if their number is odd.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reversi<const N: usize> {
     discs: Sides,
@@ -69,18 +72,24 @@ impl<const N: usize> Reversi<N> {
         Self { discs, moves }
     }
 
+    /// The runs of `through` that start beside a square of `from`: up an axis, and down it.
+    #[inline(always)]
+    fn runs(from: u64, through: u64, shift: usize) -> [u64; 2] {
+        // By single steps, and then by double ones.
+        let (up_pairs, down_pairs) = (through & through << shift, through & through >> shift);
+        let (mut up, mut down) = (from << shift & through, from >> shift & through);
+        (up, down) = (up | up << shift & through, down | down >> shift & through);
+        for _ in 0..2 {
+            (up, down) = (up | up << (2 * shift) & up_pairs, down | down >> (2 * shift) & down_pairs);
+        }
+        [up, down]
+    }
+
     #[inline]
     pub(crate) fn moves_of(own: u64, other: u64) -> u64 {
         let mut moves = 0;
         for (shift, flippable) in Self::AXES {
-            // Runs of the opponent's discs that start at one of ours: by single steps, and then by double ones.
-            let through = other & flippable;
-            let (up_pairs, down_pairs) = (through & through << shift, through & through >> shift);
-            let (mut up, mut down) = (own << shift & through, own >> shift & through);
-            (up, down) = (up | up << shift & through, down | down >> shift & through);
-            for _ in 0..2 {
-                (up, down) = (up | up << (2 * shift) & up_pairs, down | down >> (2 * shift) & down_pairs);
-            }
+            let [up, down] = Self::runs(own, other & flippable, shift);
             moves |= up << shift | down >> shift;
         }
         moves & !(own | other) & Self::BOARD
@@ -120,7 +129,7 @@ impl<const N: usize> Game for Reversi<N> {
         4 => "reversi4",
         _ => panic!("a Reversi board has 4, 6 or 8 squares a side"),
     };
-    const GEOMETRY: Geometry = Geometry::placement(N, N, 4);
+    const GEOMETRY: Geometry = Geometry::placement(N, N, 8);
     const MAX_MOVES: usize = N * N - 4;
     const SYMMETRIES: &'static [Symmetry] = &Symmetry::ALL;
 
@@ -156,7 +165,17 @@ impl<const N: usize> Game for Reversi<N> {
 
     fn write_planes(&self, planes: &mut [u64]) {
         let Sides { own, other, .. } = self.discs;
-        planes.copy_from_slice(&[own, other, self.moves, Self::moves_of(other, own)]);
+        let empty = Self::BOARD & !(own | other);
+        planes.copy_from_slice(&[
+            own,
+            other,
+            self.moves,
+            Self::moves_of(other, own),
+            Self::flippable(own, other),
+            Self::stable(own, other),
+            Self::odd_regions(empty),
+            if empty.count_ones() % 2 == 1 { empty } else { 0 },
+        ]);
     }
 
     fn owner(&self, square: usize) -> Option<Player> {

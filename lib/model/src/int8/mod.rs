@@ -1,4 +1,4 @@
-//! The int8 backend: the default on a CPU.
+//! The int8 backend: the default on a CPU with VNNI.
 //!
 //! Weights are quantised to 8 bits for each output channel. Activations are quantised to 7 bits for each
 //! position and layer, as they are computed, so a model needs no calibration and nothing is ever clipped.
@@ -15,7 +15,7 @@ pub use kernel::Kernel;
 use spar_encoding::{Answers, Batch};
 
 use self::tower::Tower;
-use crate::{Backend, BackendError, Fp32Backend, Model, checked};
+use crate::{Backend, BackendError, Model, backend::expect_geometry};
 
 /// A model quantised for one thread.
 pub struct Int8Backend {
@@ -28,26 +28,11 @@ impl Int8Backend {
     pub fn new(model: &Model, kernel: Kernel) -> Self {
         Self { tower: Tower::new(model), kernel }
     }
-
-    /// The fastest kernel of this CPU if it passes its check against fp32, and fp32 otherwise.
-    pub fn load(model: &Model) -> Box<dyn Backend> {
-        checked(
-            Box::new(Self::new(model, Kernel::best())),
-            Box::new(Fp32Backend::new(model)),
-            model.shape().geometry,
-        )
-    }
 }
 
 impl Backend for Int8Backend {
     fn evaluate(&mut self, batch: &Batch, answers: &mut Answers) -> Result<(), BackendError> {
-        if batch.geometry() != self.tower.geometry() {
-            return Err(BackendError(format!(
-                "the model is for {}, not {}",
-                self.tower.geometry(),
-                batch.geometry()
-            )));
-        }
+        expect_geometry(self.tower.geometry(), batch)?;
         answers.clear();
         self.kernel.run(&mut self.tower, batch, answers);
         Ok(())

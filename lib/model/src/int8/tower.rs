@@ -10,7 +10,7 @@ use spar_encoding::{Answers, Batch, Geometry, bits};
 use super::conv::{Lanes, QuantisedConv};
 use crate::{
     Layer, Model, Shape, fp32,
-    heads::{Heads, RUN},
+    heads::{self, Heads, RUN},
 };
 
 /// One cache line of channels.
@@ -33,18 +33,40 @@ struct QuantisedLayer {
     conv: QuantisedConv,
     /// `[channels]`
     bias: Vec<Run<f32>>,
+    /// What each channel's mean adds to the bias: `[channels, channels]`. Only a block's first layer has it.
+    pool: Vec<Run<f32>>,
+}
+
+impl QuantisedLayer {
+    #[inline(always)]
+    fn pooled_bias(&self, mean: &[f32], bias: &mut [Run<f32>]) {
+        for (index, (pooled, own)) in bias.iter_mut().zip(&self.bias).enumerate() {
+            // Four sums, so that each addition need not wait for the last.
+            let mut sums = [own.0, [0.0; RUN], [0.0; RUN], [0.0; RUN]];
+            for (rows, means) in self.pool.chunks_exact(4 * self.bias.len()).zip(mean.as_chunks::<4>().0) {
+                for part in 0..4 {
+                    let row = rows[part * self.bias.len() + index].0;
+                    sums[part] = array::from_fn(|i| sums[part][i] + row[i] * means[part]);
+                }
+            }
+            pooled.0 = array::from_fn(|i| (sums[0][i] + sums[1][i]) + (sums[2][i] + sums[3][i]));
+        }
+    }
 }
 
 /// A quantised model with the buffers for one position, which stay in the first-level cache.
 pub(super) struct Tower {
     geometry: Geometry,
     stem: QuantisedLayer,
-    /// The stem's output on an empty board: its bias, and what the plane of ones adds. `[squares, channels]`
+    /// The stem's output on an empty board: its biases, and what the plane of ones adds. `[squares, channels]`
     empty_board: Vec<Run<f32>>,
     blocks: Vec<[QuantisedLayer; 2]>,
     heads: Heads,
     /// The next convolution's input: `[squares, inputs]`.
     bytes: Vec<u8>,
+    /// These two are `[channels]`.
+    mean: Vec<f32>,
+    bias: Vec<Run<f32>>,
     /// These three are `[squares, channels]`.
     sums: Vec<Run<i32>>,
     trunk: Vec<Run<f32>>,
@@ -57,9 +79,15 @@ impl Tower {
         let quantise = |layer, inputs| {
             let (weight, bias) = model.layer(layer);
             let conv = QuantisedConv::new(weight, channels, inputs, (geometry.rows, geometry.cols));
-            QuantisedLayer { conv, bias: Run::split(bias) }
+            let pool =
+                if let Layer::BlockIn(block) = layer { model.layer(Layer::Pool(block)).0 } else { &[] };
+            let transposed: Vec<f32> =
+                (0..pool.len()).map(|i| pool[i % channels * channels + i / channels]).collect();
+            QuantisedLayer { conv, bias: Run::split(bias), pool: Run::split(&transposed) }
         };
         let empty = fp32::unpack(geometry, &vec![0; geometry.input_words()]);
+        let mut empty_board = fp32::Conv::new(model, Layer::Stem).apply(geometry, &empty);
+        empty_board.iter_mut().zip(model.layer(Layer::Squares).0).for_each(|(sum, own)| *sum += own);
         let runs = geometry.squares() * channels / RUN;
         Self {
             geometry,
@@ -67,12 +95,14 @@ impl Tower {
                 bias: vec![Run::default(); channels / RUN],
                 ..quantise(Layer::Stem, geometry.planes)
             },
-            empty_board: Run::split(&fp32::Conv::new(model, Layer::Stem).apply(geometry, &empty)),
+            empty_board: Run::split(&empty_board),
             blocks: (0..blocks)
                 .map(|b| [Layer::BlockIn(b), Layer::BlockOut(b)].map(|l| quantise(l, channels)))
                 .collect(),
             heads: Heads::new(model),
             bytes: vec![0; geometry.squares() * channels.max(geometry.planes.next_multiple_of(4))],
+            mean: vec![0.0; channels],
+            bias: vec![Run::default(); channels / RUN],
             sums: vec![Run::default(); runs],
             trunk: vec![Run::default(); runs],
             branch: vec![Run::default(); runs],
@@ -99,9 +129,17 @@ impl Tower {
                 // SAFETY: the caller has the instruction set.
                 unsafe { layer.conv.apply::<V>(&self.bytes, &mut self.sums) };
                 let (top, output) = if index % 2 == 0 {
-                    (activate::<true>(layer, step, &self.sums, &mut self.trunk), &self.trunk)
+                    (
+                        activate::<true>(&layer.conv, &layer.bias, step, &self.sums, &mut self.trunk),
+                        &self.trunk,
+                    )
                 } else {
-                    (activate::<false>(layer, step, &self.sums, &mut self.branch), &self.branch)
+                    heads::mean(flatten(&self.trunk), &mut self.mean);
+                    layer.pooled_bias(&self.mean, &mut self.bias);
+                    (
+                        activate::<false>(&layer.conv, &self.bias, step, &self.sums, &mut self.branch),
+                        &self.branch,
+                    )
                 };
                 if index < last {
                     step = quantise(flatten(output), top, &mut self.bytes);
@@ -126,15 +164,16 @@ impl Tower {
 /// Returns the largest result.
 #[inline(always)]
 fn activate<const ADD: bool>(
-    layer: &QuantisedLayer,
+    conv: &QuantisedConv,
+    bias: &[Run<f32>],
     step: f32,
     sums: &[Run<i32>],
     output: &mut [Run<f32>],
 ) -> f32 {
-    let stride = layer.bias.len();
+    let stride = bias.len();
     // Floats that are not negative order like their bits, and integer maxima vectorise.
     let mut top = [0; RUN];
-    for (run, (scale, bias)) in layer.conv.scales.iter().zip(&layer.bias).enumerate() {
+    for (run, (scale, bias)) in conv.scales.iter().zip(bias).enumerate() {
         let (scale, bias) = (scale.0.map(|scale| scale * step), bias.0);
         for (sums, output) in sums.chunks_exact(stride).zip(output.chunks_exact_mut(stride)) {
             let (sums, old) = (sums[run].0, output[run].0);

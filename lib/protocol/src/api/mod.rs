@@ -188,15 +188,19 @@ pub struct Welcome {
 
 /// `POST /workers/{id}/heartbeat`: the work done since joining.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Work {
     /// Positions evaluated by a network.
     pub evaluations: u64,
+    /// Positions answered from the cache instead.
+    pub cached: u64,
     /// Games finished.
     pub games: u64,
     /// Samples trained on.
     pub samples: u64,
+    /// Seconds at work, summed over its threads. Waiting for games, a core or the server does not count.
+    pub busy_seconds: f64,
     /// The seconds that this worker expects to need once training ends. `--time` sets them aside.
-    #[serde(default)]
     pub closing_seconds: f64,
 }
 
@@ -294,6 +298,7 @@ pub struct Tenure {
 
 /// Mean losses, unweighted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Losses {
     /// The policy's cross-entropy, in nats.
     pub policy: f64,
@@ -301,6 +306,8 @@ pub struct Losses {
     pub value: f64,
     /// The ownership's squared error.
     pub ownership: f64,
+    /// The cross-entropy of the move after this one.
+    pub reply: f64,
 }
 
 /// What the optimizer measured on the way to a generation.
@@ -386,10 +393,27 @@ pub struct MatchInfo {
 pub struct Rates {
     /// Positions evaluated.
     pub evaluations: f64,
+    /// Positions answered from the cache instead.
+    pub cached: f64,
     /// Games finished.
     pub games: f64,
     /// Samples trained on.
     pub samples: f64,
+    /// Seconds at work: the number of cores that are kept busy.
+    pub busy: f64,
+}
+
+/// Where the time has gone since the server started. Work is in seconds, summed over all workers' threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TimeSpent {
+    /// By the clock.
+    pub elapsed: f64,
+    /// Playing training games.
+    pub selfplay: f64,
+    /// Training, validating and publishing.
+    pub training: f64,
+    /// Gating and rating.
+    pub evaluation: f64,
 }
 
 /// A worker that has been heard from lately.
@@ -440,6 +464,8 @@ pub struct Status {
     pub seconds_left: Option<f64>,
     /// Self-play's and the optimizer's rates, summed over the workers.
     pub rates: Rates,
+    /// Where the time has gone, while a server is running.
+    pub time: Option<TimeSpent>,
     /// The live workers.
     pub workers: Vec<WorkerInfo>,
 }

@@ -1,6 +1,7 @@
 //! A run's one TOML config. The server owns it and hands it to the other roles.
 
 mod declare;
+mod growth;
 mod layers;
 mod settings;
 mod source;
@@ -10,19 +11,11 @@ use std::fmt::Write;
 pub use layers::{ConfigError, Hardware, Overrides};
 pub use settings::*;
 pub use source::Source;
-use spar_encoding::Geometry;
-use spar_model::Shape;
 
 /// The version of the config format that this build writes.
 pub const FORMAT_VERSION: u32 = 1;
 
 impl Config {
-    /// The network's shape on a game's board.
-    pub fn shape(&self, geometry: Geometry) -> Shape {
-        let Network { blocks, channels, value_units } = self.network;
-        Shape { geometry, blocks, channels, value_units }
-    }
-
     /// Gumbel search as configured, with this scale of noise at the root.
     pub fn gumbel_search(&self, noise: f32) -> spar_search::Gumbel {
         let Gumbel { root_moves, visit_offset, value_scale } = self.gumbel;

@@ -16,29 +16,43 @@ config! {
         seed: u64 = 0;
     }
 
-    /// The network's size. Fixed once the run exists.
+    /// The network's size, and how it grows. Fixed once the run exists.
     [network] Network {
-        /// Residual blocks. A small network learns fastest at first; a large one ends up stronger.
-        blocks: usize = 4, in 1..=64;
-        /// Channels in each block; a multiple of 16. Twice as many cost four times as much.
+        /// Residual blocks at the start. A small network learns fastest at first; a large one ends up stronger.
+        blocks: usize = 2, in 1..=64;
+        /// Channels at the start; a multiple of 16. Twice as many cost four times as much.
         channels: usize = 32, in 16..=512;
         /// Units in the value head's hidden layer.
         value_units: usize = 64, in 1..=1024;
+        /// The network grows by a size, keeping what it knows, once the run has trained this many samples for each of
+        /// its weights. It does not grow in the second half of a bounded run. 0 keeps the first size.
+        growth: f64 = 30.0, in 0.0..=1_000_000.0;
+        /// It gains no blocks beyond this many.
+        max_blocks: usize = 8, in 1..=64;
+        /// It gains no channels beyond this many; a multiple of 16.
+        max_channels: usize = 96, in 16..=512;
     }
 
     /// How training games are played.
     [selfplay] SelfPlay {
         /// "gumbel" learns from few simulations. "puct" is AlphaZero's search and needs a hundred or more.
         search: SearchKind = SearchKind::Gumbel;
-        /// Simulations a move. More give better targets and fewer games.
-        simulations: u32 = 32, in 2..=100_000;
-        /// Games that each thread plays at once, which is also the size of its requests.
+        /// Simulations a move, at least. More give better targets and fewer games.
+        simulations: u32 = 16, in 2..=100_000;
+        /// They rise to this times the cube root of the run's positions: 0.25 gives 25 at a million. 0 keeps them fixed.
+        simulation_growth: f64 = 0.25, in 0.0..=100.0;
+        /// The game's exact solver takes over where it expects to need fewer nodes than this: in Reversi, 30,000 is
+        /// the last 13 moves. That is quicker than searching, and its targets are the truth. 0 never uses it.
+        solver_nodes: u64 = 30_000, in 0..=10_000_000;
+        /// Network answers that each thread remembers, at about 80 bytes each. 0 turns the cache off.
+        cache: usize = 65_536, in 0..=16_777_216;
+        /// Games that each thread plays at once. With --inference server, half of them make up a request.
         /// More fill a GPU better; fewer finish sooner, so that training sees fresher games.
         games_per_thread: usize = 64, in 1..=4096;
-        /// This many first moves of a game may be random, to vary the openings.
-        opening_moves: usize = 5, in 0..=1000;
-        /// The chance that each of those moves is random.
-        opening_randomness: f64 = 0.5, in 0.0..=1.0;
+        /// A game starts with up to this many random moves, each number being as likely.
+        opening_moves: usize = 8, in 0..=1000;
+        /// This share of games instead branches off a recent one, with one random move in its first two thirds.
+        branch_share: f64 = 0.4, in 0.0..=1.0;
         /// "newest" plays the latest generation unless the gate has shown it to be worse, since fresh weights
         /// matter most. "champion" plays only what has passed the gate, as AlphaGo Zero did.
         follow: Follow = Follow::Newest;
@@ -51,7 +65,7 @@ config! {
         /// A move's value, in -1..1, counts as (visit_offset + most visits) * value_scale logits.
         visit_offset: f64 = 50.0, in 0.0..=10_000.0;
         /// Higher trusts the search more and the network's prior less.
-        value_scale: f64 = 0.2, in 0.001..=100.0;
+        value_scale: f64 = 0.6, in 0.001..=100.0;
     }
 
     /// PUCT search, when self-play uses it.
@@ -75,18 +89,18 @@ config! {
     /// Which positions are trained on, and how often.
     [replay] Replay {
         /// At most this many samples are trained for each position played. Much more overfits, and strength falls.
-        reuse: f64 = 3.0, in 0.01..=1000.0;
+        reuse: f64 = 4.0, in 0.01..=1000.0;
         /// Batches are drawn from this newest share of all positions played.
         window_share: f64 = 0.25, in 0.001..=1.0;
         /// The window is at least this many positions, once there are so many.
         min_positions: u64 = 8000, in 1..=1_000_000_000;
-        /// It is at most this many. A Reversi position takes about 100 bytes.
+        /// It is at most this many. A Reversi position takes about 140 bytes.
         max_positions: u64 = 4_000_000, in 1..=1_000_000_000;
         /// This share of whole games is never trained on, and gives the validation losses.
         validation_share: f64 = 0.02, in 0.0..=0.5;
         /// Going backwards from the result, each move mixes this much of its search's value into the value
         /// target. 0 trains on the bare result, which is unbiased but noisy.
-        value_blend: f64 = 0.15, in 0.0..=1.0;
+        value_blend: f64 = 0.08, in 0.0..=1.0;
     }
 
     /// The optimizer: Muon for the tower, and AdamW for the rest.
@@ -107,11 +121,16 @@ config! {
         max_gradient_norm: f64 = 4.0, in 0.001..=1_000_000.0;
         /// The weight of the policy's cross-entropy in the loss.
         policy_weight: f64 = 1.0, in 0.0..=1000.0;
-        /// The weight of the value's squared error.
-        value_weight: f64 = 2.0, in 0.0..=1000.0;
-        /// The weight of the squared error in predicting each square's final owner.
+        /// The weight of the value's.
+        value_weight: f64 = 3.0, in 0.0..=1000.0;
+        /// The weight of predicting each square's final owner.
         ownership_weight: f64 = 2.0, in 0.0..=1000.0;
-        /// "fp32", "bf16", or "auto" for bf16 on a CPU that has instructions for it. Weights are kept in fp32.
+        /// The weight of predicting the next position's policy.
+        reply_weight: f64 = 0.5, in 0.0..=1000.0;
+        /// A generation's weights are a running average over about this share of the steps so far. 0 takes the last.
+        average_share: f64 = 0.02, in 0.0..=1.0;
+        /// "auto" is fp32: on spar's own kernels on a CPU, and on libtorch on a GPU. "fp32" and "bf16" are libtorch's
+        /// on any device. Weights are kept in fp32.
         precision: TrainingPrecision = TrainingPrecision::Auto;
     }
 
@@ -213,11 +232,11 @@ pub enum Follow {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum TrainingPrecision {
-    /// bf16 on a CPU that has instructions for it, and fp32 elsewhere.
+    /// 32-bit floats, on spar's own kernels if the device is a CPU.
     Auto,
-    /// 32-bit floats.
+    /// 32-bit floats, on libtorch.
     Fp32,
-    /// 16-bit brain floats.
+    /// 16-bit brain floats, on libtorch.
     Bf16,
 }
 
@@ -260,12 +279,21 @@ impl Config {
         )?;
         require(self.network.channels.is_multiple_of(16), "network.channels", "a multiple of 16".into())?;
         require(
+            self.network.max_channels.is_multiple_of(16),
+            "network.max_channels",
+            "a multiple of 16".into(),
+        )?;
+        require(
             replay.max_positions >= replay.min_positions,
             "replay.max_positions",
             format!("at least replay.min_positions, which is {}", replay.min_positions),
         )?;
         require(
-            training.policy_weight + training.value_weight + training.ownership_weight > 0.0,
+            training.policy_weight
+                + training.value_weight
+                + training.ownership_weight
+                + training.reply_weight
+                > 0.0,
             "training.policy_weight",
             "above 0 while the other loss weights are 0".into(),
         )

@@ -69,10 +69,22 @@ impl Source {
         }
     }
 
-    /// Adds one setting from a flag. Text that is not a TOML value is taken as a string, so it needs no quotes.
+    /// Adds one setting from a flag, or an inline table of a section's. Text that is not a TOML value is taken as a
+    /// string, so it needs no quotes.
     pub fn set(&mut self, flag: &str, key: &str, value: &str) {
         let value = value.trim().parse().unwrap_or_else(|_| Value::String(value.trim().to_owned()));
-        self.0.push(Assignment { key: key.trim().to_owned(), value, origin: flag.to_owned() });
+        let key = key.trim();
+        let entries = match value {
+            Value::Table(section) if !section.is_empty() => {
+                section.into_iter().map(|(name, value)| (format!("{key}.{name}"), value)).collect()
+            }
+            value => vec![(key.to_owned(), value)],
+        };
+        self.0.extend(entries.into_iter().map(|(key, value)| Assignment {
+            key,
+            value,
+            origin: flag.to_owned(),
+        }));
     }
 }
 

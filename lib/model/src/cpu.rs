@@ -1,0 +1,60 @@
+//! Which backend is fastest on this CPU.
+
+use std::fmt;
+
+use crate::{Backend, FloatKernel, Fp32Backend, Int8Backend, Kernel, Model, WinogradBackend, checked};
+
+/// A way to run networks on this CPU.
+#[derive(Clone, Copy, Debug)]
+pub enum CpuBackend {
+    /// Direct convolutions on bytes.
+    Int8(Kernel),
+    /// Winograd's convolutions on floats.
+    Winograd(FloatKernel),
+}
+
+impl CpuBackend {
+    /// Every one that this CPU can run.
+    pub fn available() -> Vec<Self> {
+        let floats = FloatKernel::available().into_iter().map(Self::Winograd);
+        Kernel::available().into_iter().map(Self::Int8).chain(floats).collect()
+    }
+
+    /// The fastest. Without VNNI a dot product of bytes takes three instructions, and saving products wins.
+    pub fn best() -> Self {
+        match Kernel::best() {
+            kernel if kernel.name().ends_with("vnni") => Self::Int8(kernel),
+            _ => Self::Winograd(FloatKernel::best()),
+        }
+    }
+
+    /// The least batch on which it comes close to its full speed.
+    pub fn least_batch(self) -> usize {
+        match self {
+            Self::Int8(_) => 1,
+            Self::Winograd(_) => 4,
+        }
+    }
+
+    /// Prepares a model.
+    pub fn unchecked(self, model: &Model) -> Box<dyn Backend> {
+        match self {
+            Self::Int8(kernel) => Box::new(Int8Backend::new(model, kernel)),
+            Self::Winograd(kernel) => Box::new(WinogradBackend::new(model, kernel)),
+        }
+    }
+
+    /// Prepares a model, falling back on plain fp32 if the two disagree.
+    pub fn load(self, model: &Model) -> Box<dyn Backend> {
+        checked(self.unchecked(model), Box::new(Fp32Backend::new(model)), model.shape().geometry)
+    }
+}
+
+impl fmt::Display for CpuBackend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Int8(kernel) => write!(f, "int8-{}", kernel.name()),
+            Self::Winograd(kernel) => write!(f, "winograd-{}", kernel.name()),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The cache of a network's answers.
+
+use spar_encoding::{Answer, Batch, Geometry};
+use spar_games::{Action, ConnectFour, Game, Outcome, Player, Reversi8, Rules, Symmetry};
+use spar_search::AnswerCache;
+
+fn encoded<G: Game>(game: &G) -> Batch {
+    let mut batch = Batch::new(G::GEOMETRY);
+    game.encode(&mut batch);
+    batch
+}
+
+/// Each move's logit is its own number.
+fn put<G: Game>(cache: &mut AnswerCache, model: u64, game: &G, value: f32) {
+    let (batch, logits) =
+        (encoded(game), game.legal_actions().map(|action| f32::from(action.0)).collect::<Vec<_>>());
+    cache.put(cache.key(model, batch.get(0)), batch.get(0), Answer { value, logits: &logits });
+}
+
+fn get<G: Game>(cache: &mut AnswerCache, model: u64, game: &G) -> Option<(f32, Vec<f32>)> {
+    let batch = encoded(game);
+    cache
+        .get(cache.key(model, batch.get(0)), batch.get(0))
+        .map(|answer| (answer.value, answer.logits.to_vec()))
+}
+
+/// Unfinished positions that are not their own mirror images.
+fn positions<G: Game>(games: u64) -> Vec<G> {
+    let play = |seed| {
+        let (mut position, mut rng) = (Rules::of::<G>().start(), spar_search::seeded(&[seed]));
+        std::iter::from_fn(move || {
+            position.play_random_unless_final(&mut rng).and(position.downcast::<G>().cloned())
+        })
+    };
+    let is_lopsided =
+        |game: &G| G::SYMMETRIES[1..].iter().all(|&symmetry| game.transformed(symmetry) != *game);
+    (0..games).flat_map(play).filter(is_lopsided).collect()
+}
+
+/// Pieces are placed on a board of more than one word, until it is a third full.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Wide(u128);
+
+impl Game for Wide {
+    const NAME: &'static str = "wide";
+    const GEOMETRY: Geometry = Geometry::placement(9, 9, 1);
+    const MAX_MOVES: usize = 27;
+    const SYMMETRIES: &'static [Symmetry] = &Symmetry::ALL;
+
+    fn start() -> Self {
+        Self(0)
+    }
+    fn to_move(&self) -> Player {
+        Player::First
+    }
+    fn outcome(&self) -> Option<Outcome> {
+        (self.0.count_ones() == 27).then_some(Outcome::Draw)
+    }
+    fn legal_actions(&self) -> impl Iterator<Item = Action> {
+        (0..81).filter(|square| self.0 >> square & 1 == 0).map(Action)
+    }
+    fn play(&mut self, action: Action) {
+        self.0 |= 1 << action.0;
+    }
+    fn write_planes(&self, planes: &mut [u64]) {
+        planes.copy_from_slice(&[self.0 as u64, (self.0 >> 64) as u64]);
+    }
+    fn owner(&self, _: usize) -> Option<Player> {
+        None
+    }
+    fn transformed(&self, symmetry: Symmetry) -> Self {
+        Self((0..81).map(|square| (self.0 >> square & 1) << symmetry.square(square, Self::GEOMETRY)).sum())
+    }
+}
+
+#[test]
+fn every_image_of_a_position_gets_its_answer_with_the_moves_turned() {
+    fn check<G: Game>() {
+        let mut cache = AnswerCache::new(&Rules::of::<G>(), 64);
+        for (model, game) in (0..).zip(positions::<G>(5)) {
+            assert_eq!(get(&mut cache, model, &game), None);
+            put(&mut cache, model, &game, 0.5);
+            for &symmetry in G::SYMMETRIES {
+                let mut moves: Vec<_> = game.legal_actions().collect();
+                moves.sort_by_key(|&action| G::transform_action(action, symmetry));
+                let expected = (0.5, moves.iter().map(|action| f32::from(action.0)).collect());
+                assert_eq!(get(&mut cache, model, &game.transformed(symmetry)), Some(expected));
+            }
+            assert_eq!(get(&mut cache, model ^ 1 << 40, &game), None);
+        }
+    }
+    check::<Reversi8>();
+    check::<ConnectFour>();
+    check::<Wide>();
+}
+
+#[test]
+fn an_answer_that_was_overwritten_is_a_miss_and_never_another_positions() {
+    // These answers are long, so their floats are overwritten well before their slots.
+    let (games, mut cache) = (positions::<Wide>(20), AnswerCache::new(&Rules::of::<Wide>(), 256));
+    let games: Vec<_> = games.into_iter().filter(|game| game.0.count_ones() > 4).collect();
+    games.iter().zip(0..).for_each(|(game, index)| put(&mut cache, 0, game, index as f32));
+    let found =
+        games.iter().zip(0..).filter_map(|(game, index)| Some((index, game, get(&mut cache, 0, game)?)));
+    let hits = found.map(|(index, game, answer)| {
+        assert_eq!(answer, (index as f32, game.legal_actions().map(|action| f32::from(action.0)).collect()));
+    });
+    assert!((40..70).contains(&hits.count()));
+}

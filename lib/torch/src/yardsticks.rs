@@ -1,0 +1,84 @@
+//! What benchmarks measure spar against.
+
+use spar_model::Shape;
+use tch::{
+    Device, Kind, Reduction, TchError, Tensor,
+    nn::{self, Module, ModuleT, OptimizerConfig},
+};
+
+/// Training as it is usually written with tch: `nn` layers in NCHW with batch norm, a policy and a value head, and
+/// Adam. Its one batch is made beforehand, so only the step is timed.
+pub struct UsualTraining {
+    stem: nn::SequentialT,
+    blocks: Vec<nn::SequentialT>,
+    policy: nn::Conv2D,
+    value: nn::Sequential,
+    optimizer: nn::Optimizer,
+    /// The planes, and the targets of the policy and the value.
+    batch: [Tensor; 3],
+}
+
+impl UsualTraining {
+    /// A tower of this size.
+    pub fn new(shape: Shape, batch_size: usize, device: Device) -> Result<Self, TchError> {
+        let (store, geometry) = (nn::VarStore::new(device), shape.geometry);
+        let [size, planes, rows, cols, channels, units] =
+            [batch_size, geometry.planes, geometry.rows, geometry.cols, shape.channels, shape.value_units]
+                .map(|n| n as i64);
+        let (root, same) = (&store.root(), nn::ConvConfig { padding: 1, bias: false, ..Default::default() });
+        let conv = |inputs| {
+            nn::seq_t().add(nn::conv2d(root, inputs, channels, 3, same)).add(nn::batch_norm2d(
+                root,
+                channels,
+                Default::default(),
+            ))
+        };
+        let linear = |inputs, outputs| nn::linear(root, inputs, outputs, Default::default());
+        let random = |dims: &[i64]| Tensor::rand(dims, (Kind::Float, device));
+        Ok(Self {
+            stem: conv(planes).add_fn(Tensor::relu),
+            blocks: (0..shape.blocks)
+                .map(|_| conv(channels).add_fn(Tensor::relu).add(conv(channels)))
+                .collect(),
+            policy: nn::conv2d(root, channels, 1, 1, Default::default()),
+            value: nn::seq().add(linear(channels, units)).add_fn(Tensor::relu).add(linear(units, 1)),
+            optimizer: nn::Adam::default().build(&store, 1e-5)?,
+            batch: [
+                random(&[size, planes, rows, cols]).round(),
+                random(&[size, rows * cols]).softmax(1, None),
+                random(&[size, 1]),
+            ],
+        })
+    }
+
+    /// Takes a step, and returns its samples.
+    pub fn step(&mut self) -> usize {
+        let [planes, policy, value] = &self.batch;
+        let stem = self.stem.forward_t(planes, true);
+        let trunk =
+            self.blocks.iter().fold(stem, |trunk, block| (block.forward_t(&trunk, true) + trunk).relu());
+        let likelihood = self.policy.forward(&trunk).flatten(1, -1).log_softmax(1, None) * policy;
+        let values = self.value.forward(&trunk.mean_dim([2, 3].as_slice(), false, None)).tanh();
+        let size = planes.size()[0];
+        self.optimizer
+            .backward_step(&(values.mse_loss(value, Reduction::Mean) - likelihood.sum(None) / size));
+        size as usize
+    }
+}
+
+/// A large matrix product in fp16, which is as near to its peak as a GPU comes.
+pub struct MatrixProduct(Tensor);
+
+impl MatrixProduct {
+    /// Makes the matrix.
+    pub fn new(device: Device) -> Self {
+        let side = if device.is_cuda() { 8192 } else { 256 };
+        Self((Tensor::randn([side, side], (Kind::Float, device)) / 64.0).to_kind(Kind::Half))
+    }
+
+    /// Squares it, waits for the result, and returns the floating-point operations.
+    pub fn run(&self) -> usize {
+        self.0.mm(&self.0).double_value(&[0, 0]);
+        2 * (self.0.size()[0] as usize).pow(3)
+    }
+}

@@ -1,0 +1,43 @@
+//! The optimizer's real steps without a server, for benchmarks.
+
+use anyhow::Result;
+use spar_games::{GameRecord, Rules};
+use spar_model::{Checkpoint, Model};
+use spar_protocol::{Config, api::Allowance, frames::StoredGame};
+
+use crate::{learner::Learner, replay_window::ReplayWindow};
+
+/// Trains on a few games for ever, on one thread, and at the schedule's lowest rate. The network keeps its shape.
+pub struct Drill {
+    learner: Learner,
+    window: ReplayWindow,
+    batch_size: usize,
+}
+
+impl Drill {
+    /// Starts from a model of any shape.
+    pub fn new(
+        config: &Config,
+        rules: Rules,
+        model: &Model,
+        games: &[GameRecord],
+        device: tch::Device,
+    ) -> Result<Self> {
+        let (mut config, shape) = (config.clone(), model.shape());
+        (config.network.blocks, config.network.channels) = (shape.blocks, shape.channels);
+        (config.network.value_units, config.network.growth) = (shape.value_units, 0.0);
+        let (mut window, mut position_end) = (ReplayWindow::new(rules, &config.replay, 0), 0);
+        for (index, record) in (1..).zip(games) {
+            position_end += record.positions() as u64;
+            window.push(&StoredGame { index, position_end, generation: None, record: record.clone() })?;
+        }
+        let start = Checkpoint::starting_from(model.clone());
+        let learner = Learner::restore(&config, &rules, Allowance::flat(0.0), &start, device)?;
+        Ok(Self { learner, window, batch_size: config.training.batch_size })
+    }
+
+    /// Draws a batch, computes its gradient and updates the weights. Returns the samples.
+    pub fn step(&mut self) -> Result<usize> {
+        self.learner.step(&self.window, 1.0).map(|()| self.batch_size)
+    }
+}

@@ -1,0 +1,175 @@
+//! The loss's gradient over a batch: from spar's own kernels on a CPU, and from libtorch elsewhere.
+
+use std::num::NonZero;
+
+use anyhow::Result;
+use spar_model::{Backprop, FloatKernel, Shape};
+use spar_protocol::config::{Training, TrainingPrecision};
+use tch::{Device, Kind, Tensor};
+
+use crate::{
+    loss::{self, ByHead},
+    samples::Samples,
+    torch_loss::TorchLoss,
+};
+
+enum Engine {
+    Own(Box<Backprop>),
+    Torch(TorchLoss),
+}
+
+pub(crate) struct Gradients {
+    engine: Engine,
+    head_weights: ByHead,
+    threads: NonZero<usize>,
+}
+
+impl Gradients {
+    pub fn new(shape: Shape, training: &Training, device: Device) -> Self {
+        let engine = match training.precision {
+            TrainingPrecision::Auto if device == Device::Cpu => {
+                Engine::Own(Box::new(Backprop::new(shape, FloatKernel::best())))
+            }
+            TrainingPrecision::Auto | TrainingPrecision::Fp32 => {
+                Engine::Torch(TorchLoss::new(shape, Kind::Float, device))
+            }
+            TrainingPrecision::Bf16 => Engine::Torch(TorchLoss::new(shape, Kind::BFloat16, device)),
+        };
+        Self { engine, head_weights: loss::head_weights(training), threads: NonZero::<usize>::MIN }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads.get()
+    }
+
+    /// How many of the threads on offer it can keep busy.
+    pub fn usable_threads(&self, batch_size: usize, offered: usize) -> usize {
+        match self.engine {
+            Engine::Own(_) => Backprop::threads_used(batch_size, offered).min(offered),
+            Engine::Torch(_) => offered,
+        }
+    }
+
+    pub fn set_threads(&mut self, threads: usize) {
+        self.threads = NonZero::new(threads).unwrap_or(NonZero::<usize>::MIN);
+        // Beside spar's own kernels libtorch only updates the weights, and its idle threads would spin.
+        if let Engine::Torch(_) = self.engine {
+            spar_torch::set_threads(self.threads.get());
+        }
+    }
+
+    /// The gradient at the flat `weights`, and the mean losses.
+    pub fn at(&mut self, weights: &Tensor, samples: &Samples) -> Result<(Tensor, ByHead)> {
+        match &mut self.engine {
+            Engine::Own(backprop) => {
+                let shares = self.head_weights.map(|weight| weight / samples.positions.len() as f32);
+                let (gradient, losses) = backprop.gradient(
+                    &floats(weights)?,
+                    &samples.positions,
+                    self.threads,
+                    |index, outputs| loss::differentiate(samples, index, shares, outputs),
+                );
+                Ok((Tensor::from_slice(gradient), mean(&losses)))
+            }
+            Engine::Torch(loss) => {
+                let weights = weights.detach().set_requires_grad(true);
+                let [trained, reported] = loss.of(&weights, samples);
+                let total = trained.dot(&Tensor::from_slice(&self.head_weights).to(weights.device()));
+                Ok((
+                    Tensor::f_run_backward(&[total], &[&weights], false, false)?.remove(0),
+                    by_head(&reported)?,
+                ))
+            }
+        }
+    }
+
+    /// The mean losses alone.
+    pub fn losses(&mut self, weights: &Tensor, samples: &Samples) -> Result<ByHead> {
+        match &mut self.engine {
+            Engine::Own(backprop) => Ok(mean(&backprop.reports(
+                &floats(weights)?,
+                &samples.positions,
+                self.threads,
+                |index, outputs| loss::differentiate(samples, index, [0.0; 4], outputs),
+            ))),
+            Engine::Torch(loss) => by_head(&loss.of(weights, samples)[1]),
+        }
+    }
+}
+
+fn floats(tensor: &Tensor) -> Result<Vec<f32>> {
+    Ok(tensor.detach().try_into()?)
+}
+
+fn by_head(losses: &Tensor) -> Result<ByHead> {
+    let losses = floats(losses)?;
+    Ok(std::array::from_fn(|head| losses[head]))
+}
+
+fn mean(losses: &[ByHead]) -> ByHead {
+    std::array::from_fn(|head| losses.iter().map(|losses| losses[head]).sum::<f32>() / losses.len() as f32)
+}
+
+#[cfg(test)]
+mod tests {
+    use spar_encoding::Geometry;
+    use spar_model::Model;
+
+    use super::*;
+
+    /// Whole and ragged tiles, every width of register tile, a stem wider than the tower, and extra actions.
+    #[test]
+    fn every_kernel_gives_libtorchs_gradient_and_losses_on_any_number_of_threads() {
+        let sizes = [
+            (8, 8, 8, 32, 37),
+            (6, 7, 3, 48, 5),
+            (3, 3, 2, 16, 50),
+            (1, 1, 1, 16, 1),
+            (2, 19, 20, 16, 9),
+            (17, 18, 4, 80, 2),
+            (32, 32, 64, 16, 1),
+        ];
+        for (index, (rows, cols, planes, channels, batch)) in sizes.into_iter().enumerate() {
+            let geometry =
+                Geometry { rows, cols, planes, action_planes: 1 + index % 3, extra_actions: index % 2 * 17 };
+            let shape = Shape { geometry, blocks: 1 + (index + 1) % 3, channels, value_units: 24 };
+            let (weights, samples) = (
+                Tensor::from_slice(Model::random("test", shape, 1).weights()),
+                Samples::random(geometry, batch),
+            );
+            let gradients =
+                |engine, threads| Gradients { engine, head_weights: [1.0, 2.0, 3.0, 0.5], threads };
+            let torch = Engine::Torch(TorchLoss::new(shape, Kind::Float, Device::Cpu));
+            let (expected, expected_losses) =
+                gradients(torch, NonZero::<usize>::MIN).at(&weights, &samples).unwrap();
+            for (kernel, threads) in
+                FloatKernel::available().into_iter().flat_map(|kernel| [(kernel, 1), (kernel, 3)])
+            {
+                let mut own = gradients(
+                    Engine::Own(Box::new(Backprop::new(shape, kernel))),
+                    NonZero::new(threads).unwrap(),
+                );
+                // Nothing may be left over from the batch before.
+                let _ = own.at(&(&weights * 2.0), &Samples::random(geometry, 60 / rows)).unwrap();
+                let (found, losses) = own.at(&weights, &samples).unwrap();
+                assert_eq!(own.losses(&weights, &samples).unwrap(), losses);
+                for (ours, theirs) in losses.into_iter().zip(expected_losses) {
+                    assert!(
+                        (ours - theirs).abs() < 1e-4 * theirs.max(1.0),
+                        "{kernel:?} {shape}: {ours} {theirs}"
+                    );
+                }
+                for parameter in shape.parameters() {
+                    let length = |flat: &Tensor| {
+                        flat.narrow(0, parameter.range.start as i64, parameter.range.len() as i64)
+                            .norm()
+                            .double_value(&[])
+                    };
+                    // A unit within rounding of zero may be on in one and off in the other.
+                    let (error, allowed) = (length(&(&found - &expected)), 5e-3 * length(&expected) + 1e-6);
+                    assert!(error < allowed, "{kernel:?} {shape} {}: {error} {allowed}", parameter.name());
+                }
+            }
+        }
+    }
+}
