@@ -18,6 +18,7 @@ lint: libtorch
 	shellcheck scripts/* .ci/run
 	ruff check .
 	ruff format --check .
+	mypy --ignore-missing-imports --disallow-untyped-defs benches
 	NODE_PATH=/usr/share/nodejs eslint --max-warnings 0 server/dashboard/*.js
 	tsc -p server/dashboard
 

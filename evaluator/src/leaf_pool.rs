@@ -113,7 +113,7 @@ impl LeafPool {
             helper.send.send(parcel).map_err(|_| gone())?;
         }
         fill(&mut self.parcel);
-        let backend = self.fastest.as_mut().filter(|_| widest > 1).unwrap_or(&mut self.steady);
+        let backend = self.fastest.as_mut().filter(|_| width > 1).unwrap_or(&mut self.steady);
         backend.evaluate(&self.parcel.batch, &mut self.parcel.answers)?;
         let mut leaves = 0;
         for helper in &mut self.helpers[..helping] {
