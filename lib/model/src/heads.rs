@@ -1,4 +1,4 @@
-//! The policy and value heads in fp32, on top of either CPU tower.
+//! The policy and value heads in fp32, on top of any CPU tower.
 
 use spar_encoding::{Answers, bits};
 

@@ -1,6 +1,6 @@
-//! The model file, the checkpoint file, and the backends that need no libtorch.
+//! The model file, the checkpoint file, and the backends and gradients that need no libtorch.
 //!
-//! A model is a residual tower of 3x3 convolutions with policy, value and ownership heads. It has no
+//! A model is a residual tower of 3x3 convolutions with policy, value, ownership and reply heads. It has no
 //! normalisation layers, so it computes the same in training and in play, alone and in any batch.
 
 mod backend;

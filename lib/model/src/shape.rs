@@ -36,7 +36,7 @@ pub enum Layer {
     Policy,
     /// Each square's final owner, before tanh: `[1, channels]`. Only training uses it.
     Ownership,
-    /// The logits of the next move but one: `[action_planes, channels]`. Only training uses it.
+    /// The logits of the next position's policy: `[action_planes, channels]`. Only training uses it.
     Reply,
     /// From the mean over the squares: `[value_units, channels]`.
     Hidden,

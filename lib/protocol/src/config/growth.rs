@@ -5,7 +5,7 @@ use spar_model::Shape;
 
 use super::{Config, Network};
 
-/// Blocks and channels. Each size costs at most about twice the one before, except the first.
+/// Blocks and channels. Each size costs from 1.25 to 2.4 times the one before.
 const SIZES: [(usize, usize); 14] = [
     (2, 32),
     (3, 32),
