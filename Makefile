@@ -1,7 +1,8 @@
 # Everything is built in the release profile, so that libtorch's bindings are compiled only once.
-CARGO_FLAGS = --release --workspace --locked
+CARGO_FLAGS = --release --workspace --locked $(if $(NCCL),--features spar/nccl)
+PYTHON = python3
 
-.PHONY: build train test lint libtorch
+.PHONY: build train test test-system lint libtorch
 
 build: libtorch
 	cargo build $(CARGO_FLAGS)
@@ -12,10 +13,14 @@ train: build
 test: build
 	cargo test $(CARGO_FLAGS)
 
+# These need root, Docker and the other programs that .ci/run installs.
+test-system: build
+	$(PYTHON) -m pytest tests
+
 lint: libtorch
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
-	shellcheck scripts/* .ci/run
+	shellcheck scripts/* .ci/run docker/assemble docker/healthcheck docker/offline-bases docs/examples/*.sh
 	ruff check .
 	ruff format --check .
 	mypy --ignore-missing-imports --disallow-untyped-defs benches

@@ -25,6 +25,8 @@ CREATE TABLE workers (
     role      TEXT NOT NULL,
     host      TEXT NOT NULL,
     device    TEXT NOT NULL,
+    ranks     INTEGER,                              -- of an optimizer that has several
+    address   TEXT,                                 -- of an inference server
     config    INTEGER NOT NULL REFERENCES configs,  -- the one that it was given
     joined_ms INTEGER NOT NULL
 ) STRICT;
@@ -45,6 +47,7 @@ CREATE TABLE generations (
     pruned_ms  INTEGER            -- when retention removed its model file; never set for a champion
 ) STRICT;
 CREATE INDEX generations_with_checkpoint ON generations (number) WHERE checkpoint IS NOT NULL;
+CREATE INDEX generations_with_model ON generations (number) WHERE pruned_ms IS NULL;
 
 -- A game has either a worker, a number and a generation, or an import key.
 CREATE TABLE games (
@@ -72,6 +75,14 @@ CREATE TABLE pruned_games (
     position_end INTEGER NOT NULL,  -- of the last game in the range
     pruned_ms    INTEGER NOT NULL
 ) STRICT;
+
+-- The same games by their workers' own numbers, so that a late repeat of an upload is still known for one.
+CREATE TABLE pruned_numbers (
+    worker       INTEGER NOT NULL REFERENCES workers,
+    first_number INTEGER NOT NULL,
+    last_number  INTEGER NOT NULL,
+    PRIMARY KEY (worker, first_number)
+) STRICT, WITHOUT ROWID;
 
 -- When a lease expires is kept in the server's memory: it decides only who may claim, never who may write.
 CREATE TABLE leases (

@@ -12,7 +12,7 @@ use spar_games::{
     notation::{self, Format, Tags, WrittenGame},
 };
 use spar_protocol::{
-    Client,
+    Client, Token, TokenArgs,
     api::Stored,
     config::Overrides,
     frames::{self, ImportedGame, StoredGame},
@@ -55,6 +55,8 @@ pub enum Command {
         run: PathBuf,
         #[command(flatten)]
         overrides: Overrides,
+        #[command(flatten)]
+        token: TokenArgs,
     },
 }
 
@@ -103,8 +105,9 @@ pub fn run(command: &Command, registry: &Registry) -> Result<()> {
             let rules = registry.get(&run.config().game)?.rules;
             output.write(&rules, run.games()?.map(|stored| Ok(written(stored?, &rules))))
         }
-        Command::Import { files, run, overrides } => {
-            import(files, &ServerArgs::private(run, overrides.clone(), spar_torch::Device::Auto), registry)
+        Command::Import { files, run, overrides, token } => {
+            let args = ServerArgs::private(run, overrides.clone(), spar_torch::Device::Auto);
+            import(files, token.read()?, &args, registry)
         }
     }
 }
@@ -137,7 +140,7 @@ fn record(game: &WrittenGame, rules: &Rules) -> Option<GameRecord> {
     Some(GameRecord { moves: game.moves.iter().map(step).collect::<Option<_>>()? })
 }
 
-fn import(paths: &[PathBuf], args: &ServerArgs, registry: &Registry) -> Result<()> {
+fn import(paths: &[PathBuf], token: Option<Token>, args: &ServerArgs, registry: &Registry) -> Result<()> {
     // Every file is read before anything is stored, so that a wrong one changes nothing.
     let (plan, mut games) = (Plan::new(args, registry)?, Vec::new());
     let rules = plan.game.rules;
@@ -161,6 +164,7 @@ fn import(paths: &[PathBuf], args: &ServerArgs, registry: &Registry) -> Result<(
             Some(_) if plan.previous.as_ref() != Some(&plan.config) => {
                 bail!("the run's settings cannot change while its server runs")
             }
+            Some(url) if token.is_some() => (url.with_token(token), None),
             Some(url) => (url, None),
             None => Server::start(plan).map(|server| (server.url().clone(), Some(server)))?,
         };

@@ -1,6 +1,7 @@
 //! The `spar` command: the whole loop in one process, and the tools around a run.
 
 mod analyze;
+mod backup;
 mod bench;
 mod board;
 mod check;
@@ -23,7 +24,7 @@ mod train;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use spar_protocol::process;
+use spar_protocol::process::{self, ProcessArgs};
 use spar_search::Registry;
 
 /// Learns board games from nothing but their rules, by self-play
@@ -32,6 +33,8 @@ use spar_search::Registry;
 struct Args {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    process: ProcessArgs,
 }
 
 #[derive(Subcommand)]
@@ -42,6 +45,13 @@ enum Command {
     Status(status::Args),
     /// Audit a run; exits 0 only if it is whole
     Check(check::Args),
+    /// Copy a run, even while it trains, and audit the copy
+    Backup(backup::BackupArgs),
+    /// Make a run from a backup, which stays as it is
+    Restore(backup::RestoreArgs),
+    /// Start, watch and stop a run on several hosts, over ssh
+    #[command(subcommand)]
+    Cluster(spar_cluster::Command),
     /// Play a model as an engine, on standard input and output
     Engine(engine::Args),
     /// Play against a model in the terminal
@@ -71,11 +81,14 @@ enum Command {
 
 fn main() -> ExitCode {
     let (args, registry, line) = (Args::parse(), Registry::builtin(), progress::Line::new());
-    process::log_to(line.log_writer());
+    process::log_to(args.process, line.log_writer());
     process::exit_code(match args.command {
         Command::Train(args) => train::run(&args, &registry, &line),
         Command::Status(args) => status::run(&args),
         Command::Check(args) => check::run(&args, &registry),
+        Command::Backup(args) => backup::back_up(&args, &registry),
+        Command::Restore(args) => backup::restore(&args, &registry),
+        Command::Cluster(command) => spar_cluster::run(&command, &registry),
         Command::Engine(args) => engine::run(&args, &registry),
         Command::Play(args) => play::run(&args, &registry),
         Command::Analyze(args) => analyze::run(&args, &registry),

@@ -28,8 +28,8 @@ pub fn run(
         Engine::Cpu | Engine::Null => (InferenceSite::Local, Device::Cpu),
     };
     let (url, stop) = (server.url(), &stop.child());
-    let selfplay = spar_selfplay::Options { cores: cores.clone(), inference };
-    let optimizer = spar_optimizer::Options { cores: cores.clone(), device };
+    let selfplay = spar_selfplay::Options { cores: cores.clone(), inference, games_per_thread: None };
+    let optimizer = spar_optimizer::Options { cores: cores.clone(), device, launch: None };
     let evaluator = spar_evaluator::Options { cores: cores.clone(), inference, ladder: ladder.clone() };
     let roles: [(&str, &(dyn Fn() -> Result<()> + Sync)); 3] = [
         ("selfplay", &|| spar_selfplay::run(url, &selfplay, registry, stop)),

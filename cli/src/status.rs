@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Result;
 use spar_protocol::{
-    Client, ServerUrl,
+    Client, Endpoint,
     api::{Role, Status, Strength},
     config::ConfigError,
 };
@@ -23,7 +23,7 @@ pub struct Args {
     run: Option<PathBuf>,
     /// A server, such as http://127.0.0.1:7727; without this, --run or $SPAR_RUN, $SPAR_SERVER
     #[arg(long, value_name = "URL")]
-    server: Option<ServerUrl>,
+    server: Option<Endpoint>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -40,7 +40,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 /// The variables are read by hand, because clap would let one of them conflict with the other's flag.
 fn fetch(args: &Args) -> Result<Status> {
-    let ask = |server: &ServerUrl| Ok(Client::impatient(server)?.get("status")?);
+    let ask = |server: &Endpoint| Ok(Client::impatient(server)?.get("status")?);
     if let Some(server) = &args.server {
         return ask(server);
     }
@@ -78,6 +78,14 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
             "busy cores  self-play {selfplay:.2}, training {training:.2}, evaluation {evaluation:.2}"
         )?;
     }
+    if status.ranks > 1 {
+        writeln!(out, "ranks       {}", status.ranks)?;
+    }
+    if let Some(disk) = status.disk {
+        let pause =
+            if disk.is_low { ", which is below retention.min_free_mb, so self-play is paused" } else { "" };
+        writeln!(out, "disk        {} MB free{pause}", disk.free_bytes / 1_000_000)?;
+    }
     for worker in &status.workers {
         let rate = match worker.role {
             Role::Optimizer => format!("{:.0} samples/s", worker.rates.samples),
@@ -87,7 +95,7 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
                     worker.rates.evaluations, worker.rates.cached
                 )
             }
-            Role::Evaluator => format!("{:.0} evals/s", worker.rates.evaluations),
+            Role::Evaluator | Role::Inference => format!("{:.0} evals/s", worker.rates.evaluations),
         };
         writeln!(
             out,

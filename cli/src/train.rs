@@ -34,6 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()> {
+    args.server.memory.enforce()?;
     let (start, stop) = (Instant::now(), process::stop_on_signals()?);
     let (plan, cores) = (Plan::new(&args.server, registry)?, Cores::new(args.threads));
     let wanted = &plan.config.stop.opponent;
@@ -56,7 +57,7 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()
     tracing::info!("dashboard: {}", server.url());
     let before = server.status()?;
     let mut reporter = line.reporter();
-    let worked = roles::run(&server, plan.engine, &cores, &args.ladder, registry, &stop, |status| {
+    let worked = roles::run(&server, plan.engines.first(), &cores, &args.ladder, registry, &stop, |status| {
         reporter.show(status)
     });
     drop(reporter);
@@ -147,7 +148,7 @@ fn describe(plan: &Plan, cores: &Cores) -> Vec<String> {
             "a {}x{} network{growth}, on {}, with {} cores",
             shape.blocks,
             shape.channels,
-            plan.engine,
+            plan.engines,
             cores.total()
         ),
     ]

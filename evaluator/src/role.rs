@@ -9,8 +9,8 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use spar_games::Rules;
 use spar_protocol::{
-    Cores, InferenceSite, ServerUrl, Session, Stop,
-    api::{Role, RunState},
+    Cores, Endpoint, InferenceSite, Session, Stop,
+    api::{Hello, Role, RunState},
     config::ConfigError,
 };
 use spar_search::{Baseline, Registry};
@@ -81,21 +81,30 @@ pub struct Options {
 }
 
 /// Gates and rates for a server until its run finishes or `stop` is set.
-pub fn run(server: &ServerUrl, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
-    Session::serve(server, (Role::Evaluator, &options.inference.device()), registry, stop, |session| {
-        options.ladder.check(&session.game.rules, &session.halt)?;
-        let pace = Pace { session, closing_seconds: Mutex::default() };
-        thread::scope(|scope| {
-            let ladder = thread::Builder::new().name("ladder".into()).spawn_scoped(scope, || {
-                let _halt = session.halt.on_drop();
-                ladder::work(&pace, options)
-            })?;
-            let halt = session.halt.on_drop();
-            let gated = gate::work(&pace, options);
-            drop(halt);
-            Session::first_cause([gated, ladder.join().unwrap_or_else(|panic| panic::resume_unwind(panic))])
-        })
-    })
+pub fn run(server: &Endpoint, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
+    Session::serve(
+        server,
+        Hello::new(Role::Evaluator, &options.inference.device()),
+        registry,
+        stop,
+        |session| {
+            options.ladder.check(&session.game.rules, &session.halt)?;
+            let pace = Pace { session, closing_seconds: Mutex::default() };
+            thread::scope(|scope| {
+                let ladder = thread::Builder::new().name("ladder".into()).spawn_scoped(scope, || {
+                    let _halt = session.halt.on_drop();
+                    ladder::work(&pace, options)
+                })?;
+                let halt = session.halt.on_drop();
+                let gated = gate::work(&pace, options);
+                drop(halt);
+                Session::first_cause([
+                    gated,
+                    ladder.join().unwrap_or_else(|panic| panic::resume_unwind(panic)),
+                ])
+            })
+        },
+    )
 }
 
 /// The two kinds of work.

@@ -1,5 +1,40 @@
-//! Links libtorch.
+//! Links libtorch, and compiles the c10d shim if Gloo's headers are installed.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+const SHIM: &str = "src/c10d/shim.cpp";
 
 fn main() {
     spar_link::libtorch();
+    println!("cargo:rustc-check-cfg=cfg(has_gloo)");
+    println!("cargo:rerun-if-env-changed=GLOO_INCLUDE");
+    let include = PathBuf::from(env::var_os("GLOO_INCLUDE").unwrap_or("/usr/include".into()));
+    let header = include.join("gloo/context.h");
+    match env::var_os("LIBTORCH") {
+        Some(libtorch) if header.exists() => compile(Path::new(&libtorch), &include),
+        // Cargo takes a missing path to have changed on every build, so the folder is watched instead.
+        _ if include.exists() => println!("cargo:rerun-if-changed={}", include.display()),
+        _ => {}
+    }
+}
+
+/// Only Gloo's headers are used. Its code is inside libtorch, and must not be linked a second time.
+fn compile(libtorch: &Path, gloo: &Path) {
+    println!("cargo:rerun-if-changed={SHIM}");
+    println!("cargo:rustc-cfg=has_gloo");
+    let mut build = cc::Build::new();
+    build.cpp(true).std("c++20").opt_level(0).warnings(false).file(SHIM);
+    build.define("USE_DISTRIBUTED", None).define("USE_C10D_GLOO", None);
+    build.includes(["include", "include/torch/csrc/api/include"].map(|folder| libtorch.join(folder)));
+    build.flag("-idirafter").flag(gloo);
+    if env::var_os("CARGO_FEATURE_NCCL").is_some() {
+        // PyTorch's CUDA wheel installs these beside itself.
+        let folders =
+            ["../nvidia/nccl/include", "../nvidia/cu13/include", "../triton/backends/nvidia/include"];
+        build.define("USE_C10D_NCCL", None).includes(folders.map(|folder| libtorch.join(folder)));
+    }
+    build.compile("spar_c10d");
 }

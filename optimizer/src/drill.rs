@@ -38,6 +38,6 @@ impl Drill {
 
     /// Draws a batch, computes its gradient and updates the weights. Returns the samples.
     pub fn step(&mut self) -> Result<usize> {
-        self.learner.step(&self.window, 1.0).map(|()| self.batch_size)
+        self.learner.step(&self.window, 1.0, None).map(|()| self.batch_size)
     }
 }

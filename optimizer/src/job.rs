@@ -1,18 +1,27 @@
 //! The training job: fetch games, take steps, publish, and say when the run's limit is reached.
 
-use std::time::{Duration, Instant};
+use std::{
+    cell::Cell,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
 use spar_model::{Checkpoint, Model};
 use spar_protocol::{
-    Cores, Lease, ServerUrl, Session, Stop,
-    api::{Directive, Generation, Job, ModelRef, Role, Tenure, TrainingJob},
+    Client, Cores, Endpoint, Lease, Session, Stop,
+    api::{Directive, Generation, Hello, Job, ModelRef, Role, RunState, Status, Tenure, TrainingJob},
     frames::{self, Publication, PublicationHeader, StoredGame},
 };
 use spar_search::Registry;
-use spar_torch::Device;
+use spar_torch::{Device, Group, Launch};
 
-use crate::{learner::Learner, replay_window::ReplayWindow, schedule};
+use crate::{
+    follower,
+    learner::Learner,
+    replay_window::ReplayWindow,
+    schedule,
+    team::{RankLost, Team},
+};
 
 /// For each this many steps that training lags behind self-play, it takes one more core from self-play.
 const STEPS_BEHIND_PER_CORE: u64 = 48;
@@ -26,20 +35,46 @@ pub struct Options {
     pub cores: Cores,
     /// Where to train.
     pub device: Device,
+    /// This process's place among several ranks.
+    pub launch: Option<Launch>,
 }
 
 /// Trains for a server until its run finishes or `stop` is set. Unsaved steps are published before it returns.
-pub fn run(server: &ServerUrl, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
-    let device = options.device.resolve()?;
-    Session::serve(server, (Role::Optimizer, &Device::from(device).to_string()), registry, stop, |session| {
-        session.work_on(Job::Training, |job| Training::resume(session, job, &options.cores, device)?.run())
-    })
+pub fn run(server: &Endpoint, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
+    let device =
+        options.device.resolve_for(options.launch.as_ref().map_or(0, |launch| launch.local_rank.into()))?;
+    let train = |team: Option<&Team>, stop: &Stop| {
+        let hello = Hello::new(Role::Optimizer, &Device::from(device).to_string());
+        let hello = Hello { ranks: team.map(|team| team.size() as u16), ..hello };
+        Session::serve(server, hello, registry, stop, |session| {
+            session.work_on(Job::Training, |job| {
+                Training::resume(session, job, &options.cores, team, device)?.run()
+            })
+        })
+    };
+    let Some(launch) = &options.launch else { return train(None, stop) };
+    // Ranks that wait for one which never comes must still end with the run.
+    let (client, asked) = (Client::impatient(server)?, Cell::new(Instant::now()));
+    let has_finished = || {
+        let finished = client.get("status").is_ok_and(|status: Status| status.state == RunState::Finished);
+        asked.set(Instant::now());
+        finished
+    };
+    let interrupt = || stop.is_set() || (asked.get().elapsed() > Duration::from_secs(1) && has_finished());
+    let Some(group) = Group::join(launch, &interrupt)? else { return Ok(()) };
+    tracing::info!("rank {} of {} is ready, on {}", launch.rank, launch.size, Device::from(device));
+    if launch.rank == 0 {
+        Team::lead(group, stop, |team, stop| train(Some(team), stop))
+    } else {
+        follower::follow(group, device, options.cores.total(), stop)
+    }
 }
 
 struct Training<'a> {
     session: &'a Session,
     lease: Lease<'a>,
     cores: &'a Cores,
+    team: Option<&'a Team>,
     on_cpu: bool,
     learner: Learner,
     window: ReplayWindow,
@@ -52,7 +87,13 @@ struct Training<'a> {
 }
 
 impl<'a> Training<'a> {
-    fn resume(session: &'a Session, job: TrainingJob, cores: &'a Cores, device: tch::Device) -> Result<Self> {
+    fn resume(
+        session: &'a Session,
+        job: TrainingJob,
+        cores: &'a Cores,
+        team: Option<&'a Team>,
+        device: tch::Device,
+    ) -> Result<Self> {
         let Session { config, game, client, .. } = session;
         let checkpoint = match job.checkpoint {
             Some(hash) => Checkpoint::from_bytes(&client.get_file("checkpoints", hash)?),
@@ -67,6 +108,7 @@ impl<'a> Training<'a> {
             session,
             lease: session.lease(Job::Training, job.epoch),
             cores,
+            team,
             on_cpu: !device.is_cuda(),
             learner: Learner::restore(
                 config,
@@ -107,7 +149,11 @@ impl<'a> Training<'a> {
             }
             if allowed > 0 {
                 let start = Instant::now();
-                self.learner.step(&self.window, self.share_done(&directive))?;
+                match self.learner.step(&self.window, self.share_done(&directive), self.team) {
+                    // The steps before this one are sound, and are saved below.
+                    Err(error) if error.is::<RankLost>() => break,
+                    stepped => stepped?,
+                }
                 self.step_seconds += 0.1 * (start.elapsed().as_secs_f64() - self.step_seconds);
                 self.session.count(|work| {
                     work.samples += config.training.batch_size as u64;

@@ -2,29 +2,26 @@
 
 use anyhow::{Context, Result, ensure};
 use spar_games::Rules;
-use spar_model::{Checkpoint, Model, Progress, Shape};
+use spar_model::{Checkpoint, Progress, Shape};
 use spar_protocol::{
     Config,
     api::{Allowance, TrainingReport},
-    config::Training,
 };
-use tch::{Device, Tensor};
+use tch::Device;
 
 use crate::{
-    gradient::Gradients,
     loss::MeanLosses,
     replay_window::{ReplayWindow, Set},
     samples::Samples,
     schedule,
-    update_rule::UpdateRule,
+    team::Team,
+    trainee::{LATEST, Step, Trainee},
 };
 
 /// One bad batch is dropped. This many in a row mean that the weights are beyond saving.
 const MAX_SKIPS_IN_A_ROW: u64 = 20;
 /// Later in a bounded run, a larger network would have no time to make up for being slower.
 const LAST_GROWTH: f64 = 0.5;
-/// A checkpoint's model is the average. This slot holds the weights that training goes on from.
-const LATEST: &str = "latest";
 const ADVICE: &str = "the last checkpoint is intact, so lower training.learning_rate and resume";
 
 /// What has happened since the last checkpoint.
@@ -36,30 +33,6 @@ struct Stretch {
     skipped: u64,
 }
 
-/// The weights, and all that is shaped like them.
-struct Trainee {
-    shape: Shape,
-    /// `[weight_count]`
-    weights: Tensor,
-    /// Their running average, which is what plays.
-    average: Tensor,
-    update_rule: UpdateRule,
-    gradients: Gradients,
-}
-
-impl Trainee {
-    fn new(checkpoint: &Checkpoint, training: &Training, device: Device) -> Self {
-        let (model, upload) = (checkpoint.model(), |flat: &[f32]| Tensor::from_slice(flat).to(device));
-        Self {
-            shape: model.shape(),
-            weights: upload(checkpoint.slot(LATEST).unwrap_or(model.weights())),
-            average: upload(model.weights()),
-            update_rule: UpdateRule::restore(checkpoint, training.weight_decay, device),
-            gradients: Gradients::new(model.shape(), training, device),
-        }
-    }
-}
-
 pub(crate) struct Learner {
     config: Config,
     allowance: Allowance,
@@ -68,6 +41,9 @@ pub(crate) struct Learner {
     progress: Progress,
     stretch: Stretch,
     skips_in_a_row: u64,
+    /// The other ranks are given the state afresh after each checkpoint, so that rounding on unlike hardware cannot
+    /// add up.
+    team_has_state: bool,
 }
 
 impl Learner {
@@ -89,6 +65,7 @@ impl Learner {
             progress: checkpoint.progress(),
             stretch: Stretch::default(),
             skips_in_a_row: 0,
+            team_has_state: false,
         })
     }
 
@@ -129,8 +106,9 @@ impl Learner {
         }
     }
 
-    /// Takes one allowed step, with `done` of the run passed. The batch depends only on the window and the step.
-    pub fn step(&mut self, window: &ReplayWindow, done: f64) -> Result<()> {
+    /// Takes one allowed step, with `done` of the run passed. The batch depends only on the window and the step,
+    /// and a team shares it out. If a rank is lost, the step is not taken.
+    pub fn step(&mut self, window: &ReplayWindow, done: f64, team: Option<&Team>) -> Result<()> {
         self.progress.forfeited += self.credit(window).saturating_sub(self.usable_credit(window));
         if let Some(larger) =
             self.config.next_shape(self.trainee.shape, self.progress.samples).filter(|_| done < LAST_GROWTH)
@@ -138,15 +116,22 @@ impl Learner {
             self.grow(larger)?;
         }
         self.draw(window, Set::Training, 0);
-        let (training, Trainee { weights, average, update_rule, gradients, .. }) =
-            (&self.config.training, &mut self.trainee);
-        let (gradient, losses) = gradients.at(weights, &self.samples)?;
-        let norm = gradient.norm().double_value(&[]);
-
-        self.progress.rate_share = schedule::rate_share(&self.config, self.progress, done);
-        self.progress.step += 1;
-        self.progress.samples += training.batch_size as u64;
-        if !norm.is_finite() {
+        let (training, rate_share) =
+            (&self.config.training, schedule::rate_share(&self.config, self.progress, done));
+        let (number, batch_size) = (self.progress.step + 1, training.batch_size);
+        let step = Step { number, rate: training.learning_rate * rate_share, batch_size };
+        let sum = match team {
+            None => self.trainee.contribution(&self.samples, batch_size)?,
+            Some(team) => {
+                if !std::mem::replace(&mut self.team_has_state, true) {
+                    team.load(training, &self.state()?)?;
+                }
+                team.sum(step, &mut self.samples, &mut self.trainee)?
+            }
+        };
+        let samples = self.progress.samples + batch_size as u64;
+        self.progress = Progress { step: number, samples, rate_share, ..self.progress };
+        let Some((norm, losses)) = self.trainee.apply(&sum, step)? else {
             self.stretch.skipped += 1;
             self.skips_in_a_row += 1;
             ensure!(
@@ -154,15 +139,7 @@ impl Learner {
                 "training has diverged: gradients are not finite; {ADVICE}"
             );
             return Ok(());
-        }
-        let clipped = gradient * (training.max_gradient_norm / norm).min(1.0);
-        update_rule.step(
-            weights,
-            &clipped,
-            training.learning_rate * self.progress.rate_share,
-            self.progress.step,
-        );
-        let _ = average.lerp_(weights, (training.average_share * self.progress.step as f64).max(1.0).recip());
+        };
         self.stretch.losses.add(losses);
         self.stretch.gradient_norms += norm;
         self.stretch.steps += 1;
@@ -186,15 +163,13 @@ impl Learner {
         let threads = self.trainee.gradients.threads();
         self.trainee = Trainee::new(&grown, &self.config.training, self.trainee.weights.device());
         self.set_threads(threads);
+        self.team_has_state = false;
         Ok(())
     }
 
     fn state(&self) -> Result<Checkpoint> {
-        let Trainee { shape, weights, average, update_rule, .. } = &self.trainee;
-        let mut slots = update_rule.slots()?;
-        slots.insert(LATEST.into(), weights.try_into()?);
-        Model::new(&self.config.game, *shape, average.try_into()?)
-            .and_then(|model| Checkpoint::new(model, self.progress, slots))
+        self.trainee
+            .checkpoint(&self.config.game, self.progress)
             .with_context(|| format!("training has diverged; {ADVICE}"))
     }
 
@@ -219,6 +194,7 @@ impl Learner {
             if window.has(Set::Validation) { validation } else { self.measure(window, Set::Training, 1)? };
         ensure!(outputs.is_finite(), "training has diverged: the network's outputs are not finite; {ADVICE}");
         let checkpoint = self.state()?;
+        self.team_has_state = false;
 
         let stretch = std::mem::take(&mut self.stretch);
         let report = TrainingReport {
@@ -236,6 +212,7 @@ impl Learner {
 #[cfg(test)]
 mod tests {
     use spar_games::Reversi6;
+    use spar_model::Model;
     use spar_protocol::config::{Network, TrainingPrecision};
 
     use super::*;
@@ -271,7 +248,7 @@ mod tests {
     fn train(config: &Config, from: &Checkpoint, window: &ReplayWindow, until: u64) -> Checkpoint {
         let mut learner = learner(config, &Checkpoint::from_bytes(&from.to_bytes()).unwrap());
         while learner.progress.step < until && learner.steps_allowed(window) > 0 {
-            learner.step(window, learner.progress.step as f64 / 30.0).unwrap();
+            learner.step(window, learner.progress.step as f64 / 30.0, None).unwrap();
         }
         learner.checkpoint(window, 1).unwrap().0
     }
@@ -319,7 +296,7 @@ mod tests {
             (untrained(&config).model().shape(), filled(&config.replay, &stored_games(50), 0));
         let huge = Model::new("reversi6", shape, vec![1e20; shape.weight_count()]).unwrap();
         let mut learner = learner(&config, &Checkpoint::starting_from(huge.clone()));
-        let failure = (0..MAX_SKIPS_IN_A_ROW).find_map(|_| learner.step(&window, 0.0).err()).unwrap();
+        let failure = (0..MAX_SKIPS_IN_A_ROW).find_map(|_| learner.step(&window, 0.0, None).err()).unwrap();
         assert!(failure.to_string().contains("diverged"));
         assert_eq!(Vec::<f32>::try_from(&learner.trainee.weights).unwrap(), huge.weights());
         assert!(learner.checkpoint(&window, 1).unwrap_err().to_string().contains("diverged"));

@@ -2,15 +2,19 @@
 //! It knows neither SQLite nor who the champion is.
 
 mod drill;
+mod follower;
 mod gradient;
 mod job;
 mod learner;
 mod loss;
+mod orders;
 mod replay_window;
 mod samples;
 mod schedule;
 mod targets;
+mod team;
 mod torch_loss;
+mod trainee;
 mod update_rule;
 
 pub use drill::Drill;

@@ -1,32 +1,71 @@
 //! The `spar-optimizer` binary.
 
-use std::{num::NonZero, process::ExitCode};
+use std::{env, num::NonZero, process::ExitCode, time::Duration};
 
 use clap::Parser;
 use spar_optimizer::Options;
-use spar_protocol::{Cores, ServerUrl, process};
+use spar_protocol::{
+    Cores, JoinArgs,
+    config::ConfigError,
+    process::{self, ProcessArgs},
+};
 use spar_search::Registry;
-use spar_torch::Device;
+use spar_torch::{Device, GpuMemory, Launch};
+
+const RANKS: &str = "To train on several ranks, start it with `torchrun --no-python`, or set WORLD_SIZE, RANK, \
+                     LOCAL_RANK, MASTER_ADDR and MASTER_PORT.";
 
 /// Trains on a spar server's games, and publishes new generations to it
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = RANKS)]
 struct Args {
-    /// The server, such as http://127.0.0.1:7727
-    #[arg(long, value_name = "URL", env = "SPAR_SERVER")]
-    server: ServerUrl,
-    /// auto, cpu, cuda or cuda:N
+    #[command(flatten)]
+    join: JoinArgs,
+    /// auto, cpu, cuda or cuda:N; without a number, a host's ranks take its GPUs in turn
     #[arg(long, default_value = "auto", env = "SPAR_DEVICE")]
     device: Device,
-    /// The most CPU threads to train on [default: half of the cores]
+    #[command(flatten)]
+    memory: GpuMemory,
+    /// The most CPU threads to train on [default: half of the cores, divided among the host's ranks]
     #[arg(long, value_name = "N", env = "SPAR_THREADS")]
     threads: Option<NonZero<u16>>,
+    /// Seconds after which a silent rank counts as lost
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, env = "SPAR_RANK_TIMEOUT",
+          value_parser = clap::value_parser!(u64).range(2..=86_400))]
+    rank_timeout: u64,
+    /// Sum the ranks' gradients through NCCL instead of Gloo; each rank needs a GPU of its own
+    #[arg(long, env = "SPAR_NCCL")]
+    nccl: bool,
+    #[command(flatten)]
+    process: ProcessArgs,
+}
+
+impl Args {
+    fn launch(&self) -> Result<Option<Launch>, ConfigError> {
+        if self.nccl && !spar_torch::HAS_NCCL {
+            return Err(ConfigError::new(
+                "--nccl",
+                "this build has no NCCL; build it with `make build NCCL=1`",
+            ));
+        }
+        let launch = Launch::read(|name| env::var(name).ok());
+        let mut launch = launch.map_err(|error| ConfigError::new(error.variable, error.problem))?;
+        if let Some(launch) = &mut launch {
+            (launch.timeout, launch.nccl) = (Duration::from_secs(self.rank_timeout), self.nccl);
+        }
+        Ok(launch)
+    }
 }
 
 fn main() -> ExitCode {
-    let Args { server, device, threads } = Args::parse();
-    // libtorch's threads wait for one another, so they crawl if they have to share cores with other roles.
-    let half = NonZero::new(Cores::new(None).total().div_ceil(2) as u16);
-    let options = Options { cores: Cores::new(threads.or(half)), device };
-    process::run_role(|stop| spar_optimizer::run(&server, &options, &Registry::builtin(), stop))
+    let args = Args::parse();
+    process::run_role(args.process, |stop| {
+        args.memory.enforce()?;
+        let ((server, games), launch) = (args.join.read(&Registry::builtin())?, args.launch()?);
+        // libtorch's threads wait for one another, so they crawl if they have to share cores with other roles.
+        let sharers = 2 * launch.as_ref().map_or(1, |launch| usize::from(launch.local_size));
+        let share = NonZero::new(Cores::new(None).total().div_ceil(sharers) as u16);
+        let options = Options { cores: Cores::new(args.threads.or(share)), device: args.device, launch };
+        spar_optimizer::run(&server, &options, &games, stop)
+    })
 }

@@ -42,7 +42,7 @@ impl ReplayWindow {
             rules,
             settings: settings.clone(),
             sets: Default::default(),
-            end: run_positions - size(settings, run_positions),
+            end: run_positions - settings.window(run_positions),
         }
     }
 
@@ -53,7 +53,7 @@ impl ReplayWindow {
 
     /// The positions that it spans, in both sets.
     pub fn len(&self) -> u64 {
-        size(&self.settings, self.end)
+        self.settings.window(self.end)
     }
 
     /// Adds the run's next game, and drops those that have become too old.
@@ -86,11 +86,6 @@ impl ReplayWindow {
         let entry = &entries[entries.partition_point(|entry| entry.set_end <= chosen)];
         Some(entry.game.sample(self.rules.geometry, (chosen - start_of(entry)) as usize))
     }
-}
-
-fn size(settings: &Replay, run_positions: u64) -> u64 {
-    let share = (run_positions as f64 * settings.window_share) as u64;
-    share.clamp(settings.min_positions, settings.max_positions).min(run_positions)
 }
 
 #[cfg(test)]

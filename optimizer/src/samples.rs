@@ -1,7 +1,10 @@
 //! Batches as dense arrays, each sample seen through a random symmetry.
 
+use std::ops::Range;
+
 use rand::seq::IndexedRandom;
-use spar_encoding::{Batch, Geometry, bits};
+use serde::{Deserialize, Serialize};
+use spar_encoding::{Batch, Geometry, MalformedBatch, bits};
 use spar_games::{Action, Rules};
 use spar_search::Rng;
 
@@ -14,6 +17,14 @@ use crate::{
 struct Permutation {
     squares: Vec<usize>,
     actions: Vec<usize>,
+}
+
+/// Some of a batch's samples, on their way to another rank.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Share {
+    words: Vec<u64>,
+    /// The policy, the value, the ownership and the reply.
+    targets: [Vec<f32>; 4],
 }
 
 /// A reusable batch, from the side of the player to move.
@@ -40,17 +51,40 @@ impl Samples {
                 .map(|a| rules.transform_action(Action(a as u16), symmetry).index())
                 .collect(),
         };
-        let (symmetries, positions) =
-            (rules.symmetries.iter().map(permutation).collect(), Batch::new(geometry));
+        Self { symmetries: rules.symmetries.iter().map(permutation).collect(), ..Self::received(geometry) }
+    }
+
+    /// A batch that is only ever [`set`](Self::set).
+    pub fn received(geometry: Geometry) -> Self {
+        let [policy, value, ownership, reply]: [Vec<f32>; 4] = Default::default();
         Self {
             geometry,
-            symmetries,
-            positions,
-            policy: Vec::new(),
-            value: Vec::new(),
-            ownership: Vec::new(),
-            reply: Vec::new(),
+            symmetries: Vec::new(),
+            positions: Batch::new(geometry),
+            policy,
+            value,
+            ownership,
+            reply,
         }
+    }
+
+    pub fn share(&self, samples: Range<usize>) -> Share {
+        fn rows<T: Clone>(all: &[T], count: usize, some: &Range<usize>) -> Vec<T> {
+            let width = all.len() / count;
+            all[some.start * width..some.end * width].to_vec()
+        }
+        let count = self.positions.len();
+        Share {
+            words: rows(self.positions.words(), count, &samples),
+            targets: [&self.policy, &self.value, &self.ownership, &self.reply]
+                .map(|all| rows(all, count, &samples)),
+        }
+    }
+
+    pub fn set(&mut self, share: Share) -> Result<(), MalformedBatch> {
+        self.positions = Batch::from_words(self.geometry, share.words)?;
+        [self.policy, self.value, self.ownership, self.reply] = share.targets;
+        Ok(())
     }
 
     /// Replaces the batch. It is left empty if the set is.
@@ -112,8 +146,7 @@ mod tests {
         /// Arbitrary samples for any board. Every other one has no reply.
         pub fn random(geometry: Geometry, size: usize) -> Self {
             let mut rng = spar_search::seeded(&[size as u64]);
-            let mut samples =
-                Self { geometry, positions: Batch::new(geometry), ..Self::new(&Rules::of::<Reversi6>()) };
+            let mut samples = Self::received(geometry);
             for index in 0..size {
                 let (planes, legal) = samples.positions.push_blank();
                 for plane in planes.chunks_mut(geometry.plane_words()) {

@@ -10,7 +10,9 @@ use std::{
 use anyhow::Result;
 use crossbeam_channel::Sender;
 use spar_protocol::{
-    Cores, InferenceSite, Inferences, ServerUrl, Session, Stop, api::Role, frames::PlayedGame,
+    Cores, Endpoint, InferenceSite, Inferences, Session, Stop,
+    api::{Hello, Role},
+    frames::PlayedGame,
 };
 use spar_search::Registry;
 
@@ -23,13 +25,19 @@ pub struct Options {
     pub cores: Cores,
     /// Where the network runs.
     pub inference: InferenceSite,
+    /// In place of the run's `selfplay.games_per_thread`.
+    pub games_per_thread: Option<u16>,
 }
 
 /// Plays for a server until its run finishes or `stop` is set.
-pub fn run(server: &ServerUrl, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
-    Session::serve(server, (Role::SelfPlay, &options.inference.device()), registry, stop, |session| {
-        play(session, options)
-    })
+pub fn run(server: &Endpoint, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
+    Session::serve(
+        server,
+        Hello::new(Role::SelfPlay, &options.inference.device()),
+        registry,
+        stop,
+        |session| play(session, options),
+    )
 }
 
 /// Plays until the session halts, and then uploads what has finished.
@@ -45,6 +53,7 @@ pub fn play(session: &Session, options: &Options) -> Result<()> {
                 session,
                 cores: &options.cores,
                 index,
+                seats: options.games_per_thread.map_or(session.config.selfplay.games_per_thread, usize::from),
                 numbers: &numbers,
                 finished: finished.clone(),
             };
@@ -66,6 +75,7 @@ struct Player<'a> {
     session: &'a Session,
     cores: &'a Cores,
     index: usize,
+    seats: usize,
     numbers: &'a AtomicU32,
     finished: Sender<PlayedGame>,
 }
@@ -80,8 +90,7 @@ impl Player<'_> {
                 return self
                     .rounds(|driver, games| Ok((driver.round(games, &mut *inference)?, Duration::ZERO)));
             }
-            let seats = self.session.config.selfplay.games_per_thread;
-            let mut shifts = Shifts::start(scope, seats, || inferences.for_thread())?;
+            let mut shifts = Shifts::start(scope, self.seats, || inferences.for_thread())?;
             self.rounds(|driver, games| shifts.turn(driver, games))
         })
     }
@@ -92,7 +101,9 @@ impl Player<'_> {
         mut round: impl FnMut(&mut Driver, &mut TrainingGames<'_>) -> Result<(Answered, Duration)>,
     ) -> Result<()> {
         let Session { config, game, halt, worker, .. } = self.session;
-        let mut driver = Driver::with_cache(game, config.selfplay.games_per_thread, config.selfplay.cache);
+        let mut config = config.clone();
+        config.selfplay.games_per_thread = self.seats;
+        let mut driver = Driver::with_cache(game, self.seats, config.selfplay.cache);
         let mut games = None;
         while !halt.is_set() {
             let directive = self.session.directive();
@@ -101,7 +112,7 @@ impl Player<'_> {
                 continue;
             };
             let games = games
-                .get_or_insert_with(|| TrainingGames::new(config, game.rules, *worker, self.numbers, model));
+                .get_or_insert_with(|| TrainingGames::new(&config, game.rules, *worker, self.numbers, model));
             (games.model, games.run_positions) = (model, directive.positions);
             let start = Instant::now();
             let (answered, waited) = round(&mut driver, games)?;

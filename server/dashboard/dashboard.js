@@ -118,7 +118,7 @@ function showGenerations(generations) {
     Games: (info) => whole(info.games),
     "Policy loss": (info) => decimals(lossOf(info.report.training, "policy")),
     "Value loss": (info) => decimals(lossOf(info.report.training, "value")),
-    Model: downloadLink,
+    Model: (info) => (info.pruned ? "pruned" : downloadLink(info)),
   });
 }
 

@@ -5,7 +5,7 @@ type Losses = Record<Head, number>;
 type Rates = { evaluations: number; games: number; samples: number };
 type Report = { training: Losses | null; validation: Losses | null; learning_rate: number };
 type WorkerInfo = { id: number; role: string; host: string; device: string; silent_seconds: number; rates: Rates };
-type GenerationInfo = { generation: number; model: string; step: number; games: number; created_ms: number; report: Report };
+type GenerationInfo = { generation: number; model: string; step: number; games: number; created_ms: number; report: Report; pruned: boolean };
 
 interface MatchInfo {
   candidate: number;

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Queries that find nothing in a whole run. Each row that they return describes a problem.
-const RULES: [&str; 9] = [
+const RULES: [&str; 10] = [
     "SELECT 'the database: ' || integrity_check FROM pragma_integrity_check WHERE integrity_check != 'ok'",
     "SELECT count(*) || ' rows of ' || \"table\" || ' refer to a missing row of ' || parent
      FROM pragma_foreign_key_check GROUP BY \"table\", parent",
@@ -26,6 +26,8 @@ const RULES: [&str; 9] = [
     "SELECT 'generation ' || g.number || ' was published under a stale or unknown epoch'
      FROM generations g JOIN generations p ON p.number = g.number - 1
      WHERE g.epoch < p.epoch OR g.epoch > (SELECT coalesce(max(epoch), 0) FROM leases WHERE job = 'training')",
+    "SELECT 'game ' || number || ' of worker ' || worker || ' was stored again after it had been pruned'
+     FROM pruned_numbers JOIN games USING (worker) WHERE number BETWEEN first_number AND last_number",
     "SELECT 'there is no champion' WHERE NOT EXISTS (SELECT * FROM promotions)",
     "SELECT 'generation ' || p.generation || ' was promoted without beating the champion before it'
      FROM (SELECT *, lag(generation) OVER (ORDER BY id) AS before FROM promotions) p
@@ -52,14 +54,9 @@ impl Audit {
     pub(crate) async fn run(dir: &RunDir, store: &Store, rules: &Rules, shape: Shape) -> Self {
         let mut audit = Self::default();
         let checked = async {
+            let _held = dir.hold_files();
             let mut db = store.snapshot().await?;
-            // First, while the snapshot is fresh: a live server soon drops this checkpoint.
-            let checkpoint = check_checkpoint(&mut db, dir).await;
-            let newer = store.summary().await.is_ok_and(|now| now.newest.generation.0 > checkpoint.0);
-            audit.note(
-                "the newest checkpoint",
-                checkpoint.1.or_else(|error| if newer { Ok(()) } else { Err(error) }),
-            );
+            audit.note("the newest checkpoint", check_checkpoint(&mut db, dir).await);
             for rule in RULES {
                 let problems: Vec<String> = sqlx::query_scalar(rule).fetch_all(&mut *db).await?;
                 problems.into_iter().take(10).for_each(|problem| audit.add(problem));
@@ -160,23 +157,14 @@ impl Audit {
     }
 }
 
-/// The newest generation's number, and whether training can go on from it.
-async fn check_checkpoint(db: &mut SqliteConnection, dir: &RunDir) -> (u32, Result<()>) {
+/// Whether training can go on from the newest generation.
+async fn check_checkpoint(db: &mut SqliteConnection, dir: &RunDir) -> Result<()> {
     let select = "SELECT number, checkpoint, step, samples FROM generations ORDER BY number DESC LIMIT 1";
     let (number, hash, step, samples): (u32, Option<String>, u64, u64) =
-        match sqlx::query_as(select).fetch_one(db).await {
-            Ok(row) => row,
-            Err(error) => return (u32::MAX, Err(error.into())),
-        };
-    let check = || {
-        ensure!(hash.is_some() || number == 0, "generation {number} has none");
-        let Some(hash) = hash else { return Ok(()) };
-        let progress = dir.checkpoint(parse_hash(&hash)?)?.progress();
-        ensure!(
-            (progress.step, progress.samples) == (step, samples),
-            "it is not that of generation {number}"
-        );
-        Ok(())
-    };
-    (number, check())
+        sqlx::query_as(select).fetch_one(db).await?;
+    ensure!(hash.is_some() || number == 0, "generation {number} has none");
+    let Some(hash) = hash else { return Ok(()) };
+    let progress = dir.checkpoint(parse_hash(&hash)?)?.progress();
+    ensure!((progress.step, progress.samples) == (step, samples), "it is not that of generation {number}");
+    Ok(())
 }

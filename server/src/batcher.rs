@@ -19,13 +19,12 @@ pub(crate) const LOADED_MODELS: NonZero<usize> = NonZero::new(8).unwrap();
 
 type Load = dyn Fn(&Model) -> std::result::Result<Box<dyn Backend>, BackendError> + Send + Sync;
 
-/// Sizes, in positions.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Limits {
-    pub lanes: usize,
-    /// Merging stops here. A single larger request still runs whole.
-    pub batch: usize,
-    pub queue: usize,
+/// What a lane runs on.
+#[derive(Clone)]
+pub(crate) struct LanePlan {
+    /// Merging stops at this many positions. A single larger request still runs whole.
+    pub max_batch: usize,
+    pub load: Arc<Load>,
 }
 
 struct Request {
@@ -50,19 +49,20 @@ pub(crate) struct Batcher {
 }
 
 impl Batcher {
-    pub fn start(limits: Limits, load: Arc<Load>) -> std::io::Result<Self> {
+    /// At most `max_queue` positions wait in each queue.
+    pub fn start(lanes: Vec<LanePlan>, max_queue: usize) -> std::io::Result<Self> {
         let queue = || {
             let (requests, receiver) = crossbeam_channel::unbounded();
-            (Queue { requests, room: Arc::new(Semaphore::new(limits.queue)) }, receiver)
+            (Queue { requests, room: Arc::new(Semaphore::new(max_queue)) }, receiver)
         };
         let ((urgent, urgent_requests), (ordinary, ordinary_requests)) = (queue(), queue());
-        for index in 0..limits.lanes {
+        for (index, LanePlan { max_batch, load }) in lanes.into_iter().enumerate() {
             let lane = Lane {
                 urgent: urgent_requests.clone(),
                 ordinary: ordinary_requests.clone(),
                 set_aside: VecDeque::new(),
-                max_batch: limits.batch,
-                load: load.clone(),
+                max_batch,
+                load,
                 backends: LruCache::new(LOADED_MODELS),
                 answers: Answers::default(),
             };
@@ -102,7 +102,12 @@ struct Lane {
 impl Lane {
     fn run(mut self) {
         while let Some(first) = self.next() {
-            let requests = self.merge(first);
+            let mut requests = self.merge(first);
+            // A worker that has given up will ask again, and working for it twice would keep a long queue long.
+            requests.retain(|request| !request.reply.is_closed());
+            if requests.is_empty() {
+                continue;
+            }
             let outcome = self.evaluate(&requests);
             let mut answers = self.answers.iter();
             for Request { batch, reply, _room, .. } in requests {
@@ -209,6 +214,10 @@ mod tests {
 
     impl Rig {
         fn new() -> Self {
+            Self::with_lanes(1)
+        }
+
+        fn with_lanes(lanes: usize) -> Self {
             let ((report, sizes), (leave, wait)) =
                 (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
             let alive = Arc::new(());
@@ -217,7 +226,8 @@ mod tests {
                 Ok(Box::new(Turnstile { sizes: report.clone(), leave: wait.clone(), _alive: token.clone() })
                     as _)
             };
-            let batcher = Batcher::start(Limits { lanes: 1, batch: 10, queue: 20 }, Arc::new(load)).unwrap();
+            let batcher =
+                Batcher::start(vec![LanePlan { max_batch: 10, load: Arc::new(load) }; lanes], 20).unwrap();
             Self { batcher, sizes, leave: Some(leave), alive }
         }
 
@@ -262,6 +272,20 @@ mod tests {
         filling.await;
         gate.await;
         rig.submit(0, 20, false).unwrap().await;
+    }
+
+    #[tokio::test]
+    async fn a_busy_device_leaves_the_next_request_to_another() {
+        let mut rig = Rig::with_lanes(2);
+        let replies = [3, 4].map(|size| {
+            let reply = rig.submit(0, size, false).unwrap();
+            assert_eq!(rig.sizes.recv(), Ok(size));
+            reply
+        });
+        rig.leave = None;
+        for reply in replies {
+            reply.await;
+        }
     }
 
     #[tokio::test]

@@ -1,10 +1,12 @@
 //! Which backend serves inference, and with how many threads.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use spar_model::{Backend, BackendError, CpuBackend, Model, NullBackend};
 use spar_protocol::Cores;
 use spar_torch::{Device, MissingDevice, Precision, TorchBackend};
+
+use crate::batcher::LanePlan;
 
 /// What the server runs networks on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +34,7 @@ impl Engine {
     }
 
     /// Threads that take batches from the queue.
-    pub(crate) fn lanes(self) -> usize {
+    fn lanes(self) -> usize {
         match self {
             Self::Cpu => Cores::new(None).total(),
             // One prepares and uploads the next batch while the other waits for the device.
@@ -42,11 +44,11 @@ impl Engine {
     }
 
     /// A CPU is no faster on large batches, so merging requests would only leave other cores idle.
-    pub(crate) fn gains_from_batching(self) -> bool {
+    fn gains_from_batching(self) -> bool {
         self != Self::Cpu
     }
 
-    pub(crate) fn load(self, model: &Model) -> Result<Box<dyn Backend>, BackendError> {
+    fn load(self, model: &Model) -> Result<Box<dyn Backend>, BackendError> {
         match self {
             Self::Cpu => Ok(CpuBackend::best().load(model)),
             Self::Torch(device) => {
@@ -65,5 +67,48 @@ impl fmt::Display for Engine {
             Self::Torch(device) => write!(f, "{device} (libtorch, fp16)"),
             Self::Null => f.write_str("nothing"),
         }
+    }
+}
+
+/// One engine or more, which take batches from one queue.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Engines(Vec<Engine>);
+
+impl Engines {
+    /// The best engine for each of these devices, once. With none, it is that of `auto`.
+    pub fn on(devices: &[Device]) -> Result<Self, MissingDevice> {
+        let mut engines = Vec::new();
+        for &device in if devices.is_empty() { &[Device::Auto][..] } else { devices } {
+            let engine = Engine::on(device)?;
+            if !engines.contains(&engine) {
+                engines.push(engine);
+            }
+        }
+        Ok(Self(engines))
+    }
+
+    /// The one that chooses a new run's defaults, and that `spar train` also trains on.
+    pub fn first(&self) -> Engine {
+        self.0[0]
+    }
+
+    pub(crate) fn lanes(&self, max_batch: usize) -> Vec<LanePlan> {
+        let lanes = |&engine: &Engine| {
+            let max_batch = if engine.gains_from_batching() { max_batch } else { 1 };
+            vec![LanePlan { max_batch, load: Arc::new(move |model| engine.load(model)) }; engine.lanes()]
+        };
+        self.0.iter().flat_map(lanes).collect()
+    }
+}
+
+impl From<Engine> for Engines {
+    fn from(engine: Engine) -> Self {
+        Self(vec![engine])
+    }
+}
+
+impl fmt::Display for Engines {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.iter().map(Engine::to_string).collect::<Vec<_>>().join(", "))
     }
 }

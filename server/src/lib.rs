@@ -2,11 +2,14 @@
 //! batches inference onto its device, grants leases, and serves the dashboard. It knows nothing of training.
 
 mod audit;
+mod backup;
 mod batcher;
 mod budget;
 mod devices;
 mod error;
 mod http;
+mod inference;
+mod inference_server;
 mod league;
 mod plan;
 mod reader;
@@ -15,9 +18,11 @@ mod run;
 mod run_dir;
 mod server;
 mod store;
+mod upkeep;
 
 pub use audit::Audit;
-pub use devices::Engine;
-pub use plan::{Plan, ServerArgs};
+pub use devices::{Engine, Engines};
+pub use inference_server::InferenceServer;
+pub use plan::{Plan, ServerArgs, TokenSource};
 pub use reader::RunReader;
 pub use server::Server;

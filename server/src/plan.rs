@@ -8,13 +8,14 @@ use std::{
 
 use anyhow::Result;
 use spar_protocol::{
-    Config,
+    Config, Token, TokenArgs,
     config::{ConfigError, Hardware, Overrides, Source},
+    process::parse_time,
 };
 use spar_search::{GameKind, Registry};
-use spar_torch::Device;
+use spar_torch::{Device, GpuMemory};
 
-use crate::{Engine, RunReader, run_dir::RunDir};
+use crate::{Engines, RunReader, run_dir::RunDir};
 
 /// The flags of `spar-server`, which `spar train` shares.
 #[derive(Clone, Debug, clap::Args)]
@@ -28,35 +29,62 @@ pub struct ServerArgs {
     /// End within this time, such as 90s, 10m or 2h, with the last weights annealed and gated
     #[arg(long, value_name = "DURATION", value_parser = parse_time, allow_hyphen_values = true)]
     pub time: Option<Duration>,
-    /// auto, cpu, cuda or cuda:N
-    #[arg(long, default_value = "auto", env = "SPAR_DEVICE")]
-    pub device: Device,
-    /// The address of the API and the dashboard; port 0 takes any free one
+    /// auto, cpu, cuda or cuda:N, or a list such as cuda:0,cuda:1
+    #[arg(long, default_value = "auto", env = "SPAR_DEVICE", value_delimiter = ',')]
+    pub device: Vec<Device>,
+    /// Its share of each GPU.
+    #[command(flatten)]
+    pub memory: GpuMemory,
+    /// The address of the API and the dashboard; port 0 takes any free one. Beyond loopback it needs a token, and makes one if none is given
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7727", value_parser = parse_address, env = "SPAR_LISTEN")]
     pub listen: SocketAddr,
+    /// Answer only to this host name, besides localhost and addresses; on loopback it is a proxy's, and makes a token needed
+    #[arg(long, value_name = "NAME", env = "SPAR_ALLOW_HOST", value_delimiter = ',', value_parser = parse_host)]
+    pub allow_host: Vec<String>,
+    /// The token.
+    #[command(flatten)]
+    pub token: TokenArgs,
 }
 
 impl ServerArgs {
     /// For a tool that needs a server of its own for a moment: at any free port.
     pub fn private(run: &Path, overrides: Overrides, device: Device) -> Self {
-        Self { run: Some(run.to_owned()), overrides, time: None, device, listen: ([127, 0, 0, 1], 0).into() }
-    }
-}
-
-fn parse_time(text: &str) -> Result<Duration, String> {
-    const TEN_YEARS: Duration = Duration::from_secs(10 * 366 * 86_400);
-    match humantime::parse_duration(text) {
-        // `10M` is ten months to the parser, and ten minutes to whoever typed it.
-        Ok(_) if text.contains('M') => Err("write minutes as m, such as 10m".into()),
-        Ok(time) if (Duration::from_secs(1)..=TEN_YEARS).contains(&time) => Ok(time),
-        Ok(_) => Err("it must be from one second to ten years".into()),
-        Err(_) => Err("expected a number with a unit, such as 90s, 10m or 2h30m".into()),
+        Self {
+            run: Some(run.to_owned()),
+            overrides,
+            time: None,
+            device: vec![device],
+            memory: GpuMemory::default(),
+            listen: ([127, 0, 0, 1], 0).into(),
+            allow_host: Vec::new(),
+            token: TokenArgs::default(),
+        }
     }
 }
 
 fn parse_address(text: &str) -> Result<SocketAddr, String> {
     let mut found = text.to_socket_addrs().map_err(|error| format!("{error}; expected HOST:PORT"))?;
     found.next().ok_or_else(|| "the host has no address".into())
+}
+
+fn parse_host(text: &str) -> Result<String, &'static str> {
+    let is_bare = text.parse().is_ok_and(|authority: axum::http::uri::Authority| authority.host() == text);
+    if is_bare {
+        Ok(text.to_ascii_lowercase())
+    } else {
+        Err("expected a host's name, with no scheme or port")
+    }
+}
+
+/// Where a server's token comes from.
+#[derive(Clone, Debug)]
+pub enum TokenSource {
+    /// Only this host can reach it, and none was given.
+    None,
+    /// The user gave it.
+    Given(Token),
+    /// This file, which is made if it is missing.
+    File(PathBuf),
 }
 
 /// Everything that a server needs in order to start, checked.
@@ -71,13 +99,17 @@ pub struct Plan {
     /// The config's game.
     pub game: GameKind,
     /// What runs the networks.
-    pub engine: Engine,
+    pub engines: Engines,
     /// Where to listen.
     pub listen: SocketAddr,
+    /// The names under which a proxy serves it.
+    pub allowed_hosts: Vec<String>,
+    /// What guards its writes and its inference.
+    pub token: TokenSource,
     /// When this invocation began, and how long it may take.
     pub time: Option<(Instant, Duration)>,
     /// Whether the directory's config file already says just what `config` does.
-    pub(crate) file_is_current: bool,
+    pub file_is_current: bool,
 }
 
 impl Plan {
@@ -88,8 +120,17 @@ impl Plan {
         // Flags that are wrong by themselves are reported before anything else is looked at.
         let game = flags.game(registry)?;
         let dir = RunDir::new(&args.run.clone().unwrap_or_else(|| Path::new("runs").join(game)));
-        let engine = Engine::on(args.device)?;
-        let hardware = if engine.is_gpu() { Hardware::Gpu } else { Hardware::Cpu };
+        let is_private = args.listen.ip().is_loopback() && args.allow_host.is_empty();
+        let token = match &args.token.token_file {
+            Some(path) if !path.exists() => TokenSource::File(path.clone()),
+            _ => match args.token.read()? {
+                Some(token) => TokenSource::Given(token),
+                None if is_private => TokenSource::None,
+                None => TokenSource::File(dir.token()),
+            },
+        };
+        let engines = Engines::on(&args.device)?;
+        let hardware = if engines.first().is_gpu() { Hardware::Gpu } else { Hardware::Cpu };
 
         let previous = RunReader::open_if_present(dir.path())?.map(|run| run.config().clone());
         let stored = previous
@@ -115,8 +156,10 @@ impl Plan {
             file_is_current: file.is_some_and(|file| file.spells_out(&config)),
             config,
             previous,
-            engine,
+            engines,
             listen: args.listen,
+            allowed_hosts: args.allow_host.clone(),
+            token,
             time,
         })
     }

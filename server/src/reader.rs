@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use spar_model::Model;
 use spar_protocol::{
-    Client, Config, ServerUrl,
+    Client, Config, Endpoint, Token,
     api::{Generation, MatchInfo, RunState, Status},
     frames::StoredGame,
 };
 use spar_search::Registry;
 use tokio::runtime::Runtime;
 
-use crate::{Audit, run_dir::RunDir, store::Store};
+use crate::{Audit, backup, run_dir::RunDir, store::Store};
 
 /// A read-only view of a run.
 pub struct RunReader {
@@ -66,6 +66,10 @@ impl RunReader {
             let (dir, newest) = (self.dir.path().display(), summary.newest.generation);
             format!("{dir} has no generation {generation}; its newest is {newest}")
         })?;
+        ensure!(
+            !found.pruned,
+            "the model of generation {generation} has been pruned; see retention.generations"
+        );
         self.dir.model(found.model)
     }
 
@@ -90,9 +94,19 @@ impl RunReader {
         Ok(std::iter::repeat_with(next).map_while(Result::transpose))
     }
 
-    /// The address of the run's server, if one is running.
-    pub fn server(&self) -> Result<Option<ServerUrl>> {
-        Ok(self.runtime.block_on(self.store.summary())?.address.parse().ok().filter(|_| self.dir.is_served()))
+    /// The address of the run's server, if one is running, with any token that it made.
+    pub fn server(&self) -> Result<Option<Endpoint>> {
+        let address = self.runtime.block_on(self.store.summary())?.address.parse::<Endpoint>();
+        let server = address.ok().filter(|_| self.dir.is_served());
+        Ok(server.map(|server| server.with_token(Token::read(&self.dir.token()).ok())))
+    }
+
+    /// Copies the run, as it is at one moment, to a new directory that appears only once it has passed its audit.
+    /// The copy is a run with an id of its own.
+    pub fn copy_to(&self, to: &Path, registry: &Registry) -> Result<Audit> {
+        let partial = backup::prepare(to)?;
+        self.runtime.block_on(backup::copy(&self.dir, &self.store, &RunDir::new(partial.path())))?;
+        backup::finish(partial, to, registry)
     }
 
     /// Checks every row and every file.

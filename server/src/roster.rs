@@ -1,6 +1,10 @@
 //! Who is at work right now, and how fast. This lives only in memory.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    hash::{DefaultHasher, Hash, Hasher},
+    time::{Duration, Instant},
+};
 
 use dashmap::DashMap;
 use parking_lot::Mutex;
@@ -23,19 +27,27 @@ struct Entry {
 
 pub(crate) struct Roster {
     workers: DashMap<WorkerId, Entry>,
+    /// The inference servers among them. Every heartbeat looks at these.
+    addresses: Mutex<BTreeMap<WorkerId, String>>,
     start: Instant,
     spent: Mutex<TimeSpent>,
 }
 
 impl Default for Roster {
     fn default() -> Self {
-        Self { workers: DashMap::new(), start: Instant::now(), spent: Mutex::default() }
+        Self {
+            workers: DashMap::new(),
+            addresses: Mutex::default(),
+            start: Instant::now(),
+            spent: Mutex::default(),
+        }
     }
 }
 
 impl Roster {
-    pub fn add(&self, id: WorkerId, hello: Hello) {
-        self.forget_the_silent();
+    pub fn add(&self, id: WorkerId, mut hello: Hello) {
+        hello.games.clear();
+        let address = hello.address.clone();
         self.workers.insert(
             id,
             Entry {
@@ -47,6 +59,30 @@ impl Roster {
                 busy_seconds: None,
             },
         );
+        self.addresses.lock().extend(address.map(|address| (id, address)));
+    }
+
+    pub fn has(&self, id: WorkerId) -> bool {
+        self.workers.contains_key(&id)
+    }
+
+    /// The ranks of an optimizer.
+    pub fn ranks(&self, id: WorkerId) -> u32 {
+        self.workers.get(&id).and_then(|entry| entry.hello.ranks).map_or(1, u32::from)
+    }
+
+    pub fn inference_servers(&self) -> Vec<String> {
+        let mut addresses = self.addresses.lock();
+        addresses.retain(|&id, _| self.has(id));
+        // A restarted one is listed twice for a while.
+        addresses.values().cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Changes with [`inference_servers`](Self::inference_servers), and is 0 for none.
+    pub fn inference_fingerprint(&self) -> u32 {
+        let (addresses, mut hasher) = (self.inference_servers(), DefaultHasher::new());
+        addresses.hash(&mut hasher);
+        if addresses.is_empty() { 0 } else { hasher.finish() as u32 | 1 }
     }
 
     pub fn remove(&self, id: WorkerId) {
@@ -68,6 +104,7 @@ impl Roster {
             Role::SelfPlay => spent.selfplay += busy,
             Role::Optimizer => spent.training += busy,
             Role::Evaluator => spent.evaluation += busy,
+            Role::Inference => {}
         }
         let (since, before) = *entry.mark.get_or_insert((now, work));
         if now - since >= RATE_PERIOD {
@@ -106,7 +143,7 @@ impl Roster {
         of(Role::Optimizer) + of(Role::Evaluator)
     }
 
-    fn forget_the_silent(&self) {
+    pub fn forget_the_silent(&self) {
         self.workers.retain(|_, entry| entry.seen.elapsed() < GONE);
     }
 
@@ -143,7 +180,7 @@ mod tests {
             (2, Role::Optimizer, [70.0, 71.0, 71.0]),
             (2, Role::Optimizer, [71.0, 73.0, 74.0]),
         ] {
-            roster.add(WorkerId(id), Hello { protocol: 1, role, host: String::new(), device: String::new() });
+            roster.add(WorkerId(id), Hello::new(role, "cpu"));
             assert!(
                 reports
                     .into_iter()

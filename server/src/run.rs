@@ -1,23 +1,21 @@
 //! A run that is being served: the state that all routes share, and what it tells the workers.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use lru::LruCache;
-use parking_lot::Mutex;
 use spar_model::{FileHash, Model, Shape};
 use spar_protocol::{
     Config,
-    api::{Allowance, Directive, Job, Rates, Role, RunState, Status, Strength, Verdict},
+    api::{Allowance, Directive, Disk, ErrorCode, Job, Rates, Role, RunState, Status, Strength, Verdict},
     config::Follow,
 };
 use spar_search::GameKind;
 
 use crate::{
     Plan,
-    batcher::{Batcher, LOADED_MODELS, Limits},
     budget::Budget,
     error::{Refusal, Result, blocking},
+    inference::Inference,
     roster::Roster,
     run_dir::{Folder, RunDir, write_whole},
     store::{self, Store, Summary},
@@ -32,17 +30,16 @@ pub(crate) struct Run {
     pub game: GameKind,
     pub store: Store,
     pub roster: Roster,
-    pub batcher: Batcher,
+    pub inference: Inference,
     /// Held from writing a generation's files until its row is in, so that no clean-up takes them for litter.
     pub publishing: tokio::sync::Mutex<()>,
     budget: Option<Budget>,
-    models: Mutex<LruCache<FileHash, Arc<Model>>>,
 }
 
 impl Run {
     /// Creates or resumes the run. The caller holds the directory's lock.
     pub async fn open(plan: Plan, address: &str) -> anyhow::Result<Self> {
-        let Plan { config, game, engine, .. } = plan;
+        let Plan { config, game, engines, .. } = plan;
         let (dir, shape) = (RunDir::new(&plan.dir), config.largest_shape(game.rules.geometry));
         ensure!(
             plan.previous.is_some() || dir.list(Folder::Checkpoints).is_empty(),
@@ -69,14 +66,11 @@ impl Run {
         }
         let config_revision = store.start(&config, address, untrained).await?;
 
-        let batch = if engine.gains_from_batching() { config.server.max_batch } else { 1 };
-        let limits = Limits { lanes: engine.lanes(), batch, queue: config.server.max_queue };
         Ok(Self {
             id: store.summary().await?.id,
             allowance: store::allowance(&mut *store.snapshot().await?, config_revision).await?,
-            batcher: Batcher::start(limits, Arc::new(move |model| engine.load(model)))?,
+            inference: Inference::start(&config, shape.geometry, &engines)?,
             budget: plan.time.map(|(start, time)| Budget::new(start, time)),
-            models: Mutex::new(LruCache::new(LOADED_MODELS)),
             roster: Roster::default(),
             publishing: tokio::sync::Mutex::default(),
             dir,
@@ -100,6 +94,22 @@ impl Run {
         self.budget.is_some_and(|budget| budget.seconds_left() <= 0.0)
     }
 
+    /// None if the file system does not say.
+    pub fn disk(&self) -> Option<Disk> {
+        let free_bytes = self.dir.free_bytes()?;
+        Some(Disk { free_bytes, is_low: free_bytes < self.config.retention.min_free_mb * 1_000_000 })
+    }
+
+    /// What was under way when self-play paused may use half of the reserve. The rest is for whoever cleans up.
+    pub fn expect_room(&self) -> Result<()> {
+        let megabytes = self.config.retention.min_free_mb;
+        if self.disk().is_some_and(|disk| disk.free_bytes < megabytes * 500_000) {
+            let message = format!("the server's disk is nearly full; retention.min_free_mb is {megabytes}");
+            return Err(Refusal::new(ErrorCode::DiskFull, message));
+        }
+        Ok(())
+    }
+
     async fn summary(&self) -> Result<Summary> {
         let mut summary = self.store.summary().await?;
         if self.is_out_of_time() {
@@ -113,7 +123,8 @@ impl Run {
         let follows_newest =
             self.config.selfplay.follow == Follow::Newest && summary.verdict != Some(Verdict::Weaker);
         let enough_games = (1..=summary.games).contains(&self.config.stop.games);
-        let wants_games = summary.state == RunState::Running && !enough_games;
+        let has_room = self.disk().is_none_or(|disk| !disk.is_low);
+        let wants_games = summary.state == RunState::Running && !enough_games && has_room;
         Ok(Directive {
             state: summary.state,
             config_revision: self.config_revision,
@@ -128,6 +139,7 @@ impl Run {
                 .budget
                 .map(|budget| budget.training_time_used(self.roster.closing_seconds())),
             seconds_left: self.budget.map(|budget| budget.seconds_left()),
+            inference_servers: self.roster.inference_fingerprint(),
             next_heartbeat_ms: self.roster.heartbeat_ms(),
         })
     }
@@ -159,16 +171,18 @@ impl Run {
         let status = self.summary().await?.status(&self.config.game);
         let workers = self.roster.live();
         let mut rates = Rates::default();
-        for worker in workers.iter().filter(|worker| worker.role != Role::Evaluator) {
+        for worker in workers.iter().filter(|worker| matches!(worker.role, Role::SelfPlay | Role::Optimizer))
+        {
             rates.evaluations += worker.rates.evaluations;
             rates.cached += worker.rates.cached;
             rates.busy += worker.rates.busy;
             rates.games += worker.rates.games;
             rates.samples += worker.rates.samples;
         }
-        let ranks = u32::from(status.state == RunState::Running && self.store.is_held(Job::Training));
+        let chief = self.store.holder(Job::Training).filter(|_| status.state == RunState::Running);
         Ok(Status {
-            ranks,
+            ranks: chief.map_or(0, |chief| self.roster.ranks(chief)),
+            disk: self.disk(),
             seconds_left: self.budget.map(|budget| budget.seconds_left()),
             rates,
             time: Some(self.roster.time_spent()),
@@ -180,26 +194,17 @@ impl Run {
     /// A stored file's bytes.
     pub async fn file(&self, folder: Folder, hash: FileHash) -> Result<Vec<u8>> {
         let dir = self.dir.clone();
-        blocking(move || {
-            if !dir.file(folder, hash).exists() {
-                return Err(Refusal::not_found(format_args!("file {hash}")));
+        let read = blocking(move || match dir.get(folder, hash) {
+            Err(_) if !dir.file(folder, hash).exists() => Ok(None),
+            bytes => Ok(Some(bytes?)),
+        });
+        match (read.await?, folder) {
+            (Some(bytes), _) => Ok(bytes),
+            (None, Folder::Models) if self.store.was_pruned(hash).await? => {
+                Err(Refusal::stale(format!("model {hash} has been pruned")))
             }
-            Ok(dir.get(folder, hash)?)
-        })
-        .await
-    }
-
-    /// A model for inference, from memory if it was used lately.
-    pub async fn model(&self, hash: FileHash) -> Result<Arc<Model>> {
-        if let Some(model) = self.models.lock().get(&hash) {
-            return Ok(model.clone());
+            (None, _) => Err(Refusal::not_found(format_args!("file {hash}"))),
         }
-        let bytes = self.file(Folder::Models, hash).await?;
-        let model =
-            blocking(move || Model::from_bytes(&bytes).map(Arc::new).map_err(Refusal::bad_request)).await?;
-        model.expect_within(&self.config.game, self.shape()).map_err(Refusal::bad_request)?;
-        self.models.lock().put(hash, model.clone());
-        Ok(model)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The files of a run, and how they reach the disk whole.
 
 use std::{
+    collections::HashSet,
     fs::{self, File, TryLockError},
     io::Write,
     path::{Path, PathBuf},
@@ -40,6 +41,16 @@ impl RunDir {
 
     pub fn config(&self) -> PathBuf {
         self.0.join("config.toml")
+    }
+
+    /// Where a server keeps a token that it has made.
+    pub fn token(&self) -> PathBuf {
+        self.0.join("token")
+    }
+
+    pub fn free_bytes(&self) -> Option<u64> {
+        let disk = rustix::fs::statvfs(self.0.as_path()).ok().filter(|disk| disk.f_blocks > 0)?;
+        Some(disk.f_bavail.saturating_mul(disk.f_frsize))
     }
 
     pub fn onnx(&self, generation: Generation) -> PathBuf {
@@ -139,8 +150,20 @@ impl RunDir {
         }
     }
 
-    pub fn remove(&self, folder: Folder, hash: FileHash) {
-        remove(&self.file(folder, hash));
+    /// Keeps a server from removing any model or checkpoint, for as long as the returned file is open.
+    pub fn hold_files(&self) -> Option<File> {
+        File::open(self.folder(Folder::Models)).ok().filter(|folder| folder.lock_shared().is_ok())
+    }
+
+    /// Removes a folder's other files. Returns false, having removed nothing, while a reader holds them.
+    pub fn keep_only(&self, folder: Folder, kept: &HashSet<FileHash>) -> bool {
+        let lock = File::open(self.folder(Folder::Models));
+        if lock.as_ref().is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock))) {
+            return false;
+        }
+        let dropped = self.list(folder).into_iter().filter(|hash| !kept.contains(hash));
+        dropped.for_each(|hash| remove(&self.file(folder, hash)));
+        true
     }
 }
 

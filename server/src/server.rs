@@ -2,28 +2,32 @@
 
 use std::{
     fs::File,
-    io::ErrorKind,
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use anyhow::{Result, anyhow};
-use axum::serve::ListenerExt;
 use spar_protocol::{
-    Cores, ServerUrl, Stop,
+    Endpoint, Stop, Token,
     api::{RunState, Status},
 };
-use tokio::{runtime::Runtime, sync::oneshot, task::JoinHandle};
+use tokio::{runtime::Runtime, task::JoinHandle};
 
-use crate::{Plan, http, run::Run, run_dir::RunDir};
+use crate::{
+    Plan, TokenSource,
+    http::{self, Access, GRACE, Serving},
+    run::Run,
+    run_dir::RunDir,
+    upkeep,
+};
 
 /// A running server.
 pub struct Server {
     run: Arc<Run>,
-    url: ServerUrl,
-    close: oneshot::Sender<()>,
-    serving: JoinHandle<std::io::Result<()>>,
+    url: Endpoint,
+    serving: Serving,
+    upkeep: JoinHandle<()>,
     runtime: Runtime,
     _lock: File,
 }
@@ -34,31 +38,31 @@ impl Server {
         // A run in use is the better explanation than its port, and a taken port must not leave a new directory.
         let dir = RunDir::new(&plan.dir);
         let held = dir.is_served().then(|| dir.lock()).transpose()?;
-        let listener = bind(plan.listen)?;
+        let listener = http::bind(plan.listen)?;
         let _lock = held.map_or_else(|| dir.lock(), Ok)?;
         let address = reachable(listener.local_addr()?).to_string();
+        let token = match &plan.token {
+            TokenSource::None => None,
+            TokenSource::Given(token) => Some(token.clone()),
+            TokenSource::File(path) => {
+                let token = Token::read_or_create(path)?;
+                tracing::info!("workers need the token in {}, as SPAR_TOKEN or --token-file", path.display());
+                Some(token)
+            }
+        };
+        let url = address.parse::<Endpoint>().map_err(|error| anyhow!(error))?.with_token(token.clone());
+        let (is_loopback, allowed_hosts) = (plan.listen.ip().is_loopback(), plan.allowed_hosts.clone());
 
-        let threads = (Cores::new(None).total() / 4).clamp(1, 8);
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(threads)
-            .thread_name("server")
-            .enable_all()
-            .build()?;
+        let runtime = http::runtime()?;
         let run = Arc::new(runtime.block_on(Run::open(plan, &address))?);
         runtime.block_on(run.export_champion())?;
-        let (close, closed) = oneshot::channel();
-        let routes = http::router(run.clone());
-        let serving = runtime.spawn(async move {
-            let listener =
-                tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
-            axum::serve(listener, routes).with_graceful_shutdown(async { closed.await.unwrap_or(()) }).await
-        });
-        let url = address.parse().map_err(|error: String| anyhow!(error))?;
-        Ok(Self { run, url, close, serving, runtime, _lock })
+        let access = Access { run: run.id.clone(), token, is_loopback, allowed_hosts };
+        let serving = Serving::start(&runtime, listener, http::router(run.clone(), access))?;
+        Ok(Self { upkeep: runtime.spawn(upkeep::keep(run.clone())), run, url, serving, runtime, _lock })
     }
 
-    /// Where a process on this host reaches it.
-    pub fn url(&self) -> &ServerUrl {
+    /// Where a process on this host reaches it, with the token.
+    pub fn url(&self) -> &Endpoint {
         &self.url
     }
 
@@ -87,12 +91,10 @@ impl Server {
 
     /// Finishes the requests under way, and closes the database.
     pub fn shut_down(self) -> Result<()> {
-        const GRACE: Duration = Duration::from_secs(3);
-        let Self { run, close, serving, runtime, _lock, .. } = self;
-        drop(close);
+        let Self { run, serving, upkeep, runtime, _lock, .. } = self;
+        upkeep.abort();
         let ended = runtime.block_on(async {
-            // Nothing is acknowledged before it is on disk, so cutting off a slow client loses nothing.
-            let _ = tokio::time::timeout(GRACE, serving).await;
+            serving.close().await;
             let ended = if run.is_out_of_time() { run.store.end().await } else { Ok(()) };
             let _ = tokio::time::timeout(GRACE, run.store.close()).await;
             ended
@@ -100,20 +102,6 @@ impl Server {
         runtime.shutdown_timeout(GRACE);
         Ok(ended?)
     }
-}
-
-fn bind(address: SocketAddr) -> Result<TcpListener> {
-    let listener = TcpListener::bind(address).map_err(|error| match error.kind() {
-        ErrorKind::AddrInUse => {
-            anyhow!("cannot listen on {address}: the port is in use; choose another with --listen")
-        }
-        _ => anyhow!("cannot listen on {address}: {error}"),
-    })?;
-    listener.set_nonblocking(true)?;
-    if !address.ip().is_loopback() {
-        tracing::warn!("anyone who can reach {address} can read and change this run");
-    }
-    Ok(listener)
 }
 
 /// "Every interface" is no address to connect to.

@@ -83,7 +83,7 @@ pub fn measure(model: Option<Model>, period: Duration, registry: &Registry) -> R
         turns += 1;
         let mut null =
             plan(&format!("null-{turns}"), shape, &["selfplay.games_per_thread=512", "selfplay.cache=0"])?;
-        null.engine = Engine::Null;
+        null.engines = Engine::Null.into();
         Ok([
             backend_rate(&mut libtorch, &positions, batch_size, period)?,
             rate(period, round)?,

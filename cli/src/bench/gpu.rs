@@ -55,7 +55,7 @@ pub fn measure(
     let (batch_size, backend_rate) =
         best_batch(&mut *backend, &rigs::positions(&game.rules, &records)?, &sizes, period)?;
     let mut plan = rigs::scratch_run(scratch.path(), shape, &[], device, registry)?;
-    plan.engine = Engine::Torch(device);
+    plan.engines = Engine::Torch(device).into();
     let cores = Cores::new(None);
     let path_rate = rigs::http_rate(plan, cores.clone(), 6 * period, registry)?;
 

@@ -9,7 +9,7 @@ use spar_games::{GameRecord, Rules};
 use spar_model::{Backend, CpuBackend, FileHash, Model, Shape};
 use spar_protocol::{
     Config, Cores, InferenceSite, Session, Stop,
-    api::{Generation, ModelRef, Role, WorkerId},
+    api::{Generation, Hello, ModelRef, Role, WorkerId},
     config::Overrides,
 };
 use spar_search::{GameKind, Registry};
@@ -98,9 +98,9 @@ pub fn train(plan: Plan, registry: &Registry) -> Result<Model> {
 /// Evaluations a second of a real worker against a real server, which also stores its games.
 pub fn http_rate(plan: Plan, cores: Cores, period: Duration, registry: &Registry) -> Result<f64> {
     let server = Server::start(plan)?;
-    let options = spar_selfplay::Options { cores, inference: InferenceSite::Server };
+    let options = spar_selfplay::Options { cores, inference: InferenceSite::Server, games_per_thread: None };
     let (stop, mut measured) = (Stop::default(), Ok(0.0));
-    Session::serve(server.url(), (Role::SelfPlay, "server"), registry, &stop, |session| {
+    Session::serve(server.url(), Hello::new(Role::SelfPlay, "server"), registry, &stop, |session| {
         thread::scope(|scope| {
             scope.spawn(|| {
                 let (_stop, mut seen) = (stop.on_drop(), 0);

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 
-use spar_protocol::api::{Hello, PROTOCOL_VERSION, Role, Welcome};
+use spar_protocol::api::{Hello, Role, Welcome};
 
 use crate::harness::Scratch;
 
@@ -11,12 +11,7 @@ fn the_page_shows_the_run_and_keeps_names_as_text() {
     let scratch = Scratch::trained();
     let _server = scratch.spawn("spar-server --run run");
     let status = scratch.until("the server", |_| true);
-    let hello = Hello {
-        protocol: PROTOCOL_VERSION,
-        role: Role::SelfPlay,
-        host: "<b>bold</b>".into(),
-        device: "cpu".into(),
-    };
+    let hello = Hello { host: "<b>bold</b>".into(), ..Hello::new(Role::SelfPlay, "cpu") };
 
     // A worker is listed only for a few seconds after it was last heard, and a browser can be slow to start.
     let browse = || {

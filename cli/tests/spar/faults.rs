@@ -3,7 +3,6 @@
 use std::{collections::HashSet, fs, process::Command, thread, time::Duration};
 
 use rand::RngExt;
-use spar_games::{GameRecord, Rules, TicTacToe, square_name};
 use spar_protocol::api::{Generation, RunState};
 
 use crate::harness::{Scratch, binary, wait_for};
@@ -162,16 +161,9 @@ fn workers_take_up_a_new_config_but_refuse_another_run() {
 
 #[test]
 fn an_optimizer_that_is_killed_and_stopped_ends_with_the_same_weights() {
-    let (rules, mut rng) = (Rules::of::<TicTacToe>(), spar_search::seeded(&[2]));
-    let line = |_| {
-        let moves = GameRecord::random(&rules, &mut rng).moves.into_iter();
-        moves.map(|step| square_name(step.action.index(), rules.geometry)).collect::<String>() + "\n"
-    };
-    let games: String = (0..5000).map(line).collect();
     let [interrupted, whole] = [true, false].map(|interrupt| {
         let scratch = Scratch::new();
-        scratch.write("games.txt", &games);
-        scratch.succeed("spar games import games.txt --run run --game tictactoe --set replay.window_share=1 --set stop.steps=600");
+        scratch.import_random_games(5000, "--set stop.steps=600");
         let (_server, mut optimizer) = (scratch.spawn(SERVER), scratch.spawn(ROLES[2]));
         if interrupt {
             let step = scratch.until("a checkpoint", |status| status.step > 0).step;

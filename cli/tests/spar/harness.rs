@@ -4,7 +4,7 @@ use std::{
     collections::BTreeMap,
     fs::{self, File},
     io::Write,
-    net::TcpListener,
+    net::{SocketAddr, TcpListener},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::atomic::{AtomicU8, Ordering},
@@ -12,6 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use spar_games::{GameRecord, Rules, TicTacToe, square_name};
 use spar_protocol::{Client, api::Status};
 use sqlx::{Connection, SqliteConnection, sqlite::SqliteConnectOptions};
 use tempfile::TempDir;
@@ -115,10 +116,12 @@ impl Scratch {
         command
     }
 
+    /// The line may start with variables, as in a shell.
     fn command(&self, line: &str) -> Command {
-        let mut words = shlex::Shlex::new(line);
-        let mut command = self.prepare(binary(&words.next().unwrap()));
-        command.args(words);
+        let words = shlex::split(line).unwrap();
+        let (variables, words) = words.split_at(words.iter().position(|word| !word.contains('=')).unwrap());
+        let mut command = self.prepare(binary(&words[0]));
+        command.args(&words[1..]).envs(variables.iter().filter_map(|word| word.split_once('=')));
         command
     }
 
@@ -152,13 +155,34 @@ impl Scratch {
 
     /// Starts a process whose standard error is appended to `<binary>.log`.
     pub fn spawn(&self, line: &str) -> Process {
-        self.spawn_command(line.split(' ').next().unwrap(), self.command(line))
+        self.spawn_command(line.split(' ').find(|word| !word.contains('=')).unwrap(), self.command(line))
     }
 
     pub fn spawn_command(&self, name: &str, mut command: Command) -> Process {
         let log = self.path(&format!("{name}.log"));
         let file = File::options().create(true).append(true).open(&log).unwrap();
         Process { child: command.stdout(Stdio::null()).stderr(file).spawn().unwrap(), log }
+    }
+
+    /// Imports so many random games of tic-tac-toe into a new run, which trains on them all.
+    pub fn import_random_games(&self, count: usize, settings: &str) {
+        let (rules, mut rng) = (Rules::of::<TicTacToe>(), spar_search::seeded(&[2]));
+        let line = |_| {
+            let moves = GameRecord::random(&rules, &mut rng).moves.into_iter();
+            moves.map(|step| square_name(step.action.index(), rules.geometry)).collect::<String>() + "\n"
+        };
+        self.write("games.txt", (0..count).map(line).collect::<String>());
+        self.succeed(&format!(
+            "spar games import games.txt --run run --game tictactoe --set replay.window_share=1 {settings}"
+        ));
+    }
+
+    /// Another port at its own address.
+    pub fn free_address(&self) -> SocketAddr {
+        TcpListener::bind((self.address.parse::<SocketAddr>().unwrap().ip(), 0))
+            .unwrap()
+            .local_addr()
+            .unwrap()
     }
 
     pub fn stored_status(&self) -> Status {
@@ -240,8 +264,7 @@ impl Process {
         assert_eq!(self.exit_code(), Some(0), "{}", self.log());
     }
 
-    /// Sends `TERM` or `INT`, and expects status 0.
-    pub fn stop(&mut self, signal: &str) {
+    pub fn signal(&self, signal: &str) {
         assert!(
             Command::new("sh")
                 .arg("-c")
@@ -250,6 +273,11 @@ impl Process {
                 .unwrap()
                 .success()
         );
+    }
+
+    /// Sends `TERM` or `INT`, and expects status 0.
+    pub fn stop(&mut self, signal: &str) {
+        self.signal(signal);
         self.assert_exits_cleanly();
     }
 

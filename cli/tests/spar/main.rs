@@ -1,7 +1,9 @@
 //! spar as its users run it: real processes, on scratch directories and loopback.
 
+mod backup;
 mod bad_input;
 mod check;
+mod cluster;
 mod contest;
 mod dashboard;
 mod docs;
@@ -9,7 +11,9 @@ mod faults;
 mod game_files;
 mod gtp;
 mod harness;
+mod hosts;
 mod ladder;
 mod nboard;
+mod ranks;
 mod tools;
 mod train;

@@ -50,6 +50,7 @@ impl Process {
         // A group of its own, so that killing it also kills whatever it has started.
         starter
             .args(&command[1..])
+            .env_remove(spar_protocol::TOKEN_VARIABLE)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

@@ -1,38 +1,16 @@
 //! The HTTP client. Every route can be repeated safely, so it retries until the server is back.
 
-use std::{error::Error, fmt, str::FromStr, time::Duration};
+use std::{error::Error, fmt, time::Duration};
 
 use bytes::Bytes;
-use reqwest::{Method, Url, blocking::RequestBuilder};
+use reqwest::{Method, StatusCode, blocking::RequestBuilder, redirect};
 use serde::{Serialize, de::DeserializeOwned};
 use spar_model::FileHash;
 
 use crate::{
-    Stop,
+    Endpoint, Stop,
     api::{ApiError, ErrorCode, RUN_HEADER},
 };
-
-/// A server's address. `host:port` is short for `http://host:port`.
-#[derive(Clone, Debug)]
-pub struct ServerUrl(Url);
-
-impl FromStr for ServerUrl {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("http://{text}")) };
-        match url.map_err(|error| error.to_string())? {
-            url if url.scheme() == "http" => Ok(Self(url)),
-            _ => Err("expected an address such as http://127.0.0.1:7727".into()),
-        }
-    }
-}
-
-impl fmt::Display for ServerUrl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0.as_str().trim_end_matches('/'))
-    }
-}
 
 /// Why a request gave no result.
 #[derive(Debug, thiserror::Error)]
@@ -41,7 +19,7 @@ pub enum ClientError {
     #[error("no answer from {0}")]
     Unavailable(String),
     /// The server understood and said no. Repeating will not help.
-    #[error("the server refused: {0}")]
+    #[error("{}{}", if .0.code == ErrorCode::Unauthorized { "" } else { "the server refused: " }, .0)]
     Refused(ApiError),
     /// Whatever answered is not a sound spar server.
     #[error("unexpected answer from the server: {0}")]
@@ -63,28 +41,64 @@ impl ClientError {
 #[derive(Clone, Debug)]
 pub struct Client {
     http: reqwest::blocking::Client,
-    server: ServerUrl,
+    server: Endpoint,
     run: Option<String>,
     stop: Stop,
+    /// For a request's first attempt.
+    pub(crate) timeout: Duration,
 }
 
 impl Client {
     /// A client that retries until `stop` is set. After that, each request still gets one attempt.
-    pub fn new(server: &ServerUrl, stop: &Stop) -> Result<Self, ClientError> {
+    pub fn new(server: &Endpoint, stop: &Stop) -> Result<Self, ClientError> {
+        // This fails only if a provider is installed already.
+        #[allow(deprecated, reason = "the post-quantum provider would add minutes to every build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
         let http = reqwest::blocking::Client::builder()
             // A proxy in the environment is meant for the internet, and would swallow loopback traffic.
             .no_proxy()
+            .redirect(redirect::Policy::none())
             .connect_timeout(Duration::from_secs(3))
+            // Sooner than the server closes an idle connection.
+            .pool_idle_timeout(Duration::from_secs(5));
+        // Plain HTTP must work on a host that has no certificates.
+        let http = if server.is_https() { http } else { http.tls_certs_only([]) };
+        let http = http
             .build()
-            .map_err(ClientError::unexpected)?;
-        Ok(Self { http, server: server.clone(), run: None, stop: stop.clone() })
+            .map_err(|error| ClientError::Unavailable(format!("{server}: {}", root_cause(&error))))?;
+        Ok(Self {
+            http,
+            server: server.clone(),
+            run: None,
+            stop: stop.clone(),
+            timeout: Duration::from_secs(10),
+        })
     }
 
     /// A client that tries each request once.
-    pub fn impatient(server: &ServerUrl) -> Result<Self, ClientError> {
+    pub fn impatient(server: &Endpoint) -> Result<Self, ClientError> {
+        Ok(Self::new(server, &Stop::default())?.without_retries())
+    }
+
+    /// The same client, but it tries each request once.
+    fn without_retries(&self) -> Self {
         let stop = Stop::default();
         stop.set();
-        Self::new(server, &stop)
+        Self { stop, ..self.clone() }
+    }
+
+    /// The server that it talks to.
+    pub fn server(&self) -> &Endpoint {
+        &self.server
+    }
+
+    /// A client for another server of the same run, which tries each request once.
+    pub(crate) fn at(&self, address: &str) -> Result<Self, String> {
+        let server = address.parse::<Endpoint>()?.with_token(self.server.token().cloned());
+        if server.is_https() != self.server.is_https() {
+            return Err(format!("it must use the same one of HTTP and HTTPS as {}", self.server));
+        }
+        Ok(Self { server, ..self.without_retries() })
     }
 
     pub(crate) fn for_run(self, run: &str, stop: &Stop) -> Self {
@@ -121,8 +135,8 @@ impl Client {
     }
 
     /// Posts a frame, and gets a frame.
-    pub fn exchange_frames(&self, path: &str, frame: Vec<u8>) -> Result<Bytes, ClientError> {
-        let frame = Bytes::from(frame);
+    pub fn exchange_frames(&self, path: &str, frame: impl Into<Bytes>) -> Result<Bytes, ClientError> {
+        let frame: Bytes = frame.into();
         self.send(Method::POST, path, frame.len(), |request| {
             request.header("content-type", "application/octet-stream").body(frame.clone())
         })
@@ -142,15 +156,18 @@ impl Client {
         let url = format!("{}/api/v1/{path}", self.server);
         let (mut pause, mut warned) = (Duration::from_millis(5), false);
         // A second more for each megabyte; and twice as long after each timeout, so that slow work gets done.
-        let mut timeout = Duration::from_secs(10) + Duration::from_micros(body_bytes as u64);
+        let mut timeout = self.timeout + Duration::from_micros(body_bytes as u64);
         loop {
             let mut request = with_body(self.http.request(method.clone(), &url).timeout(timeout));
             if let Some(run) = &self.run {
                 request = request.header(RUN_HEADER, run);
             }
+            if let Some(token) = self.server.token() {
+                request = request.bearer_auth(token.expose());
+            }
             let cause = match request.send().and_then(|response| Ok((response.status(), response.bytes()?))) {
                 Ok((status, body)) if status.is_success() => return Ok(body),
-                Ok((status, body)) => match (parse::<ApiError>(&body), status.is_server_error()) {
+                Ok((status, body)) => match (parse::<ApiError>(&body), is_passing(status)) {
                     (Ok(error), true) => error.message,
                     (Err(_), true) => status.to_string(),
                     (Ok(error), false) => return Err(ClientError::Refused(error)),
@@ -158,7 +175,7 @@ impl Client {
                 },
                 Err(error) => {
                     if error.is_timeout() && !error.is_connect() {
-                        timeout = timeout.max((timeout * 2).min(Duration::from_secs(600)));
+                        timeout = longer(timeout);
                     }
                     root_cause(&error)
                 }
@@ -173,6 +190,16 @@ impl Client {
             pause = (pause * 2).min(Duration::from_secs(1));
         }
     }
+}
+
+/// The timeout after one that was too short.
+pub(crate) fn longer(timeout: Duration) -> Duration {
+    timeout.max((timeout * 2).min(Duration::from_secs(600)))
+}
+
+/// Whether the same request may succeed later. A proxy can answer with any of these.
+fn is_passing(status: StatusCode) -> bool {
+    status.is_server_error() || [StatusCode::REQUEST_TIMEOUT, StatusCode::TOO_MANY_REQUESTS].contains(&status)
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, ClientError> {

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use spar_encoding::{Answers, Batch};
 use spar_model::{Backend, CpuBackend, FileHash, Model};
 
-use crate::{Client, ClientError, Session, api::Role, frames};
+use crate::{Client, ClientError, Session, api::Role, frames, spread::Spread};
 
 /// A match needs two models, and so does self-play while its games move to a new one.
 const CACHED_MODELS: NonZero<usize> = NonZero::new(3).unwrap();
@@ -28,7 +28,7 @@ impl Inference for Box<dyn Backend> {
 /// The `--inference` flag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum InferenceSite {
-    /// Send positions to the server, which batches them onto its device
+    /// Send positions to the server and its inference servers, which batch them onto their devices
     Server,
     /// Download the models, and run them on this host's CPU
     Local,
@@ -50,6 +50,7 @@ pub struct Inferences {
     site: InferenceSite,
     role: Role,
     client: Client,
+    spread: Spread,
     models: Arc<Mutex<LruCache<FileHash, Arc<Model>>>>,
 }
 
@@ -60,6 +61,7 @@ impl Inferences {
             site,
             role,
             client: session.client.clone(),
+            spread: session.spread.clone(),
             models: Arc::new(Mutex::new(LruCache::new(CACHED_MODELS))),
         }
     }
@@ -86,7 +88,7 @@ struct Remote(Inferences);
 impl Inference for Remote {
     fn evaluate(&mut self, model: FileHash, batch: &Batch, answers: &mut Answers) -> anyhow::Result<()> {
         let path = format!("models/{model}/evaluate?urgent={}", self.0.role == Role::Evaluator);
-        let reply = self.0.client.exchange_frames(&path, frames::encode_positions(batch))?;
+        let reply = self.0.spread.exchange_frames(&path, frames::encode_positions(batch))?;
         Ok(frames::decode_answers(batch, &reply, answers)?)
     }
 }

@@ -3,6 +3,8 @@
 use std::{
     io::{self, IsTerminal},
     process::ExitCode,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
 };
 
 use signal_hook::{
@@ -13,12 +15,49 @@ use tracing_subscriber::{EnvFilter, fmt::MakeWriter};
 
 use crate::{Stop, config::ConfigError};
 
+static LOGS_ARE_JSON: AtomicBool = AtomicBool::new(false);
+
+/// How logs are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum LogFormat {
+    /// Lines for people
+    #[default]
+    Text,
+    /// One object a line, with timestamp, level and message
+    Json,
+}
+
+/// The flags that every binary has.
+#[derive(Clone, Copy, Debug, Default, clap::Args)]
+pub struct ProcessArgs {
+    /// How logs are written to standard error; $SPAR_LOG sets their level
+    #[arg(long, global = true, default_value = "text", env = "SPAR_LOG_FORMAT", help_heading = "Logs")]
+    pub log_format: LogFormat,
+}
+
 /// Sends logs to `writer`, filtered by `SPAR_LOG`, which takes levels such as `debug` or `warn`.
-pub fn log_to(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static) {
+pub fn log_to(args: ProcessArgs, writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static) {
     let filter = EnvFilter::try_from_env("SPAR_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=error"));
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
     // A full disk or a closed pipe behind the log must not take the run down with it.
-    logger.log_internal_errors(false).with_ansi(io::stderr().is_terminal()).with_writer(writer).init();
+    let logger = logger.log_internal_errors(false).with_writer(writer);
+    LOGS_ARE_JSON.store(args.log_format == LogFormat::Json, Ordering::Relaxed);
+    match args.log_format {
+        LogFormat::Text => logger.with_ansi(io::stderr().is_terminal()).init(),
+        LogFormat::Json => logger.json().flatten_event(true).init(),
+    }
+}
+
+/// Reads a `--time`.
+pub fn parse_time(text: &str) -> Result<Duration, String> {
+    const TEN_YEARS: Duration = Duration::from_secs(10 * 366 * 86_400);
+    match humantime::parse_duration(text) {
+        // `10M` is ten months to the parser, and ten minutes to whoever typed it.
+        Ok(_) if text.contains('M') => Err("write minutes as m, such as 10m".into()),
+        Ok(time) if (Duration::from_secs(1)..=TEN_YEARS).contains(&time) => Ok(time),
+        Ok(_) => Err("it must be from one second to ten years".into()),
+        Err(_) => Err("expected a number with a unit, such as 90s, 10m or 2h30m".into()),
+    }
 }
 
 /// A flag that SIGINT and SIGTERM set. Repeats are harmless: wrappers such as `make` and `timeout` send them.
@@ -37,12 +76,16 @@ pub fn exit_code(result: anyhow::Result<()>) -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    eprintln!("error: {error:#}");
+    if LOGS_ARE_JSON.load(Ordering::Relaxed) {
+        tracing::error!("{error:#}");
+    } else {
+        eprintln!("error: {error:#}");
+    }
     ExitCode::from(if error.chain().any(|cause| cause.is::<ConfigError>()) { 2 } else { 1 })
 }
 
 /// The whole `main` of a role's binary.
-pub fn run_role(role: impl FnOnce(&Stop) -> anyhow::Result<()>) -> ExitCode {
-    log_to(io::stderr);
+pub fn run_role(args: ProcessArgs, role: impl FnOnce(&Stop) -> anyhow::Result<()>) -> ExitCode {
+    log_to(args, io::stderr);
     exit_code(stop_on_signals().map_err(Into::into).and_then(|stop| role(&stop)))
 }

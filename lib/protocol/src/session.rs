@@ -10,14 +10,18 @@ use serde::de::DeserializeOwned;
 use spar_search::{GameKind, Registry};
 
 use crate::{
-    Client, ClientError, Config, ServerUrl, Stop,
-    api::{Directive, Epoch, Hello, Job, PROTOCOL_VERSION, Role, RunState, Tenure, Welcome, Work, WorkerId},
+    Client, ClientError, Config, Endpoint, Stop,
+    api::{Directive, Epoch, Hello, Job, RunState, Tenure, Welcome, Work, WorkerId},
+    health,
+    spread::Spread,
 };
 
 /// A worker's view of the run that it has joined, kept fresh by a background thread.
 pub struct Session {
     /// The id that the server issued.
     pub worker: WorkerId,
+    /// The run's id.
+    pub run: String,
     /// The run's config.
     pub config: Config,
     /// The run's game.
@@ -26,43 +30,55 @@ pub struct Session {
     pub client: Client,
     /// Set when the role should save and return: on a signal, at the end of the run, or for a new config.
     pub halt: Stop,
+    pub(crate) spread: Spread,
     config_revision: u32,
     directive: Mutex<Directive>,
     work: Mutex<Work>,
 }
 
 impl Session {
-    /// Joins the run, waiting for the server if need be, and calls `role`; again whenever the config changes.
+    /// Joins the run, waiting for the server if need be, and calls `work`; again whenever the config changes, or
+    /// the run has moved on beneath it.
     /// Returns once the run has finished or `stop` is set.
     pub fn serve(
-        server: &ServerUrl,
-        (role, device): (Role, &str),
+        server: &Endpoint,
+        mut hello: Hello,
         registry: &Registry,
         stop: &Stop,
         mut work: impl FnMut(&Self) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        let host = gethostname::gethostname().to_string_lossy().into_owned();
-        let hello = Hello { protocol: PROTOCOL_VERSION, role, host, device: device.to_owned() };
+        hello.games =
+            registry.games().map(|game| (game.rules.name.to_owned(), game.rules.geometry)).collect();
         let mut client = Client::new(server, stop)?;
         while !stop.is_set() {
             let Welcome { worker, run, config, directive } = match client.post("workers", &hello) {
                 Err(ClientError::Unavailable(_)) => break,
                 welcome => welcome?,
             };
-            tracing::debug!("{role} joined {server} as worker {worker}");
+            tracing::debug!("{} joined {server} as worker {worker}", hello.role);
             client = client.for_run(&run, stop);
             let halt = stop.child();
+            let own_client = client.clone().for_run(&run, &halt);
             let session = Self {
                 worker,
                 game: registry.get(&config.game)?,
                 config,
-                client: client.clone().for_run(&run, &halt),
+                run,
+                spread: Spread::new(&own_client, &halt),
+                client: own_client,
                 halt,
                 config_revision: directive.config_revision,
                 directive: Mutex::new(directive),
                 work: Mutex::default(),
             };
-            session.run(&mut work)?;
+            match session.run(&mut work) {
+                // A worker that was cut off for long may come back asking for a model that has been pruned.
+                Err(error) if error.downcast_ref().is_some_and(ClientError::is_stale) => {
+                    tracing::warn!("joining again: {error}");
+                    stop.sleep(Duration::from_millis(200));
+                }
+                worked => worked?,
+            }
             if session.directive().state == RunState::Finished {
                 break;
             }
@@ -92,9 +108,13 @@ impl Session {
     }
 
     fn beat(&self) -> Result<(), ClientError> {
-        let _halt = self.halt.on_drop();
+        let (_halt, mut inference_servers) = (self.halt.on_drop(), 0);
         while !self.halt.sleep(Duration::from_millis(self.directive().next_heartbeat_ms)) {
-            self.refresh()?;
+            let latest = self.refresh()?.inference_servers;
+            health::note_contact();
+            if std::mem::replace(&mut inference_servers, latest) != latest {
+                self.spread.set_others(self.client.get("inference-servers")?);
+            }
         }
         Ok(())
     }

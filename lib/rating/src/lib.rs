@@ -14,7 +14,7 @@ pub use tally::Tally;
 const Z95: f64 = 1.96;
 
 /// An estimate with its 95% interval.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Estimate {
     /// The best guess.
     pub value: f64,

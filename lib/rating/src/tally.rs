@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Estimate, Z95};
 
 /// How many pairs gave a player 0, 0.5, 1, 1.5 and 2 points.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Tally(pub [u32; 5]);
 
 impl Tally {

@@ -66,6 +66,16 @@ impl Registry {
         found.ok_or_else(|| UnknownGame { name: name.to_owned(), known: self.names().collect() })
     }
 
+    /// A registry of just the game of this name.
+    pub fn only(&self, name: &str) -> Result<Self, UnknownGame> {
+        Ok(Self(vec![self.get(name)?]))
+    }
+
+    /// Every game.
+    pub fn games(&self) -> impl Iterator<Item = &GameKind> {
+        self.0.iter()
+    }
+
     /// Every game's name.
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
         self.0.iter().map(|game| game.rules.name)

@@ -9,6 +9,8 @@ pub enum Device {
     Auto,
     /// The CPU.
     Cpu,
+    /// The first CUDA device.
+    AnyCuda,
     /// The CUDA device of this index.
     Cuda(usize),
 }
@@ -27,10 +29,16 @@ pub struct MissingDevice {
 impl Device {
     /// The device itself. Asking for CUDA never falls back to the CPU.
     pub fn resolve(self) -> Result<tch::Device, MissingDevice> {
+        self.resolve_for(0)
+    }
+
+    /// The same for one of a host's ranks, which take the CUDA devices in turn unless one is named.
+    pub fn resolve_for(self, local_rank: usize) -> Result<tch::Device, MissingDevice> {
         let found = || usize::try_from(tch::Cuda::device_count()).unwrap_or(0);
         match self {
             Self::Cpu => Ok(tch::Device::Cpu),
-            Self::Auto => Ok(if found() > 0 { tch::Device::Cuda(0) } else { tch::Device::Cpu }),
+            Self::Auto if found() == 0 => Ok(tch::Device::Cpu),
+            Self::Auto | Self::AnyCuda => Self::Cuda(local_rank % found().max(1)).resolve(),
             Self::Cuda(index) if index < found() => Ok(tch::Device::Cuda(index)),
             Self::Cuda(index) => Err(MissingDevice { index, found: found() }),
         }
@@ -50,7 +58,7 @@ impl FromStr for Device {
         match text {
             "auto" => Some(Self::Auto),
             "cpu" => Some(Self::Cpu),
-            "cuda" => Some(Self::Cuda(0)),
+            "cuda" => Some(Self::AnyCuda),
             _ => text.strip_prefix("cuda:").and_then(|index| index.parse().ok()).map(Self::Cuda),
         }
         .ok_or("expected auto, cpu, cuda or cuda:N")
@@ -62,6 +70,7 @@ impl fmt::Display for Device {
         match self {
             Self::Auto => f.write_str("auto"),
             Self::Cpu => f.write_str("cpu"),
+            Self::AnyCuda => f.write_str("cuda"),
             Self::Cuda(index) => write!(f, "cuda:{index}"),
         }
     }

@@ -12,6 +12,12 @@ use spar_protocol::api::{
 use super::Shared;
 use crate::error::{Refusal, Result};
 
+/// Claims the training job, or gives null.
+#[utoipa::path(
+    post, path = "/workers/{worker}/jobs/training",
+    params(("worker" = u32, Path)),
+    responses((status = 200, body = Option<TrainingJob>)),
+)]
 pub async fn claim_training(
     State(run): Shared,
     Path(worker): Path<WorkerId>,
@@ -19,18 +25,40 @@ pub async fn claim_training(
     run.store.claim_training(worker, run.lease_term()).await.map(Json)
 }
 
+/// Claims the gate's next match, or gives null.
+#[utoipa::path(
+    post, path = "/workers/{worker}/jobs/gate",
+    params(("worker" = u32, Path)),
+    responses((status = 200, body = Option<GateJob>)),
+)]
 pub async fn claim_gate(State(run): Shared, Path(worker): Path<WorkerId>) -> Result<Json<Option<GateJob>>> {
     run.store.claim_gate(worker, run.lease_term()).await.map(Json)
 }
 
+/// Keeps a lease.
+#[utoipa::path(
+    post, path = "/leases/{job}/renew",
+    params(("job" = inline(Job), Path)),
+    request_body = Tenure,
+    responses((status = 200)),
+)]
 pub async fn renew(State(run): Shared, Path(job): Path<Job>, Json(tenure): Json<Tenure>) -> Result<Json<()>> {
     run.store.renew(job, tenure.epoch, run.lease_term()).await.map(Json)
 }
 
+/// Says that training has reached the run's limit.
+#[utoipa::path(post, path = "/finish", request_body = Tenure, responses((status = 200)))]
 pub async fn end_training(State(run): Shared, Json(tenure): Json<Tenure>) -> Result<Json<()>> {
     run.store.end_training(tenure.epoch).await.map(Json)
 }
 
+/// Ends a match, and promotes its winner.
+#[utoipa::path(
+    post, path = "/matches/{id}/result",
+    params(("id" = u32, Path)),
+    request_body = MatchReport,
+    responses((status = 200)),
+)]
 pub async fn finish_match(
     State(run): Shared,
     Path(id): Path<MatchId>,
@@ -48,6 +76,13 @@ pub async fn finish_match(
     Ok(Json(()))
 }
 
+/// Adds a round of the ladder, and refits the ratings.
+#[utoipa::path(
+    post, path = "/workers/{worker}/rounds",
+    params(("worker" = u32, Path)),
+    request_body = LadderRound,
+    responses((status = 200)),
+)]
 pub async fn add_round(
     State(run): Shared,
     Path(worker): Path<WorkerId>,

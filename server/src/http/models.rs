@@ -11,10 +11,10 @@ use serde::Deserialize;
 use spar_model::{Checkpoint, FileHash, Model, ModelError};
 use spar_protocol::{
     api::{Generation, ModelRef},
-    frames::{self, Publication},
+    frames::Publication,
 };
 
-use super::Shared;
+use super::{Shared, openapi::Frame};
 use crate::{
     error::{Refusal, Result, blocking},
     run::Run,
@@ -25,30 +25,51 @@ use crate::{
 #[derive(Deserialize)]
 pub struct Priority {
     #[serde(default)]
-    urgent: bool,
+    pub urgent: bool,
 }
 
+/// Evaluates positions. Urgent ones, which are the gate's, go first.
+#[utoipa::path(
+    post, path = "/models/{hash}/evaluate",
+    params(("hash" = String, Path), ("urgent" = Option<bool>, Query)),
+    request_body(content = Frame, content_type = "application/octet-stream"),
+    responses((status = 200, body = Frame, content_type = "application/octet-stream")),
+)]
 pub async fn evaluate(
     State(run): Shared,
     Path(hash): Path<FileHash>,
     Query(priority): Query<Priority>,
     body: Bytes,
 ) -> Result<Vec<u8>> {
-    let batch = frames::decode_positions(run.game.rules.geometry, &body).map_err(Refusal::bad_request)?;
-    if batch.is_empty() {
-        return Err(Refusal::bad_request("the request holds no position"));
-    }
-    run.batcher.submit((hash, run.model(hash).await?), batch, priority.urgent)?.await
+    run.inference.evaluate((hash, run.file(Folder::Models, hash)), &body, priority.urgent).await
 }
 
+/// A model's file.
+#[utoipa::path(
+    get, path = "/models/{hash}",
+    params(("hash" = String, Path)),
+    responses((status = 200, body = Frame, content_type = "application/octet-stream")),
+)]
 pub async fn model_file(State(run): Shared, Path(hash): Path<FileHash>) -> Result<Vec<u8>> {
     run.file(Folder::Models, hash).await
 }
 
+/// A checkpoint's file.
+#[utoipa::path(
+    get, path = "/checkpoints/{hash}",
+    params(("hash" = String, Path)),
+    responses((status = 200, body = Frame, content_type = "application/octet-stream")),
+)]
 pub async fn checkpoint_file(State(run): Shared, Path(hash): Path<FileHash>) -> Result<Vec<u8>> {
     run.file(Folder::Checkpoints, hash).await
 }
 
+/// Publishes a model with its checkpoint.
+#[utoipa::path(
+    post, path = "/generations",
+    request_body(content = Frame, content_type = "application/octet-stream"),
+    responses((status = 200, body = ModelRef)),
+)]
 pub async fn publish(State(run): Shared, body: Bytes) -> Result<Json<ModelRef>> {
     // A task of its own: axum drops a handler whose client has gone, and this must not stop halfway.
     tokio::spawn(store_generation(run, body)).await.map_err(Refusal::internal)?.map(Json)
@@ -85,6 +106,7 @@ fn unpack(run: &Run, body: &Bytes) -> Result<Upload> {
 
 /// The files reach the disk before the row that names them.
 async fn store_generation(run: Arc<Run>, body: Bytes) -> Result<ModelRef> {
+    run.expect_room()?;
     let shared = run.clone();
     let Upload { parent, generation, files } = blocking(move || unpack(&shared, &body)).await?;
     let _publishing = run.publishing.lock().await;
@@ -93,11 +115,9 @@ async fn store_generation(run: Arc<Run>, body: Bytes) -> Result<ModelRef> {
     blocking(move || Ok(files.iter().try_for_each(|(folder, bytes)| dir.put(*folder, bytes).map(drop))?))
         .await?;
     let published = run.store.publish(parent, &generation).await?;
-
     let (kept, dir) = (run.store.checkpoints().await?, run.dir.clone());
     blocking(move || {
-        let dropped = dir.list(Folder::Checkpoints).into_iter().filter(|hash| !kept.contains(hash));
-        dropped.for_each(|hash| dir.remove(Folder::Checkpoints, hash));
+        dir.keep_only(Folder::Checkpoints, &kept.into_iter().collect());
         Ok(published)
     })
     .await

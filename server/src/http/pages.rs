@@ -35,14 +35,20 @@ pub fn site() -> Router<Arc<Run>> {
     })
 }
 
+/// Where the run stands.
+#[utoipa::path(get, path = "/status", responses((status = 200, body = Status)))]
 pub async fn status(State(run): Shared) -> Result<Json<Status>> {
     run.status().await.map(Json)
 }
 
+/// The config in force.
+#[utoipa::path(get, path = "/config", responses((status = 200, body = Object)))]
 pub async fn config(State(run): Shared) -> Json<Config> {
     Json(run.config.clone())
 }
 
+/// Every rated champion and opponent, and their cross table.
+#[utoipa::path(get, path = "/ladder", responses((status = 200, body = Ladder)))]
 pub async fn ladder(State(run): Shared) -> Result<Json<Ladder>> {
     run.store.ladder().await.map(Json)
 }
@@ -58,10 +64,22 @@ impl Page {
     }
 }
 
+/// Evenly spaced generations, ending with the newest.
+#[utoipa::path(
+    get, path = "/generations",
+    params(("limit" = Option<u32>, Query)),
+    responses((status = 200, body = Vec<GenerationInfo>)),
+)]
 pub async fn generations(State(run): Shared, Query(page): Query<Page>) -> Result<Json<Vec<GenerationInfo>>> {
     run.store.generations(page.limit()).await.map(Json)
 }
 
+/// The gate's latest matches, newest first.
+#[utoipa::path(
+    get, path = "/matches",
+    params(("limit" = Option<u32>, Query)),
+    responses((status = 200, body = Vec<MatchInfo>)),
+)]
 pub async fn matches(State(run): Shared, Query(page): Query<Page>) -> Result<Json<Vec<MatchInfo>>> {
     run.store.matches(page.limit()).await.map(Json)
 }
@@ -76,6 +94,8 @@ async fn metrics(State(run): Shared) -> Result<impl IntoResponse> {
         ("generation", "The number of the newest generation.", status.generation.0.into()),
         ("champion_generation", "The number of the champion.", status.champion.0.into()),
         ("workers", "Workers heard from lately.", status.workers.len() as u64),
+        ("optimizer_ranks", "Optimizer ranks at work.", status.ranks.into()),
+        ("disk_free_bytes", "Room on the run's disk.", status.disk.map_or(0, |disk| disk.free_bytes)),
     ];
     let text = metrics.map(|(name, help, value)| {
         let kind = if name.ends_with("_total") { "counter" } else { "gauge" };

@@ -4,23 +4,32 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use spar_protocol::api::{Directive, ErrorCode, Hello, PROTOCOL_VERSION, Welcome, Work, WorkerId};
+use serde_json::Value;
+use spar_protocol::{
+    Endpoint,
+    api::{Directive, ErrorCode, Hello, PROTOCOL_VERSION, Role, Welcome, Work, WorkerId},
+};
 
 use super::Shared;
-use crate::error::{Refusal, Result};
+use crate::{
+    error::{Refusal, Result},
+    run::Run,
+};
 
-pub async fn join(State(run): Shared, Json(hello): Json<Hello>) -> Result<Json<Welcome>> {
-    if hello.protocol != PROTOCOL_VERSION {
-        let message =
-            format!("the worker speaks protocol {}, and the server {PROTOCOL_VERSION}", hello.protocol);
+/// Joins the run, and gives an id and the config.
+#[utoipa::path(post, path = "/workers", request_body = Hello, responses((status = 200, body = Welcome)))]
+pub async fn join(State(run): Shared, Json(hello): Json<Value>) -> Result<Json<Welcome>> {
+    // Nothing else in it need look the same in another version.
+    if let Some(protocol) =
+        hello["protocol"].as_u64().filter(|&protocol| protocol != u64::from(PROTOCOL_VERSION))
+    {
+        let message = format!(
+            "the worker speaks protocol {protocol}, and the server {PROTOCOL_VERSION}; run one release on every host"
+        );
         return Err(Refusal::new(ErrorCode::WrongRun, message));
     }
-    // These names are printed on terminals.
-    if [&hello.host, &hello.device].iter().any(|name| name.len() > 255 || name.contains(char::is_control)) {
-        return Err(Refusal::bad_request(
-            "a host or device name is at most 255 bytes, with no control characters",
-        ));
-    }
+    let hello: Hello = serde_json::from_value(hello).map_err(Refusal::bad_request)?;
+    check(&run, &hello)?;
     let worker = run.store.add_worker(&hello).await?;
     run.roster.add(worker, hello);
     Ok(Json(Welcome {
@@ -31,6 +40,38 @@ pub async fn join(State(run): Shared, Json(hello): Json<Hello>) -> Result<Json<W
     }))
 }
 
+fn check(run: &Run, hello: &Hello) -> Result<()> {
+    // These names are printed on terminals.
+    let mut names = [&hello.host, &hello.device].into_iter().chain(&hello.address).chain(hello.games.keys());
+    if names.any(|name| name.len() > 255 || name.contains(char::is_control)) {
+        return Err(Refusal::bad_request(
+            "a name or an address is at most 255 bytes, with no control characters",
+        ));
+    }
+    let has_address = hello.address.as_ref().map(|address| address.parse::<Endpoint>().is_ok());
+    if has_address != (hello.role == Role::Inference).then_some(true) {
+        return Err(Refusal::bad_request(
+            "an inference server gives its URL as its address, and no other role has one",
+        ));
+    }
+    let (game, geometry) = (run.game.rules.name, run.game.rules.geometry);
+    let theirs = match hello.games.get(game) {
+        Some(theirs) if *theirs != geometry => format!("encodes it in another way than as {geometry}"),
+        None if !hello.games.is_empty() => {
+            format!("plays only {}", hello.games.keys().map(String::as_str).collect::<Vec<_>>().join(", "))
+        }
+        _ => return Ok(()),
+    };
+    Err(Refusal::new(ErrorCode::WrongRun, format!("this run's game is {game}, and the worker {theirs}")))
+}
+
+/// Reports work, and gives the model to play and the run's state.
+#[utoipa::path(
+    post, path = "/workers/{worker}/heartbeat",
+    params(("worker" = u32, Path)),
+    request_body = Work,
+    responses((status = 200, body = Directive)),
+)]
 pub async fn heartbeat(
     State(run): Shared,
     Path(id): Path<WorkerId>,
@@ -43,8 +84,16 @@ pub async fn heartbeat(
     run.directive().await.map(Json)
 }
 
+/// Leaves the run, and frees the worker's leases.
+#[utoipa::path(delete, path = "/workers/{worker}", params(("worker" = u32, Path)), responses((status = 200)))]
 pub async fn leave(State(run): Shared, Path(id): Path<WorkerId>) -> Json<()> {
     run.store.release(id);
     run.roster.remove(id);
     Json(())
+}
+
+/// The URLs of the live inference servers.
+#[utoipa::path(get, path = "/inference-servers", responses((status = 200, body = Vec<String>)))]
+pub async fn inference_servers(State(run): Shared) -> Json<Vec<String>> {
+    Json(run.roster.inference_servers())
 }

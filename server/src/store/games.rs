@@ -6,8 +6,9 @@ use spar_protocol::{
     api::{Generation, Stored, WorkerId},
     frames::{self, ImportedGame, PlayedGame, StoredGame},
 };
+use sqlx::SqliteConnection;
 
-use super::{Store, Summary, damaged, now_ms, signed};
+use super::{Store, damaged, now_ms, signed};
 use crate::error::{Refusal, Result};
 
 /// The version of the `record` column: a `GameRecord` in the postcard format.
@@ -45,6 +46,10 @@ impl CheckedGame {
         Ok(Self { import_key: Some(key.into()), ..Self::new("an imported game", &game.record, rules)? })
     }
 
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + self.record.len()
+    }
+
     fn new(name: &str, record: &GameRecord, rules: &Rules) -> Result<Self> {
         let illegal = |why| Refusal::bad_request(format!("{name} is not a game of {}: {why}", rules.name));
         let (_, outcome) = record.replay(rules, |_, _| ()).map_err(illegal)?;
@@ -59,52 +64,71 @@ impl CheckedGame {
     }
 }
 
-impl Store {
-    /// Stores all of the games or none. One that has been sent before is not stored again.
-    pub async fn add_games(&self, games: &[CheckedGame]) -> Result<Stored> {
-        let mut db = self.write().await?;
+/// What a transaction needs to know of the run in order to add games.
+#[derive(Clone, Copy)]
+pub(super) struct Counts {
+    games: u64,
+    positions: u64,
+    newest: u32,
+}
 
-        let before = Summary::read(&mut db).await?;
-        let (mut stored, mut positions) = (0, before.positions);
+impl Counts {
+    pub async fn read(db: &mut SqliteConnection) -> Result<Self> {
+        let select = "SELECT games, positions, (SELECT max(number) FROM generations) FROM run";
+        let (games, positions, newest) = sqlx::query_as(select).fetch_one(db).await?;
+        Ok(Self { games, positions, newest })
+    }
+
+    pub async fn write(self, db: &mut SqliteConnection) -> Result<()> {
+        let update = sqlx::query("UPDATE run SET games = ?, positions = ?");
+        update.bind(signed(self.games)).bind(signed(self.positions)).execute(db).await?;
+        Ok(())
+    }
+
+    /// Inserts and counts those of the games that have not been stored before.
+    pub async fn insert(&mut self, db: &mut SqliteConnection, games: &[CheckedGame]) -> Result<Stored> {
+        let before = self.games;
         for game in games {
             let (worker, number) = game.played.map(|(worker, number, _)| (worker.0, number)).unzip();
             let generation = game.played.map(|(_, _, generation)| generation.0);
             let refuse = |why: &str| Err(Refusal::bad_request(format!("game {} {why}", number.unwrap_or(0))));
-            if generation > Some(before.newest.generation.0) {
+            if generation > Some(self.newest) {
                 return refuse("names a generation that does not exist");
             }
             let insert = sqlx::query(
-                "INSERT INTO games VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                "INSERT INTO games SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11 WHERE NOT EXISTS
+                 (SELECT * FROM pruned_numbers WHERE worker = ?2 AND ?3 BETWEEN first_number AND last_number)
+                 ON CONFLICT DO NOTHING",
             )
-            .bind(signed(before.games + stored + 1))
+            .bind(signed(self.games + 1))
             .bind(worker)
             .bind(number)
             .bind(generation)
             .bind(&game.import_key)
             .bind(game.moves)
             .bind(game.result)
-            .bind(signed(positions + game.positions))
+            .bind(signed(self.positions + game.positions))
             .bind(now_ms())
             .bind(RECORD_FORMAT)
             .bind(&game.record);
             if insert.execute(&mut *db).await?.rows_affected() == 1 {
-                (stored, positions) = (stored + 1, positions + game.positions);
+                (self.games, self.positions) = (self.games + 1, self.positions + game.positions);
                 continue;
             }
             let same =
                 sqlx::query_scalar::<_, bool>("SELECT record = ? FROM games WHERE worker = ? AND number = ?");
-            if worker.is_some()
-                && !same.bind(&game.record).bind(worker).bind(number).fetch_one(&mut *db).await?
+            if same.bind(&game.record).bind(worker).bind(number).fetch_optional(&mut *db).await?
+                == Some(false)
             {
                 return refuse("has the number of a different game from this worker");
             }
         }
-        let count = sqlx::query("UPDATE run SET games = ?, positions = ?");
-        count.bind(signed(before.games + stored)).bind(signed(positions)).execute(&mut *db).await?;
-        db.commit().await?;
+        let stored = self.games - before;
         Ok(Stored { stored, repeated: games.len() as u64 - stored })
     }
+}
 
+impl Store {
     /// A page of the games that reach beyond the run's first `position` positions, oldest first.
     pub async fn games_after(&self, position: u64) -> Result<Vec<StoredGame>> {
         type Row = (u64, u64, Option<u32>, u32, Vec<u8>);

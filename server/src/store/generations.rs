@@ -32,20 +32,29 @@ impl NewGeneration {
     }
 }
 
-type Row = (u32, String, u64, u64, u64, u64, String);
+type Row = (u32, String, u64, u64, u64, u64, String, bool);
 
 macro_rules! select_info {
     ($rest:literal) => {
         sqlx::query_as::<_, Row>(concat!(
-            "SELECT number, model, step, samples, games, created_ms, report FROM generations ",
+            "SELECT number, model, step, samples, games, created_ms, report, pruned_ms IS NOT NULL FROM generations ",
             $rest
         ))
     };
 }
 
-fn info((number, model, step, samples, games, created_ms, report): Row) -> Result<GenerationInfo> {
+fn info((number, model, step, samples, games, created_ms, report, pruned): Row) -> Result<GenerationInfo> {
     let (model, report) = (parse_hash(&model)?, from_json(&report)?);
-    Ok(GenerationInfo { generation: Generation(number), model, step, samples, games, created_ms, report })
+    Ok(GenerationInfo {
+        generation: Generation(number),
+        model,
+        step,
+        samples,
+        games,
+        created_ms,
+        report,
+        pruned,
+    })
 }
 
 pub(super) async fn newest(db: &mut SqliteConnection) -> Result<GenerationInfo> {

@@ -70,7 +70,7 @@ impl Store {
         self.expiries.0.lock().retain(|_, (holder, _)| *holder != worker);
     }
 
-    pub fn is_held(&self, job: Job) -> bool {
-        self.expiries.live_holder(job).is_some()
+    pub fn holder(&self, job: Job) -> Option<WorkerId> {
+        self.expiries.live_holder(job)
     }
 }

@@ -4,8 +4,10 @@ mod games;
 mod generations;
 mod leases;
 mod matches;
+mod pruning;
 mod rounds;
 mod runs;
+mod uploads;
 mod workers;
 
 use std::{
@@ -23,7 +25,9 @@ use spar_model::FileHash;
 use sqlx::{
     Sqlite, SqlitePool,
     migrate::Migrator,
-    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
+    sqlite::{
+        SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous,
+    },
 };
 
 use crate::error::{Refusal, Result};
@@ -37,6 +41,7 @@ pub(crate) struct Store {
     writer: SqlitePool,
     readers: SqlitePool,
     expiries: Expiries,
+    uploads: uploads::Uploads,
 }
 
 fn options(path: &Path) -> SqliteConnectOptions {
@@ -53,6 +58,8 @@ impl Store {
     pub async fn open(path: &Path) -> anyhow::Result<Self> {
         let durable = options(path)
             .create_if_missing(true)
+            // Pruning then gives its room back to the disk.
+            .auto_vacuum(SqliteAutoVacuum::Full)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
             .pragma("journal_size_limit", "67108864");
@@ -60,7 +67,7 @@ impl Store {
             pool(1).connect_with(durable).await.with_context(|| format!("cannot open {}", path.display()))?;
         MIGRATOR.run(&writer).await.with_context(|| format!("cannot set up {}", path.display()))?;
         let readers = pool(4).connect_with(options(path).read_only(true)).await?;
-        Ok(Self { writer, readers, expiries: Expiries::default() })
+        Ok(Self::on(writer, readers))
     }
 
     /// Opens it without writing, beside a server or not. None if no run was ever created in it.
@@ -88,11 +95,27 @@ impl Store {
             bail!("it has format version {version}, which is newer than this spar; upgrade spar");
         }
         let created = count("SELECT count(*) FROM run").await? > 0;
-        Ok(created.then(|| Self {
-            writer: readers.clone(),
-            readers: readers.clone(),
+        Ok(created.then(|| Self::on(readers.clone(), readers.clone())))
+    }
+
+    fn on(writer: SqlitePool, readers: SqlitePool) -> Self {
+        Self {
+            uploads: uploads::Uploads::start(writer.clone()),
+            writer,
+            readers,
             expiries: Expiries::default(),
-        }))
+        }
+    }
+
+    /// Writes the database, as it is at one moment, to a new file.
+    pub async fn copy_to(&self, path: &Path) -> anyhow::Result<()> {
+        let name = path.to_str().context("the path is not UTF-8")?;
+        sqlx::query("VACUUM INTO ?")
+            .bind(name)
+            .execute(&self.readers)
+            .await
+            .context("cannot copy the database")?;
+        Ok(())
     }
 
     /// Readers first, so that the writer is the last connection and folds the log into the database.

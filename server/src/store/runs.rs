@@ -111,6 +111,7 @@ impl Summary {
             seconds_left: None,
             rates: Rates::default(),
             time: None,
+            disk: None,
             workers: Vec::new(),
         }
     }
@@ -176,6 +177,12 @@ impl Store {
         super::leases::check(&mut db, Job::Training, epoch).await?;
         sqlx::query("UPDATE run SET state = 'finishing' WHERE state = 'running'").execute(&mut *db).await?;
         Ok(db.commit().await?)
+    }
+
+    /// Makes this another run than the one that it was copied from.
+    pub async fn renew_id(&self) -> Result<()> {
+        sqlx::query("UPDATE run SET id = lower(hex(randomblob(8)))").execute(&self.writer).await?;
+        Ok(())
     }
 
     /// The time is up, whatever was under way.

@@ -1,33 +1,16 @@
-use std::{
-    io::{Read, Write},
-    net::{Shutdown, TcpStream},
-};
-
 use rand::RngExt;
 use spar_protocol::{api::*, frames};
 
 use crate::rig::*;
 
-/// Sends raw bytes, and returns whatever comes back.
-fn raw(rig: &Rig, request: &[u8]) -> String {
-    let mut stream = TcpStream::connect(rig.server.url().to_string().trim_start_matches("http://")).unwrap();
-    // The server may answer and hang up before it has been sent everything.
-    let (_, mut reply) = (stream.write_all(request), Vec::new());
-    let _ = stream.read_to_end(&mut reply);
-    let _ = stream.shutdown(Shutdown::Both);
-    String::from_utf8_lossy(&reply).into_owned()
-}
-
 fn post(rig: &Rig, path: &str, headers: &str, body: &[u8]) -> (u16, ErrorCode) {
     let head = format!(
         "POST /api/v1/{path} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\ncontent-type: application/json\r\n"
     );
-    let reply = raw(
-        rig,
-        &[format!("{head}{headers}content-length: {}\r\n\r\n", body.len()).as_bytes(), body].concat(),
-    );
+    let reply = rig
+        .raw(&[format!("{head}{headers}content-length: {}\r\n\r\n", body.len()).as_bytes(), body].concat());
     let error = serde_json::from_str::<ApiError>(reply.split_once("\r\n\r\n").expect(path).1).expect(&reply);
-    (reply[9..12].parse().unwrap(), error.code)
+    (code(&reply), error.code)
 }
 
 #[test]
@@ -60,7 +43,7 @@ fn garbage_gets_a_4xx_and_changes_nothing() {
             assert!((400..500).contains(&post(&rig, route, "", &body).0), "{route} {length}");
         }
     }
-    assert!(raw(&rig, b"\x16\x03\x01 stray bytes\r\n\r\n").starts_with("HTTP/1.1 400"));
+    assert!(rig.raw(b"\x16\x03\x01 stray bytes\r\n\r\n").starts_with("HTTP/1.1 400"));
 
     let too_many =
         [0_u64, 0, 1].repeat(frames::MAX_REQUEST_POSITIONS + 1).into_iter().flat_map(u64::to_le_bytes);
@@ -79,26 +62,25 @@ fn garbage_gets_a_4xx_and_changes_nothing() {
 }
 
 #[test]
-fn a_worker_of_another_run_or_protocol_is_refused() {
+fn a_worker_of_another_run_protocol_or_game_is_refused() {
     let rig = Rig::new(&[]);
     let upload = format!("workers/{}/games", rig.join(Role::SelfPlay));
     let foreign = post(&rig, &upload, "spar-run: another\r\n", &frames::encode_games(&games(0..1)));
     assert_eq!((foreign, rig.status().games), ((409, ErrorCode::WrongRun), 0));
-    let hello = Hello { protocol: 99, role: Role::SelfPlay, host: "test".into(), device: "cpu".into() };
-    assert!(refusal(rig.client.post::<Welcome>("workers", &hello)).1.contains("protocol 99"));
+    let join = |hello: serde_json::Value| refusal(rig.client.post::<Welcome>("workers", &hello)).1;
+    assert!(join(serde_json::json!({"protocol": 99, "role": {"of": "the future"}})).contains("protocol 99"));
+    let other = spar_encoding::Geometry::placement(4, 4, 2);
+    for (game, reason) in [("go", "the worker plays only go"), ("tictactoe", "encodes it in another way")] {
+        let hello = Hello { games: [(game.into(), other)].into(), ..Hello::new(Role::SelfPlay, "cpu") };
+        assert!(join(serde_json::json!(hello)).contains(reason));
+    }
+    assert_eq!(rig.status().workers.len(), 1);
 }
 
 #[test]
 fn liveness_and_metrics_answer() {
     let rig = Rig::new(&[]);
     rig.trainer();
-    let get = |path: &str| {
-        reqwest::blocking::Client::builder()
-            .no_proxy()
-            .build()
-            .unwrap()
-            .get(format!("{}{path}", rig.server.url()))
-    };
-    assert_eq!(get("/healthz").send().unwrap().text().unwrap(), "ok\n");
-    assert!(get("/metrics").send().unwrap().text().unwrap().contains("\nspar_games_total 100\n"));
+    assert!(rig.ask("GET /healthz", "").ends_with("\r\nok\n"));
+    assert!(rig.ask("GET /metrics", "").contains("\nspar_games_total 100\n"));
 }

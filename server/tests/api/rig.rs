@@ -1,6 +1,13 @@
 //! A server on a scratch run, and a client's side of each route.
 
-use std::{collections::BTreeMap, fs, ops::Range, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::{Read, Write},
+    net::TcpStream,
+    ops::Range,
+    path::PathBuf,
+};
 
 use spar_games::{GameRecord, Rules, TicTacToe};
 use spar_model::{Checkpoint, Model, Progress};
@@ -33,12 +40,27 @@ pub fn refusal<T: std::fmt::Debug>(result: Result<T, ClientError>) -> (ErrorCode
     }
 }
 
+pub fn rest_of(mut stream: TcpStream) -> String {
+    let mut reply = Vec::new();
+    let _ = stream.read_to_end(&mut reply);
+    String::from_utf8_lossy(&reply).into_owned()
+}
+
+pub fn code(reply: &str) -> u16 {
+    reply.get(9..12).expect(reply).parse().unwrap()
+}
+
 impl Rig {
     pub fn new(set: &[&str]) -> Self {
-        Self::start(tempfile::tempdir().unwrap(), set)
+        Self::start(tempfile::tempdir().unwrap(), set, &[])
     }
 
-    fn start(dir: TempDir, set: &[&str]) -> Self {
+    /// A server that is told of a proxy, and so has a token.
+    pub fn behind(host: &str) -> Self {
+        Self::start(tempfile::tempdir().unwrap(), &[], &[host.to_owned()])
+    }
+
+    fn start(dir: TempDir, set: &[&str], allow_host: &[String]) -> Self {
         let set = ["game=tictactoe", "server.lease_seconds=600"]
             .iter()
             .chain(set)
@@ -49,14 +71,33 @@ impl Rig {
             Overrides { set, ..Overrides::default() },
             spar_torch::Device::Cpu,
         );
-        let plan = Plan::new(&args, &Registry::builtin()).unwrap();
+        let plan =
+            Plan::new(&ServerArgs { allow_host: allow_host.to_vec(), ..args }, &Registry::builtin()).unwrap();
         let (config, server) = (plan.config.clone(), Server::start(plan).unwrap());
         Self { client: Client::impatient(server.url()).unwrap(), server, config, dir }
     }
 
     pub fn restart(self, set: &[&str]) -> Self {
         self.server.shut_down().unwrap();
-        Self::start(self.dir, set)
+        Self::start(self.dir, set, &[])
+    }
+
+    /// Connects, and sends raw bytes.
+    pub fn send(&self, request: &[u8]) -> TcpStream {
+        let mut stream = TcpStream::connect(&*self.server.url().addresses().unwrap()).unwrap();
+        // The server may answer and hang up before it has been sent everything.
+        let _ = stream.write_all(request);
+        stream
+    }
+
+    /// Whatever comes back until the server hangs up.
+    pub fn raw(&self, request: &[u8]) -> String {
+        rest_of(self.send(request))
+    }
+
+    /// A request with no body. `headers` are whole lines.
+    pub fn ask(&self, line: &str, headers: &str) -> String {
+        self.raw(format!("{line} HTTP/1.1\r\nconnection: close\r\n{headers}\r\n").as_bytes())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -79,8 +120,7 @@ impl Rig {
     }
 
     pub fn join(&self, role: Role) -> WorkerId {
-        let hello = Hello { protocol: PROTOCOL_VERSION, role, host: "test".into(), device: "cpu".into() };
-        self.client.post::<Welcome>("workers", &hello).unwrap().worker
+        self.client.post::<Welcome>("workers", &Hello::new(role, "cpu")).unwrap().worker
     }
 
     pub fn directive(&self, worker: WorkerId) -> Directive {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use spar_rating::{Estimate, Tally};
+use utoipa::ToSchema;
 
 use super::{Generation, ModelRef};
 
@@ -16,7 +17,7 @@ pub fn generation_name(generation: Generation) -> String {
 }
 
 /// Games between two players.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LadderEncounter {
     /// Their names.
     pub players: [String; 2],
@@ -28,7 +29,7 @@ pub struct LadderEncounter {
 }
 
 /// The result on the run's own solved positions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ExamScore {
     /// Positions, in each of which a mistake was possible.
     pub positions: u32,
@@ -37,7 +38,7 @@ pub struct ExamScore {
 }
 
 /// `POST /workers/{id}/rounds`: what an evaluator played to rate one champion.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LadderRound {
     /// The champion.
     pub generation: Generation,
@@ -48,7 +49,7 @@ pub struct LadderRound {
 }
 
 /// A champion on the ladder.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct RatedGeneration {
     /// Which.
     pub model: ModelRef,
@@ -61,7 +62,7 @@ pub struct RatedGeneration {
 }
 
 /// A baseline or an outside engine on the ladder.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct RatedOpponent {
     /// Its name.
     pub name: String,
@@ -70,7 +71,7 @@ pub struct RatedOpponent {
 }
 
 /// `GET /ladder`: the league at the current `ladder.simulations`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Ladder {
     /// Oldest first.
     pub generations: Vec<RatedGeneration>,
@@ -98,7 +99,7 @@ impl Ladder {
 }
 
 /// A champion against one baseline or outside engine.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Versus {
     /// The opponent.
     pub name: String,
@@ -113,7 +114,7 @@ pub struct Versus {
 }
 
 /// How strong the latest rated champion is.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Strength {
     /// Which champion. A newer one may be waiting for its round.
     pub generation: Generation,

@@ -2,12 +2,13 @@
 
 mod ladder;
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
+use spar_encoding::Geometry;
 use spar_model::FileHash;
-
 use spar_rating::Tally;
+use utoipa::ToSchema;
 
 pub use self::ladder::*;
 use crate::Config;
@@ -20,7 +21,7 @@ pub const RUN_HEADER: &str = "spar-run";
 macro_rules! ids {
     ($($(#[$doc:meta])+ $name:ident($type:ty);)+) => {$(
         $(#[$doc])+
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
         pub struct $name(pub $type);
 
         impl fmt::Display for $name {
@@ -43,9 +44,9 @@ ids! {
 }
 
 macro_rules! names {
-    ($($(#[$doc:meta])+ $name:ident { $($(#[$variant_doc:meta])+ $variant:ident = $text:literal,)+ })+) => {$(
+    ($($(#[$doc:meta])+ $name:ident { $($(#[$variant_doc:meta])+ $variant:ident = $text:tt,)+ })+) => {$(
         $(#[$doc])+
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
         pub enum $name {
             $($(#[$variant_doc])+ #[serde(rename = $text)] $variant,)+
         }
@@ -81,6 +82,8 @@ names! {
         Optimizer = "optimizer",
         /// Gates and rates.
         Evaluator = "evaluator",
+        /// Answers other workers' positions, as the server does.
+        Inference = "inference",
     }
 
     /// Work that one worker at a time may do.
@@ -119,18 +122,26 @@ names! {
     ErrorCode {
         /// 400: the request is malformed, or holds an illegal game or an unusable model.
         BadRequest = "bad_request",
+        /// 401: the token is missing or wrong.
+        Unauthorized = "unauthorized",
+        /// 403: the request comes from another site's page, or names a host that this server is not.
+        Forbidden = "forbidden",
         /// 404: no such route, worker, model or match.
         NotFound = "not_found",
-        /// 409: the worker belongs to another run or speaks another protocol version.
+        /// 408: the body came too slowly. Try again.
+        TooSlow = "too_slow",
+        /// 409: the worker belongs to another run, speaks another protocol version or does not play the game.
         WrongRun = "wrong_run",
-        /// 409: the lease has passed on, or the run has moved on. Claim the job again.
+        /// 409: the lease has passed on, or the run has moved on, perhaps by pruning a model. Claim the job again.
         Stale = "stale",
         /// 413: the body is beyond the route's limit.
         TooLarge = "too_large",
-        /// 503: the inference queue is full. Try again.
+        /// 503: a queue is full, or there are too many connections. Try again.
         Overloaded = "overloaded",
         /// 500: the disk or the device failed, and nothing was stored. Try again.
         Internal = "internal",
+        /// 507: the disk is nearly full, and nothing was stored. Try again.
+        DiskFull = "disk_full",
     }
 }
 
@@ -142,7 +153,7 @@ impl Verdict {
 }
 
 /// The body of every error response.
-#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema, thiserror::Error)]
 #[error("{message}")]
 pub struct ApiError {
     /// For programs.
@@ -152,16 +163,17 @@ pub struct ApiError {
 }
 
 /// A generation, with the hash that names its immutable file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ModelRef {
     /// Its number.
     pub generation: Generation,
     /// Its file.
+    #[schema(value_type = String)]
     pub hash: FileHash,
 }
 
 /// `POST /workers`: a process asks to join.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Hello {
     /// Its [`PROTOCOL_VERSION`].
     pub protocol: u32,
@@ -171,23 +183,47 @@ pub struct Hello {
     pub host: String,
     /// Where it computes, such as `cuda:0`.
     pub device: String,
+    /// The games that it will work on, and how it encodes each. Empty means any.
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    pub games: BTreeMap<String, Geometry>,
+    /// For an optimizer with several ranks, how many.
+    pub ranks: Option<u16>,
+    /// For an inference server, the URL at which workers reach it.
+    pub address: Option<String>,
+}
+
+impl Hello {
+    /// From this host, for any game.
+    pub fn new(role: Role, device: &str) -> Self {
+        Self {
+            protocol: PROTOCOL_VERSION,
+            role,
+            host: gethostname::gethostname().to_string_lossy().into_owned(),
+            device: device.to_owned(),
+            games: BTreeMap::new(),
+            ranks: None,
+            address: None,
+        }
+    }
 }
 
 /// The answer to [`Hello`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Welcome {
     /// The worker's own id.
     pub worker: WorkerId,
     /// The run's id, to be sent back in [`RUN_HEADER`].
     pub run: String,
     /// The run's config.
+    #[schema(value_type = Object)]
     pub config: Config,
     /// What to do first.
     pub directive: Directive,
 }
 
 /// `POST /workers/{id}/heartbeat`: the work done since joining.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Work {
     /// Positions evaluated by a network.
@@ -205,7 +241,7 @@ pub struct Work {
 }
 
 /// The reuse limit. A change of `replay.reuse` applies to the positions that are stored after it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Allowance {
     /// The run's positions when the config took over.
     pub positions: u64,
@@ -228,7 +264,7 @@ impl Allowance {
 }
 
 /// The answer to a heartbeat: all that a worker needs to know about the run right now.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Directive {
     /// Workers leave once this is `finished`.
     pub state: RunState,
@@ -252,12 +288,14 @@ pub struct Directive {
     pub training_time_used: Option<f64>,
     /// With `--time`: seconds until the run ends, whatever is still under way.
     pub seconds_left: Option<f64>,
+    /// Changes whenever `GET /inference-servers` does, and is 0 while there are none.
+    pub inference_servers: u32,
     /// When to send the next heartbeat.
     pub next_heartbeat_ms: u64,
 }
 
 /// The answer to `POST /workers/{id}/games`, sent only after the games are on disk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Stored {
     /// Games that were new.
     pub stored: u64,
@@ -266,18 +304,19 @@ pub struct Stored {
 }
 
 /// The answer to `POST /workers/{id}/jobs/training`, or null while another worker holds the lease.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct TrainingJob {
     /// The lease.
     pub epoch: Epoch,
     /// The newest generation, which training goes on from.
     pub head: ModelRef,
     /// Its checkpoint. Generation 0 has none.
+    #[schema(value_type = Option<String>)]
     pub checkpoint: Option<FileHash>,
 }
 
 /// The answer to `POST /workers/{id}/jobs/gate`, or null if there is nothing for this worker to gate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct GateJob {
     /// The lease.
     pub epoch: Epoch,
@@ -290,14 +329,14 @@ pub struct GateJob {
 }
 
 /// The body of `POST /leases/{job}/renew` and of `POST /finish`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Tenure {
     /// The lease that the sender believes it holds.
     pub epoch: Epoch,
 }
 
 /// Mean losses, unweighted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Losses {
     /// The policy's cross-entropy, in nats.
@@ -311,7 +350,7 @@ pub struct Losses {
 }
 
 /// What the optimizer measured on the way to a generation.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct TrainingReport {
     /// Over the steps since the generation before.
@@ -329,7 +368,7 @@ pub struct TrainingReport {
 }
 
 /// `POST /matches/{id}/result`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct MatchReport {
     /// The lease.
     pub epoch: Epoch,
@@ -338,7 +377,7 @@ pub struct MatchReport {
 }
 
 /// The evidence and the outcome of a gate's match.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct MatchResult {
     /// From the candidate's side.
     pub pairs: Tally,
@@ -357,11 +396,12 @@ impl fmt::Display for MatchResult {
 }
 
 /// An entry of `GET /generations`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct GenerationInfo {
     /// Its number.
     pub generation: Generation,
     /// Its model file.
+    #[schema(value_type = String)]
     pub model: FileHash,
     /// Optimizer steps behind it.
     pub step: u64,
@@ -373,10 +413,12 @@ pub struct GenerationInfo {
     pub created_ms: u64,
     /// The optimizer's figures.
     pub report: TrainingReport,
+    /// Whether retention has removed its model file.
+    pub pruned: bool,
 }
 
 /// An entry of `GET /matches`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct MatchInfo {
     /// Its number.
     pub id: MatchId,
@@ -389,7 +431,7 @@ pub struct MatchInfo {
 }
 
 /// Work a second, over the last few seconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Rates {
     /// Positions evaluated.
     pub evaluations: f64,
@@ -404,7 +446,7 @@ pub struct Rates {
 }
 
 /// Where the time has gone since the server started. Work is in seconds, summed over all workers' threads.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TimeSpent {
     /// By the clock.
     pub elapsed: f64,
@@ -416,8 +458,17 @@ pub struct TimeSpent {
     pub evaluation: f64,
 }
 
+/// The disk that holds the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Disk {
+    /// The bytes that the server could still write.
+    pub free_bytes: u64,
+    /// Whether that is below `retention.min_free_mb`, so that self-play is paused.
+    pub is_low: bool,
+}
+
 /// A worker that has been heard from lately.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct WorkerInfo {
     /// Its id.
     pub id: WorkerId,
@@ -434,7 +485,7 @@ pub struct WorkerInfo {
 }
 
 /// `GET /status`, and `spar status --json`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Status {
     /// The run's id.
     pub run: String,
@@ -466,6 +517,8 @@ pub struct Status {
     pub rates: Rates,
     /// Where the time has gone, while a server is running.
     pub time: Option<TimeSpent>,
+    /// The disk, while a server is running.
+    pub disk: Option<Disk>,
     /// The live workers.
     pub workers: Vec<WorkerInfo>,
 }

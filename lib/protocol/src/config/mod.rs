@@ -5,15 +5,25 @@ mod growth;
 mod layers;
 mod settings;
 mod source;
+mod text;
 
 use std::fmt::Write;
 
 pub use layers::{ConfigError, Hardware, Overrides};
 pub use settings::*;
 pub use source::Source;
+pub use text::read_text;
 
 /// The version of the config format that this build writes.
 pub const FORMAT_VERSION: u32 = 1;
+
+impl Replay {
+    /// The positions that the replay window spans, once a run has so many.
+    pub fn window(&self, run_positions: u64) -> u64 {
+        let share = (run_positions as f64 * self.window_share) as u64;
+        share.clamp(self.min_positions, self.max_positions).min(run_positions)
+    }
+}
 
 impl Config {
     /// Gumbel search as configured, with this scale of noise at the root.

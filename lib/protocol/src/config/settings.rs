@@ -26,7 +26,7 @@ config! {
         value_units: usize = 64, in 1..=1024;
         /// The network grows by a size, keeping what it knows, once the run has trained this many samples for each of
         /// its weights. It does not grow in the second half of a bounded run. 0 keeps the first size.
-        growth: f64 = 30.0, in 0.0..=1_000_000.0;
+        growth: f64 = 120.0, in 0.0..=1_000_000.0;
         /// It gains no blocks beyond this many.
         max_blocks: usize = 8, in 1..=64;
         /// It gains no channels beyond this many; a multiple of 16.
@@ -195,6 +195,17 @@ config! {
         opponent: String = String::new();
         /// The mean score to reach against `opponent`, over four times ladder.pairs.
         score: f64 = 0.5, in 0.0..=1.0;
+    }
+
+    /// What the server deletes, and how much of its disk it leaves alone.
+    [retention] Retention {
+        /// Keep only this many of the newest games, and any older ones that the replay window spans. 0 keeps all.
+        games: u64 = 0;
+        /// Keep the models of only this many of the newest generations, and of every champion. 0 keeps all.
+        generations: u32 = 0;
+        /// Self-play pauses while the disk has fewer megabytes free than this. Below half of it, no game or
+        /// generation is stored. The run goes on by itself once there is room.
+        min_free_mb: u64 = 500, in 0..=1_000_000_000;
     }
 
     /// The server's batcher and leases.

@@ -1,13 +1,10 @@
 //! Reads settings out of a file or a flag, remembering where each one came from.
 
-use std::{fs::File, io::Read, path::Path};
+use std::path::Path;
 
 use toml::{Table, Value, de::DeTable};
 
-use super::ConfigError;
-
-/// No config comes near this, so anything larger is the wrong file.
-const MAX_BYTES: u64 = 1 << 20;
+use super::{ConfigError, read_text};
 
 /// One value for one dotted key.
 #[derive(Clone, Debug)]
@@ -23,17 +20,9 @@ pub(super) struct Assignment {
 pub struct Source(pub(super) Vec<Assignment>);
 
 impl Source {
-    /// Reads a TOML file in UTF-8 or UTF-16, with or without a byte-order mark, and with any line ending.
+    /// Reads a TOML file.
     pub fn file(path: &Path) -> Result<Self, ConfigError> {
-        let name = path.display().to_string();
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| ConfigError::new(&name, format!("cannot read the config: {error}")))?;
-        if bytes.len() as u64 > MAX_BYTES {
-            return Err(ConfigError::new(&name, "a config may be at most 1 MiB"));
-        }
-        Self::text(&name, &decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+        Self::text(&path.display().to_string(), &read_text(path, "config")?)
     }
 
     /// Parses TOML. Errors call it `name`.
@@ -86,17 +75,4 @@ impl Source {
             origin: flag.to_owned(),
         }));
     }
-}
-
-/// Every key and value is ASCII, so bytes of another encoding can only be in comments, where they do no harm.
-fn decode(bytes: &[u8]) -> String {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<u16>>())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
-    text.trim_start_matches('\u{feff}').to_owned()
 }

@@ -1,0 +1,110 @@
+//! Several optimizer ranks, started by the plain launch variables.
+
+use spar_model::{Checkpoint, Layer, Parameter};
+
+use crate::harness::{Process, Scratch};
+
+/// A build without Gloo must refuse, and say why.
+fn has_ranks() -> bool {
+    if !spar_torch::HAS_GLOO {
+        Scratch::new().fail("WORLD_SIZE=2 spar-optimizer", 2, &["cannot run several ranks", "libgloo-dev"]);
+    }
+    spar_torch::HAS_GLOO
+}
+
+/// The chief starts last.
+fn start(scratch: &Scratch, size: usize) -> Vec<Process> {
+    let master = scratch.free_address();
+    let (host, port) = (master.ip(), master.port());
+    let line = |rank| {
+        format!(
+            "WORLD_SIZE={size} RANK={rank} MASTER_ADDR={host} MASTER_PORT={port} spar-optimizer --threads 1"
+        )
+    };
+    (0..size).rev().map(|rank| scratch.spawn(&line(rank))).collect()
+}
+
+#[test]
+fn several_ranks_give_the_weights_of_one() {
+    if !has_ranks() {
+        return;
+    }
+    // The network grows on the way, and three ranks split the batch unevenly.
+    let settings = "--set stop.steps=60 --set 'network={growth=0.3, max_blocks=3, max_channels=16}' --set ladder.pairs=0";
+    let [one, two, three] = [1, 2, 3].map(|size| {
+        let scratch = Scratch::new();
+        scratch.import_random_games(1000, settings);
+        let mut server = scratch.spawn("spar-server --run run");
+        let (mut ranks, _evaluator) = (start(&scratch, size), scratch.spawn("spar-evaluator"));
+        ranks.iter_mut().chain([&mut server]).for_each(Process::assert_exits_cleanly);
+        let file =
+            scratch.file_named_by("SELECT 'checkpoints/' || checkpoint FROM generations WHERE step = 60");
+        Checkpoint::from_bytes(&std::fs::read(file).unwrap()).unwrap()
+    });
+    assert_eq!(one.model().shape().blocks, 3);
+    for (size, other) in [(2, two), (3, three)] {
+        let distance = |ours: &[f32], theirs: &[f32]| {
+            // A softmax ignores a shift, so these biases follow nothing but rounding.
+            let counts = |p: &Parameter| !(p.is_bias() && matches!(p.layer, Layer::Policy | Layer::Reply));
+            let indices =
+                || one.model().shape().parameters().into_iter().filter(counts).flat_map(|p| p.range);
+            let length =
+                |of: &dyn Fn(usize) -> f32| indices().map(|index| of(index).powi(2)).sum::<f32>().sqrt();
+            length(&|index| ours[index] - theirs[index]) / length(&|index| ours[index])
+        };
+        let weights = distance(one.model().weights(), other.model().weights());
+        // The update ignores the gradient's scale, so only its running mean would show a sum taken for a mean.
+        let gradients = distance(one.slot("first_moment").unwrap(), other.slot("first_moment").unwrap());
+        println!(
+            "{size} ranks against one: weights differ by {weights:e} of their length, gradients by {gradients:e}"
+        );
+        assert!(weights < 1e-3 && gradients < 5e-2 && other.progress() == one.progress());
+    }
+}
+
+#[test]
+fn a_lost_rank_fails_the_group_and_stopping_it_together_does_not() {
+    if !has_ranks() {
+        return;
+    }
+    let scratch = Scratch::new();
+    let _others =
+        ["spar-server --run run --game tictactoe --set server.lease_seconds=1", "spar-selfplay --threads 1"]
+            .map(|line| scratch.spawn(line));
+    let train = || {
+        let (step, ranks) = (scratch.until("the server", |_| true).step, start(&scratch, 2));
+        scratch.until("two ranks to train", |status| status.ranks == 2 && status.step > step + 64);
+        ranks
+    };
+    for victim in [0, 1] {
+        let mut ranks = train();
+        ranks[victim].kill();
+        assert_eq!(ranks[1 - victim].exit_code(), Some(1));
+        assert!(ranks[0].log().lines().last().unwrap().contains("restart every rank"));
+    }
+    let mut ranks = train();
+    ranks[1].stop("TERM");
+    assert_eq!(ranks[0].exit_code(), Some(1));
+    let mut ranks = train();
+    ranks.iter().for_each(|rank| rank.signal("TERM"));
+    ranks.iter_mut().for_each(Process::assert_exits_cleanly);
+    scratch.succeed("spar check --run run");
+}
+
+#[test]
+fn wrong_launch_variables_are_named_and_a_waiting_rank_can_be_stopped() {
+    let scratch = Scratch::new();
+    scratch.fail("WORLD_SIZE=many spar-optimizer", 2, &["WORLD_SIZE", "many"]);
+    if !has_ranks() {
+        return;
+    }
+    scratch.fail("WORLD_SIZE=2 RANK=0 spar-optimizer", 2, &["MASTER_ADDR"]);
+    let master = scratch.free_address();
+    let variables = format!("WORLD_SIZE=2 MASTER_ADDR={} MASTER_PORT={}", master.ip(), master.port());
+    scratch.fail(&format!("{variables} RANK=2 spar-optimizer"), 2, &["RANK", "0 to 1"]);
+    let mut alone = scratch.spawn(&format!("{variables} RANK=0 spar-optimizer"));
+    crate::harness::wait_for("its warning", || {
+        alone.log().contains("waiting for the other ranks").then_some(())
+    });
+    alone.stop("TERM");
+}

@@ -1,0 +1,353 @@
+//! `up`, `status`, `logs` and `down`.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+    net::TcpListener,
+    panic,
+    path::PathBuf,
+    thread,
+};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use spar_protocol::{Client, Endpoint, TOKEN_VARIABLE, TokenArgs, api::Status, config::ConfigError};
+use spar_search::Registry;
+
+use crate::{
+    agent::{Action, SETTLING},
+    file::ClusterFile,
+    jobs::{Job, Report},
+    layout::{HostPlan, Layout, SERVER},
+    ssh::Target,
+    state::{ClusterDir, Started},
+    supervisor::Condition,
+};
+
+/// What is listed for the tunnels, in place of a host.
+const HERE: &str = "(tunnels)";
+
+/// The arguments of `spar cluster`.
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Start the roles that are not running, restart those that have changed, and stop those that are not listed
+    Up {
+        /// The file.
+        #[command(flatten)]
+        cluster: ClusterArgs,
+        /// Give up on stopping the hosts that are no longer in the file
+        #[arg(long)]
+        forget: bool,
+        /// The token.
+        #[command(flatten)]
+        token: TokenArgs,
+    },
+    /// Show each role on each host, and where the run stands
+    Status {
+        /// The file.
+        #[command(flatten)]
+        cluster: ClusterArgs,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the end of each role's log
+    Logs {
+        /// The file.
+        #[command(flatten)]
+        cluster: ClusterArgs,
+        /// Lines of each log
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
+        lines: usize,
+        /// Only this host, as `status` names it
+        #[arg(long)]
+        host: Option<String>,
+        /// Only this role, such as optimizer
+        #[arg(long)]
+        role: Option<String>,
+    },
+    /// Let every role save and stop; the run and the logs stay
+    Down {
+        /// The file.
+        #[command(flatten)]
+        cluster: ClusterArgs,
+    },
+}
+
+/// What every subcommand takes.
+#[derive(clap::Args)]
+pub struct ClusterArgs {
+    /// The cluster file
+    #[arg(default_value = "cluster.toml")]
+    file: PathBuf,
+    /// Print the commands, and run none
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// A host's name, and its reports or why there are none.
+type Answer = (String, Result<Vec<Report>>);
+
+struct Cluster {
+    file: ClusterFile,
+    layout: Layout,
+    dir: ClusterDir,
+    dry_run: bool,
+}
+
+/// Carries out a subcommand. A host that fails is reported, and fails the command once the others are done.
+pub fn run(command: &Command, registry: &Registry) -> Result<()> {
+    let (Command::Up { cluster: args, .. }
+    | Command::Status { cluster: args, .. }
+    | Command::Logs { cluster: args, .. }
+    | Command::Down { cluster: args }) = command;
+    let file = ClusterFile::read(&args.file, registry)?;
+    let cluster = Cluster {
+        layout: Layout::of(&file),
+        dir: ClusterDir::new(&file.name.0)?,
+        file,
+        dry_run: args.dry_run,
+    };
+    let answers = match command {
+        Command::Up { token, forget, .. } => cluster.up(token, *forget)?,
+        Command::Status { json, .. } => cluster.status(*json)?,
+        Command::Logs { lines, host, role, .. } => cluster.logs(*lines, host.as_deref(), role.as_deref())?,
+        Command::Down { .. } => cluster.down()?,
+    };
+    let must_run = matches!(command, Command::Up { .. } | Command::Status { .. });
+    let is_ill =
+        |report: &Report| matches!(report.state, Condition::Restarting | Condition::Failed | Condition::Lost);
+    let has_failed =
+        |(_, reports): &&Answer| reports.as_ref().map_or(true, |all| must_run && all.iter().any(is_ill));
+    let is_listed =
+        |name: &&str| *name == HERE || cluster.layout.hosts.iter().any(|host| host.target.name() == *name);
+    let (failed, dropped): (Vec<&str>, Vec<&str>) =
+        answers.iter().filter(has_failed).map(|(host, _)| host.as_str()).partition(is_listed);
+    for host in dropped {
+        tracing::warn!(
+            "{host} is no longer in the file, but has not been stopped; `up --forget` gives up on it"
+        );
+    }
+    ensure!(failed.is_empty(), "not all is well on {}", failed.join(", "));
+    Ok(())
+}
+
+impl Cluster {
+    fn up(&self, token: &TokenArgs, forget: bool) -> Result<Vec<Answer>> {
+        let (given, before) = (token.read()?, self.dir.started());
+        let local_ports = self.local_ports(&before)?;
+        let tunnels: Vec<Job> =
+            self.layout.hosts.iter().filter_map(|host| self.tunnel(host, &local_ports)).collect();
+        if self.dry_run {
+            let mut out = io::stdout().lock();
+            for host in &self.layout.hosts {
+                let call = host.target.call(&self.file.name.0, Action::Up(Vec::new()));
+                writeln!(
+                    out,
+                    "{call}\n  # {} keeps these running, with the token in their environment:",
+                    host.target.agent
+                )?;
+                host.jobs.iter().try_for_each(|job| writeln!(out, "  {job}"))?;
+            }
+            tunnels.iter().try_for_each(|tunnel| writeln!(out, "{tunnel}"))?;
+            return Ok(Vec::new());
+        }
+        let _lock = self.dir.lock()?;
+        let token = given.map_or_else(|| self.dir.token(), Ok)?;
+        let mut started = Started { hosts: self.targets(), local_ports };
+        if forget {
+            started.hosts.truncate(self.layout.hosts.len());
+        }
+        let dropped = self.ask(&started.hosts[self.layout.hosts.len()..], |_| Action::Down);
+        started.hosts.retain(|target| {
+            !dropped.iter().any(|(host, reports)| *host == target.name() && reports.is_ok())
+        });
+        // Before anything starts, so that nothing can run which `down` does not know of.
+        self.dir.remember(&started)?;
+        let mut answers = self.ask(&started.hosts[..self.layout.hosts.len()], |index| {
+            let mut jobs = self.layout.hosts[index].jobs.clone();
+            jobs.iter_mut()
+                .for_each(|job| drop(job.env.insert(TOKEN_VARIABLE.into(), token.expose().into())));
+            Action::Up(jobs)
+        });
+        if self.dir.tunnels().converge(&tunnels)? {
+            thread::sleep(SETTLING);
+        }
+        answers.extend(dropped.into_iter().chain(self.tunnel_reports(1)));
+        print_roles(&answers)?;
+        self.url().iter().try_for_each(|url| writeln!(io::stdout(), "dashboard: {url}"))?;
+        Ok(answers)
+    }
+
+    fn status(&self, json: bool) -> Result<Vec<Answer>> {
+        let mut answers = self.ask(&self.targets(), |_| Action::Report(1));
+        if self.dry_run {
+            return Ok(answers);
+        }
+        answers.extend(self.tunnel_reports(1));
+        let ask = |url: &String| {
+            Client::impatient(&url.parse::<Endpoint>().ok()?).ok()?.get::<Status>("status").ok()
+        };
+        let (url, mut out) = (self.url(), io::stdout());
+        let status = url.as_ref().and_then(ask);
+        if json {
+            let host = |(host, reports): &Answer| match reports {
+                Ok(reports) => json!({"host": host, "roles": reports}),
+                Err(error) => json!({"host": host, "roles": [], "error": error.to_string()}),
+            };
+            let hosts: Vec<_> = answers.iter().map(host).collect();
+            writeln!(out, "{}", json!({"hosts": hosts, "url": url, "run": status}))?;
+            return Ok(answers);
+        }
+        print_roles(&answers)?;
+        if let Some((url, Status { state, games, step, champion, .. })) = url.zip(status) {
+            writeln!(out, "run: {state}, {games} games, step {step}, champion {champion}\ndashboard: {url}")?;
+        }
+        Ok(answers)
+    }
+
+    fn logs(&self, lines: usize, host: Option<&str>, role: Option<&str>) -> Result<Vec<Answer>> {
+        let mut targets = self.targets();
+        targets.retain(|target| host.is_none_or(|host| host == target.name()));
+        if targets.is_empty() {
+            return Err(ConfigError::new("--host", "the cluster has no such host").into());
+        }
+        let mut answers = self.ask(&targets, |_| Action::Report(lines));
+        answers.extend(self.tunnel_reports(lines).filter(|_| host.is_none() && !self.dry_run));
+        let mut out = io::stdout().lock();
+        for (host, reports) in &answers {
+            if let Err(error) = reports {
+                tracing::warn!("{host}: {}", printable(&error.to_string()));
+            }
+            let is_wanted = |report: &&Report| role.is_none_or(|role| report.name.starts_with(role));
+            for report in reports.iter().flatten().filter(is_wanted) {
+                let print = |line: &String| {
+                    writeln!(out, "{}", printable(&format!("{host} {} | {line}", report.name)))
+                };
+                report.log.iter().try_for_each(print)?;
+            }
+        }
+        Ok(answers)
+    }
+
+    /// The server's host goes last, and the tunnels after it, so that the others can still save.
+    fn down(&self) -> Result<Vec<Answer>> {
+        let _lock = (!self.dry_run).then(|| self.dir.lock()).transpose()?;
+        let serves = |target: &Target| {
+            self.layout
+                .hosts
+                .iter()
+                .any(|host| host.target == *target && host.jobs.iter().any(|job| job.name == SERVER))
+        };
+        let (last, first): (Vec<_>, Vec<_>) = self.targets().into_iter().partition(serves);
+        let answers: Vec<Answer> =
+            [first, last].iter().flat_map(|hosts| self.ask(hosts, |_| Action::Down)).collect();
+        if !self.dry_run {
+            self.dir.tunnels().stop_all()?;
+            print_roles(&answers)?;
+        }
+        Ok(answers)
+    }
+
+    /// The file's hosts, and then those that were started and have since been taken out of it.
+    fn targets(&self) -> Vec<Target> {
+        let mut targets: Vec<Target> = self.layout.hosts.iter().map(|host| host.target.clone()).collect();
+        let mut dropped = self.dir.started().hosts;
+        dropped.retain(|old| targets.iter().all(|target| target.name() != old.name()));
+        targets.append(&mut dropped);
+        targets
+    }
+
+    /// All at once, so that a host that does not answer holds up no other.
+    fn ask(&self, targets: &[Target], action: impl Fn(usize) -> Action) -> Vec<Answer> {
+        let name = self.file.name.0.as_str();
+        let requests = targets.iter().enumerate().map(|(index, target)| (target, action(index)));
+        if self.dry_run {
+            requests
+                .for_each(|(target, action)| drop(writeln!(io::stdout(), "{}", target.call(name, action))));
+            return Vec::new();
+        }
+        thread::scope(|scope| {
+            let threads: Vec<_> = requests
+                .map(|(target, action)| scope.spawn(move || (target.name(), target.ask(name, action))))
+                .collect();
+            threads
+                .into_iter()
+                .map(|thread| thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
+                .collect()
+        })
+    }
+
+    /// Any free ports will do, and not the servers' own, since this machine may be one of the hosts.
+    fn local_ports(&self, before: &Started) -> Result<BTreeMap<u16, u16>> {
+        let (is_up, mut held) = (self.dir.tunnels().any_is_running(), Vec::new());
+        let choose = |&port: &u16| {
+            let known = before.local_ports.get(&port).copied();
+            if let Some(known) = known.filter(|_| is_up) {
+                return Ok((port, known));
+            }
+            let bind = |port: u16| TcpListener::bind(("127.0.0.1", port));
+            let listener = bind(known.unwrap_or(0)).or_else(|_| bind(0))?;
+            let local = listener.local_addr()?.port();
+            held.push(listener);
+            Ok((port, local))
+        };
+        self.layout
+            .hosts
+            .iter()
+            .flat_map(|host| &host.ports)
+            .filter(|_| self.file.has_tunnels())
+            .map(choose)
+            .collect()
+    }
+
+    /// Brings a host's own ports to this machine, and all the others' from here to it.
+    fn tunnel(&self, host: &HostPlan, local_ports: &BTreeMap<u16, u16>) -> Option<Job> {
+        let forwarding = |(port, local): (&u16, &u16)| {
+            if host.ports.contains(port) {
+                format!("-L127.0.0.1:{local}:127.0.0.1:{port}")
+            } else {
+                format!("-R127.0.0.1:{port}:127.0.0.1:{local}")
+            }
+        };
+        let forwardings = local_ports.iter().map(forwarding).collect();
+        self.file.has_tunnels().then(|| host.target.tunnel(&self.file.name.0, forwardings))
+    }
+
+    fn tunnel_reports(&self, lines: usize) -> Option<Answer> {
+        self.file.has_tunnels().then(|| (HERE.to_owned(), Ok(self.dir.tunnels().reports(lines))))
+    }
+
+    /// The server's, from this machine.
+    fn url(&self) -> Option<String> {
+        if !self.file.has_tunnels() {
+            return Some(self.layout.server_url.clone());
+        }
+        self.dir.started().local_ports.get(&self.file.port()).map(|port| format!("http://127.0.0.1:{port}"))
+    }
+}
+
+fn print_roles(answers: &[Answer]) -> io::Result<()> {
+    let (mut out, width) =
+        (io::stdout().lock(), answers.iter().map(|(host, _)| host.len()).max().unwrap_or(0));
+    let describe = |Report { name, state, restarts, log }: &Report| {
+        let restarts = if *restarts > 0 { format!(" (restarts: {restarts})") } else { String::new() };
+        let cause = log.last().filter(|_| matches!(state, Condition::Failed | Condition::Restarting));
+        let (state, cause) = (format!("{state:?}").to_lowercase(), cause.map(|line| format!(": {line}")));
+        format!("{name:<12} {state}{restarts}{}", cause.unwrap_or_default())
+    };
+    for (host, reports) in answers {
+        let lines = match reports {
+            Ok(reports) if reports.is_empty() => vec!["nothing has been started".to_owned()],
+            Ok(reports) => reports.iter().map(describe).collect(),
+            Err(error) => vec![format!("{error:#}")],
+        };
+        lines.iter().try_for_each(|line| writeln!(out, "{host:<width$}  {}", printable(line)))?;
+    }
+    Ok(())
+}
+
+/// What comes from a host must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

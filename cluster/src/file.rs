@@ -1,0 +1,298 @@
+//! The cluster file. Every error in it names its line.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    net::Ipv6Addr,
+    num::NonZero,
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, Visitor},
+};
+use spar_protocol::{
+    TOKEN_VARIABLE,
+    config::{ConfigError, Hardware, Source, read_text},
+    process::parse_time,
+};
+use spar_search::Registry;
+use toml::Spanned;
+
+const MAX_HOSTS: usize = 256;
+const MAX_ROLES: usize = 64;
+
+/// Refuses a string while the parser is still at it, so that the error has its line and not its list's.
+struct Checker {
+    check: fn(&str) -> bool,
+    needs: &'static str,
+}
+
+impl Visitor<'_> for Checker {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.needs)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<String, E> {
+        let refusal = || E::custom(format!("{:?} is not {}", quoted(text), self.needs));
+        (self.check)(text).then(|| text.to_owned()).ok_or_else(refusal)
+    }
+}
+
+/// Declares a string that only takes what `check` lets through.
+macro_rules! checked {
+    ($($name:ident: |$text:ident| $check:expr, $needs:literal;)+) => {$(
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub(crate) struct $name(pub String);
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_str(Checker { check: |$text| $check, needs: $needs }).map(Self)
+            }
+        }
+    )+};
+}
+
+checked! {
+    Name: |text| is_word(text), "a name of letters, digits and _ . -";
+    // ssh pastes these into a ProxyCommand, which a shell reads.
+    Login: |text| text.split_once('@').map_or(is_host(text), |(user, host)| is_word(user) && is_host(host)),
+        "HOST or USER@HOST; a port goes in ssh_port";
+    Address: |text| is_host(text), "a host's name or IP address";
+    Text: |text| !text.is_empty() && !text.contains(char::is_control), "a line of text";
+    Device: |text| ["auto", "cpu", "cuda"].contains(&text)
+        || text.strip_prefix("cuda:").is_some_and(|index| index.parse::<u16>().is_ok()),
+        "auto, cpu, cuda or cuda:N";
+    Time: |text| parse_time(text).is_ok(), "a time such as 90s, 10m or 2h30m";
+    Variable: |text| is_word(text) && !text.starts_with(TOKEN_VARIABLE),
+        "the name of a variable, other than the token's";
+}
+
+fn quoted(text: &str) -> String {
+    text.chars().take(60).collect()
+}
+
+pub(crate) fn is_word(text: &str) -> bool {
+    (1..=100).contains(&text.len())
+        && !text.starts_with(['-', '.'])
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+}
+
+fn is_host(text: &str) -> bool {
+    is_word(text) || text.parse::<Ipv6Addr>().is_ok()
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ClusterFile {
+    pub name: Name,
+    pub run: Option<Text>,
+    pub game: Option<Spanned<Text>>,
+    pub time: Option<Time>,
+    #[serde(default)]
+    pub set: Vec<Spanned<Text>>,
+    tunnel: Option<bool>,
+    port: Option<Spanned<NonZero<u16>>>,
+    pub rank_port: Option<NonZero<u16>>,
+    pub bin: Option<Text>,
+    pub ssh_config: Option<Spanned<PathBuf>>,
+    #[serde(rename = "host")]
+    pub hosts: Vec<Host>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Host {
+    pub ssh: Spanned<Login>,
+    pub ssh_port: Option<NonZero<u16>>,
+    pub address: Option<Address>,
+    pub bin: Option<Text>,
+    #[serde(default)]
+    pub env: BTreeMap<Variable, Text>,
+    pub roles: Vec<RoleEntry>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RoleEntry {
+    role: Spanned<Kind>,
+    #[serde(default)]
+    pub devices: Vec<Device>,
+    pub gpu_memory: Option<f64>,
+    pub threads: Option<NonZero<u16>>,
+    pub inference: Option<Site>,
+    #[serde(default)]
+    pub args: Vec<Text>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Kind {
+    Server,
+    Inference,
+    Selfplay,
+    Optimizer,
+    Evaluator,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Site {
+    Server,
+    Local,
+}
+
+impl RoleEntry {
+    pub fn kind(&self) -> Kind {
+        *self.role.get_ref()
+    }
+
+    fn problem(&self) -> Option<&'static str> {
+        let is = |kinds: &[Kind]| kinds.contains(&self.kind());
+        let plays = is(&[Kind::Selfplay, Kind::Evaluator]);
+        let problems = [
+            (
+                plays && (!self.devices.is_empty() || self.gpu_memory.is_some()),
+                "this role uses no GPU of its own; inference = \"local\" runs its networks on this host's CPU",
+            ),
+            (!plays && self.inference.is_some(), "inference is for selfplay and evaluator"),
+            (
+                self.threads.is_some() && !is(&[Kind::Selfplay, Kind::Optimizer]),
+                "threads is for selfplay and optimizer",
+            ),
+            (
+                self.gpu_memory.is_some_and(|share| !(0.01..=1.0).contains(&share)),
+                "gpu_memory is from 0.01 to 1",
+            ),
+            (self.devices.len() > MAX_ROLES, "a role has at most 64 devices"),
+        ];
+        problems.into_iter().find_map(|(holds, problem)| holds.then_some(problem))
+    }
+}
+
+impl Host {
+    /// Where the other hosts reach it without tunnels.
+    pub fn address(&self) -> &str {
+        let login = self.ssh.get_ref().0.as_str();
+        self.address.as_ref().map_or(login.rsplit('@').next().unwrap_or(login), |address| &address.0)
+    }
+}
+
+impl ClusterFile {
+    pub fn read(path: &Path, registry: &Registry) -> Result<Self, ConfigError> {
+        let text = read_text(path, "cluster file")?;
+        let origin = |span: Range<usize>| {
+            let line = 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
+            format!("{}:{line}", path.display())
+        };
+        let invalid =
+            |error: toml::de::Error| ConfigError::new(&origin(error.span().unwrap_or(0..0)), error.message());
+        let mut file: Self = toml::from_str(&text).map_err(invalid)?;
+        if let Some(config) = &mut file.ssh_config {
+            let beside = path.with_file_name(config.get_ref()).canonicalize();
+            let missing =
+                |error| ConfigError::new(&origin(config.span()), format!("cannot find ssh_config: {error}"));
+            *config.get_mut() = beside.map_err(missing)?;
+            // For a ProxyJump, ssh pastes this path into a shell command.
+            let is_plain = |path: &str| path.chars().all(|c| c.is_alphanumeric() || "/_.-+@,=".contains(c));
+            if !config.get_ref().to_str().is_some_and(is_plain) {
+                let problem =
+                    "the whole path of ssh_config may hold only letters, digits and / _ . - + @ , =";
+                return Err(ConfigError::new(&origin(config.span()), problem));
+            }
+        }
+        file.check_hosts().map_err(|(span, problem)| ConfigError::new(&origin(span), problem))?;
+        file.check_settings(&origin, registry)?;
+        Ok(file)
+    }
+
+    pub fn has_tunnels(&self) -> bool {
+        self.tunnel.unwrap_or(true)
+    }
+
+    /// The server's. Inference servers take those that follow. The default is not that of a plain run, which workers at
+    /// the end of a tunnel would otherwise join by mistake.
+    pub fn port(&self) -> u16 {
+        self.port.as_ref().map_or(7750, |port| port.get_ref().get())
+    }
+
+    /// Every role of a kind, with the number of its host.
+    pub fn roles(&self, kind: Kind) -> impl Iterator<Item = (usize, &RoleEntry)> {
+        let all = self
+            .hosts
+            .iter()
+            .enumerate()
+            .flat_map(|(at, host)| host.roles.iter().map(move |role| (at, role)));
+        all.filter(move |(_, role)| role.kind() == kind)
+    }
+
+    fn check_hosts(&self) -> Result<(), (Range<usize>, &'static str)> {
+        for (index, host) in self.hosts.iter().enumerate() {
+            if index >= MAX_HOSTS || !(1..=MAX_ROLES).contains(&host.roles.len()) {
+                return Err((host.ssh.span(), "a cluster has at most 256 hosts, each with 1 to 64 roles"));
+            }
+            if self.hosts[..index]
+                .iter()
+                .any(|other| (&other.ssh, other.ssh_port) == (&host.ssh, host.ssh_port))
+            {
+                return Err((host.ssh.span(), "this host is listed twice; give all its roles in one place"));
+            }
+            if let Some(problem) =
+                host.roles.iter().find_map(|role| Some((role.role.span(), role.problem()?)))
+            {
+                return Err(problem);
+            }
+        }
+        match self.roles(Kind::Server).collect::<Vec<_>>()[..] {
+            [] => return Err((0..0, "no host has the server role")),
+            [_] => {}
+            [_, (_, second), ..] => {
+                return Err((second.role.span(), "a run has one server; the others' role is inference"));
+            }
+        }
+        let chief = self.roles(Kind::Optimizer).next().map(|(host, _)| host);
+        if let Some((_, role)) =
+            self.roles(Kind::Optimizer).find(|&(host, _)| self.has_tunnels() && Some(host) != chief)
+        {
+            return Err((
+                role.role.span(),
+                "ranks on several hosts must reach one another directly; set tunnel = false",
+            ));
+        }
+        if usize::from(self.port()) + self.roles(Kind::Inference).count() > u16::MAX.into() {
+            return Err((
+                self.port.as_ref().map_or(0..0, Spanned::span),
+                "the inference servers need the ports above it",
+            ));
+        }
+        Ok(())
+    }
+
+    /// As the server will, so that a slip is found before anything starts.
+    fn check_settings(
+        &self,
+        origin: &dyn Fn(Range<usize>) -> String,
+        registry: &Registry,
+    ) -> Result<(), ConfigError> {
+        let mut source = Source::default();
+        for setting in &self.set {
+            let (origin, text) = (origin(setting.span()), &setting.get_ref().0);
+            let malformed =
+                || ConfigError::new(&origin, format!("{:?} is not of the form KEY=VALUE", quoted(text)));
+            let (key, value) = text.split_once('=').ok_or_else(malformed)?;
+            source.set(&origin, key, value);
+        }
+        if let Some(game) = &self.game {
+            source.set(
+                &origin(game.span()),
+                "game",
+                &toml::Value::from(game.get_ref().0.as_str()).to_string(),
+            );
+        }
+        source.resolve(registry, Hardware::Cpu).map(drop)
+    }
+}

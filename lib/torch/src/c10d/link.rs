@@ -1,0 +1,139 @@
+//! The C++ shim, made safe.
+#![allow(unsafe_code)]
+
+use std::{
+    ffi::{CStr, CString, c_char, c_int, c_void},
+    net::TcpListener,
+    os::fd::IntoRawFd,
+    ptr,
+    time::Duration,
+};
+
+use tch::Tensor;
+
+use super::GroupError;
+
+type Failure = *const c_char;
+
+unsafe extern "C" {
+    fn spar_c10d_open(
+        host: *const c_char,
+        port: u16,
+        listener: c_int,
+        ms: i64,
+        link: *mut *mut c_void,
+    ) -> Failure;
+    fn spar_c10d_set(link: *mut c_void, key: *const c_char, value: *const u8, length: usize) -> Failure;
+    fn spar_c10d_get(link: *mut c_void, key: *const c_char, buffer: *mut u8, length: *mut usize) -> Failure;
+    fn spar_c10d_connect(
+        link: *mut c_void,
+        prefix: *const c_char,
+        rank: c_int,
+        size: c_int,
+        interface: *const c_char,
+        address: *const c_char,
+        nccl: bool,
+    ) -> Failure;
+    fn spar_c10d_sum(link: *mut c_void, tensor: *mut c_void) -> Failure;
+    fn spar_c10d_broadcast(link: *mut c_void, tensor: *mut c_void) -> Failure;
+    fn spar_c10d_scatter(link: *mut c_void, rows: *const c_void, own: *mut c_void) -> Failure;
+    fn spar_c10d_close(link: *mut c_void);
+}
+
+/// Calls a function of the shim, and takes its error.
+macro_rules! call {
+    ($function:ident($($argument:expr),+)) => {{
+        // SAFETY: each argument is a number or points at something that outlives the call. tch's tensors are
+        // `at::Tensor`s, and the shim lets no exception through.
+        let failure = unsafe { $function($($argument),+) };
+        if failure.is_null() {
+            Ok(())
+        } else {
+            // SAFETY: the shim's message lasts until this thread's next call.
+            let message = unsafe { CStr::from_ptr(failure) }.to_string_lossy();
+            Err(GroupError(message.lines().next().unwrap_or_default().to_owned()))
+        }
+    }};
+}
+
+fn text(text: &str) -> Result<CString, GroupError> {
+    CString::new(text).map_err(|error| GroupError(error.to_string()))
+}
+
+/// A connection to the store at which ranks meet.
+pub(super) struct Store(*mut c_void);
+
+// SAFETY: c10d's stores and process groups may be used from any one thread at a time.
+unsafe impl Send for Store {}
+
+impl Store {
+    /// With a listener, this process hosts the store.
+    pub fn open(
+        (host, port): (&str, u16),
+        listener: Option<TcpListener>,
+        timeout: Duration,
+    ) -> Result<Self, GroupError> {
+        let (host, mut link) = (text(host)?, ptr::null_mut());
+        let listener = listener.map_or(-1, IntoRawFd::into_raw_fd);
+        call!(spar_c10d_open(host.as_ptr(), port, listener, timeout.as_millis() as i64, &raw mut link))?;
+        Ok(Self(link))
+    }
+
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), GroupError> {
+        let key = text(key)?;
+        call!(spar_c10d_set(self.0, key.as_ptr(), value.as_ptr(), value.len()))
+    }
+
+    /// The start of a key's value, if it has one yet.
+    pub fn get(&mut self, key: &str) -> Result<Option<String>, GroupError> {
+        let (key, mut buffer, mut length) = (text(key)?, [0; 256], 256);
+        call!(spar_c10d_get(self.0, key.as_ptr(), buffer.as_mut_ptr(), &raw mut length))?;
+        Ok((length > 0).then(|| String::from_utf8_lossy(&buffer[..length]).into_owned()))
+    }
+
+    pub fn connect(
+        self,
+        prefix: &str,
+        (rank, size): (u16, u16),
+        (interface, address): (&str, &str),
+        nccl: bool,
+    ) -> Result<Link, GroupError> {
+        let (prefix, interface, address) = (text(prefix)?, text(interface)?, text(address)?);
+        let (rank, size) = (rank.into(), size.into());
+        call!(spar_c10d_connect(
+            self.0,
+            prefix.as_ptr(),
+            rank,
+            size,
+            interface.as_ptr(),
+            address.as_ptr(),
+            nccl
+        ))?;
+        Ok(Link(self))
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        // SAFETY: the shim made this pointer, and it is not used again.
+        unsafe { spar_c10d_close(self.0) }
+    }
+}
+
+/// A store whose ranks are connected.
+pub(super) struct Link(Store);
+
+impl Link {
+    pub fn sum(&mut self, tensor: &mut Tensor) -> Result<(), GroupError> {
+        call!(spar_c10d_sum(self.0.0, tensor.as_mut_ptr().cast()))
+    }
+
+    pub fn broadcast(&mut self, tensor: &mut Tensor) -> Result<(), GroupError> {
+        call!(spar_c10d_broadcast(self.0.0, tensor.as_mut_ptr().cast()))
+    }
+
+    pub fn scatter(&mut self, rows: Option<&Tensor>, own: &mut Tensor) -> Result<(), GroupError> {
+        let rows = rows.map_or(ptr::null(), |rows| rows.as_ptr().cast());
+        call!(spar_c10d_scatter(self.0.0, rows, own.as_mut_ptr().cast()))
+    }
+}

@@ -1,0 +1,108 @@
+//! How ranks find one another.
+//!
+//! torchrun's store outlives a restart, so what is in it may be from ranks that are dead. Each follower therefore
+//! posts a fresh name, the chief answers that very name with a fresh prefix, and the group's keys go under that.
+
+use std::{
+    hash::{BuildHasher, RandomState},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream},
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{
+    GroupError, Launch,
+    link::{Link, Store},
+};
+
+/// Ranks exchange raw memory, so they must be of one release.
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Waits for all the others, for as long as that takes. None if `interrupt` said so first.
+pub(super) fn meet(launch: &Launch, interrupt: &dyn Fn() -> bool) -> Result<Option<Link>, GroupError> {
+    let (host, port) = (launch.master.0.as_str(), launch.master.1);
+    let listener = (launch.rank == 0 && !launch.agent_has_store).then(|| listen(host, port)).transpose()?;
+    // c10d's own wait for the store cannot be interrupted. This one also tells which address leads there.
+    let reach = || Ok(TcpStream::connect((host, port)).and_then(|stream| stream.local_addr()).ok());
+    let Some(own) = poll(&format!("{host}:{port}"), interrupt, reach)? else { return Ok(None) };
+    if own.ip().is_loopback()
+        && !is_loopback(host)
+        && launch.local_size < launch.size
+        && launch.interface.is_empty()
+    {
+        tracing::warn!(
+            "{host} is a loopback address here, which ranks on other hosts cannot reach; \
+             give MASTER_ADDR as an IP address, or set GLOO_SOCKET_IFNAME"
+        );
+    }
+
+    let mut store = Store::open((host, port), listener, launch.timeout)?;
+    let name = format!("spar/{VERSION}/{:x}", RandomState::new().hash_one(0));
+    let prefix = if launch.rank == 0 {
+        poll("the other ranks", interrupt, || Ok(welcome(&mut store, launch, &name)?.then(|| name.clone())))?
+    } else {
+        store.set(&format!("spar/rank/{}", launch.rank), &name)?;
+        poll("the other ranks", interrupt, || answer(&mut store, launch, &name))?
+    };
+    let Some(prefix) = prefix else { return Ok(None) };
+    let network = (launch.interface.as_str(), own.ip().to_string());
+    store.connect(&prefix, (launch.rank, launch.size), (network.0, &network.1), launch.nccl).map(Some)
+}
+
+/// The chief's side. Returns whether everyone has answered.
+fn welcome(store: &mut Store, launch: &Launch, prefix: &str) -> Result<bool, GroupError> {
+    let mut present = 1;
+    for rank in 1..launch.size {
+        let Some(name) = store.get(&format!("spar/rank/{rank}"))? else { continue };
+        store.set(&name, prefix)?;
+        present += u16::from(store.get(&format!("{prefix}/{rank}"))?.is_some_and(|answer| answer == name));
+    }
+    if present == launch.size {
+        store.set(&format!("{prefix}/go"), "go")?;
+    }
+    Ok(present == launch.size)
+}
+
+/// A follower's side. Returns the prefix once everyone has answered.
+fn answer(store: &mut Store, launch: &Launch, name: &str) -> Result<Option<String>, GroupError> {
+    let Some(prefix) = store.get(name)? else { return Ok(None) };
+    if prefix.split('/').nth(1) != Some(VERSION) {
+        return Err(GroupError(format!("rank 0 runs another version of spar than this rank's {VERSION}")));
+    }
+    store.set(&format!("{prefix}/{}", launch.rank), name)?;
+    Ok(store.get(&format!("{prefix}/go"))?.map(|_| prefix))
+}
+
+fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}
+
+/// On every interface, as PyTorch does, unless the ranks were told to meet on loopback.
+fn listen(host: &str, port: u16) -> Result<TcpListener, GroupError> {
+    let listener = if is_loopback(host) {
+        TcpListener::bind((host, port))
+    } else {
+        let anywhere: [SocketAddr; 2] =
+            [(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()];
+        TcpListener::bind(anywhere.as_slice())
+    };
+    listener.map_err(|error| GroupError(format!("cannot listen on MASTER_PORT {port}: {error}")))
+}
+
+fn poll<T>(
+    what: &str,
+    interrupt: &dyn Fn() -> bool,
+    mut attempt: impl FnMut() -> Result<Option<T>, GroupError>,
+) -> Result<Option<T>, GroupError> {
+    let mut warn_at = Some(Instant::now() + Duration::from_secs(5));
+    while !interrupt() {
+        if let Some(found) = attempt()? {
+            return Ok(Some(found));
+        }
+        if warn_at.take_if(|at| *at <= Instant::now()).is_some() {
+            tracing::warn!("waiting for {what}");
+        }
+        thread::sleep(Duration::from_millis(50));
+    }
+    Ok(None)
+}

@@ -1,0 +1,76 @@
+//! Collectives among several processes, on PyTorch's c10d.
+
+mod launch;
+#[cfg_attr(not(has_gloo), path = "absent.rs")]
+mod link;
+mod meeting;
+
+pub use launch::{Launch, LaunchError};
+use tch::{Device, Kind, Tensor};
+
+/// Whether this build can run several ranks.
+pub const HAS_GLOO: bool = cfg!(has_gloo);
+/// Whether their gradients can go through NCCL.
+pub const HAS_NCCL: bool = cfg!(all(has_gloo, feature = "nccl"));
+const NO_GLOO: &str = "this build cannot run several ranks, since Gloo's headers were missing; install libgloo-dev and run `make build`";
+
+/// A rank was lost, or the ranks could not meet. The group cannot be used again.
+#[derive(Debug, thiserror::Error)]
+#[error("the group of ranks has failed: {0}")]
+pub struct GroupError(String);
+
+/// All the ranks, connected. Each must make the same calls in the same order.
+pub struct Group {
+    link: link::Link,
+    launch: Launch,
+}
+
+impl Group {
+    /// Waits for the other ranks, for as long as that takes. None if `interrupt` said so first.
+    pub fn join(launch: &Launch, interrupt: &dyn Fn() -> bool) -> Result<Option<Self>, GroupError> {
+        Ok(meeting::meet(launch, interrupt)?.map(|link| Self { link, launch: launch.clone() }))
+    }
+
+    /// How many ranks there are.
+    pub fn size(&self) -> usize {
+        self.launch.size.into()
+    }
+
+    /// The sum of every rank's tensor, on this one's device. Its memory may be reused for that.
+    pub fn sum(&mut self, tensor: Tensor) -> Result<Tensor, GroupError> {
+        let device = tensor.device();
+        let mut sum = tensor.to(if self.launch.nccl { device } else { Device::Cpu }).contiguous();
+        self.link.sum(&mut sum)?;
+        Ok(sum.to(device))
+    }
+
+    /// Leaves together with the others. Gloo resets its connections, which would lose a message that is still unread.
+    pub fn leave(&mut self) {
+        let _ = self.sum(Tensor::zeros([1], (Kind::Float, Device::Cpu)));
+    }
+
+    /// Rank 0's side of [`receive`](Self::receive), with one message for each rank from 1.
+    pub fn send(&mut self, messages: &[&[u8]]) -> Result<(), GroupError> {
+        assert_eq!((self.launch.rank, messages.len() + 1), (0, self.size()));
+        let lengths: Vec<i64> =
+            [0].into_iter().chain(messages.iter().map(|bytes| bytes.len() as i64)).collect();
+        let width = lengths.iter().copied().max().unwrap_or(0).max(1);
+        let mut rows = vec![0_u8; self.size() * width as usize];
+        for (row, message) in rows.chunks_mut(width as usize).skip(1).zip(messages) {
+            row[..message.len()].copy_from_slice(message);
+        }
+        self.link.broadcast(&mut Tensor::from_slice(&lengths))?;
+        let mut own = Tensor::empty([width], (Kind::Uint8, Device::Cpu));
+        self.link.scatter(Some(&Tensor::from_slice(&rows).view([-1, width])), &mut own)
+    }
+
+    /// This rank's message from rank 0.
+    pub fn receive(&mut self) -> Result<Vec<u8>, GroupError> {
+        let mut lengths = Tensor::zeros([self.size() as i64], (Kind::Int64, Device::Cpu));
+        self.link.broadcast(&mut lengths)?;
+        let mut own = Tensor::empty([lengths.max().int64_value(&[]).max(1)], (Kind::Uint8, Device::Cpu));
+        self.link.scatter(None, &mut own)?;
+        let own = own.narrow(0, 0, lengths.int64_value(&[self.launch.rank.into()]));
+        Vec::try_from(&own).map_err(|error: tch::TchError| GroupError(error.to_string()))
+    }
+}

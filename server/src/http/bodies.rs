@@ -1,0 +1,88 @@
+//! Bounds on bodies: the size and the pace of each, and the memory of all together.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    body::{Body, Bytes, HttpBody},
+    response::Response,
+};
+use http_body_util::BodyExt;
+use spar_protocol::api::ErrorCode;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::{Instant, timeout_at},
+};
+
+use crate::error::{Refusal, Result};
+
+/// A body gets this long, and a second more for each `SLOWEST_RATE` bytes that have come.
+const PATIENCE: Duration = Duration::from_secs(10);
+const SLOWEST_RATE: f64 = 16_384.0;
+/// Larger bodies count against the memory for their direction. Smaller ones are bounded by the connections.
+const SMALL: usize = 64 << 10;
+const MEMORY: usize = 256 << 20;
+
+/// Each kind has its own memory, so that readers without the token cannot crowd out the run's workers.
+pub struct Bodies {
+    incoming: Arc<Semaphore>,
+    outgoing: Arc<Semaphore>,
+    to_strangers: Arc<Semaphore>,
+}
+
+/// Bytes that keep their room until the last use of them.
+struct Held<T>(T, #[allow(dead_code, reason = "it is only dropped")] Option<OwnedSemaphorePermit>);
+
+impl<T: AsRef<[u8]>> AsRef<[u8]> for Held<T> {
+    fn as_ref(&self) -> &[u8] {
+        self.0.as_ref()
+    }
+}
+
+fn reserve(memory: &Arc<Semaphore>, bytes: usize) -> Result<Option<OwnedSemaphorePermit>> {
+    let room = (bytes > SMALL).then(|| memory.clone().try_acquire_many_owned(bytes.min(MEMORY) as u32));
+    room.transpose()
+        .map_err(|_| Refusal::new(ErrorCode::Overloaded, "too many large transfers are under way"))
+}
+
+impl Bodies {
+    pub fn new() -> Self {
+        let [incoming, outgoing, to_strangers] = [MEMORY; 3].map(|bytes| Arc::new(Semaphore::new(bytes)));
+        Self { incoming, outgoing, to_strangers }
+    }
+
+    /// Reads a request's body whole. One that declares too many bytes is refused unread.
+    pub async fn receive(&self, mut body: Body, limit: usize) -> Result<Body> {
+        let too_large =
+            || Refusal::new(ErrorCode::TooLarge, format!("the body may be at most {limit} bytes"));
+        let expected = body.size_hint().exact().unwrap_or(limit as u64);
+        let expected =
+            usize::try_from(expected).ok().filter(|&bytes| bytes <= limit).ok_or_else(too_large)?;
+        let (room, start, mut bytes) = (reserve(&self.incoming, expected)?, Instant::now(), Vec::new());
+        loop {
+            let deadline = start + PATIENCE + Duration::from_secs_f64(bytes.len() as f64 / SLOWEST_RATE);
+            let frame = timeout_at(deadline, body.frame()).await;
+            let Some(frame) =
+                frame.map_err(|_| Refusal::new(ErrorCode::TooSlow, "the body came too slowly"))?
+            else {
+                return Ok(Bytes::from_owner(Held(bytes, room)).into());
+            };
+            let data = frame.map_err(Refusal::bad_request)?.into_data().unwrap_or_default();
+            if bytes.len() + data.len() > limit {
+                return Err(too_large());
+            }
+            bytes.extend_from_slice(&data);
+        }
+    }
+
+    /// Counts a response to a read for as long as the client takes over it.
+    pub async fn send(&self, response: Response, is_stranger: bool) -> Result<Response> {
+        let memory = if is_stranger { &self.to_strangers } else { &self.outgoing };
+        let room = reserve(memory, response.body().size_hint().lower() as usize)?;
+        if room.is_none() {
+            return Ok(response);
+        }
+        let (head, body) = response.into_parts();
+        let bytes = body.collect().await.map_err(Refusal::internal)?.to_bytes();
+        Ok(Response::from_parts(head, Bytes::from_owner(Held(bytes, room)).into()))
+    }
+}

@@ -1,0 +1,77 @@
+//! From a frame of positions to a frame of answers, on a run's own server or on one that has joined it.
+
+use std::sync::Arc;
+
+use lru::LruCache;
+use parking_lot::Mutex;
+use spar_encoding::Geometry;
+use spar_model::{FileHash, Model, Shape};
+use spar_protocol::{Config, frames};
+
+use crate::{
+    Engines,
+    batcher::{Batcher, LOADED_MODELS},
+    error::{Refusal, Result, blocking},
+};
+
+pub(crate) struct Inference {
+    game: String,
+    /// Every model of the run fits within this.
+    shape: Shape,
+    batcher: Batcher,
+    models: Mutex<LruCache<FileHash, Arc<Model>>>,
+    /// All workers turn to a new model at once, and it is read only once.
+    loading: tokio::sync::Mutex<()>,
+}
+
+impl Inference {
+    pub fn start(config: &Config, geometry: Geometry, engines: &Engines) -> std::io::Result<Self> {
+        Ok(Self {
+            game: config.game.clone(),
+            shape: config.largest_shape(geometry),
+            batcher: Batcher::start(engines.lanes(config.server.max_batch), config.server.max_queue)?,
+            models: Mutex::new(LruCache::new(LOADED_MODELS)),
+            loading: tokio::sync::Mutex::default(),
+        })
+    }
+
+    /// The most bytes in a request.
+    pub fn max_frame(&self) -> usize {
+        frames::MAX_REQUEST_POSITIONS * self.position_bytes()
+    }
+
+    pub fn position_bytes(&self) -> usize {
+        self.shape.geometry.position_words() * 8
+    }
+
+    /// `file` gives the model's bytes. It is awaited only if the model has not been used lately.
+    pub async fn evaluate(
+        &self,
+        (hash, file): (FileHash, impl Future<Output = Result<Vec<u8>>>),
+        frame: &[u8],
+        urgent: bool,
+    ) -> Result<Vec<u8>> {
+        let batch = frames::decode_positions(self.shape.geometry, frame).map_err(Refusal::bad_request)?;
+        if batch.is_empty() {
+            return Err(Refusal::bad_request("the request holds no position"));
+        }
+        self.batcher.submit((hash, self.model(hash, file).await?), batch, urgent)?.await
+    }
+
+    async fn model(&self, hash: FileHash, file: impl Future<Output = Result<Vec<u8>>>) -> Result<Arc<Model>> {
+        let loaded = || self.models.lock().get(&hash).cloned();
+        if let Some(model) = loaded() {
+            return Ok(model);
+        }
+        let _loading = self.loading.lock().await;
+        if let Some(model) = loaded() {
+            return Ok(model);
+        }
+        let bytes = file.await?;
+        let model =
+            blocking(move || Model::from_bytes(&bytes).map(Arc::new).map_err(Refusal::bad_request)).await?;
+        model.expect_within(&self.game, self.shape).map_err(Refusal::bad_request)?;
+        self.models.lock().put(hash, model.clone());
+        Ok(model)
+    }
+}

@@ -1,0 +1,149 @@
+//! A server that holds no run. It joins one as a worker, downloads its models, and answers other workers' positions.
+
+use std::{
+    net::{SocketAddr, TcpListener},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::Context;
+use axum::{
+    Router,
+    body::Bytes,
+    extract::{Path, Query, State},
+    routing::{get, post},
+};
+use spar_model::FileHash;
+use spar_protocol::{
+    Client, ClientError, Endpoint, Session, Stop, address_facing,
+    api::{ErrorCode, Hello, Role},
+    config::ConfigError,
+};
+use spar_search::Registry;
+
+use crate::{
+    Engines,
+    error::{Refusal, Result, blocking},
+    http::{self, Access, Priority, Serving},
+    inference::Inference,
+};
+
+/// The facts of its host.
+#[derive(Clone, Debug)]
+pub struct InferenceServer {
+    /// What runs the networks.
+    pub engines: Engines,
+    /// Where to listen.
+    pub listen: SocketAddr,
+    /// The names under which a proxy serves it.
+    pub allowed_hosts: Vec<String>,
+    /// Where workers reach it, unless that is where it listens.
+    pub advertise: Option<Endpoint>,
+}
+
+struct Joined {
+    home: Client,
+    inference: Inference,
+    evaluations: AtomicU64,
+}
+
+impl InferenceServer {
+    /// Serves until the run at `home` finishes or `stop` is set. It takes the same token as that run's server.
+    pub fn run(&self, home: &Endpoint, registry: &Registry, stop: &Stop) -> anyhow::Result<()> {
+        if home.token().is_none() && !(self.listen.ip().is_loopback() && self.allowed_hosts.is_empty()) {
+            let problem =
+                "a server that other hosts can reach needs the run's token, in SPAR_TOKEN or --token-file";
+            return Err(ConfigError::new("--join", problem).into());
+        }
+        if self.advertise.as_ref().is_some_and(Endpoint::is_https) != home.is_https() {
+            let problem = "it must be an https address if --join is one, and only then";
+            return Err(ConfigError::new("--advertise", problem).into());
+        }
+        let is_elsewhere = |peers: Vec<SocketAddr>| peers.iter().all(|peer| !peer.ip().is_loopback());
+        if self.listen.ip().is_loopback()
+            && self.advertise.is_none()
+            && home.addresses().is_ok_and(is_elsewhere)
+        {
+            let problem =
+                "other hosts cannot reach a loopback address; give one such as 0.0.0.0:7728, or --advertise";
+            return Err(ConfigError::new("--listen", problem).into());
+        }
+        let listener = http::bind(self.listen)?;
+        let Some(address) = self.address(listener.local_addr()?, home, stop) else { return Ok(()) };
+        tracing::info!("answering positions for {home} at {address}, on {}", self.engines);
+        let hello =
+            Hello { address: Some(address), ..Hello::new(Role::Inference, &self.engines.to_string()) };
+        Session::serve(home, hello, registry, stop, |session| self.serve(session, &listener))
+    }
+
+    /// "Every interface" is no address to give out, so it waits until there is a route to `home`, and takes that one.
+    fn address(&self, mut own: SocketAddr, home: &Endpoint, stop: &Stop) -> Option<String> {
+        let mut warned = false;
+        while own.ip().is_unspecified() && self.advertise.is_none() {
+            let peers = home.addresses().unwrap_or_default().into_iter();
+            match peers
+                .filter(|peer| peer.is_ipv4() || own.is_ipv6())
+                .find_map(|peer| address_facing(peer).ok())
+            {
+                Some(ip) => own.set_ip(ip),
+                None if stop.sleep(Duration::from_secs(1)) => return None,
+                None if std::mem::replace(&mut warned, true) => {}
+                None => tracing::warn!("waiting for a route to {home}"),
+            }
+        }
+        Some(self.advertise.as_ref().map_or_else(|| format!("http://{own}"), Endpoint::to_string))
+    }
+
+    fn serve(&self, session: &Session, listener: &TcpListener) -> anyhow::Result<()> {
+        let joined = Arc::new(Joined {
+            home: session.client.clone(),
+            inference: Inference::start(&session.config, session.game.rules.geometry, &self.engines)?,
+            evaluations: AtomicU64::new(0),
+        });
+        let access = Access {
+            run: session.run.clone(),
+            token: session.client.server().token().cloned(),
+            is_loopback: self.listen.ip().is_loopback(),
+            allowed_hosts: self.allowed_hosts.clone(),
+        };
+        let routes = Router::new()
+            .route("/healthz", get("ok\n"))
+            .route("/api/v1/models/{hash}/evaluate", post(evaluate))
+            .with_state(joined.clone());
+        let (runtime, max_frame) = (http::runtime()?, joined.inference.max_frame());
+        let routes = http::guarded(routes, access, move |_| max_frame);
+        let serving = Serving::start(&runtime, listener.try_clone()?, routes).context("cannot serve")?;
+        while !session.halt.sleep(Duration::from_millis(100)) {
+            session.count(|work| work.evaluations = joined.evaluations.load(Ordering::Relaxed));
+        }
+        runtime.block_on(serving.close());
+        runtime.shutdown_timeout(http::GRACE);
+        Ok(())
+    }
+}
+
+async fn evaluate(
+    State(joined): State<Arc<Joined>>,
+    Path(hash): Path<FileHash>,
+    Query(priority): Query<Priority>,
+    body: Bytes,
+) -> Result<Vec<u8>> {
+    let home = joined.home.clone();
+    let download = blocking(move || match home.get_file("models", hash) {
+        Ok(bytes) => Ok(bytes.into()),
+        Err(ClientError::Refused(refusal)) => Err(Refusal(refusal)),
+        Err(error) => Err(Refusal::new(ErrorCode::Overloaded, format!("cannot download the model: {error}"))),
+    });
+    // A task of its own, so that a download which outlasts the worker's patience is not thrown away.
+    let answering = tokio::spawn(async move {
+        let answers = joined.inference.evaluate((hash, download), &body, priority.urgent).await?;
+        joined
+            .evaluations
+            .fetch_add((body.len() / joined.inference.position_bytes()) as u64, Ordering::Relaxed);
+        Ok(answers)
+    });
+    answering.await.map_err(Refusal::internal)?
+}

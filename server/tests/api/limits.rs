@@ -1,0 +1,68 @@
+use std::{io::Write, thread, time::Duration};
+
+use spar_protocol::api::*;
+
+use crate::rig::*;
+
+const POST: &str = "POST /api/v1/imports HTTP/1.1\r\n";
+
+#[test]
+fn slow_and_idle_clients_are_cut_off_and_hold_up_nobody() {
+    let rig = Rig::new(&[]);
+    let (idle, half_a_head) = (rig.send(b""), rig.send(POST.as_bytes()));
+    let half_a_body = rig.send(format!("{POST}content-length: 100\r\n\r\nabc").as_bytes());
+    let mut trickle = rig.send(format!("{POST}content-length: 100000\r\n\r\n").as_bytes());
+    rig.trainer();
+    let sent = (0..1000).take_while(|_| {
+        thread::sleep(Duration::from_millis(100));
+        trickle.write_all(b"x").is_ok()
+    });
+    assert!(sent.count() < 1000);
+    assert_eq!([rest_of(idle), rest_of(half_a_head)], ["", ""]);
+    assert_eq!(code(&rest_of(half_a_body)), 408);
+    assert_eq!(rig.status().games, 100);
+}
+
+#[test]
+fn huge_and_endless_requests_are_refused_without_being_read() {
+    let rig = Rig::new(&[]);
+    assert_eq!(code(&rig.raw(format!("{POST}content-length: 99999999999\r\n\r\n").as_bytes())), 413);
+    assert_eq!(code(&rig.ask("GET /", &format!("padding: {}\r\n", "x".repeat(40_000)))), 431);
+    let mut endless = rig.send(format!("{POST}transfer-encoding: chunked\r\n\r\n").as_bytes());
+    let chunk = format!("10000\r\n{}\r\n", "x".repeat(0x10000));
+    assert!((0..2000).any(|_| endless.write_all(chunk.as_bytes()).is_err()));
+    rig.trainer();
+}
+
+#[test]
+fn too_many_large_uploads_get_a_503_and_the_server_recovers() {
+    let rig = Rig::new(&[]);
+    let (worker, games) = (rig.join(Role::SelfPlay), games(0..3000));
+    let head = format!("{POST}content-length: 2097152\r\n\r\n");
+    let stalled: Vec<_> = (0..128).map(|_| rig.send(head.as_bytes())).collect();
+    rig.upload(worker, &games[..10]).unwrap();
+    // One that overtakes the last of those takes its place, and times out.
+    assert!((0..3).any(|_| code(&rig.raw(head.as_bytes())) == 503));
+    drop(stalled);
+    assert!((0..100).any(|_| rig.upload(worker, &games).is_ok()));
+    assert_eq!(rig.status().games, 3000);
+}
+
+#[test]
+fn uploads_that_share_a_transaction_succeed_and_fail_alone() {
+    let rig = Rig::new(&[]);
+    thread::scope(|scope| {
+        for index in 0..16_u32 {
+            let (rig, worker) = (&rig, rig.join(Role::SelfPlay));
+            scope.spawn(move || {
+                for first in (0..60).step_by(3) {
+                    let mut games = games(first..first + 3);
+                    games[2].generation = Generation(index % 2 * 99);
+                    assert_eq!(rig.upload(worker, &games).is_ok(), index.is_multiple_of(2));
+                }
+            });
+        }
+    });
+    assert_eq!(rig.status().games, 8 * 60);
+    rig.assert_whole();
+}

@@ -1,0 +1,17 @@
+"""Tests of spar among real outside programs: Docker, sshd, torchrun and nginx. Run them with `make test-system`."""
+
+import os
+
+import pytest
+from rig import ROOT, run
+
+
+@pytest.fixture(scope="session")
+def offline():
+    """The variables that make the Dockerfile build from debootstrap and this checkout's binaries."""
+    env = os.environ | {"SPAR_IMAGE_PREFIX": "spar-test"}
+    printed = run(ROOT / "docker/offline-bases", "openssh-server", "procps", env=env, timeout=900)
+    variables = dict(word.split("=") for word in printed.split())
+    yield variables
+    run("docker", "image", "prune", "--force", "--filter", "label=spar.stage=build")
+    run("docker", "rmi", "--force", variables["SPAR_BUILDER"])

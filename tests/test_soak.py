@@ -1,0 +1,7 @@
+import sys
+
+from rig import ROOT, run
+
+
+def test_a_short_soak_loses_nothing():
+    assert "passed" in run(sys.executable, ROOT / "tests/soak.py", "--minutes=1", "--pace=1.5", timeout=600)
