@@ -58,7 +58,7 @@ fn several_ranks_give_the_weights_of_one() {
         println!(
             "{size} ranks against one: weights differ by {weights:e} of their length, gradients by {gradients:e}"
         );
-        assert!(weights < 1e-3 && gradients < 5e-2 && other.progress() == one.progress());
+        assert!(weights < 1e-3 && gradients < 1e-3 && other.progress() == one.progress());
     }
 }
 
