@@ -32,6 +32,8 @@ SETTINGS = [
     "checkpoint={min_steps=20, growth=0}",
     "retention={games=5000, generations=5}",
     "server.lease_seconds=3",
+    # An evaluator that rests for minutes cannot be told from one that is stuck.
+    "gate={time_share=0.8, max_pairs=20}",
 ]
 # Faults between two checks that training goes on.
 ROUND = 20

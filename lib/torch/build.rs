@@ -35,6 +35,10 @@ fn compile(libtorch: &Path, gloo: &Path) {
         let folders =
             ["../nvidia/nccl/include", "../nvidia/cu13/include", "../triton/backends/nvidia/include"];
         build.define("USE_C10D_NCCL", None).includes(folders.map(|folder| libtorch.join(folder)));
+        // It lacks CCCL's, which are in the CUDA toolkit and in PyPI's nvidia-cuda-cccl.
+        println!("cargo:rerun-if-env-changed=CUDA_HOME");
+        let cuda = PathBuf::from(env::var_os("CUDA_HOME").unwrap_or("/usr/local/cuda".into()));
+        build.includes(["include", "include/cccl"].map(|folder| cuda.join(folder)));
     }
     build.compile("spar_c10d");
 }
