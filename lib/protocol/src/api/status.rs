@@ -1,0 +1,135 @@
+//! What people and monitors read of a run.
+
+use serde::{Deserialize, Serialize};
+use spar_model::FileHash;
+use utoipa::ToSchema;
+
+use super::{Generation, MatchId, MatchResult, Role, RunState, Strength, TrainingReport, WorkerId};
+
+/// An entry of `GET /generations`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct GenerationInfo {
+    /// Its number.
+    pub generation: Generation,
+    /// Its model file.
+    #[schema(value_type = String)]
+    pub model: FileHash,
+    /// Optimizer steps behind it.
+    pub step: u64,
+    /// Samples trained on.
+    pub samples: u64,
+    /// Games stored when it was published.
+    pub games: u64,
+    /// When it was published, in milliseconds since 1970.
+    pub created_ms: u64,
+    /// The optimizer's figures.
+    pub report: TrainingReport,
+    /// Whether retention has removed its model file.
+    pub pruned: bool,
+}
+
+/// An entry of `GET /matches`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct MatchInfo {
+    /// Its number.
+    pub id: MatchId,
+    /// The challenger.
+    pub candidate: Generation,
+    /// Who was champion.
+    pub champion: Generation,
+    /// What happened.
+    pub result: MatchResult,
+}
+
+/// Work a second, over the last few seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Rates {
+    /// Positions evaluated.
+    pub evaluations: f64,
+    /// Positions answered from the cache instead.
+    pub cached: f64,
+    /// Games finished.
+    pub games: f64,
+    /// Samples trained on.
+    pub samples: f64,
+    /// Seconds at work: the number of cores that are kept busy.
+    pub busy: f64,
+}
+
+/// Where the time has gone since the server started. Work is in seconds, summed over all workers' threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TimeSpent {
+    /// By the clock.
+    pub elapsed: f64,
+    /// Playing training games.
+    pub selfplay: f64,
+    /// Training, validating and publishing.
+    pub training: f64,
+    /// Gating and rating.
+    pub evaluation: f64,
+}
+
+/// The disk that holds the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Disk {
+    /// The bytes that the server could still write.
+    pub free_bytes: u64,
+    /// Whether that is below `retention.min_free_mb`, so that self-play is paused.
+    pub is_low: bool,
+}
+
+/// A worker that has been heard from lately.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct WorkerInfo {
+    /// Its id.
+    pub id: WorkerId,
+    /// What it does.
+    pub role: Role,
+    /// Its host's name, as it gave it.
+    pub host: String,
+    /// Where it computes, as it gave it.
+    pub device: String,
+    /// Seconds since its last heartbeat.
+    pub silent_seconds: f64,
+    /// How fast it works.
+    pub rates: Rates,
+}
+
+/// `GET /status`, and `spar status --json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Status {
+    /// The run's id.
+    pub run: String,
+    /// The game's name.
+    pub game: String,
+    /// Where the run stands.
+    pub state: RunState,
+    /// Games ever stored.
+    pub games: u64,
+    /// Their positions that carry a training target.
+    pub positions: u64,
+    /// Optimizer steps behind the newest generation.
+    pub step: u64,
+    /// Samples trained on in those steps.
+    pub samples: u64,
+    /// The newest generation.
+    pub generation: Generation,
+    /// The champion's generation.
+    pub champion: Generation,
+    /// How strong the latest rated champion is.
+    pub strength: Option<Strength>,
+    /// Optimizer ranks at work.
+    pub ranks: u32,
+    /// The newest generation's figures.
+    pub report: TrainingReport,
+    /// With `--time`: seconds until the run ends.
+    pub seconds_left: Option<f64>,
+    /// Self-play's and the optimizer's rates, summed over the workers.
+    pub rates: Rates,
+    /// Where the time has gone, while a server is running.
+    pub time: Option<TimeSpent>,
+    /// The disk, while a server is running.
+    pub disk: Option<Disk>,
+    /// The live workers.
+    pub workers: Vec<WorkerInfo>,
+}
