@@ -73,6 +73,8 @@ fn a_run_keeps_its_game_and_shape_and_a_damaged_one_is_not_touched() {
     let (files, name) = (scratch.files(), newest.file_name().unwrap().to_str().unwrap());
     scratch.fail(&format!("spar engine run/models/{name}"), 1, &[name, "truncated"]);
     scratch.fail("spar train --run run --seed 9", 1, &[name, "truncated"]);
+    // A write is in the database or still in its log, depending on how soon the process ended.
+    assert_eq!(fs::metadata(scratch.path("run/run.sqlite-wal")).map_or(0, |log| log.len()), 0);
     assert!(scratch.files() == files);
 
     scratch.sql("UPDATE _sqlx_migrations SET version = 1000");

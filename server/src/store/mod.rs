@@ -58,11 +58,12 @@ impl Store {
     pub async fn open(path: &Path) -> anyhow::Result<Self> {
         let durable = options(path)
             .create_if_missing(true)
-            // Pruning then gives its room back to the disk.
-            .auto_vacuum(SqliteAutoVacuum::Full)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
             .pragma("journal_size_limit", "67108864");
+        // Pruning then gives its room back to the disk. Setting it is a write, and a start that is refused makes none.
+        let is_new = path.metadata().map_or(true, |file| file.len() == 0);
+        let durable = if is_new { durable.auto_vacuum(SqliteAutoVacuum::Full) } else { durable };
         let writer =
             pool(1).connect_with(durable).await.with_context(|| format!("cannot open {}", path.display()))?;
         MIGRATOR.run(&writer).await.with_context(|| format!("cannot set up {}", path.display()))?;
