@@ -24,7 +24,7 @@ lint: libtorch
 	ruff check .
 	ruff format --check .
 	mypy --ignore-missing-imports --disallow-untyped-defs benches
-	NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 server/dashboard/*.js
+	NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 server/dashboard/js/*.js
 	tsc -p server/dashboard
 
 libtorch:

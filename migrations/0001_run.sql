@@ -1,4 +1,5 @@
 -- Times are milliseconds since 1970. Hashes are SHA-256 in hex, and name files in the run directory.
+-- A column called seconds is the run's clock, which stands still while it is paused or has no server.
 
 CREATE TABLE run (
     singleton  INTEGER PRIMARY KEY CHECK (singleton = 1),
@@ -44,7 +45,8 @@ CREATE TABLE generations (
     positions  INTEGER NOT NULL,
     report     TEXT NOT NULL,     -- JSON: losses and the like
     created_ms INTEGER NOT NULL,
-    pruned_ms  INTEGER            -- when retention removed its model file; never set for a champion
+    pruned_ms  INTEGER,           -- when retention removed its model file; never set for a champion
+    seconds    REAL NOT NULL
 ) STRICT;
 CREATE INDEX generations_with_checkpoint ON generations (number) WHERE checkpoint IS NOT NULL;
 CREATE INDEX generations_with_model ON generations (number) WHERE pruned_ms IS NULL;
@@ -104,13 +106,34 @@ CREATE TABLE matches (
 ) STRICT;
 CREATE INDEX matches_by_candidate ON matches (candidate);
 
--- The last row is the champion. The first is generation 0, which needed no match.
+-- Starts, commands, changes of settings, and alarms.
+CREATE TABLE events (
+    id         INTEGER PRIMARY KEY,
+    kind       TEXT NOT NULL,
+    text       TEXT NOT NULL,
+    step       INTEGER NOT NULL,
+    seconds    REAL NOT NULL,
+    created_ms INTEGER NOT NULL
+) STRICT;
+
+-- What the server measures every so often: rates, busy shares, and the nature of the latest games.
+CREATE TABLE readings (
+    id         INTEGER PRIMARY KEY,  -- 1, 2, 3, ...
+    figures    TEXT NOT NULL,        -- JSON: numbers by name
+    step       INTEGER NOT NULL,
+    seconds    REAL NOT NULL,
+    created_ms INTEGER NOT NULL
+) STRICT;
+
+-- The last row is the champion. The first is generation 0; each other has the match or the command behind it.
 CREATE TABLE promotions (
     id         INTEGER PRIMARY KEY,
     generation INTEGER NOT NULL REFERENCES generations,
     match_id   INTEGER UNIQUE REFERENCES matches,
-    created_ms INTEGER NOT NULL
+    created_ms INTEGER NOT NULL,
+    event      INTEGER REFERENCES events
 ) STRICT;
+CREATE INDEX promotions_by_generation ON promotions (generation);
 
 -- What one evaluator played to rate one champion. Only rounds at the same simulations are one league.
 CREATE TABLE rounds (

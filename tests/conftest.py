@@ -1,4 +1,7 @@
-"""Tests of spar among real outside programs: Docker, sshd, torchrun and nginx. Run them with `make test-system`."""
+"""Tests of spar among real outside programs: Docker, sshd, torchrun, nginx, chromium and the monitors.
+
+Run them with `make test-system`.
+"""
 
 import os
 

@@ -58,6 +58,12 @@ def until(url, what, holds=lambda status: True):
     return wait_for(what, lambda: (status := get(url)) and holds(status) and status)
 
 
+def post(url, route, body, token=None):
+    headers = {"content-type": "application/json"} | ({"authorization": f"Bearer {token}"} if token else {})
+    with DIRECT.open(urllib.request.Request(f"{url}/api/v1/{route}", json.dumps(body).encode(), headers)) as reply:
+        return json.load(reply)
+
+
 def working(status, role):
     """The workers of a role that are evaluating positions."""
     return [worker for worker in status["workers"] if worker["role"] == role and worker["rates"]["evaluations"] > 0]

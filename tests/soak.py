@@ -191,11 +191,13 @@ class Soak:
         print(run(BIN / "spar", "check", "--run", self.run_dir), end="")
 
     def check_memory(self, strictly):
+        grown = []
         for name, sizes in self.memory.items():
             quarter = max(1, len(sizes) // 4)
             early, late = statistics.median(sizes[-3 * quarter :][:quarter]), statistics.median(sizes[-quarter:])
             print(f"{name}: {early:.0f} MB, then {late:.0f} MB")
-            assert not strictly or late < 1.1 * early + 5, f"the memory of {name} grows"
+            grown += [name] * (late >= 1.1 * early + 5)
+        assert not (strictly and grown), f"the memory of {grown} grows"
 
 
 def main():

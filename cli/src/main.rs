@@ -7,6 +7,7 @@ mod board;
 mod check;
 mod config;
 mod contest;
+mod control;
 mod engine;
 mod exam;
 mod export;
@@ -19,7 +20,9 @@ mod progress;
 mod roles;
 mod solve;
 mod status;
+mod target;
 mod train;
+mod view;
 
 use std::process::ExitCode;
 
@@ -43,6 +46,14 @@ enum Command {
     Train(train::Args),
     /// Show where a run stands
     Status(status::Args),
+    /// Pause, resume or stop a live run, choose its champion, or change its settings
+    Control(control::Args),
+    /// Serve a run's dashboard, without training it
+    Dashboard(view::DashboardArgs),
+    /// Write a run as one HTML file
+    Report(view::WriteArgs),
+    /// Write a run's curves as CSV
+    Metrics(view::WriteArgs),
     /// Audit a run; exits 0 only if it is whole
     Check(check::Args),
     /// Copy a run, even while it trains, and audit the copy
@@ -85,6 +96,10 @@ fn main() -> ExitCode {
     process::exit_code(match args.command {
         Command::Train(args) => train::run(&args, &registry, &line),
         Command::Status(args) => status::run(&args),
+        Command::Control(args) => control::run(&args),
+        Command::Dashboard(args) => view::dashboard(&args, &registry),
+        Command::Report(args) => view::report(&args, &registry),
+        Command::Metrics(args) => view::metrics(&args, &registry),
         Command::Check(args) => check::run(&args, &registry),
         Command::Backup(args) => backup::back_up(&args, &registry),
         Command::Restore(args) => backup::restore(&args, &registry),

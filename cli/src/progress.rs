@@ -52,7 +52,7 @@ pub struct Reporter {
 impl Reporter {
     pub fn show(&mut self, status: &Status) {
         let time = match status.seconds_left {
-            _ if status.state == RunState::Finishing => "finishing".to_owned(),
+            _ if matches!(status.state, RunState::Finishing | RunState::Paused) => status.state.to_string(),
             Some(left) => format!("{} left", clock(left)),
             None => clock(self.start.elapsed().as_secs_f64()),
         };

@@ -1,36 +1,34 @@
 //! `spar status`.
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::io::{self, Write};
 
 use anyhow::Result;
 use spar_protocol::{
-    Client, Endpoint,
+    Client,
     api::{Role, Status, Strength},
-    config::ConfigError,
 };
 use spar_rating::Estimate;
 use spar_server::RunReader;
 
-use crate::progress;
+use crate::{
+    progress,
+    target::{Target, TargetArgs},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The run's directory; without this or --server, $SPAR_RUN
-    #[arg(long, value_name = "DIR", conflicts_with = "server")]
-    run: Option<PathBuf>,
-    /// A server, such as http://127.0.0.1:7727; without this, --run or $SPAR_RUN, $SPAR_SERVER
-    #[arg(long, value_name = "URL")]
-    server: Option<Endpoint>,
+    #[command(flatten)]
+    target: TargetArgs,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let status = fetch(args)?;
+    let status = match args.target.read("status")? {
+        Target::Run(dir) => RunReader::open(&dir)?.status()?,
+        Target::Server(server) => Client::impatient(&server)?.get("status")?,
+    };
     let mut out = io::stdout().lock();
     if args.json {
         return Ok(writeln!(out, "{}", serde_json::to_string(&status)?)?);
@@ -38,24 +36,17 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(print(&mut out, &status)?)
 }
 
-/// The variables are read by hand, because clap would let one of them conflict with the other's flag.
-fn fetch(args: &Args) -> Result<Status> {
-    let ask = |server: &Endpoint| Ok(Client::impatient(server)?.get("status")?);
-    if let Some(server) = &args.server {
-        return ask(server);
-    }
-    if let Some(dir) = args.run.clone().or_else(|| std::env::var_os("SPAR_RUN").map(PathBuf::from)) {
-        return RunReader::open(&dir)?.status();
-    }
-    let server = std::env::var("SPAR_SERVER")
-        .map_err(|_| ConfigError::new("status", "give --run DIR or --server URL"))?;
-    ask(&server.parse().map_err(|why: String| ConfigError::new("SPAR_SERVER", why))?)
-}
-
 pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
     let left =
         status.seconds_left.map(|left| format!(", {} left", progress::clock(left))).unwrap_or_default();
     writeln!(out, "run         {}, {}{left}", status.game, status.state)?;
+    for alarm in &status.alarms {
+        writeln!(
+            out,
+            "ALARM       {}\n            {}\n            {}",
+            alarm.message, alarm.cause, alarm.next_step
+        )?;
+    }
     writeln!(out, "games       {} ({} positions)", status.games, status.positions)?;
     writeln!(out, "steps       {} ({} samples)", status.step, status.samples)?;
     writeln!(out, "champion    generation {} (the newest is {})", status.champion, status.generation)?;
@@ -78,14 +69,14 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
             "busy cores  self-play {selfplay:.2}, training {training:.2}, evaluation {evaluation:.2}"
         )?;
     }
+    status.bottleneck.iter().try_for_each(|bottleneck| writeln!(out, "bottleneck  {}", bottleneck.text))?;
     if status.ranks > 1 {
         writeln!(out, "ranks       {}", status.ranks)?;
     }
-    if let Some(disk) = status.disk {
-        let pause =
-            if disk.is_low { ", which is below retention.min_free_mb, so self-play is paused" } else { "" };
-        writeln!(out, "disk        {} MB free{pause}", disk.free_bytes / 1_000_000)?;
-    }
+    status
+        .disk
+        .iter()
+        .try_for_each(|disk| writeln!(out, "disk        {} MB free", disk.free_bytes / 1_000_000))?;
     for worker in &status.workers {
         let rate = match worker.role {
             Role::Optimizer => format!("{:.0} samples/s", worker.rates.samples),

@@ -77,7 +77,8 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()
     status::print(&mut out, &after)?;
     let last = run.matches(1)?.pop();
     if after.state == RunState::Finished
-        && last.as_ref().map_or(after.champion, |last| last.candidate) != after.generation
+        && after.champion != after.generation
+        && last.as_ref().is_none_or(|last| last.candidate != after.generation)
     {
         tracing::warn!(
             "the time ran out before generation {} was gated; resuming gates it",

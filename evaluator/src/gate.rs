@@ -58,7 +58,7 @@ fn play(
         }
         let directive = session.directive();
         let overtaken = directive.state != RunState::Running && directive.newest > job.candidate.generation;
-        if overtaken || session.halt.is_set() {
+        if overtaken || directive.paused || session.halt.is_set() {
             return Ok(None);
         }
         let start = Instant::now();

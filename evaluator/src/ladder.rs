@@ -40,7 +40,7 @@ pub(crate) fn work(pace: &Pace<'_>, options: &Options) -> Result<()> {
         let (core, ladder) = (options.cores.borrow(1), session.client.get("ladder")?);
         let overtaken = || {
             let directive = session.directive();
-            directive.state != RunState::Running && directive.to_rate != Some(champion)
+            directive.paused || (directive.state != RunState::Running && directive.to_rate != Some(champion))
         };
         let interrupt = || session.halt.is_set() || pace.is_last_call() || overtaken();
         let report = LadderRound { generation: champion.generation, encounters: Vec::new(), exam: None };
@@ -95,6 +95,8 @@ impl Round<'_> {
         questions: &mut Option<Vec<Question>>,
     ) -> Result<(), Trouble> {
         let session = self.pace.session;
+        // A champion that was chosen by hand may be older than some that are rated.
+        self.ladder.generations.retain(|rated| rated.model.generation < champion.generation);
         let (champion, weights) = self.download(champion)?;
         let baselines = session.config.baselines();
         let level = self.ladder.generations.last().and_then(|latest| latest.elo).map_or(0.0, |elo| elo.value);

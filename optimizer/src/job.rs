@@ -17,7 +17,7 @@ use spar_torch::{Device, Group, Launch};
 
 use crate::{
     follower,
-    learner::Learner,
+    learner::{Diverged, Learner},
     replay_window::ReplayWindow,
     schedule,
     team::{RankLost, Team},
@@ -48,7 +48,10 @@ pub fn run(server: &Endpoint, options: &Options, registry: &Registry, stop: &Sto
         let hello = Hello { ranks: team.map(|team| team.size() as u16), ..hello };
         Session::serve(server, hello, registry, stop, |session| {
             session.work_on(Job::Training, |job| {
-                Training::resume(session, job, &options.cores, team, device)?.run()
+                let trained = Training::resume(session, job, &options.cores, team, device)?.run();
+                trained.inspect_err(|error| {
+                    session.count(|work| work.not_finite += u64::from(error.is::<Diverged>()))
+                })
             })
         })
     };
@@ -141,7 +144,7 @@ impl<'a> Training<'a> {
             if self.window.end() < directive.positions && self.fetch()? {
                 continue;
             }
-            let allowed = self.learner.steps_allowed(&self.window);
+            let allowed = if directive.paused { 0 } else { self.learner.steps_allowed(&self.window) };
             let wanted = self.learner.usable_threads(self.threads_for(allowed));
             if wanted != threads {
                 (threads, loan) = (wanted, self.cores.borrow(wanted));
@@ -156,15 +159,18 @@ impl<'a> Training<'a> {
                 }
                 self.step_seconds += 0.1 * (start.elapsed().as_secs_f64() - self.step_seconds);
                 self.session.count(|work| {
+                    work.not_finite += u64::from(self.learner.dropped_last_batch());
                     work.samples += config.training.batch_size as u64;
                     work.busy_seconds += threads as f64 * start.elapsed().as_secs_f64();
                     // A validation batch costs under half of a step.
                     work.closing_seconds = self.step_seconds * (2 + FULL_VALIDATION_BATCHES / 2) as f64;
                 });
             } else {
+                let start = Instant::now();
                 halt.sleep(Duration::from_millis(10));
+                self.session.count(|work| work.waiting_seconds += start.elapsed().as_secs_f64());
             }
-            if self.checkpoint_is_due() {
+            if self.checkpoint_is_due(&directive) {
                 let is_last = self.head.0 + 1 == config.stop.generations
                     || self.learner.progress().step == config.stop.steps;
                 self.publish(is_last)?;
@@ -181,7 +187,7 @@ impl<'a> Training<'a> {
     fn is_over(&self, directive: &Directive) -> bool {
         let has_all_games = (1..=directive.games).contains(&self.session.config.stop.games)
             && self.window.end() >= directive.positions;
-        directive.goal_reached
+        directive.end_training
             || self.share_done(directive) >= 1.0
             || (has_all_games && self.learner.steps_allowed(&self.window) == 0)
     }
@@ -208,9 +214,11 @@ impl<'a> Training<'a> {
         Ok(!games.is_empty())
     }
 
-    fn checkpoint_is_due(&self) -> bool {
+    fn checkpoint_is_due(&self, directive: &Directive) -> bool {
         let config = &self.session.config;
-        self.learner.progress().step >= schedule::next_checkpoint(config, self.saved_step)
+        directive.paused
+            || directive.checkpoint_after == Some(self.head)
+            || self.learner.progress().step >= schedule::next_checkpoint(config, self.saved_step)
             || self.saved_at.elapsed().as_secs_f64() >= config.checkpoint.max_seconds
     }
 

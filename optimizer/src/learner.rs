@@ -22,7 +22,13 @@ use crate::{
 const MAX_SKIPS_IN_A_ROW: u64 = 20;
 /// Later in a bounded run, a larger network would have no time to make up for being slower.
 const LAST_GROWTH: f64 = 0.5;
-const ADVICE: &str = "the last checkpoint is intact, so lower training.learning_rate and resume";
+
+/// Says what is not finite.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "training has diverged: {0} are not finite; the last checkpoint is intact, so lower training.learning_rate and resume"
+)]
+pub(crate) struct Diverged(&'static str);
 
 /// What has happened since the last checkpoint.
 #[derive(Default)]
@@ -81,6 +87,10 @@ impl Learner {
         self.progress
     }
 
+    pub fn dropped_last_batch(&self) -> bool {
+        self.skips_in_a_row > 0
+    }
+
     /// Samples that the reuse limit still allows.
     fn credit(&self, window: &ReplayWindow) -> u64 {
         let allowed = self.allowance.at(window.end());
@@ -134,10 +144,7 @@ impl Learner {
         let Some((norm, losses)) = self.trainee.apply(&sum, step)? else {
             self.stretch.skipped += 1;
             self.skips_in_a_row += 1;
-            ensure!(
-                self.skips_in_a_row < MAX_SKIPS_IN_A_ROW,
-                "training has diverged: gradients are not finite; {ADVICE}"
-            );
+            ensure!(self.skips_in_a_row < MAX_SKIPS_IN_A_ROW, Diverged("gradients"));
             return Ok(());
         };
         self.stretch.losses.add(losses);
@@ -168,9 +175,7 @@ impl Learner {
     }
 
     fn state(&self) -> Result<Checkpoint> {
-        self.trainee
-            .checkpoint(&self.config.game, self.progress)
-            .with_context(|| format!("training has diverged; {ADVICE}"))
+        self.trainee.checkpoint(&self.config.game, self.progress).context(Diverged("weights"))
     }
 
     fn measure(&mut self, window: &ReplayWindow, set: Set, batches: u64) -> Result<MeanLosses> {
@@ -192,7 +197,7 @@ impl Learner {
         // Finite weights can still be large enough to overflow, and self-play must never be given those.
         let outputs =
             if window.has(Set::Validation) { validation } else { self.measure(window, Set::Training, 1)? };
-        ensure!(outputs.is_finite(), "training has diverged: the network's outputs are not finite; {ADVICE}");
+        ensure!(outputs.is_finite(), Diverged("the network's outputs"));
         let checkpoint = self.state()?;
         self.team_has_state = false;
 

@@ -49,11 +49,17 @@ pub fn play(session: &Session, options: &Options) -> Result<()> {
         let _halt = session.halt.on_drop();
         let mut threads = Vec::new();
         for index in 0..options.cores.total() {
+            let settings = &session.config.selfplay;
+            let seats = options.games_per_thread.map_or(settings.games_per_thread, usize::from);
+            // Made on this thread, which outlasts the session. glibc gives each new thread an arena and keeps what is
+            // freed there, so a worker would otherwise grow by its caches each time that it joined again.
+            let driver = Driver::with_cache(&session.game, seats, settings.cache);
             let player = Player {
                 session,
                 cores: &options.cores,
                 index,
-                seats: options.games_per_thread.map_or(session.config.selfplay.games_per_thread, usize::from),
+                seats,
+                driver,
                 numbers: &numbers,
                 finished: finished.clone(),
             };
@@ -76,34 +82,37 @@ struct Player<'a> {
     cores: &'a Cores,
     index: usize,
     seats: usize,
+    driver: Driver,
     numbers: &'a AtomicU32,
     finished: Sender<PlayedGame>,
 }
 
 impl Player<'_> {
-    fn play(self, inferences: &Inferences, site: InferenceSite) -> Result<()> {
+    fn play(mut self, inferences: &Inferences, site: InferenceSite) -> Result<()> {
         thread::scope(|scope| {
             // Halting first ends the shifts' retries, so that the scope can end.
             let _halt = self.session.halt.on_drop();
             if site == InferenceSite::Local {
                 let mut inference = inferences.for_thread();
-                return self
-                    .rounds(|driver, games| Ok((driver.round(games, &mut *inference)?, Duration::ZERO)));
+                return self.rounds(self.seats, |driver, games| {
+                    Ok((driver.round(games, &mut *inference)?, Duration::ZERO))
+                });
             }
             let mut shifts = Shifts::start(scope, self.seats, || inferences.for_thread())?;
-            self.rounds(|driver, games| shifts.turn(driver, games))
+            self.rounds(0, |driver, games| shifts.turn(driver, games))
         })
     }
 
-    /// `round` advances the games, and says how long it waited for the server.
+    /// `round` advances the games, and says how long it waited for the server. Its batch here, if it has one,
+    /// could hold `batch_room` positions.
     fn rounds(
-        &self,
+        &mut self,
+        batch_room: usize,
         mut round: impl FnMut(&mut Driver, &mut TrainingGames<'_>) -> Result<(Answered, Duration)>,
     ) -> Result<()> {
         let Session { config, game, halt, worker, .. } = self.session;
         let mut config = config.clone();
         config.selfplay.games_per_thread = self.seats;
-        let mut driver = Driver::with_cache(game, self.seats, config.selfplay.cache);
         let mut games = None;
         while !halt.is_set() {
             let directive = self.session.directive();
@@ -115,10 +124,12 @@ impl Player<'_> {
                 .get_or_insert_with(|| TrainingGames::new(&config, game.rules, *worker, self.numbers, model));
             (games.model, games.run_positions) = (model, directive.positions);
             let start = Instant::now();
-            let (answered, waited) = round(&mut driver, games)?;
+            let (answered, waited) = round(&mut self.driver, games)?;
             self.session.count(|work| {
                 work.evaluations += answered.evaluated as u64;
                 work.cached += answered.cached as u64;
+                work.batch_room += batch_room as u64;
+                work.waiting_seconds += waited.as_secs_f64();
                 work.games += games.finished.len() as u64;
                 work.busy_seconds += start.elapsed().saturating_sub(waited).as_secs_f64();
             });

@@ -32,7 +32,7 @@ const RULES: [&str; 10] = [
     "SELECT 'generation ' || p.generation || ' was promoted without beating the champion before it'
      FROM (SELECT *, lag(generation) OVER (ORDER BY id) AS before FROM promotions) p
      LEFT JOIN matches m ON m.id = p.match_id AND m.verdict IN ('stronger', 'ahead')
-     WHERE p.before IS NOT NULL AND (m.candidate IS NOT p.generation OR m.champion IS NOT p.before)",
+     WHERE p.before IS NOT NULL AND p.event IS NULL AND (m.candidate IS NOT p.generation OR m.champion IS NOT p.before)",
     "SELECT 'match ' || id || ' was won, but nobody was promoted' FROM matches
      WHERE verdict IN ('stronger', 'ahead') AND NOT EXISTS (SELECT * FROM promotions WHERE match_id = matches.id)",
     "SELECT 'generation ' || number || ' was a champion, but has been pruned' FROM generations

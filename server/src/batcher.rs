@@ -3,7 +3,7 @@
 //! A *lane* is a thread that waits for a request, takes whatever else is queued for the same model, runs the
 //! lot, and splits the result. There is no timer: batches grow by themselves while the device is busy.
 
-use std::{collections::VecDeque, num::NonZero, sync::Arc, thread};
+use std::{collections::VecDeque, num::NonZero, sync::Arc, thread, time::Instant};
 
 use crossbeam_channel::{Receiver, Sender, select_biased};
 use lru::LruCache;
@@ -12,7 +12,10 @@ use spar_model::{Backend, BackendError, FileHash, Model};
 use spar_protocol::{api::ErrorCode, frames};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-use crate::error::{Refusal, Result};
+use crate::{
+    error::{Refusal, Result},
+    meter::Meter,
+};
 
 /// The two sides of a match, and the few generations that self-play's threads may be spread over.
 pub(crate) const LOADED_MODELS: NonZero<usize> = NonZero::new(8).unwrap();
@@ -25,6 +28,7 @@ pub(crate) struct LanePlan {
     /// Merging stops at this many positions. A single larger request still runs whole.
     pub max_batch: usize,
     pub load: Arc<Load>,
+    pub meter: Arc<Meter>,
 }
 
 struct Request {
@@ -32,6 +36,7 @@ struct Request {
     model: Arc<Model>,
     batch: Batch,
     reply: oneshot::Sender<Result<Vec<u8>>>,
+    queued: Instant,
     /// Its room in the queue, given back when it is dropped.
     _room: OwnedSemaphorePermit,
 }
@@ -56,13 +61,14 @@ impl Batcher {
             (Queue { requests, room: Arc::new(Semaphore::new(max_queue)) }, receiver)
         };
         let ((urgent, urgent_requests), (ordinary, ordinary_requests)) = (queue(), queue());
-        for (index, LanePlan { max_batch, load }) in lanes.into_iter().enumerate() {
+        for (index, LanePlan { max_batch, load, meter }) in lanes.into_iter().enumerate() {
             let lane = Lane {
                 urgent: urgent_requests.clone(),
                 ordinary: ordinary_requests.clone(),
                 set_aside: VecDeque::new(),
                 max_batch,
                 load,
+                meter,
                 backends: LruCache::new(LOADED_MODELS),
                 answers: Answers::default(),
             };
@@ -83,7 +89,10 @@ impl Batcher {
         let _room = room.map_err(|_| Refusal::new(ErrorCode::Overloaded, "the inference queue is full"))?;
         let (reply, answered) = oneshot::channel();
         let gone = || Refusal::internal("the inference threads have stopped");
-        queue.requests.send(Request { hash, model, batch, reply, _room }).map_err(|_| gone())?;
+        queue
+            .requests
+            .send(Request { hash, model, batch, reply, queued: Instant::now(), _room })
+            .map_err(|_| gone())?;
         Ok(async move { answered.await.map_err(|_| gone())? })
     }
 }
@@ -95,6 +104,7 @@ struct Lane {
     set_aside: VecDeque<Request>,
     max_batch: usize,
     load: Arc<Load>,
+    meter: Arc<Meter>,
     backends: LruCache<FileHash, Box<dyn Backend>>,
     answers: Answers,
 }
@@ -108,7 +118,8 @@ impl Lane {
             if requests.is_empty() {
                 continue;
             }
-            let outcome = self.evaluate(&requests);
+            let waits = requests.iter().map(|request| (request.batch.len(), request.queued.elapsed()));
+            let outcome = self.meter.clone().time(waits, self.max_batch, || self.evaluate(&requests));
             let mut answers = self.answers.iter();
             for Request { batch, reply, _room, .. } in requests {
                 drop(_room);
@@ -226,8 +237,11 @@ mod tests {
                 Ok(Box::new(Turnstile { sizes: report.clone(), leave: wait.clone(), _alive: token.clone() })
                     as _)
             };
-            let batcher =
-                Batcher::start(vec![LanePlan { max_batch: 10, load: Arc::new(load) }; lanes], 20).unwrap();
+            let batcher = Batcher::start(
+                vec![LanePlan { max_batch: 10, load: Arc::new(load), meter: Arc::new(Meter::new(1)) }; lanes],
+                20,
+            )
+            .unwrap();
             Self { batcher, sizes, leave: Some(leave), alive }
         }
 

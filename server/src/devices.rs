@@ -6,7 +6,7 @@ use spar_model::{Backend, BackendError, CpuBackend, Model, NullBackend};
 use spar_protocol::Cores;
 use spar_torch::{Device, MissingDevice, Precision, TorchBackend};
 
-use crate::batcher::LanePlan;
+use crate::{batcher::LanePlan, meter::Meter};
 
 /// What the server runs networks on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,12 +92,16 @@ impl Engines {
         self.0[0]
     }
 
-    pub(crate) fn lanes(&self, max_batch: usize) -> Vec<LanePlan> {
+    /// Each engine's name, with its lanes.
+    pub(crate) fn lanes(&self, max_batch: usize) -> Vec<(String, Vec<LanePlan>)> {
         let lanes = |&engine: &Engine| {
             let max_batch = if engine.gains_from_batching() { max_batch } else { 1 };
-            vec![LanePlan { max_batch, load: Arc::new(move |model| engine.load(model)) }; engine.lanes()]
+            let meter =
+                Arc::new(Meter::new(if engine.is_gpu() { 1 } else { Cores::new(None).total() as u32 }));
+            let plan = LanePlan { max_batch, load: Arc::new(move |model| engine.load(model)), meter };
+            (engine.to_string(), vec![plan; engine.lanes()])
         };
-        self.0.iter().flat_map(lanes).collect()
+        self.0.iter().map(lanes).collect()
     }
 }
 

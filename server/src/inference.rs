@@ -6,12 +6,13 @@ use lru::LruCache;
 use parking_lot::Mutex;
 use spar_encoding::Geometry;
 use spar_model::{FileHash, Model, Shape};
-use spar_protocol::{Config, frames};
+use spar_protocol::{Config, api::Work, frames};
 
 use crate::{
     Engines,
     batcher::{Batcher, LOADED_MODELS},
     error::{Refusal, Result, blocking},
+    meter::Meter,
 };
 
 pub(crate) struct Inference {
@@ -19,6 +20,8 @@ pub(crate) struct Inference {
     /// Every model of the run fits within this.
     shape: Shape,
     batcher: Batcher,
+    /// By the name of the engine.
+    meters: Vec<(String, Arc<Meter>)>,
     models: Mutex<LruCache<FileHash, Arc<Model>>>,
     /// All workers turn to a new model at once, and it is read only once.
     loading: tokio::sync::Mutex<()>,
@@ -26,10 +29,15 @@ pub(crate) struct Inference {
 
 impl Inference {
     pub fn start(config: &Config, geometry: Geometry, engines: &Engines) -> std::io::Result<Self> {
+        let lanes = engines.lanes(config.server.max_batch);
         Ok(Self {
+            meters: lanes.iter().map(|(name, lanes)| (name.clone(), lanes[0].meter.clone())).collect(),
             game: config.game.clone(),
             shape: config.largest_shape(geometry),
-            batcher: Batcher::start(engines.lanes(config.server.max_batch), config.server.max_queue)?,
+            batcher: Batcher::start(
+                lanes.into_iter().flat_map(|(_, lanes)| lanes).collect(),
+                config.server.max_queue,
+            )?,
             models: Mutex::new(LruCache::new(LOADED_MODELS)),
             loading: tokio::sync::Mutex::default(),
         })
@@ -37,11 +45,12 @@ impl Inference {
 
     /// The most bytes in a request.
     pub fn max_frame(&self) -> usize {
-        frames::MAX_REQUEST_POSITIONS * self.position_bytes()
+        frames::MAX_REQUEST_POSITIONS * self.shape.geometry.position_words() * 8
     }
 
-    pub fn position_bytes(&self) -> usize {
-        self.shape.geometry.position_words() * 8
+    /// What each engine has done.
+    pub fn work(&self) -> impl Iterator<Item = (&str, Work)> {
+        self.meters.iter().map(|(name, meter)| (name.as_str(), meter.work()))
     }
 
     /// `file` gives the model's bytes. It is awaited only if the model has not been used lately.

@@ -2,10 +2,7 @@
 
 use std::{
     net::{SocketAddr, TcpListener},
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::Arc,
     time::Duration,
 };
 
@@ -19,7 +16,7 @@ use axum::{
 use spar_model::FileHash;
 use spar_protocol::{
     Client, ClientError, Endpoint, Session, Stop, address_facing,
-    api::{ErrorCode, Hello, Role},
+    api::{ErrorCode, Hello, Role, Work},
     config::ConfigError,
 };
 use spar_search::Registry;
@@ -47,7 +44,6 @@ pub struct InferenceServer {
 struct Joined {
     home: Client,
     inference: Inference,
-    evaluations: AtomicU64,
 }
 
 impl InferenceServer {
@@ -101,7 +97,6 @@ impl InferenceServer {
         let joined = Arc::new(Joined {
             home: session.client.clone(),
             inference: Inference::start(&session.config, session.game.rules.geometry, &self.engines)?,
-            evaluations: AtomicU64::new(0),
         });
         let access = Access {
             run: session.run.clone(),
@@ -117,7 +112,8 @@ impl InferenceServer {
         let routes = http::guarded(routes, access, move |_| max_frame);
         let serving = Serving::start(&runtime, listener.try_clone()?, routes).context("cannot serve")?;
         while !session.halt.sleep(Duration::from_millis(100)) {
-            session.count(|work| work.evaluations = joined.evaluations.load(Ordering::Relaxed));
+            let start = Work { cores: session.work().cores, ..Work::default() };
+            session.count(|work| *work = joined.inference.work().fold(start, |sum, (_, own)| sum + own));
         }
         runtime.block_on(serving.close());
         runtime.shutdown_timeout(http::GRACE);
@@ -138,12 +134,9 @@ async fn evaluate(
         Err(error) => Err(Refusal::new(ErrorCode::Overloaded, format!("cannot download the model: {error}"))),
     });
     // A task of its own, so that a download which outlasts the worker's patience is not thrown away.
-    let answering = tokio::spawn(async move {
-        let answers = joined.inference.evaluate((hash, download), &body, priority.urgent).await?;
-        joined
-            .evaluations
-            .fetch_add((body.len() / joined.inference.position_bytes()) as u64, Ordering::Relaxed);
-        Ok(answers)
-    });
+    let answering =
+        tokio::spawn(
+            async move { joined.inference.evaluate((hash, download), &body, priority.urgent).await },
+        );
     answering.await.map_err(Refusal::internal)?
 }

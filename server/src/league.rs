@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use spar_protocol::api::{
-    Ladder, LadderEncounter, LadderRound, ModelRef, RatedGeneration, RatedOpponent, Strength, Versus,
-    generation_name,
+    Generation, Ladder, LadderEncounter, LadderRound, ModelRef, RatedGeneration, RatedOpponent, Strength,
+    Versus, generation_name,
 };
 use spar_rating::{Encounter, Ratings, Tally};
 use spar_search::Baseline;
@@ -16,8 +16,12 @@ pub(crate) struct Round {
     pub played: LadderRound,
 }
 
-/// Fits rounds that are sorted by generation.
-pub(crate) fn fit(rounds: &[Round], simulations: u32) -> (Option<Strength>, Ladder) {
+/// Fits rounds that are sorted by generation. The strength is that of `champion`.
+pub(crate) fn fit(
+    rounds: &[Round],
+    champion: Option<Generation>,
+    simulations: u32,
+) -> (Option<Strength>, Ladder) {
     let mut tallies = BTreeMap::<[&String; 2], Tally>::new();
     for LadderEncounter { players: [a, b], pairs, .. } in
         rounds.iter().flat_map(|round| &round.played.encounters)
@@ -61,7 +65,8 @@ pub(crate) fn fit(rounds: &[Round], simulations: u32) -> (Option<Strength>, Ladd
     };
     ladder.opponents.sort_by_key(|opponent| opponent.elo.map(|elo| elo.value as i64));
 
-    let strength = ladder.generations.last().map(|&RatedGeneration { model, step, elo, exam }| {
+    let rated = ladder.generations.iter().find(|rated| Some(rated.model.generation) == champion);
+    let strength = rated.map(|&RatedGeneration { model, step, elo, exam }| {
         let own = generation_name(model.generation);
         let versus = |RatedOpponent { name, .. }: &RatedOpponent| {
             let tally = ladder.tally(&own, name);

@@ -1,17 +1,25 @@
 //! The model server. It alone writes the run directory: it stores games, generations and matches in SQLite,
 //! batches inference onto its device, grants leases, and serves the dashboard. It knows nothing of training.
 
+mod assets;
 mod audit;
 mod backup;
 mod batcher;
 mod budget;
+mod control;
 mod devices;
 mod error;
+mod export;
 mod http;
 mod inference;
 mod inference_server;
 mod league;
+mod ledger;
+mod meter;
+mod monitor;
 mod plan;
+mod play;
+mod reach;
 mod reader;
 mod roster;
 mod run;
@@ -19,10 +27,13 @@ mod run_dir;
 mod server;
 mod store;
 mod upkeep;
+mod viewer;
 
 pub use audit::Audit;
 pub use devices::{Engine, Engines};
 pub use inference_server::InferenceServer;
-pub use plan::{Plan, ServerArgs, TokenSource};
+pub use plan::{Plan, ServerArgs};
+pub use reach::{Reach, ReachArgs};
 pub use reader::RunReader;
 pub use server::Server;
+pub use viewer::Viewer;

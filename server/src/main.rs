@@ -48,8 +48,13 @@ fn main() -> ExitCode {
             return Err(ConfigError::new("--run", "a server that joins another holds no run").into());
         }
         let (home, games) =
-            JoinArgs { server, token: args.token, game: args.overrides.game }.read(&registry)?;
-        InferenceServer { engines, listen: args.listen, allowed_hosts: args.allow_host, advertise }
-            .run(&home, &games, stop)
+            JoinArgs { server, token: args.reach.token, game: args.overrides.game }.read(&registry)?;
+        InferenceServer {
+            engines,
+            listen: args.reach.listen,
+            allowed_hosts: args.reach.allow_host,
+            advertise,
+        }
+        .run(&home, &games, stop)
     })
 }

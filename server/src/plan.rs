@@ -1,21 +1,20 @@
 //! From flags to a decision on what to serve, without changing anything on disk.
 
 use std::{
-    net::{SocketAddr, ToSocketAddrs},
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
 use spar_protocol::{
-    Config, Token, TokenArgs,
+    Config,
     config::{ConfigError, Hardware, Overrides, Source},
     process::parse_time,
 };
 use spar_search::{GameKind, Registry};
 use spar_torch::{Device, GpuMemory};
 
-use crate::{Engines, RunReader, run_dir::RunDir};
+use crate::{Engines, Reach, ReachArgs, RunReader, run_dir::RunDir};
 
 /// The flags of `spar-server`, which `spar train` shares.
 #[derive(Clone, Debug, clap::Args)]
@@ -35,15 +34,9 @@ pub struct ServerArgs {
     /// Its share of each GPU.
     #[command(flatten)]
     pub memory: GpuMemory,
-    /// The address of the API and the dashboard; port 0 takes any free one. Beyond loopback it needs a token, and makes one if none is given
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7727", value_parser = parse_address, env = "SPAR_LISTEN")]
-    pub listen: SocketAddr,
-    /// Answer only to this host name, besides localhost and addresses; on loopback it is a proxy's, and makes a token needed
-    #[arg(long, value_name = "NAME", env = "SPAR_ALLOW_HOST", value_delimiter = ',', value_parser = parse_host)]
-    pub allow_host: Vec<String>,
-    /// The token.
+    /// Who can reach it.
     #[command(flatten)]
-    pub token: TokenArgs,
+    pub reach: ReachArgs,
 }
 
 impl ServerArgs {
@@ -55,36 +48,9 @@ impl ServerArgs {
             time: None,
             device: vec![device],
             memory: GpuMemory::default(),
-            listen: ([127, 0, 0, 1], 0).into(),
-            allow_host: Vec::new(),
-            token: TokenArgs::default(),
+            reach: ReachArgs::private(),
         }
     }
-}
-
-fn parse_address(text: &str) -> Result<SocketAddr, String> {
-    let mut found = text.to_socket_addrs().map_err(|error| format!("{error}; expected HOST:PORT"))?;
-    found.next().ok_or_else(|| "the host has no address".into())
-}
-
-fn parse_host(text: &str) -> Result<String, &'static str> {
-    let is_bare = text.parse().is_ok_and(|authority: axum::http::uri::Authority| authority.host() == text);
-    if is_bare {
-        Ok(text.to_ascii_lowercase())
-    } else {
-        Err("expected a host's name, with no scheme or port")
-    }
-}
-
-/// Where a server's token comes from.
-#[derive(Clone, Debug)]
-pub enum TokenSource {
-    /// Only this host can reach it, and none was given.
-    None,
-    /// The user gave it.
-    Given(Token),
-    /// This file, which is made if it is missing.
-    File(PathBuf),
 }
 
 /// Everything that a server needs in order to start, checked.
@@ -100,12 +66,8 @@ pub struct Plan {
     pub game: GameKind,
     /// What runs the networks.
     pub engines: Engines,
-    /// Where to listen.
-    pub listen: SocketAddr,
-    /// The names under which a proxy serves it.
-    pub allowed_hosts: Vec<String>,
-    /// What guards its writes and its inference.
-    pub token: TokenSource,
+    /// Who can reach it.
+    pub reach: Reach,
     /// When this invocation began, and how long it may take.
     pub time: Option<(Instant, Duration)>,
     /// Whether the directory's config file already says just what `config` does.
@@ -120,15 +82,7 @@ impl Plan {
         // Flags that are wrong by themselves are reported before anything else is looked at.
         let game = flags.game(registry)?;
         let dir = RunDir::new(&args.run.clone().unwrap_or_else(|| Path::new("runs").join(game)));
-        let is_private = args.listen.ip().is_loopback() && args.allow_host.is_empty();
-        let token = match &args.token.token_file {
-            Some(path) if !path.exists() => TokenSource::File(path.clone()),
-            _ => match args.token.read()? {
-                Some(token) => TokenSource::Given(token),
-                None if is_private => TokenSource::None,
-                None => TokenSource::File(dir.token()),
-            },
-        };
+        let reach = args.reach.read(dir.path())?;
         let engines = Engines::on(&args.device)?;
         let hardware = if engines.first().is_gpu() { Hardware::Gpu } else { Hardware::Cpu };
 
@@ -157,9 +111,7 @@ impl Plan {
             config,
             previous,
             engines,
-            listen: args.listen,
-            allowed_hosts: args.allow_host.clone(),
-            token,
+            reach,
             time,
         })
     }

@@ -6,13 +6,13 @@ use anyhow::{Context, Result, ensure};
 use spar_model::Model;
 use spar_protocol::{
     Client, Config, Endpoint, Token,
-    api::{Generation, MatchInfo, RunState, Status},
+    api::{Generation, MatchInfo, Status},
     frames::StoredGame,
 };
 use spar_search::Registry;
 use tokio::runtime::Runtime;
 
-use crate::{Audit, backup, run_dir::RunDir, store::Store};
+use crate::{Audit, backup, run::stored_status, run_dir::RunDir, store::Store};
 
 /// A read-only view of a run.
 pub struct RunReader {
@@ -47,15 +47,10 @@ impl RunReader {
 
     /// The status: from the run's server if one answers, since only that knows the workers.
     pub fn status(&self) -> Result<Status> {
-        let mut stored = self.runtime.block_on(self.store.summary())?.status(&self.config.game);
-        if let Some(server) = self.server()? {
-            let live = || Client::impatient(&server).ok()?.get::<Status>("status").ok();
-            return Ok(live().filter(|live| live.run == stored.run).unwrap_or(stored));
-        }
-        if stored.state != RunState::Finished {
-            stored.state = RunState::Stopped;
-        }
-        Ok(stored)
+        let stored = self.runtime.block_on(stored_status(&self.dir, &self.store, &self.config.game))?;
+        let Some(server) = self.server()? else { return Ok(stored) };
+        let live = || Client::impatient(&server).ok()?.get::<Status>("status").ok();
+        Ok(live().filter(|live| live.run == stored.run).unwrap_or(stored))
     }
 
     /// A generation's model, or the champion's.

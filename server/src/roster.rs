@@ -10,19 +10,23 @@ use dashmap::DashMap;
 use parking_lot::Mutex;
 use spar_protocol::api::{Hello, Rates, Role, TimeSpent, Work, WorkerId, WorkerInfo};
 
+use crate::ledger::{Ledger, Place};
+
 /// A worker that is silent for this long is taken off the list, until it is heard from again.
 const GONE: Duration = Duration::from_secs(10);
+/// Longer than a worker takes to come back after a change of config, or a restart of the server.
+const REJOINING: Duration = Duration::from_secs(2);
 const RATE_PERIOD: Duration = Duration::from_secs(3);
 
 struct Entry {
     hello: Hello,
+    place: Place,
     seen: Instant,
     /// The counts at the start of the period being measured.
     mark: Option<(Instant, Work)>,
     rates: Rates,
-    closing_seconds: f64,
     /// As of its last heartbeat.
-    busy_seconds: Option<f64>,
+    work: Option<Work>,
 }
 
 pub(crate) struct Roster {
@@ -30,7 +34,9 @@ pub(crate) struct Roster {
     /// The inference servers among them. Every heartbeat looks at these.
     addresses: Mutex<BTreeMap<WorkerId, String>>,
     start: Instant,
-    spent: Mutex<TimeSpent>,
+    ledger: Mutex<Ledger>,
+    /// When each [`Role`] was last heard from.
+    heard: Mutex<[Instant; Role::ALL.len()]>,
 }
 
 impl Default for Roster {
@@ -39,25 +45,21 @@ impl Default for Roster {
             workers: DashMap::new(),
             addresses: Mutex::default(),
             start: Instant::now(),
-            spent: Mutex::default(),
+            ledger: Mutex::default(),
+            heard: Mutex::new([Instant::now(); Role::ALL.len()]),
         }
     }
 }
 
 impl Roster {
-    pub fn add(&self, id: WorkerId, mut hello: Hello) {
+    /// `work` is what it has done so far, if that is known.
+    pub fn add(&self, id: WorkerId, mut hello: Hello, work: Option<Work>) {
         hello.games.clear();
-        let address = hello.address.clone();
+        let (address, place) = (hello.address.clone(), Place::new(&hello.host, &hello.device));
+        self.heard.lock()[hello.role as usize] = Instant::now();
         self.workers.insert(
             id,
-            Entry {
-                hello,
-                seen: Instant::now(),
-                mark: None,
-                rates: Rates::default(),
-                closing_seconds: 0.0,
-                busy_seconds: None,
-            },
+            Entry { hello, place, seen: Instant::now(), mark: None, rates: Rates::default(), work },
         );
         self.addresses.lock().extend(address.map(|address| (id, address)));
     }
@@ -93,18 +95,11 @@ impl Roster {
     pub fn beat(&self, id: WorkerId, work: Work) -> bool {
         let Some(mut entry) = self.workers.get_mut(&id) else { return false };
         let now = Instant::now();
-        (entry.seen, entry.closing_seconds) = (now, work.closing_seconds);
-        // A worker's first figure may be from before this server started, or have been counted before it fell silent.
-        let busy = entry
-            .busy_seconds
-            .replace(work.busy_seconds)
-            .map_or(0.0, |last| (work.busy_seconds - last).max(0.0));
-        let mut spent = self.spent.lock();
-        match entry.hello.role {
-            Role::SelfPlay => spent.selfplay += busy,
-            Role::Optimizer => spent.training += busy,
-            Role::Evaluator => spent.evaluation += busy,
-            Role::Inference => {}
+        entry.seen = now;
+        self.heard.lock()[entry.hello.role as usize] = now;
+        // Its first figures may be from before this server started, or have been counted before it fell silent.
+        if let Some(last) = entry.work.replace(work) {
+            self.count(entry.hello.role, &entry.place, work - last);
         }
         let (since, before) = *entry.mark.get_or_insert((now, work));
         if now - since >= RATE_PERIOD {
@@ -123,8 +118,42 @@ impl Roster {
         true
     }
 
+    pub fn count(&self, role: Role, place: &Place, work: Work) {
+        self.ledger.lock().add(role, place, work);
+    }
+
+    /// Everything since the server started. Of the devices, only those in `places` are kept.
+    pub fn ledger(&self, places: &BTreeSet<&Place>) -> Ledger {
+        let mut ledger = self.ledger.lock();
+        ledger.places.retain(|place, _| places.contains(place));
+        ledger.elapsed = self.start.elapsed().as_secs_f64();
+        ledger.clone()
+    }
+
+    /// What a role has done since the server started.
+    pub fn work(&self, role: Role) -> Work {
+        self.ledger.lock().of(role)
+    }
+
     pub fn time_spent(&self) -> TimeSpent {
-        TimeSpent { elapsed: self.start.elapsed().as_secs_f64(), ..*self.spent.lock() }
+        let [selfplay, training, evaluation] =
+            [Role::SelfPlay, Role::Optimizer, Role::Evaluator].map(|role| self.work(role).busy_seconds);
+        TimeSpent { elapsed: self.start.elapsed().as_secs_f64(), selfplay, training, evaluation }
+    }
+
+    /// Where each worker computes.
+    pub fn places(&self) -> Vec<(Role, Place)> {
+        self.workers.iter().map(|entry| (entry.hello.role, entry.place.clone())).collect()
+    }
+
+    /// How long it is since any worker of a role was heard from, or since the server started.
+    pub fn silence(&self, role: Role) -> Duration {
+        self.heard.lock()[role as usize].elapsed()
+    }
+
+    /// Whether a role has no worker, and not just because one is joining again.
+    pub fn is_absent(&self, role: Role) -> bool {
+        self.silence(role) > REJOINING && !self.workers.iter().any(|entry| entry.hello.role == role)
     }
 
     /// Heartbeats slow down as workers are added, to about five hundred a second in all.
@@ -138,7 +167,7 @@ impl Roster {
             self.workers
                 .iter()
                 .filter(|entry| entry.hello.role == role)
-                .fold(0.0, |most, entry| entry.closing_seconds.max(most))
+                .fold(0.0, |most, entry| entry.work.unwrap_or_default().closing_seconds.max(most))
         };
         of(Role::Optimizer) + of(Role::Evaluator)
     }
@@ -180,7 +209,7 @@ mod tests {
             (2, Role::Optimizer, [70.0, 71.0, 71.0]),
             (2, Role::Optimizer, [71.0, 73.0, 74.0]),
         ] {
-            roster.add(WorkerId(id), Hello::new(role, "cpu"));
+            roster.add(WorkerId(id), Hello::new(role, "cpu"), None);
             assert!(
                 reports
                     .into_iter()

@@ -35,6 +35,16 @@ impl RunDir {
         &self.0
     }
 
+    /// What people call the run.
+    pub fn name(&self) -> String {
+        let path = self.0.canonicalize().unwrap_or_else(|_| self.0.clone());
+        path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn tensorboard(&self) -> PathBuf {
+        self.0.join("tensorboard/events.out.tfevents.0.spar")
+    }
+
     pub fn database(&self) -> PathBuf {
         self.0.join("run.sqlite")
     }

@@ -2,21 +2,22 @@
 
 use std::{
     fs::File,
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use spar_protocol::{
-    Endpoint, Stop, Token,
+    Endpoint, Stop,
     api::{RunState, Status},
 };
-use tokio::{runtime::Runtime, task::JoinHandle};
+use tokio::{runtime::Runtime, sync::oneshot, task::JoinHandle, time::timeout};
 
 use crate::{
-    Plan, TokenSource,
-    http::{self, Access, GRACE, Serving},
+    Plan,
+    http::{self, GRACE, Serving},
+    monitor,
+    reach::reachable,
     run::Run,
     run_dir::RunDir,
     upkeep,
@@ -28,6 +29,7 @@ pub struct Server {
     url: Endpoint,
     serving: Serving,
     upkeep: JoinHandle<()>,
+    monitor: (oneshot::Sender<()>, JoinHandle<()>),
     runtime: Runtime,
     _lock: File,
 }
@@ -38,27 +40,19 @@ impl Server {
         // A run in use is the better explanation than its port, and a taken port must not leave a new directory.
         let dir = RunDir::new(&plan.dir);
         let held = dir.is_served().then(|| dir.lock()).transpose()?;
-        let listener = http::bind(plan.listen)?;
+        let listener = http::bind(plan.reach.listen)?;
         let _lock = held.map_or_else(|| dir.lock(), Ok)?;
-        let address = reachable(listener.local_addr()?).to_string();
-        let token = match &plan.token {
-            TokenSource::None => None,
-            TokenSource::Given(token) => Some(token.clone()),
-            TokenSource::File(path) => {
-                let token = Token::read_or_create(path)?;
-                tracing::info!("workers need the token in {}, as SPAR_TOKEN or --token-file", path.display());
-                Some(token)
-            }
-        };
-        let url = address.parse::<Endpoint>().map_err(|error| anyhow!(error))?.with_token(token.clone());
-        let (is_loopback, allowed_hosts) = (plan.listen.ip().is_loopback(), plan.allowed_hosts.clone());
+        let (reach, address) = (plan.reach.clone(), reachable(listener.local_addr()?));
+        let url = reach.url(address)?;
 
         let runtime = http::runtime()?;
-        let run = Arc::new(runtime.block_on(Run::open(plan, &address))?);
+        let run = Arc::new(runtime.block_on(Run::open(plan, &address.to_string()))?);
         runtime.block_on(run.export_champion())?;
-        let access = Access { run: run.id.clone(), token, is_loopback, allowed_hosts };
-        let serving = Serving::start(&runtime, listener, http::router(run.clone(), access))?;
-        Ok(Self { upkeep: runtime.spawn(upkeep::keep(run.clone())), run, url, serving, runtime, _lock })
+        let serving =
+            Serving::start(&runtime, listener, http::router(run.clone(), reach.access(&run.id, &url)))?;
+        let (upkeep, (close, closing)) = (runtime.spawn(upkeep::keep(run.clone())), oneshot::channel());
+        let monitor = (close, runtime.spawn(monitor::watch(run.clone(), closing)));
+        Ok(Self { run, url, serving, upkeep, monitor, runtime, _lock })
     }
 
     /// Where a process on this host reaches it, with the token.
@@ -91,25 +85,19 @@ impl Server {
 
     /// Finishes the requests under way, and closes the database.
     pub fn shut_down(self) -> Result<()> {
-        let Self { run, serving, upkeep, runtime, _lock, .. } = self;
+        let Self { run, serving, upkeep, monitor: (close, monitor), runtime, _lock, .. } = self;
         upkeep.abort();
         let ended = runtime.block_on(async {
             serving.close().await;
+            drop(close);
+            let _ = timeout(GRACE, monitor).await;
             let ended = if run.is_out_of_time() { run.store.end().await } else { Ok(()) };
-            let _ = tokio::time::timeout(GRACE, run.store.close()).await;
+            // What this misses, the next start writes.
+            let _ = timeout(GRACE, run.tensorboard.catch_up(&run.store)).await;
+            let _ = timeout(GRACE, run.store.close()).await;
             ended
         });
         runtime.shutdown_timeout(GRACE);
         Ok(ended?)
     }
-}
-
-/// "Every interface" is no address to connect to.
-fn reachable(mut address: SocketAddr) -> SocketAddr {
-    match address.ip() {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
-        _ => {}
-    }
-    address
 }

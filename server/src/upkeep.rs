@@ -1,4 +1,4 @@
-//! What the server does by itself: retention, watching the disk, and forgetting silent workers.
+//! What the server does by itself: retention, TensorBoard's file, and forgetting silent workers.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,33 +10,42 @@ use crate::{
 
 pub(crate) async fn keep(run: Arc<Run>) {
     // A crash may have come between pruning a row and removing its file.
-    let (mut was_low, mut has_litter, mut was_failing) = (false, true, false);
+    let mut has_litter = true;
+    let [mut pruning, mut exporting, mut stopping] =
+        ["prune", "write TensorBoard's file", "stop"].map(Chore::new);
     loop {
         run.roster.forget_the_silent();
-        if let Some(disk) = run.disk().filter(|disk| disk.is_low != was_low) {
-            was_low = disk.is_low;
-            let free = disk.free_bytes / 1_000_000;
-            if disk.is_low {
-                tracing::warn!(
-                    "self-play is paused: the disk has {free} MB free, and retention.min_free_mb is {}; \
-                     make room, or set retention.games",
-                    run.config.retention.min_free_mb
-                );
-            } else {
-                tracing::info!("self-play goes on: the disk has {free} MB free");
-            }
+        pruning.note(prune(&run, &mut has_litter).await);
+        stopping.note(run.hasten_stop().await);
+        if run.expect_room().is_ok() {
+            exporting.note(run.tensorboard.catch_up(&run.store).await);
         }
-        let pruned = prune(&run, &mut has_litter).await;
-        if let (Err(error), false) = (&pruned, was_failing) {
-            tracing::warn!("cannot prune: {error}");
-        }
-        was_failing = pruned.is_err();
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
 
+/// Work that is tried again and again. A spell of failures is logged once.
+pub(crate) struct Chore {
+    name: &'static str,
+    is_failing: bool,
+}
+
+impl Chore {
+    pub fn new(name: &'static str) -> Self {
+        Self { name, is_failing: false }
+    }
+
+    pub fn note(&mut self, result: Result<()>) {
+        if let (Err(error), false) = (&result, self.is_failing) {
+            tracing::warn!("cannot {}: {error}", self.name);
+        }
+        self.is_failing = result.is_err();
+    }
+}
+
 async fn prune(run: &Run, has_litter: &mut bool) -> Result<()> {
-    let retention = &run.config.retention;
+    let config = &run.in_force().config;
+    let retention = &config.retention;
     if retention.generations > 0 {
         *has_litter |= run.store.prune_models(retention.generations).await?;
         if *has_litter {
@@ -48,7 +57,7 @@ async fn prune(run: &Run, has_litter: &mut bool) -> Result<()> {
     if retention.games > 0 {
         let summary = run.store.summary().await?;
         let last_game = summary.games.saturating_sub(retention.games);
-        let last_position = summary.positions - run.config.replay.window(summary.positions);
+        let last_position = summary.positions - config.replay.window(summary.positions);
         // A long backlog is spread over many rounds, so that the other duties still get done.
         for _ in 0..20 {
             if !run.store.prune_games(last_game, last_position).await? {

@@ -1,11 +1,12 @@
 //! spar as its users run it: real processes, on scratch directories and loopback.
 
+mod alarms;
 mod backup;
 mod bad_input;
 mod check;
 mod cluster;
 mod contest;
-mod dashboard;
+mod control;
 mod docs;
 mod faults;
 mod game_files;

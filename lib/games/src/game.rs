@@ -5,7 +5,7 @@ use std::{fmt::Debug, hash::Hash};
 use serde::{Deserialize, Serialize};
 use spar_encoding::{Batch, Geometry, bits};
 
-use crate::{Solver, Symmetry};
+use crate::{Footprint, Look, Solver, Symmetry};
 
 /// One of the two sides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,6 +70,8 @@ pub trait Game: Clone + Eq + Hash + Debug + Send + Sync + 'static {
     const MAX_MOVES: usize;
     /// The symmetries of the rules, the identity first.
     const SYMMETRIES: &'static [Symmetry] = &[Symmetry::IDENTITY];
+    /// How the dashboard draws it.
+    const LOOK: Look = Look::STONES;
 
     /// The starting position.
     fn start() -> Self;
@@ -110,6 +112,13 @@ pub trait Game: Clone + Eq + Hash + Debug + Send + Sync + 'static {
     /// What people call a legal action here: lower case, with no spaces.
     fn action_name(&self, action: Action) -> String {
         square_name(action.index(), Self::GEOMETRY)
+    }
+
+    /// Where a legal action lies on the board. Override it if a move takes a piece from one square to another.
+    fn footprint(&self, action: Action) -> Footprint {
+        let squares = Self::GEOMETRY.squares();
+        let is_on_board = action.index() / squares < Self::GEOMETRY.action_planes;
+        Footprint { from: None, to: is_on_board.then_some(action.index() % squares) }
     }
 
     /// The pieces of the player to move, minus the opponent's.

@@ -5,6 +5,7 @@
 
 pub mod conformance;
 mod game;
+mod look;
 pub mod notation;
 mod position;
 mod record;
@@ -13,6 +14,7 @@ mod solve;
 mod symmetry;
 
 pub use game::{Action, Game, Outcome, Player, square_name};
+pub use look::{Footprint, Look};
 pub use position::{Position, Rules};
 pub use record::{GameRecord, IllegalGame, MoveRecord, SearchRecord};
 pub use rules::{ConnectFour, Reversi, Reversi6, Reversi8, TicTacToe};

@@ -4,7 +4,7 @@ use std::any::Any;
 
 use spar_encoding::{Batch, Geometry};
 
-use crate::{Action, Game, Outcome, Player, Solver, Symmetry};
+use crate::{Action, Footprint, Game, Look, Outcome, Player, Solver, Symmetry};
 
 /// What holds for every position of a game. The fields mirror the constants of [`Game`].
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +17,8 @@ pub struct Rules {
     pub max_moves: usize,
     /// See [`Game::SYMMETRIES`].
     pub symmetries: &'static [Symmetry],
+    /// See [`Game::LOOK`].
+    pub look: Look,
     start: fn() -> Position,
     solver: fn() -> Option<Box<dyn Solver>>,
     transform_action: fn(Action, Symmetry) -> Action,
@@ -30,6 +32,7 @@ impl Rules {
             geometry: G::GEOMETRY,
             max_moves: G::MAX_MOVES,
             symmetries: G::SYMMETRIES,
+            look: G::LOOK,
             start: || Position::new(G::start()),
             transform_action: G::transform_action,
             solver: G::solver,
@@ -63,6 +66,7 @@ trait Erased: Any + Send + Sync {
     fn append_to(&self, batch: &mut Batch);
     fn piece(&self, square: usize) -> Option<Player>;
     fn name_of(&self, action: Action) -> String;
+    fn footprint_of(&self, action: Action) -> Footprint;
 }
 
 impl<G: Game> Erased for G {
@@ -104,6 +108,10 @@ impl<G: Game> Erased for G {
 
     fn name_of(&self, action: Action) -> String {
         self.action_name(action)
+    }
+
+    fn footprint_of(&self, action: Action) -> Footprint {
+        self.footprint(action)
     }
 }
 
@@ -175,6 +183,11 @@ impl Position {
     /// See [`Game::action_name`].
     pub fn action_name(&self, action: Action) -> String {
         self.0.name_of(action)
+    }
+
+    /// See [`Game::footprint`].
+    pub fn footprint(&self, action: Action) -> Footprint {
+        self.0.footprint_of(action)
     }
 
     /// The legal action with this name, in either case.

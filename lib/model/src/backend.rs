@@ -1,6 +1,9 @@
 //! What every way of running a network has in common, and how a fast one earns trust.
 
-use std::iter;
+use std::{
+    iter,
+    sync::atomic::{AtomicU64, Ordering},
+};
 
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use spar_encoding::{Answer, Answers, Batch, Geometry, bits};
@@ -78,6 +81,13 @@ fn softmax(answer: Answer<'_>) -> impl Iterator<Item = f32> {
     weights.map(move |weight| weight / total)
 }
 
+static FALLBACKS: AtomicU64 = AtomicU64::new(0);
+
+/// How often, in this process, a fast backend has been replaced by an exact one.
+pub fn fallbacks() -> u64 {
+    FALLBACKS.load(Ordering::Relaxed)
+}
+
 /// A fast backend, with the exact one in reserve for a position that overflows it.
 struct Guarded {
     fast: Option<Box<dyn Backend>>,
@@ -92,6 +102,7 @@ impl Backend for Guarded {
                 return Ok(());
             }
             tracing::error!("{} overflowed, so {} replaces it", fast.name(), self.exact.name());
+            FALLBACKS.fetch_add(1, Ordering::Relaxed);
             self.fast = None;
         }
         self.exact.evaluate(batch, answers)
@@ -117,6 +128,7 @@ pub fn checked(
         }
         found => {
             tracing::error!("{} disagrees with {}, which replaces it: {found:?}", fast.name(), exact.name());
+            FALLBACKS.fetch_add(1, Ordering::Relaxed);
             exact
         }
     }

@@ -16,7 +16,7 @@ mod onnx;
 mod shape;
 mod winograd;
 
-pub use backend::{Agreement, Backend, BackendError, NullBackend, checked};
+pub use backend::{Agreement, Backend, BackendError, NullBackend, checked, fallbacks};
 pub use checkpoint::{Checkpoint, Progress};
 pub use cpu::CpuBackend;
 pub use file::{FORMAT_VERSION, FileHash, ModelError};

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use spar_search::{GameKind, Registry};
 
 use crate::{
-    Client, ClientError, Config, Endpoint, Stop,
+    Client, ClientError, Config, Cores, Endpoint, Stop,
     api::{Directive, Epoch, Hello, Job, RunState, Tenure, Welcome, Work, WorkerId},
     health,
     spread::Spread,
@@ -34,6 +34,8 @@ pub struct Session {
     config_revision: u32,
     directive: Mutex<Directive>,
     work: Mutex<Work>,
+    /// The process's count when it joined.
+    earlier_fallbacks: u64,
 }
 
 impl Session {
@@ -69,7 +71,8 @@ impl Session {
                 halt,
                 config_revision: directive.config_revision,
                 directive: Mutex::new(directive),
-                work: Mutex::default(),
+                work: Mutex::new(Work { cores: Cores::new(None).total() as u32, ..Work::default() }),
+                earlier_fallbacks: spar_model::fallbacks(),
             };
             match session.run(&mut work) {
                 // A worker that was cut off for long may come back asking for a model that has been pruned.
@@ -94,6 +97,10 @@ impl Session {
             drop(halt);
             (worked, heart.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
         });
+        // The last counts may say why it failed.
+        if worked.is_err() && beat.is_ok() {
+            let _ = self.refresh();
+        }
         // Leaving frees this worker's leases at once. If the server misses it, they expire.
         let _ = self.client.delete(&format!("workers/{}", self.worker));
         Self::first_cause([beat.map_err(Into::into), worked])
@@ -142,7 +149,7 @@ impl Session {
 
     /// The work done since joining.
     pub fn work(&self) -> Work {
-        *self.work.lock()
+        Work { fallbacks: spar_model::fallbacks() - self.earlier_fallbacks, ..*self.work.lock() }
     }
 
     /// Does a job again and again until the session halts, claiming it afresh whenever its lease is lost.

@@ -68,7 +68,12 @@ impl Registry {
 
     /// A registry of just the game of this name.
     pub fn only(&self, name: &str) -> Result<Self, UnknownGame> {
-        Ok(Self(vec![self.get(name)?]))
+        self.get(name).map(Self::of)
+    }
+
+    /// A registry of just this game.
+    pub fn of(game: GameKind) -> Self {
+        Self(vec![game])
     }
 
     /// Every game.

@@ -32,6 +32,9 @@ pub async fn claim_training(
     responses((status = 200, body = Option<GateJob>)),
 )]
 pub async fn claim_gate(State(run): Shared, Path(worker): Path<WorkerId>) -> Result<Json<Option<GateJob>>> {
+    if run.orders.lock().paused {
+        return Ok(Json(None));
+    }
     run.store.claim_gate(worker, run.lease_term()).await.map(Json)
 }
 
@@ -49,7 +52,11 @@ pub async fn renew(State(run): Shared, Path(job): Path<Job>, Json(tenure): Json<
 /// Says that training has reached the run's limit.
 #[utoipa::path(post, path = "/finish", request_body = Tenure, responses((status = 200)))]
 pub async fn end_training(State(run): Shared, Json(tenure): Json<Tenure>) -> Result<Json<()>> {
-    run.store.end_training(tenure.epoch).await.map(Json)
+    let _commanding = run.commanding.lock().await;
+    run.store.end_training(Some(tenure.epoch)).await?;
+    // `--time` runs out during a pause too, and the last weights must then be gated.
+    run.change_orders(|orders| orders.paused = false);
+    Ok(Json(()))
 }
 
 /// Ends a match, and promotes its winner.
@@ -69,10 +76,7 @@ pub async fn finish_match(
         return Err(Refusal::bad_request("the verdict promotes a candidate that the pairs do not favour"));
     }
     run.store.finish_match(id, report).await?;
-    // The promotion stands either way, and the next start writes the file again.
-    if let Err(error) = run.export_champion().await {
-        tracing::error!("{error}");
-    }
+    run.try_to_export_champion().await;
     Ok(Json(()))
 }
 

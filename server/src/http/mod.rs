@@ -3,12 +3,15 @@
 mod access;
 mod bodies;
 mod connections;
+mod control;
 mod games;
 mod guard;
 mod jobs;
 mod models;
 mod openapi;
-mod pages;
+mod play;
+mod reading;
+mod site;
 mod workers;
 
 use std::sync::Arc;
@@ -29,12 +32,25 @@ type Shared = State<Arc<Run>>;
 
 pub(crate) fn router(run: Arc<Run>, access: Access) -> Router {
     // A route is served only through its declaration, so the OpenAPI document cannot miss one.
-    let api = OpenApiRouter::new()
-        .routes(routes!(pages::status))
-        .routes(routes!(pages::config))
-        .routes(routes!(pages::ladder))
-        .routes(routes!(pages::matches))
-        .routes(routes!(pages::generations))
+    let for_people = OpenApiRouter::new()
+        .routes(routes!(reading::status))
+        .routes(routes!(reading::config))
+        .routes(routes!(reading::settings))
+        .routes(routes!(reading::ladder))
+        .routes(routes!(reading::matches))
+        .routes(routes!(reading::generations))
+        .routes(routes!(reading::history))
+        .routes(routes!(reading::history_csv))
+        .routes(routes!(reading::events))
+        .routes(routes!(reading::game_list))
+        .routes(routes!(models::model_file))
+        .routes(routes!(play::board))
+        .routes(routes!(play::stored_game))
+        .routes(routes!(play::line, play::read_line))
+        .routes(routes!(play::think))
+        .routes(routes!(play::exhibition))
+        .routes(routes!(control::control));
+    let for_workers = OpenApiRouter::new()
         .routes(routes!(workers::join))
         .routes(routes!(workers::leave))
         .routes(routes!(workers::heartbeat))
@@ -49,16 +65,16 @@ pub(crate) fn router(run: Arc<Run>, access: Access) -> Router {
         .routes(routes!(jobs::end_training))
         .routes(routes!(jobs::finish_match))
         .routes(routes!(models::publish))
-        .routes(routes!(models::model_file))
         .routes(routes!(models::evaluate))
         .routes(routes!(models::checkpoint_file));
+    let api = if run.is_view { for_people } else { for_people.merge(for_workers) };
     let (api, declared) = OpenApiRouter::with_openapi(openapi::base()).nest("/api/v1", api).split_for_parts();
     let document = ([(CONTENT_TYPE, "application/json")], Bytes::from(openapi::finish(&declared)));
 
     // A model, a checkpoint with up to six copies of the weights, and their headers.
     let (publication, positions) =
         (7 * 4 * run.shape().weight_count() + (1 << 20), run.inference.max_frame());
-    let routes = pages::site().merge(api).route("/api/v1/openapi.json", get(document)).with_state(run);
+    let routes = site::routes().merge(api).route("/api/v1/openapi.json", get(document)).with_state(run);
     guarded(routes, access, move |route| match route {
         "/api/v1/workers/{worker}/games" | "/api/v1/imports" => MAX_UPLOAD_BYTES,
         "/api/v1/generations" => publication,

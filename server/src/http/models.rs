@@ -85,7 +85,7 @@ struct Upload {
 fn unpack(run: &Run, body: &Bytes) -> Result<Upload> {
     let Publication { header, model, checkpoint } =
         Publication::decode(body).map_err(Refusal::bad_request)?;
-    let fits = |model: &Model| model.expect_within(&run.config.game, run.shape());
+    let fits = |model: &Model| model.expect_within(run.game.rules.name, run.shape());
     let unusable = |what: &'static str| {
         move |why: ModelError| Refusal::bad_request(format!("cannot use the {what}: {why}"))
     };
@@ -96,7 +96,6 @@ fn unpack(run: &Run, body: &Bytes) -> Result<Upload> {
         model: FileHash::of(model),
         checkpoint: Some(FileHash::of(checkpoint)),
         epoch: header.epoch,
-        config_revision: run.config_revision,
         progress: saved.progress(),
         report: header.report,
     };

@@ -30,13 +30,14 @@ pub async fn join(State(run): Shared, Json(hello): Json<Value>) -> Result<Json<W
     }
     let hello: Hello = serde_json::from_value(hello).map_err(Refusal::bad_request)?;
     check(&run, &hello)?;
-    let worker = run.store.add_worker(&hello).await?;
-    run.roster.add(worker, hello);
+    let in_force = run.in_force();
+    let worker = run.store.add_worker(&hello, in_force.revision).await?;
+    run.roster.add(worker, hello, Some(Work::default()));
     Ok(Json(Welcome {
         worker,
         run: run.id.clone(),
-        config: run.config.clone(),
-        directive: run.directive().await?,
+        config: in_force.config.clone(),
+        directive: run.directive(&in_force).await?,
     }))
 }
 
@@ -79,9 +80,9 @@ pub async fn heartbeat(
 ) -> Result<Json<Directive>> {
     if !run.roster.beat(id, work) {
         // It joined before this server started, or was silent for a while.
-        run.roster.add(id, run.store.worker(id).await?);
+        run.roster.add(id, run.store.worker(id).await?, None);
     }
-    run.directive().await.map(Json)
+    run.directive(&run.in_force()).await.map(Json)
 }
 
 /// Leaves the run, and frees the worker's leases.

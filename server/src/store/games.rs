@@ -3,13 +3,13 @@
 use spar_games::{GameRecord, Player, Rules};
 use spar_model::FileHash;
 use spar_protocol::{
-    api::{Generation, Stored, WorkerId},
+    api::{GameInfo, Generation, Stored, WorkerId},
     frames::{self, ImportedGame, PlayedGame, StoredGame},
 };
 use sqlx::SqliteConnection;
 
 use super::{Store, damaged, now_ms, signed};
-use crate::error::{Refusal, Result};
+use crate::error::{Refusal, Result, blocking};
 
 /// The version of the `record` column: a `GameRecord` in the postcard format.
 const RECORD_FORMAT: u32 = 1;
@@ -149,5 +149,41 @@ impl Store {
             })
         };
         rows.into_iter().map(decode).collect()
+    }
+
+    /// The games below an index, newest first.
+    pub async fn game_list(&self, before: Option<u64>, limit: u32) -> Result<Vec<GameInfo>> {
+        let select = "SELECT id, worker, generation, moves, result, created_ms FROM games WHERE id < ? ORDER BY id DESC LIMIT ?";
+        let select = sqlx::query_as(select).bind(signed(before.unwrap_or(u64::MAX))).bind(limit);
+        let info = |(index, worker, generation, moves, result, created_ms): (
+            _,
+            Option<u32>,
+            Option<u32>,
+            _,
+            _,
+            _,
+        )| {
+            let (worker, generation) = (worker.map(WorkerId), generation.map(Generation));
+            GameInfo { index, worker, generation, moves, result, created_ms }
+        };
+        Ok(select.fetch_all(&self.readers).await?.into_iter().map(info).collect())
+    }
+
+    pub async fn game(&self, index: u64) -> Result<GameRecord> {
+        let select = sqlx::query_as("SELECT format, record FROM games WHERE id = ?").bind(signed(index));
+        let row: Option<(u32, Vec<u8>)> = select.fetch_optional(&self.readers).await?;
+        let (format, record) = row.ok_or_else(|| Refusal::not_found(format_args!("stored game {index}")))?;
+        decode_record(format, &record)
+    }
+
+    /// Self-play's among the latest so many games, each with its result for the first player.
+    pub async fn latest_played(&self, count: u32) -> Result<Vec<(GameRecord, i8)>> {
+        let select = "SELECT format, record, result FROM games NOT INDEXED
+                      WHERE id > (SELECT games FROM run) - ? AND worker IS NOT NULL";
+        let rows: Vec<(u32, Vec<u8>, i8)> =
+            sqlx::query_as(select).bind(count).fetch_all(&self.readers).await?;
+        let decode =
+            |(format, record, result): (u32, Vec<u8>, i8)| Ok((decode_record(format, &record)?, result));
+        blocking(move || rows.into_iter().map(decode).collect()).await
     }
 }

@@ -20,30 +20,31 @@ pub(crate) struct NewGeneration {
     pub model: FileHash,
     pub checkpoint: Option<FileHash>,
     pub epoch: Epoch,
-    pub config_revision: u32,
     pub progress: Progress,
     pub report: TrainingReport,
 }
 
 impl NewGeneration {
-    pub(super) fn untrained(model: FileHash, config_revision: u32) -> Self {
+    pub(super) fn untrained(model: FileHash) -> Self {
         let (progress, report) = Default::default();
-        Self { model, checkpoint: None, epoch: Epoch(0), config_revision, progress, report }
+        Self { model, checkpoint: None, epoch: Epoch(0), progress, report }
     }
 }
 
-type Row = (u32, String, u64, u64, u64, u64, String, bool);
+type Row = (u32, String, u64, u64, u64, f64, u64, String, bool);
 
 macro_rules! select_info {
     ($rest:literal) => {
         sqlx::query_as::<_, Row>(concat!(
-            "SELECT number, model, step, samples, games, created_ms, report, pruned_ms IS NOT NULL FROM generations ",
+            "SELECT number, model, step, samples, games, seconds, created_ms, report, pruned_ms IS NOT NULL FROM generations ",
             $rest
         ))
     };
 }
 
-fn info((number, model, step, samples, games, created_ms, report, pruned): Row) -> Result<GenerationInfo> {
+fn info(
+    (number, model, step, samples, games, seconds, created_ms, report, pruned): Row,
+) -> Result<GenerationInfo> {
     let (model, report) = (parse_hash(&model)?, from_json(&report)?);
     Ok(GenerationInfo {
         generation: Generation(number),
@@ -51,6 +52,7 @@ fn info((number, model, step, samples, games, created_ms, report, pruned): Row) 
         step,
         samples,
         games,
+        seconds,
         created_ms,
         report,
         pruned,
@@ -61,39 +63,67 @@ pub(super) async fn newest(db: &mut SqliteConnection) -> Result<GenerationInfo> 
     info(select_info!("ORDER BY number DESC LIMIT 1").fetch_one(db).await?)
 }
 
+/// The generations below one, newest first.
+pub(super) async fn before(
+    db: &mut SqliteConnection,
+    before: Option<u32>,
+    limit: u32,
+    only_gated: bool,
+) -> Result<Vec<GenerationInfo>> {
+    let select = select_info!(
+        "WHERE number < ? AND (NOT ? OR EXISTS (SELECT * FROM promotions WHERE generation = number)
+                               OR EXISTS (SELECT * FROM matches WHERE candidate = number AND verdict IS NOT NULL))
+         ORDER BY number DESC LIMIT ?"
+    );
+    let select = select.bind(before.unwrap_or(u32::MAX)).bind(only_gated).bind(limit);
+    select.fetch_all(db).await?.into_iter().map(info).collect()
+}
+
 async fn checkpoint_of(db: &mut SqliteConnection, generation: Generation) -> Result<Option<FileHash>> {
     let select =
         sqlx::query_scalar::<_, Option<String>>("SELECT checkpoint FROM generations WHERE number = ?");
     select.bind(generation.0).fetch_optional(db).await?.flatten().as_deref().map(parse_hash).transpose()
 }
 
-pub(super) async fn insert(db: &mut SqliteConnection, number: Generation, new: &NewGeneration) -> Result<()> {
+/// `revision` is that of the config under which it was trained.
+pub(super) async fn insert(
+    db: &mut SqliteConnection,
+    number: Generation,
+    new: &NewGeneration,
+    revision: u32,
+    seconds: f64,
+) -> Result<()> {
     sqlx::query(
-        "INSERT INTO generations (number, model, checkpoint, epoch, config, step, samples, games, positions, report, created_ms)
-         SELECT ?, ?, ?, ?, ?, ?, ?, games, positions, ?, ? FROM run",
+        "INSERT INTO generations (number, model, checkpoint, epoch, config, step, samples, games, positions, report, created_ms, seconds)
+         SELECT ?, ?, ?, ?, ?, ?, ?, games, positions, ?, ?, ? FROM run",
     )
     .bind(number.0)
     .bind(new.model.to_string())
     .bind(new.checkpoint.map(String::from))
     .bind(new.epoch.0)
-    .bind(new.config_revision)
+    .bind(revision)
     .bind(signed(new.progress.step))
     .bind(signed(new.progress.samples))
     .bind(to_json(&new.report))
     .bind(now_ms())
+    .bind(seconds)
     .execute(db)
     .await?;
     Ok(())
 }
 
-/// Fails unless `new` may follow `parent`. Returns false if it already does, because the request is a repeat.
-async fn admit(db: &mut SqliteConnection, parent: Generation, new: &NewGeneration) -> Result<bool> {
-    leases::check(db, Job::Training, new.epoch).await?;
+/// Fails unless `new` may follow `parent`. Returns the revision of the config that it was trained under, or None if
+/// it already follows, because the request is a repeat.
+async fn admit(db: &mut SqliteConnection, parent: Generation, new: &NewGeneration) -> Result<Option<u32>> {
+    // An optimizer saves its steps before it takes up a new config, so they are judged by the one that it has.
+    let holder = leases::check(db, Job::Training, new.epoch).await?;
+    let select = sqlx::query_scalar("SELECT config FROM workers WHERE id = ?");
+    let revision: u32 = select.bind(holder.0).fetch_one(&mut *db).await?;
     let Summary { newest, positions, .. } = Summary::read(db).await?;
     if newest.generation.0.checked_sub(1) == Some(parent.0)
         && checkpoint_of(db, newest.generation).await? == new.checkpoint
     {
-        return Ok(false);
+        return Ok(None);
     }
     if newest.generation != parent {
         return Err(Refusal::stale(format!(
@@ -106,12 +136,11 @@ async fn admit(db: &mut SqliteConnection, parent: Generation, new: &NewGeneratio
             "the checkpoint has not got further than generation {parent}"
         )));
     }
-    let (samples, allowed) =
-        (new.progress.samples, runs::allowance(db, new.config_revision).await?.at(positions));
+    let (samples, allowed) = (new.progress.samples, runs::allowance(db, revision).await?.at(positions));
     if samples > allowed {
         return Err(Refusal::stale(format!("{samples} samples exceed the reuse limit of {allowed}")));
     }
-    Ok(true)
+    Ok(Some(revision))
 }
 
 impl Store {
@@ -140,10 +169,10 @@ impl Store {
     /// Appends a generation to the chain, and lets go of old checkpoints.
     pub async fn publish(&self, parent: Generation, new: &NewGeneration) -> Result<ModelRef> {
         let mut db = self.write().await?;
-        let is_new = admit(&mut db, parent, new).await?;
+        let admitted = admit(&mut db, parent, new).await?;
         let generation = Generation(parent.0 + 1);
-        if is_new {
-            insert(&mut db, generation, new).await?;
+        if let Some(revision) = admitted {
+            insert(&mut db, generation, new, revision, self.clock.seconds()).await?;
             sqlx::query(
                 "UPDATE generations SET checkpoint = NULL WHERE checkpoint IS NOT NULL AND number + ? <= ?",
             )
@@ -170,13 +199,5 @@ impl Store {
             .await?
             .map(info)
             .transpose()
-    }
-
-    /// At most `limit` generations, evenly spaced and ending with the newest.
-    pub async fn generations(&self, limit: u32) -> Result<Vec<GenerationInfo>> {
-        let select = select_info!(
-            ", (SELECT max(number) AS last FROM generations) WHERE (last - number) % (last / ? + 1) = 0 ORDER BY number"
-        );
-        select.bind(limit.max(1)).fetch_all(&self.readers).await?.into_iter().map(info).collect()
     }
 }

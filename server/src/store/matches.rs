@@ -5,13 +5,32 @@ use std::time::Duration;
 use spar_protocol::api::{
     Epoch, GateJob, Generation, Job, MatchId, MatchInfo, MatchReport, MatchResult, RunState, WorkerId,
 };
+use sqlx::SqliteConnection;
 
 use super::{Store, Summary, from_json, leases, now_ms, to_json};
 use crate::error::{Refusal, Result};
 
+type Row = (u32, u32, u32, String);
+
+fn info((id, candidate, champion, result): Row) -> Result<MatchInfo> {
+    let (candidate, champion) = (Generation(candidate), Generation(champion));
+    let result: MatchResult = from_json(&result)?;
+    Ok(MatchInfo { id: MatchId(id), candidate, champion, result, score: result.pairs.score() })
+}
+
+/// The finished matches of the generations from one to another, by candidate.
+pub(super) async fn of_candidates(
+    db: &mut SqliteConnection,
+    [first, last]: [Generation; 2],
+) -> Result<Vec<MatchInfo>> {
+    let select = "SELECT id, candidate, champion, result FROM matches
+                  WHERE candidate BETWEEN ? AND ? AND result IS NOT NULL ORDER BY candidate";
+    sqlx::query_as(select).bind(first.0).bind(last.0).fetch_all(db).await?.into_iter().map(info).collect()
+}
+
 impl Store {
     /// Opens a match for the newest generation, unless it has had one or another worker has the lease.
-    /// A repeat gets the same match, for as long as its candidate is still the newest.
+    /// A repeat gets the same match, for as long as its candidate is still the newest and the champion the same.
     pub async fn claim_gate(&self, worker: WorkerId, term: Duration) -> Result<Option<GateJob>> {
         let mut db = self.write().await?;
         let summary = Summary::read(&mut db).await?;
@@ -20,11 +39,13 @@ impl Store {
             return Ok(None);
         };
         let under_way: Option<(u32, u32)> = sqlx::query_as(
-            "SELECT id, epoch FROM matches JOIN leases USING (epoch) WHERE job = ? AND holder = ? AND candidate = ?",
+            "SELECT id, epoch FROM matches JOIN leases USING (epoch)
+             WHERE job = ? AND holder = ? AND candidate = ? AND champion = ?",
         )
         .bind(Job::Gate.as_str())
         .bind(worker.0)
         .bind(candidate.generation.0)
+        .bind(champion.generation.0)
         .fetch_optional(&mut *db)
         .await?;
         let (id, epoch) = match under_way {
@@ -90,12 +111,6 @@ impl Store {
     /// The latest finished matches, newest first.
     pub async fn matches(&self, limit: u32) -> Result<Vec<MatchInfo>> {
         let select = "SELECT id, candidate, champion, result FROM matches WHERE result IS NOT NULL ORDER BY id DESC LIMIT ?";
-        let rows: Vec<(u32, u32, u32, String)> =
-            sqlx::query_as(select).bind(limit).fetch_all(&self.readers).await?;
-        let info = |(id, candidate, champion, result): (u32, u32, u32, String)| {
-            let (candidate, champion) = (Generation(candidate), Generation(champion));
-            Ok(MatchInfo { id: MatchId(id), candidate, champion, result: from_json(&result)? })
-        };
-        rows.into_iter().map(info).collect()
+        sqlx::query_as(select).bind(limit).fetch_all(&self.readers).await?.into_iter().map(info).collect()
     }
 }

@@ -1,9 +1,14 @@
 //! The run's SQLite database. Each public method is one transaction, and returns only once that is on disk.
 
+mod clock;
+mod events;
 mod games;
 mod generations;
 mod leases;
+mod lineage;
 mod matches;
+mod points;
+mod promotions;
 mod pruning;
 mod rounds;
 mod runs;
@@ -16,10 +21,12 @@ use std::{
 };
 
 use anyhow::{Context, bail};
+use clock::Clock;
 pub(crate) use games::{CheckedGame, decode_record};
 pub(crate) use generations::NewGeneration;
 use leases::Expiries;
-pub(crate) use runs::{Summary, allowance};
+pub(crate) use points::{Figures, Point, Track};
+pub(crate) use runs::{Summary, allowance, describe_changes};
 use serde::{Serialize, de::DeserializeOwned};
 use spar_model::FileHash;
 use sqlx::{
@@ -40,6 +47,7 @@ pub(crate) struct Store {
     /// One connection, so that writes queue here and not on SQLite's lock.
     writer: SqlitePool,
     readers: SqlitePool,
+    pub clock: Clock,
     expiries: Expiries,
     uploads: uploads::Uploads,
 }
@@ -95,8 +103,12 @@ impl Store {
         if MIGRATOR.iter().all(|migration| migration.version < version) {
             bail!("it has format version {version}, which is newer than this spar; upgrade spar");
         }
-        let created = count("SELECT count(*) FROM run").await? > 0;
-        Ok(created.then(|| Self::on(readers.clone(), readers.clone())))
+        if count("SELECT count(*) FROM run").await? == 0 {
+            return Ok(None);
+        }
+        let store = Self::on(readers.clone(), readers.clone());
+        store.clock.restore(&mut *readers.acquire().await?).await?;
+        Ok(Some(store))
     }
 
     fn on(writer: SqlitePool, readers: SqlitePool) -> Self {
@@ -104,6 +116,7 @@ impl Store {
             uploads: uploads::Uploads::start(writer.clone()),
             writer,
             readers,
+            clock: Clock::default(),
             expiries: Expiries::default(),
         }
     }
@@ -135,7 +148,7 @@ impl Store {
     }
 }
 
-fn now_ms() -> i64 {
+pub(crate) fn now_ms() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
 }
 

@@ -1,9 +1,9 @@
 //! The ladder's rounds, and the ratings that are fitted to them.
 
-use spar_protocol::api::{Ladder, LadderRound, ModelRef, WorkerId};
+use spar_protocol::api::{Generation, Ladder, LadderRound, ModelRef, WorkerId};
 use sqlx::SqliteConnection;
 
-use super::{Store, Summary, from_json, now_ms, parse_hash, to_json, workers};
+use super::{Store, from_json, now_ms, parse_hash, to_json, workers};
 use crate::{
     error::{Refusal, Result, blocking},
     league::{self, Round},
@@ -19,6 +19,9 @@ pub(super) async fn refit(db: &mut SqliteConnection) -> Result<()> {
     let select = "SELECT model, step, json FROM rounds JOIN generations ON number = generation WHERE simulations = ? ORDER BY number";
     let rows: Vec<(String, u64, String)> =
         sqlx::query_as(select).bind(simulations).fetch_all(&mut *db).await?;
+    let select = "SELECT generation FROM promotions WHERE generation IN (SELECT generation FROM rounds WHERE simulations = ?)
+                  ORDER BY id DESC LIMIT 1";
+    let latest = sqlx::query_scalar(select).bind(simulations).fetch_optional(&mut *db).await?.map(Generation);
     let (strength, ladder) = blocking(move || {
         let round = |(hash, step, json): &(String, u64, String)| {
             let played: LadderRound = from_json(json)?;
@@ -28,7 +31,7 @@ pub(super) async fn refit(db: &mut SqliteConnection) -> Result<()> {
                 played,
             })
         };
-        Ok(league::fit(&rows.iter().map(round).collect::<Result<Vec<_>>>()?, simulations))
+        Ok(league::fit(&rows.iter().map(round).collect::<Result<Vec<_>>>()?, latest, simulations))
     })
     .await?;
     sqlx::query("REPLACE INTO ratings VALUES (1, ?, ?)")
@@ -44,7 +47,9 @@ impl Store {
     pub async fn add_round(&self, worker: WorkerId, round: &LadderRound) -> Result<()> {
         let mut db = self.write().await?;
         workers::find(&mut db, worker).await?;
-        if round.generation > Summary::read(&mut db).await?.champion.generation {
+        let select =
+            sqlx::query_scalar::<_, bool>("SELECT EXISTS (SELECT * FROM promotions WHERE generation = ?)");
+        if !select.bind(round.generation.0).fetch_one(&mut *db).await? {
             return Err(Refusal::bad_request(format!(
                 "generation {} has not been champion",
                 round.generation

@@ -4,8 +4,8 @@ use spar_model::FileHash;
 use spar_protocol::{
     Config,
     api::{
-        Allowance, Epoch, Generation, GenerationInfo, Job, ModelRef, Rates, RunState, Status, Strength,
-        Verdict,
+        Allowance, Epoch, EventKind, Generation, GenerationInfo, Job, ModelRef, Rates, RunState, Status,
+        Strength, Verdict,
     },
 };
 use sqlx::SqliteConnection;
@@ -94,11 +94,13 @@ impl Summary {
     }
 
     /// The status, as far as the database knows it.
-    pub fn status(self, game: &str) -> Status {
+    pub fn status(self, name: &str, game: &str, seconds: f64) -> Status {
         Status {
             run: self.id,
+            name: name.to_owned(),
             game: game.to_owned(),
             state: self.state,
+            seconds: seconds.max(self.newest.seconds),
             games: self.games,
             positions: self.positions,
             step: self.newest.step,
@@ -112,6 +114,9 @@ impl Summary {
             rates: Rates::default(),
             time: None,
             disk: None,
+            alarms: Vec::new(),
+            bottleneck: None,
+            devices: Vec::new(),
             workers: Vec::new(),
         }
     }
@@ -131,6 +136,12 @@ pub(crate) async fn allowance(db: &mut SqliteConnection, revision: u32) -> Resul
     Ok(Allowance { positions, samples, reuse })
 }
 
+pub(crate) fn describe_changes(old: &Config, new: &Config) -> String {
+    let changes =
+        old.differences(new).into_iter().map(|(key, old, new)| format!("{key} from {old} to {new}"));
+    format!("Changed {}.", changes.collect::<Vec<_>>().join(", "))
+}
+
 async fn add_config(db: &mut SqliteConnection, config: &Config, previous: Option<u32>) -> Result<u32> {
     let (mut positions, mut allowed) = (0, 0);
     if let Some(previous) = previous {
@@ -148,33 +159,58 @@ async fn add_config(db: &mut SqliteConnection, config: &Config, previous: Option
 }
 
 impl Store {
+    /// Puts `config` in force and records how it differs, unless it is in force already. Returns its revision.
+    async fn adopt(&self, db: &mut SqliteConnection, config: &Config) -> Result<u32> {
+        let Some((revision, latest)) = latest_config(db).await? else {
+            return add_config(db, config, None).await;
+        };
+        if latest == *config {
+            return Ok(revision);
+        }
+        self.insert_event(db, EventKind::Settings, &describe_changes(&latest, config)).await?;
+        add_config(db, config, Some(revision)).await
+    }
+
+    /// The same, while the run is being served.
+    pub async fn change_config(&self, config: &Config) -> Result<(u32, Allowance)> {
+        let mut db = self.write().await?;
+        let revision = self.adopt(&mut db, config).await?;
+        let allowance = allowance(&mut db, revision).await?;
+        db.commit().await?;
+        Ok((revision, allowance))
+    }
+
     /// Marks the run as running under `config`, and returns that config's revision. A new run is created
     /// with `untrained` as generation 0 and as champion.
     pub async fn start(&self, config: &Config, address: &str, untrained: Option<FileHash>) -> Result<u32> {
         let mut db = self.write().await?;
-        let revision = match latest_config(&mut db).await? {
-            Some((revision, latest)) if latest == *config => revision,
-            latest => add_config(&mut db, config, latest.map(|(revision, _)| revision)).await?,
-        };
+        self.clock.restore(&mut db).await?;
+        let revision = self.adopt(&mut db, config).await?;
         if let Some(model) = untrained {
             sqlx::query("INSERT INTO run VALUES (1, lower(hex(randomblob(8))), '', '', 0, 0, ?)")
                 .bind(now_ms())
                 .execute(&mut *db)
                 .await?;
-            generations::insert(&mut db, Generation(0), &NewGeneration::untrained(model, revision)).await?;
+            generations::insert(&mut db, Generation(0), &NewGeneration::untrained(model), revision, 0.0)
+                .await?;
             let crown = sqlx::query("INSERT INTO promotions (generation, created_ms) VALUES (0, ?)");
             crown.bind(now_ms()).execute(&mut *db).await?;
         }
         super::rounds::refit(&mut db).await?;
         sqlx::query("UPDATE run SET state = 'running', address = ?").bind(address).execute(&mut *db).await?;
+        let text = if untrained.is_some() { "Created." } else { "The server started again." };
+        self.insert_event(&mut db, EventKind::Start, text).await?;
         db.commit().await?;
+        self.clock.set_going(true);
         Ok(revision)
     }
 
-    /// The optimizer has published its last weights.
-    pub async fn end_training(&self, epoch: Epoch) -> Result<()> {
+    /// The optimizer of this epoch has published its last weights, or there is none to wait for.
+    pub async fn end_training(&self, epoch: Option<Epoch>) -> Result<()> {
         let mut db = self.write().await?;
-        super::leases::check(&mut db, Job::Training, epoch).await?;
+        if let Some(epoch) = epoch {
+            super::leases::check(&mut db, Job::Training, epoch).await?;
+        }
         sqlx::query("UPDATE run SET state = 'finishing' WHERE state = 'running'").execute(&mut *db).await?;
         Ok(db.commit().await?)
     }
@@ -185,7 +221,7 @@ impl Store {
         Ok(())
     }
 
-    /// The time is up, whatever was under way.
+    /// Ends the run, whatever was under way.
     pub async fn end(&self) -> Result<()> {
         sqlx::query("UPDATE run SET state = 'finished'").execute(&self.writer).await?;
         Ok(())

@@ -17,17 +17,19 @@ pub(super) async fn find(db: &mut SqliteConnection, id: WorkerId) -> Result<Hell
 }
 
 impl Store {
-    pub async fn add_worker(&self, hello: &Hello) -> Result<WorkerId> {
+    /// `revision` is that of the config which it is given.
+    pub async fn add_worker(&self, hello: &Hello, revision: u32) -> Result<WorkerId> {
         let mut db = self.write().await?;
         let id = sqlx::query_scalar(
             "INSERT INTO workers (role, host, device, ranks, address, config, joined_ms)
-             SELECT ?, ?, ?, ?, ?, max(revision), ? FROM configs RETURNING id",
+             VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
         )
         .bind(hello.role.as_str())
         .bind(&hello.host)
         .bind(&hello.device)
         .bind(hello.ranks)
         .bind(&hello.address)
+        .bind(revision)
         .bind(now_ms())
         .fetch_one(&mut *db)
         .await?;

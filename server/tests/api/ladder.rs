@@ -3,7 +3,7 @@ use spar_rating::Tally;
 
 use crate::{gate::report, rig::*};
 
-fn round(
+pub fn round(
     rig: &Rig,
     worker: WorkerId,
     generation: u32,
@@ -23,7 +23,7 @@ fn round(
 }
 
 /// With generation 1 as the champion.
-fn promoted(set: &[&str]) -> (Rig, WorkerId, Epoch) {
+pub fn promoted(set: &[&str]) -> (Rig, WorkerId, Epoch) {
     let rig = Rig::new(set);
     let (worker, epoch) = rig.trainer();
     rig.publish(epoch, 0, 1).unwrap();
@@ -69,9 +69,9 @@ fn a_goal_is_reached_by_a_rating_or_by_a_score() {
     ];
     for (goal, reached) in goals {
         let (rig, worker, _) = promoted(&[goal, "stop.score=0.5"]);
-        assert!(!rig.directive(worker).goal_reached);
+        assert!(!rig.directive(worker).end_training);
         round(&rig, worker, 1, &PLAYED).unwrap();
-        assert_eq!(rig.directive(worker).goal_reached, reached, "{goal}");
+        assert_eq!(rig.directive(worker).end_training, reached, "{goal}");
     }
 }
 

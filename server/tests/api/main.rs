@@ -1,12 +1,15 @@
 //! The server's promises, checked over HTTP against a real database.
 
 mod access;
+mod control;
 mod games;
 mod garbage;
 mod gate;
+mod history;
 mod inference;
 mod ladder;
 mod limits;
+mod play;
 mod retention;
 mod rig;
 mod training;

@@ -1,15 +1,6 @@
-use std::{thread, time::Duration};
-
 use spar_protocol::{ClientError, api::*, frames};
 
 use crate::{gate::report, rig::*};
-
-fn eventually(holds: impl Fn() -> bool) {
-    assert!((0..3000).any(|_| {
-        thread::sleep(Duration::from_millis(20));
-        holds()
-    }));
-}
 
 fn oldest_game(rig: &Rig) -> frames::StoredGame {
     frames::decode_games::<Vec<_>>(&rig.client.get_bytes("games").unwrap()).unwrap().remove(0)
@@ -53,7 +44,7 @@ fn old_models_go_but_not_a_champion_or_a_candidate() {
     }
     eventually(|| rig.files("models") == 5);
     let listed: Vec<GenerationInfo> = rig.client.get("generations").unwrap();
-    assert!(listed.iter().filter(|info| info.pruned).map(|info| info.generation.0).eq([3, 4, 5]));
+    assert!(listed.iter().filter(|info| info.pruned).map(|info| info.generation.0).eq([5, 4, 3]));
     assert_eq!(refusal(rig.client.get_file("models", published[3].hash)).0, ErrorCode::Stale);
     rig.assert_whole();
 }

@@ -7,6 +7,8 @@ use std::{
     net::TcpStream,
     ops::Range,
     path::PathBuf,
+    thread,
+    time::Duration,
 };
 
 use spar_games::{GameRecord, Rules, TicTacToe};
@@ -40,6 +42,13 @@ pub fn refusal<T: std::fmt::Debug>(result: Result<T, ClientError>) -> (ErrorCode
     }
 }
 
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    assert!((0..3000).any(|_| {
+        thread::sleep(Duration::from_millis(20));
+        holds()
+    }));
+}
+
 pub fn rest_of(mut stream: TcpStream) -> String {
     let mut reply = Vec::new();
     let _ = stream.read_to_end(&mut reply);
@@ -66,13 +75,13 @@ impl Rig {
             .chain(set)
             .map(|text| text.to_string())
             .collect();
-        let args = ServerArgs::private(
+        let mut args = ServerArgs::private(
             dir.path(),
             Overrides { set, ..Overrides::default() },
             spar_torch::Device::Cpu,
         );
-        let plan =
-            Plan::new(&ServerArgs { allow_host: allow_host.to_vec(), ..args }, &Registry::builtin()).unwrap();
+        args.reach.allow_host = allow_host.to_vec();
+        let plan = Plan::new(&args, &Registry::builtin()).unwrap();
         let (config, server) = (plan.config.clone(), Server::start(plan).unwrap());
         Self { client: Client::impatient(server.url()).unwrap(), server, config, dir }
     }

@@ -56,8 +56,8 @@ fn training_resumes_from_the_newest_checkpoint_and_old_ones_are_dropped() {
     let (_, epoch) = rig.trainer();
     (1..=5).for_each(|step| _ = rig.publish(epoch, step as u32 - 1, step).unwrap());
     assert_eq!((rig.files("models"), rig.files("checkpoints")), (6, 2));
-    let thinned: Vec<GenerationInfo> = rig.client.get("generations?limit=3").unwrap();
-    assert!(thinned.iter().map(|info| info.step).eq([1, 3, 5]));
+    let page: Vec<GenerationInfo> = rig.client.get("generations?limit=3&before=5").unwrap();
+    assert!(page.iter().map(|info| info.step).eq([4, 3, 2]));
 
     // What a kill leaves at each step of saving: half a file, or whole files that no row names.
     fs::write(rig.path("models/.partial-abc"), b"half").unwrap();

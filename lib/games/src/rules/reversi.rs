@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use spar_encoding::Geometry;
 
 use super::{Sides, columns, placements};
-use crate::{Action, Game, Outcome, Player, Solver, Symmetry, solve::ReversiSolver};
+use crate::{Action, Game, Look, Outcome, Player, Solver, Symmetry, solve::ReversiSolver};
 
 /// Reversi on the usual board.
 pub type Reversi8 = Reversi<8>;
@@ -132,6 +132,7 @@ impl<const N: usize> Game for Reversi<N> {
     const GEOMETRY: Geometry = Geometry::placement(N, N, 8);
     const MAX_MOVES: usize = N * N - 4;
     const SYMMETRIES: &'static [Symmetry] = &Symmetry::ALL;
+    const LOOK: Look = Look { board: 0x2c7a55, ..Look::STONES };
 
     fn start() -> Self {
         let top_left = 1 << ((N / 2 - 1) * (N + 1));

@@ -3,7 +3,7 @@
 use spar_encoding::Geometry;
 
 use super::{Sides, placements};
-use crate::{Action, ExhaustiveSolver, Game, Outcome, Player, Solver, Symmetry};
+use crate::{Action, ExhaustiveSolver, Game, Look, Outcome, Player, Solver, Symmetry};
 
 /// One octal digit is one row.
 const BOARD: u64 = 0o777;
@@ -18,6 +18,7 @@ impl Game for TicTacToe {
     const GEOMETRY: Geometry = Geometry::placement(3, 3, 2);
     const MAX_MOVES: usize = 9;
     const SYMMETRIES: &'static [Symmetry] = &Symmetry::ALL;
+    const LOOK: Look = Look { sides: ["X", "O"], board: 0x7d8898, ..Look::STONES };
 
     fn start() -> Self {
         Self(Sides::EMPTY)

@@ -55,6 +55,13 @@ pub struct Losses {
     pub reply: f64,
 }
 
+impl Losses {
+    /// Each with the name of its head.
+    pub fn by_head(self) -> [(&'static str, f64); 4] {
+        [("policy", self.policy), ("value", self.value), ("ownership", self.ownership), ("reply", self.reply)]
+    }
+}
+
 /// What the optimizer measured on the way to a generation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]

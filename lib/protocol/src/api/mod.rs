@@ -1,8 +1,12 @@
 //! The JSON types of the routes under `/api/v1/`. The binary bodies are in [`frames`](crate::frames).
 
+mod control;
+mod history;
 mod jobs;
 mod ladder;
+mod play;
 mod status;
+mod work;
 
 use std::{collections::BTreeMap, fmt};
 
@@ -11,7 +15,7 @@ use spar_encoding::Geometry;
 use spar_model::FileHash;
 use utoipa::ToSchema;
 
-pub use self::{jobs::*, ladder::*, status::*};
+pub use self::{control::*, history::*, jobs::*, ladder::*, play::*, status::*, work::*};
 use crate::Config;
 
 /// A worker and a server must speak the same version.
@@ -53,6 +57,9 @@ macro_rules! names {
         }
 
         impl $name {
+            /// Every one.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
             /// Its name in JSON and in the database.
             pub fn as_str(self) -> &'static str {
                 match self {
@@ -62,7 +69,7 @@ macro_rules! names {
 
             /// The inverse of [`as_str`](Self::as_str).
             pub fn from_name(name: &str) -> Option<Self> {
-                [$(Self::$variant),+].into_iter().find(|variant| variant.as_str() == name)
+                Self::ALL.iter().copied().find(|variant| variant.as_str() == name)
             }
         }
 
@@ -99,9 +106,11 @@ names! {
     RunState {
         /// Playing and training.
         Running = "running",
+        /// Someone has paused it. Only the status says so: to the workers it is running, with nothing to do.
+        Paused = "paused",
         /// Training is over, and the last weights are being gated and rated.
         Finishing = "finishing",
-        /// It reached its limit.
+        /// It reached its limit, or was told to stop.
         Finished = "finished",
         /// No server is running, and it had not reached a limit.
         Stopped = "stopped",
@@ -117,6 +126,68 @@ names! {
         Behind = "behind",
         /// The test found the candidate weaker.
         Weaker = "weaker",
+    }
+
+    /// What can be wrong with a run.
+    AlarmKind {
+        /// Much more training has brought no higher rating.
+        RatingStalled = "rating_stalled",
+        /// New models are far weaker than earlier ones.
+        RatingFell = "rating_fell",
+        /// The validation losses have parted from the training losses.
+        Overfitting = "overfitting",
+        /// The network gives one move nearly all of its weight, whatever the position.
+        PolicyCollapsed = "policy_collapsed",
+        /// Nearly all games begin alike.
+        OpeningsCollapsed = "openings_collapsed",
+        /// Gradients, weights or outputs were not finite.
+        NotFinite = "not_finite",
+        /// No worker has a role that is needed.
+        RoleMissing = "role_missing",
+        /// A role is connected, and gets nothing done.
+        RoleStarved = "role_starved",
+        /// A fast backend disagreed with fp32, or overflowed, and was replaced.
+        BackendFellBack = "backend_fell_back",
+        /// The disk has less than `retention.min_free_mb` free.
+        DiskLow = "disk_low",
+    }
+
+    /// What holds a run's speed down.
+    Limit {
+        /// A role that is not there, or a full disk.
+        Blocked = "blocked",
+        /// One device, which self-play and training share.
+        SharedDevice = "shared_device",
+        /// The optimizer.
+        Training = "training",
+        /// The devices that answer self-play's positions.
+        Inference = "inference",
+        /// The time that positions take to get there and back.
+        RoundTrip = "round_trip",
+        /// Self-play's own threads.
+        SelfPlay = "selfplay",
+    }
+
+    /// What happened to a run.
+    EventKind {
+        /// A server took it up.
+        Start = "start",
+        /// It was paused.
+        Pause = "pause",
+        /// It was resumed.
+        Resume = "resume",
+        /// It was told to stop.
+        Stop = "stop",
+        /// A checkpoint was asked for.
+        Checkpoint = "checkpoint",
+        /// A generation was made champion without a match.
+        Promote = "promote",
+        /// An earlier champion was put back.
+        Rollback = "rollback",
+        /// Settings changed.
+        Settings = "settings",
+        /// An alarm was raised.
+        Alarm = "alarm",
     }
 
     /// Why a request failed.
@@ -223,24 +294,6 @@ pub struct Welcome {
     pub directive: Directive,
 }
 
-/// `POST /workers/{id}/heartbeat`: the work done since joining.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(default)]
-pub struct Work {
-    /// Positions evaluated by a network.
-    pub evaluations: u64,
-    /// Positions answered from the cache instead.
-    pub cached: u64,
-    /// Games finished.
-    pub games: u64,
-    /// Samples trained on.
-    pub samples: u64,
-    /// Seconds at work, summed over its threads. Waiting for games, a core or the server does not count.
-    pub busy_seconds: f64,
-    /// The seconds that this worker expects to need once training ends. `--time` sets them aside.
-    pub closing_seconds: f64,
-}
-
 /// The reuse limit. A change of `replay.reuse` applies to the positions that are stored after it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Allowance {
@@ -283,8 +336,12 @@ pub struct Directive {
     pub selfplay: Option<ModelRef>,
     /// A champion that is due for a round of the ladder.
     pub to_rate: Option<ModelRef>,
-    /// Whether `stop.rating` or `stop.opponent` has been reached.
-    pub goal_reached: bool,
+    /// Whether training is to end now: `stop.rating` or `stop.opponent` has been reached, or someone said stop.
+    pub end_training: bool,
+    /// Whether the optimizer is to save its steps, and take no more for now.
+    pub paused: bool,
+    /// The optimizer publishes at once if this is still its newest generation.
+    pub checkpoint_after: Option<Generation>,
     /// With `--time`: the share of the time for training that has passed.
     pub training_time_used: Option<f64>,
     /// With `--time`: seconds until the run ends, whatever is still under way.

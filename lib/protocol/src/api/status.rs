@@ -2,11 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 use spar_model::FileHash;
+use spar_rating::Estimate;
 use utoipa::ToSchema;
 
-use super::{Generation, MatchId, MatchResult, Role, RunState, Strength, TrainingReport, WorkerId};
+use super::{
+    AlarmKind, Generation, Limit, MatchId, MatchResult, Role, RunState, Strength, TrainingReport, WorkerId,
+};
 
-/// An entry of `GET /generations`.
+/// A published model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct GenerationInfo {
     /// Its number.
@@ -20,6 +23,8 @@ pub struct GenerationInfo {
     pub samples: u64,
     /// Games stored when it was published.
     pub games: u64,
+    /// The run's clock then.
+    pub seconds: f64,
     /// When it was published, in milliseconds since 1970.
     pub created_ms: u64,
     /// The optimizer's figures.
@@ -39,6 +44,8 @@ pub struct MatchInfo {
     pub champion: Generation,
     /// What happened.
     pub result: MatchResult,
+    /// The candidate's mean score.
+    pub score: Estimate,
 }
 
 /// Work a second, over the last few seconds.
@@ -95,15 +102,58 @@ pub struct WorkerInfo {
     pub rates: Rates,
 }
 
+/// Something that is wrong now.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Alarm {
+    /// For programs.
+    pub kind: AlarmKind,
+    /// What has been seen.
+    pub message: String,
+    /// What is likely behind it.
+    pub cause: String,
+    /// What to do next.
+    pub next_step: String,
+}
+
+impl std::fmt::Display for Alarm {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {} {}", self.message, self.cause, self.next_step)
+    }
+}
+
+/// What has limited the run in the last half minute.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Bottleneck {
+    /// For programs.
+    pub limit: Limit,
+    /// One sentence, which also says what would relieve it.
+    pub text: String,
+}
+
+/// A host's CPU, or its GPUs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DeviceLoad {
+    /// The host's name, as its workers gave it.
+    pub host: String,
+    /// `cpu`, or such as `cuda:0`.
+    pub device: String,
+    /// The share of it that the run has kept busy in the last half minute.
+    pub busy: f64,
+}
+
 /// `GET /status`, and `spar status --json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Status {
     /// The run's id.
     pub run: String,
+    /// The name of its directory.
+    pub name: String,
     /// The game's name.
     pub game: String,
     /// Where the run stands.
     pub state: RunState,
+    /// The run's clock: the seconds for which it has been served, over all restarts and without its pauses.
+    pub seconds: f64,
     /// Games ever stored.
     pub games: u64,
     /// Their positions that carry a training target.
@@ -130,6 +180,12 @@ pub struct Status {
     pub time: Option<TimeSpent>,
     /// The disk, while a server is running.
     pub disk: Option<Disk>,
+    /// What is wrong. Without a server, only what the stored figures show.
+    pub alarms: Vec<Alarm>,
+    /// What limits it, while it is running.
+    pub bottleneck: Option<Bottleneck>,
+    /// How busy each device is.
+    pub devices: Vec<DeviceLoad>,
     /// The live workers.
     pub workers: Vec<WorkerInfo>,
 }

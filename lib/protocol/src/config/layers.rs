@@ -29,6 +29,11 @@ impl ConfigError {
     pub fn new(origin: &str, problem: impl Into<String>) -> Self {
         Self { origin: origin.to_owned(), problem: problem.into() }
     }
+
+    /// What is wrong, without where.
+    pub fn problem(&self) -> &str {
+        &self.problem
+    }
 }
 
 /// The kind of machine that a new run's defaults are chosen for.

@@ -3,6 +3,7 @@
 mod declare;
 mod growth;
 mod layers;
+mod live;
 mod settings;
 mod source;
 mod text;

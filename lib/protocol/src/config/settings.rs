@@ -208,7 +208,7 @@ config! {
         min_free_mb: u64 = 500, in 0..=1_000_000_000;
     }
 
-    /// The server's batcher and leases.
+    /// The server's batcher, leases and alarms.
     [server] Server {
         /// Requests are merged into batches of up to this many positions.
         max_batch: usize = 1024, in 1..=65_536;
@@ -216,6 +216,8 @@ config! {
         max_queue: usize = 65_536, in 4096..=100_000_000;
         /// An optimizer or evaluator that makes no progress for this many seconds can be replaced by another.
         lease_seconds: f64 = 10.0, in 0.1..=3600.0;
+        /// Self-play or training that is connected, and gets nothing done for this many seconds, raises an alarm.
+        starved_seconds: f64 = 60.0, in 1.0..=86_400.0;
     }
 }
 

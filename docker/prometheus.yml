@@ -1,0 +1,8 @@
+# Scrapes the server of compose.yaml. Elsewhere, give the server's own address as the target.
+global:
+  scrape_interval: 15s
+
+scrape_configs:
+  - job_name: spar
+    static_configs:
+      - targets: ["server:7727"]

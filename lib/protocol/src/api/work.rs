@@ -1,0 +1,73 @@
+//! What a worker counts.
+
+use std::ops::{Add, Sub};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// `POST /workers/{id}/heartbeat`: the work done since joining.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Work {
+    /// Positions evaluated by a network.
+    pub evaluations: u64,
+    /// Positions answered from the cache instead.
+    pub cached: u64,
+    /// The positions that its batches could have held, where it runs the network itself.
+    pub batch_room: u64,
+    /// Requests that an inference server has answered.
+    pub requests: u64,
+    /// Games finished.
+    pub games: u64,
+    /// Samples trained on.
+    pub samples: u64,
+    /// How often gradients, weights or outputs were not finite.
+    pub not_finite: u64,
+    /// How often a fast backend was replaced by fp32.
+    pub fallbacks: u64,
+    /// Seconds at work, summed over its threads. Waiting for games, a core or the server does not count.
+    pub busy_seconds: f64,
+    /// Seconds that self-play's threads waited for answers, the optimizer for games, or requests for a device.
+    pub waiting_seconds: f64,
+    /// The seconds that this worker expects to need once training ends. `--time` sets them aside.
+    pub closing_seconds: f64,
+    /// The cores that its process may use.
+    pub cores: u32,
+}
+
+impl Work {
+    /// Combines the counts. What is no count stays as in `self`.
+    fn zip(self, other: Self, whole: fn(u64, u64) -> u64, seconds: fn(f64, f64) -> f64) -> Self {
+        Self {
+            evaluations: whole(self.evaluations, other.evaluations),
+            cached: whole(self.cached, other.cached),
+            batch_room: whole(self.batch_room, other.batch_room),
+            requests: whole(self.requests, other.requests),
+            games: whole(self.games, other.games),
+            samples: whole(self.samples, other.samples),
+            not_finite: whole(self.not_finite, other.not_finite),
+            fallbacks: whole(self.fallbacks, other.fallbacks),
+            // A sum that has become infinite could never be taken apart again.
+            busy_seconds: seconds(self.busy_seconds, other.busy_seconds).clamp(0.0, 1e15),
+            waiting_seconds: seconds(self.waiting_seconds, other.waiting_seconds).clamp(0.0, 1e15),
+            ..self
+        }
+    }
+}
+
+impl Add for Work {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self.zip(other, u64::saturating_add, f64::add)
+    }
+}
+
+/// No count falls below zero.
+impl Sub for Work {
+    type Output = Self;
+
+    fn sub(self, earlier: Self) -> Self {
+        self.zip(earlier, u64::saturating_sub, f64::sub)
+    }
+}

@@ -1,0 +1,54 @@
+//! Which settings may change while a run trains.
+
+use spar_search::Registry;
+
+use super::{Config, ConfigError, Hardware, Source, layers::flatten};
+use crate::api::Setting;
+
+/// Why a setting cannot, if it cannot. Workers take up all others by joining again.
+fn why_fixed(key: &str) -> Option<&'static str> {
+    match key {
+        "format" | "game" => Some("is fixed once the run exists"),
+        _ if key.starts_with("network.") => Some("is fixed once the run exists"),
+        // These shape the batcher, start a new league, or must be checked against a host's flags or folders.
+        "seed" | "server.max_batch" | "server.max_queue" | "ladder.simulations" | "stop.opponent"
+        | "export.onnx" => Some("changes only at a start; stop the run, and give it to --set"),
+        _ => None,
+    }
+}
+
+impl Config {
+    /// Every setting, with its value and its meaning.
+    pub fn settings(&self) -> Vec<Setting> {
+        let described = flatten(self).into_iter().zip(Self::describe());
+        described
+            .map(|((key, value), about)| Setting {
+                live: why_fixed(&key).is_none(),
+                key,
+                value: value.to_string(),
+                meaning: about.meaning.concat().trim().to_owned(),
+                allowed: about.allowed,
+            })
+            .collect()
+    }
+
+    /// This config with other settings laid over it, checked.
+    pub fn overlaid(&self, changes: &Source, registry: &Registry) -> Result<Self, ConfigError> {
+        // Every key is given, so no default counts, whatever the hardware.
+        Source::text("the run's config", &self.to_toml())?.then(changes).resolve(registry, Hardware::Cpu)
+    }
+
+    /// The same, but it refuses to change a setting that is not live.
+    pub fn changed_live(&self, changes: &Source, registry: &Registry) -> Result<Self, ConfigError> {
+        let changed = self.overlaid(changes, registry)?;
+        for (key, ..) in self.differences(&changed) {
+            if let Some(why) = why_fixed(&key) {
+                return Err(ConfigError::new(
+                    changes.origin_of(&key).unwrap_or(&key),
+                    format!("{key} {why}"),
+                ));
+            }
+        }
+        Ok(changed)
+    }
+}

@@ -1,0 +1,135 @@
+//! The status in Prometheus's text format.
+
+use prometheus::{CounterVec, GaugeVec, Opts, Registry, Result, TextEncoder};
+use spar_protocol::api::{AlarmKind, Limit, Role, RunState, Status, Work};
+
+use crate::store::Figures;
+
+/// The figures of a reading that the status lacks: their names there and here, and what to multiply them by.
+const READ: [(&str, &str, f64, &str); 6] = [
+    ("games/length", "game_length_moves", 1.0, "The mean length of the latest games."),
+    (
+        "games/first_player_wins",
+        "first_player_wins_ratio",
+        1.0,
+        "The share of the latest games that the first player won.",
+    ),
+    ("games/draws", "draws_ratio", 1.0, "The share of the latest games that were drawn."),
+    (
+        "games/opening_variety",
+        "opening_variety_ratio",
+        1.0,
+        "Different openings among the latest games, for each game.",
+    ),
+    ("batch/fill", "batch_fill_ratio", 1.0, "How full the batches of positions are."),
+    ("batch/queue_wait_ms", "queue_wait_seconds", 1e-3, "The mean time that a request waits for a device."),
+];
+
+struct Page(Registry);
+
+impl Page {
+    /// A name that ends in `_total` is a counter.
+    fn family<'a, const N: usize>(
+        &self,
+        (name, help): (&str, &str),
+        labels: [&str; N],
+        samples: impl IntoIterator<Item = ([&'a str; N], f64)>,
+    ) -> Result<()> {
+        let options = Opts::new(name, help).namespace("spar");
+        if name.ends_with("_total") {
+            let family = CounterVec::new(options, &labels)?;
+            samples.into_iter().for_each(|(labels, value)| family.with_label_values(&labels).inc_by(value));
+            return self.0.register(Box::new(family));
+        }
+        let family = GaugeVec::new(options, &labels)?;
+        samples.into_iter().for_each(|(labels, value)| family.with_label_values(&labels).add(value));
+        self.0.register(Box::new(family))
+    }
+
+    fn one(&self, name: &str, help: &str, value: Option<f64>) -> Result<()> {
+        self.family((name, help), [], value.map(|value| ([], value)))
+    }
+}
+
+/// `work` gives what a role has done since the server started.
+pub(crate) fn text(status: &Status, work: impl Fn(Role) -> Work, reading: &Figures) -> Result<String> {
+    let (page, selfplay) = (Page(Registry::new()), work(Role::SelfPlay));
+    for (name, help, count) in [
+        ("games_total", "Games stored.", status.games),
+        ("positions_total", "Positions stored with a training target.", status.positions),
+        ("steps_total", "Optimizer steps behind the newest generation.", status.step),
+        ("samples_total", "Samples trained on since the server started.", work(Role::Optimizer).samples),
+        ("evaluations_total", "Positions that a network has evaluated for self-play.", selfplay.evaluations),
+        ("cache_hits_total", "Positions that self-play has answered from its cache.", selfplay.cached),
+        ("generation", "The number of the newest generation.", status.generation.0.into()),
+        ("champion_generation", "The number of the champion.", status.champion.0.into()),
+        ("optimizer_ranks", "Optimizer ranks at work.", status.ranks.into()),
+    ] {
+        page.one(name, help, Some(count as f64))?;
+    }
+    page.one("disk_free_bytes", "Room on the run's disk.", status.disk.map(|disk| disk.free_bytes as f64))?;
+    page.one(
+        "learning_rate",
+        "The newest generation's last learning rate.",
+        Some(status.report.learning_rate),
+    )?;
+    for (figure, name, scale, help) in READ {
+        page.one(name, help, reading.get(figure).map(|value| value * scale))?;
+    }
+    let identity = [status.run.as_str(), &status.name, &status.game];
+    page.family(("run_info", "Which run this is."), ["run", "name", "game"], [(identity, 1.0)])?;
+    add_strength(&page, status)?;
+    add_health(&page, status, work)?;
+    TextEncoder::new().encode_to_string(&page.0.gather())
+}
+
+fn add_strength(page: &Page, status: &Status) -> Result<()> {
+    let strength = status.strength.as_ref();
+    let bounds = strength.and_then(|strength| strength.elo).into_iter();
+    let bounds = bounds.flat_map(|elo| [(["value"], elo.value), (["low"], elo.low), (["high"], elo.high)]);
+    page.family(
+        ("rating_elo", "The champion's rating above the random player, and its 95% interval."),
+        ["estimate"],
+        bounds,
+    )?;
+    let against = strength.into_iter().flat_map(|strength| &strength.against);
+    let scores = against.filter_map(|versus| Some(([versus.name.as_str()], versus.score?.value)));
+    page.family(("score_ratio", "The champion's mean score against an opponent."), ["opponent"], scores)?;
+    let exam = strength.and_then(|strength| strength.exam);
+    let mistakes = exam.map(|exam| f64::from(exam.mistakes) / f64::from(exam.positions.max(1)));
+    page.one("exam_mistakes_ratio", "The share of solved positions in which the champion errs.", mistakes)?;
+    let sets = [("training", status.report.training), ("validation", status.report.validation)];
+    let losses = sets.into_iter().flat_map(|(set, losses)| {
+        losses.into_iter().flat_map(|losses| losses.by_head()).map(move |(head, loss)| ([set, head], loss))
+    });
+    page.family(("loss", "The newest generation's mean loss."), ["set", "head"], losses)
+}
+
+/// Every label of a fixed list is there even at 0, so that a rule can match it.
+fn add_health(page: &Page, status: &Status, work: impl Fn(Role) -> Work) -> Result<()> {
+    let states = RunState::ALL.iter().map(|&state| ([state.as_str()], f64::from(state == status.state)));
+    page.family(("state", "1 for the state that the run is in."), ["state"], states)?;
+    let is_up = |kind| f64::from(status.alarms.iter().any(|alarm| alarm.kind == kind));
+    page.family(
+        ("alarm", "1 while an alarm is up."),
+        ["kind"],
+        AlarmKind::ALL.iter().map(|&kind| ([kind.as_str()], is_up(kind))),
+    )?;
+    let limit = status.bottleneck.as_ref().map(|bottleneck| bottleneck.limit);
+    let limits = Limit::ALL.iter().map(|&own| ([own.as_str()], f64::from(Some(own) == limit)));
+    page.family(("bottleneck", "1 for what limits the run."), ["limit"], limits)?;
+    let count = |role| status.workers.iter().filter(|worker| worker.role == role).count() as f64;
+    page.family(
+        ("workers", "Workers heard from lately."),
+        ["role"],
+        Role::ALL.iter().map(|&role| ([role.as_str()], count(role))),
+    )?;
+    let busy = Role::ALL.iter().map(|&role| ([role.as_str()], work(role).busy_seconds));
+    page.family(("busy_seconds_total", "Time at work, summed over a role's threads."), ["role"], busy)?;
+    let loads = status.devices.iter().map(|load| ([load.host.as_str(), &load.device], load.busy));
+    page.family(
+        ("device_busy_ratio", "The share of a device that the run keeps busy."),
+        ["host", "device"],
+        loads,
+    )
+}

@@ -1,0 +1,120 @@
+//! What people and monitors read of a run.
+
+use axum::{
+    Json,
+    extract::{Query, State},
+    http::header::CONTENT_TYPE,
+    response::IntoResponse,
+};
+use serde::Deserialize;
+use spar_protocol::{
+    Config,
+    api::{Event, GameInfo, History, Ladder, LineageEntry, MatchInfo, Setting, Status},
+};
+
+use super::Shared;
+use crate::{
+    error::{Result, blocking},
+    export::{self, csv},
+};
+
+#[derive(Deserialize)]
+pub struct Page {
+    limit: Option<u32>,
+    before: Option<u64>,
+    #[serde(default)]
+    gated: bool,
+}
+
+impl Page {
+    fn limit(&self) -> u32 {
+        self.limit.unwrap_or(500).min(10_000)
+    }
+}
+
+/// Where the run stands.
+#[utoipa::path(get, path = "/status", responses((status = 200, body = Status)))]
+pub async fn status(State(run): Shared) -> Result<Json<Status>> {
+    run.status().await.map(Json)
+}
+
+/// The config in force.
+#[utoipa::path(get, path = "/config", responses((status = 200, body = Object)))]
+pub async fn config(State(run): Shared) -> Json<Config> {
+    Json(run.in_force().config.clone())
+}
+
+/// The same as a list, with each setting's meaning and whether it can change live.
+#[utoipa::path(get, path = "/settings", responses((status = 200, body = Vec<Setting>)))]
+pub async fn settings(State(run): Shared) -> Json<Vec<Setting>> {
+    Json(run.in_force().config.settings())
+}
+
+/// Every rated champion and opponent, and their cross table.
+#[utoipa::path(get, path = "/ladder", responses((status = 200, body = Ladder)))]
+pub async fn ladder(State(run): Shared) -> Result<Json<Ladder>> {
+    run.store.ladder().await.map(Json)
+}
+
+/// Generations with their matches and ratings, newest first.
+#[utoipa::path(
+    get, path = "/generations",
+    params(("limit" = Option<u32>, Query), ("before" = Option<u64>, Query), ("gated" = Option<bool>, Query)),
+    responses((status = 200, body = Vec<LineageEntry>)),
+)]
+pub async fn generations(State(run): Shared, Query(page): Query<Page>) -> Result<Json<Vec<LineageEntry>>> {
+    let before = page.before.and_then(|before| before.try_into().ok());
+    run.store.lineage(before, page.limit(), page.gated).await.map(Json)
+}
+
+/// The gate's latest matches, newest first.
+#[utoipa::path(
+    get, path = "/matches",
+    params(("limit" = Option<u32>, Query)),
+    responses((status = 200, body = Vec<MatchInfo>)),
+)]
+pub async fn matches(State(run): Shared, Query(page): Query<Page>) -> Result<Json<Vec<MatchInfo>>> {
+    run.store.matches(page.limit()).await.map(Json)
+}
+
+/// Stored games without their moves, newest first.
+#[utoipa::path(
+    get, path = "/game-list",
+    params(("limit" = Option<u32>, Query), ("before" = Option<u64>, Query)),
+    responses((status = 200, body = Vec<GameInfo>)),
+)]
+pub async fn game_list(State(run): Shared, Query(page): Query<Page>) -> Result<Json<Vec<GameInfo>>> {
+    run.store.game_list(page.before, page.limit()).await.map(Json)
+}
+
+/// The latest starts, commands, changes of settings and alarms, `limit` of each kind, newest first.
+#[utoipa::path(
+    get, path = "/events",
+    params(("limit" = Option<u32>, Query)),
+    responses((status = 200, body = Vec<Event>)),
+)]
+pub async fn events(State(run): Shared, Query(page): Query<Page>) -> Result<Json<Vec<Event>>> {
+    run.store.events(page.limit()).await.map(Json)
+}
+
+/// Every curve, thinned evenly to about `limit` points.
+#[utoipa::path(
+    get, path = "/history",
+    params(("limit" = Option<u32>, Query)),
+    responses((status = 200, body = History)),
+)]
+pub async fn history(State(run): Shared, Query(page): Query<Page>) -> Result<impl IntoResponse> {
+    let points = export::thinned(&run.store, page.limit()).await?;
+    blocking(move || Ok(Json(export::history(points)).into_response())).await
+}
+
+/// The same as CSV.
+#[utoipa::path(
+    get, path = "/history.csv",
+    params(("limit" = Option<u32>, Query)),
+    responses((status = 200, body = String, content_type = "text/csv")),
+)]
+pub async fn history_csv(State(run): Shared, Query(page): Query<Page>) -> Result<impl IntoResponse> {
+    let points = export::thinned(&run.store, page.limit()).await?;
+    Ok(([(CONTENT_TYPE, "text/csv; charset=utf-8")], blocking(move || Ok(csv::table(&points)?)).await?))
+}

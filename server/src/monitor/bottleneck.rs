@@ -1,0 +1,105 @@
+//! Names what limits a run, from who has been waiting for whom.
+
+use spar_protocol::api::{Bottleneck, Limit, Role};
+
+use crate::ledger::{Ledger, Place};
+
+/// A device that is busy for this share of the time has no more to give.
+const FULL: f64 = 0.8;
+
+fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share.min(1.0))
+}
+
+/// None until there has been time to tell.
+pub(super) fn find(done: &Ledger, places: &[(Role, Place)], is_disk_low: bool) -> Option<Bottleneck> {
+    let found = |limit, text: &str| Some(Bottleneck { limit, text: text.to_owned() });
+    let of = |wanted: Role| places.iter().filter(move |(role, _)| *role == wanted).map(|(_, place)| place);
+    let [selfplay, optimizer] = [Role::SelfPlay, Role::Optimizer].map(|role| done.of(role));
+    if is_disk_low {
+        return found(
+            Limit::Blocked,
+            "The disk is low, so self-play is paused; make room, or set retention.games.",
+        );
+    }
+    if done.elapsed < 3.0 {
+        return None;
+    }
+    if of(Role::SelfPlay).next().is_none() {
+        return found(Limit::Blocked, "No self-play worker is connected; start spar-selfplay.");
+    }
+    let Some(trainer) = of(Role::Optimizer).next() else {
+        return found(Limit::Blocked, "No optimizer is connected; start spar-optimizer.");
+    };
+
+    let for_games = done.rate(optimizer.waiting_seconds);
+    let for_answers = selfplay.waiting_seconds / (selfplay.waiting_seconds + selfplay.busy_seconds).max(1e-9);
+    let is_remote = for_answers > 0.3;
+    let player = if is_remote { Role::Inference } else { Role::SelfPlay };
+    let (limit, text) = if of(player).all(|place| place == trainer) && done.busy(trainer) >= FULL {
+        let (device, more) =
+            if trainer.is_cpu() { ("CPU", "cores or a GPU") } else { ("GPU", "a second GPU") };
+        let busy = percent(done.busy(trainer));
+        let text = format!(
+            "The {device} is the limit: self-play and training keep it {busy} busy; add {more}, or spar-selfplay on another host."
+        );
+        (Limit::SharedDevice, text)
+    } else if for_games < 0.1 {
+        let text = "Training is the limit: the optimizer never has to wait for games; give it a faster device or more ranks, or lower replay.reuse.";
+        (Limit::Training, text.to_owned())
+    } else if !is_remote {
+        let text = format!(
+            "Self-play is the limit: the optimizer waits for games {} of the time; add spar-selfplay workers or --threads.",
+            percent(for_games)
+        );
+        (Limit::SelfPlay, text)
+    } else if of(Role::Inference).any(|place| done.busy(place) >= FULL) {
+        let text = format!(
+            "Inference is the limit: self-play waits for a full device {} of the time; add devices or inference servers, or use --inference local.",
+            percent(for_answers)
+        );
+        (Limit::Inference, text)
+    } else {
+        let text = format!(
+            "The round trip is the limit: self-play waits {} of the time for devices that have room; raise selfplay.games_per_thread.",
+            percent(for_answers)
+        );
+        (Limit::RoundTrip, text)
+    };
+    found(limit, &text)
+}
+
+#[cfg(test)]
+mod tests {
+    use spar_protocol::api::Work;
+
+    use super::*;
+
+    /// Each worker is its role, host, device, and its seconds busy and waiting out of ten, on two cores.
+    fn limit(workers: &[(Role, &str, &str, f64, f64)]) -> Limit {
+        let (mut done, mut places) = (Ledger::default(), Vec::new());
+        done.elapsed = 10.0;
+        for &(role, host, device, busy_seconds, waiting_seconds) in workers {
+            let place = Place::new(host, device);
+            done.add(role, &place, Work { busy_seconds, waiting_seconds, cores: 2, ..Work::default() });
+            places.push((role, place));
+        }
+        find(&done, &places, false).unwrap().limit
+    }
+
+    #[test]
+    fn the_limit_is_whatever_the_others_wait_for() {
+        use Role::*;
+        let (starved, swamped) =
+            ((Optimizer, "b", "cuda:0", 2.0, 8.0), (Optimizer, "b", "cuda:0", 10.0, 0.0));
+        let (local, remote) = ((SelfPlay, "a", "int8-avx2", 11.0, 0.0), (SelfPlay, "a", "server", 4.0, 16.0));
+        let gpu = |host, busy| (Inference, host, "cuda:0 (libtorch, fp16)", busy, 0.0);
+        assert_eq!(limit(&[local]), Limit::Blocked);
+        assert_eq!(limit(&[local, (Optimizer, "a", "cpu", 8.0, 2.0)]), Limit::SharedDevice);
+        assert_eq!(limit(&[remote, starved, gpu("b", 7.0)]), Limit::SharedDevice);
+        assert_eq!(limit(&[local, swamped]), Limit::Training);
+        assert_eq!(limit(&[local, starved]), Limit::SelfPlay);
+        assert_eq!(limit(&[remote, starved, gpu("c", 9.5)]), Limit::Inference);
+        assert_eq!(limit(&[remote, starved, gpu("c", 2.0)]), Limit::RoundTrip);
+    }
+}

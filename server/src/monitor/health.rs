@@ -1,0 +1,130 @@
+//! Alarms about the run's machinery, which only its server can see.
+
+use std::time::{Duration, Instant};
+
+use spar_protocol::api::{Alarm, AlarmKind, Directive, Generation, Role, RunState};
+
+use super::alarm;
+use crate::{ledger::Ledger, run::Run};
+
+const MISSING: Duration = Duration::from_secs(15);
+/// A fault that lasts only a moment is shown for this long.
+const REMEMBERED: Duration = Duration::from_secs(600);
+
+#[derive(Default)]
+pub(super) struct Health {
+    /// When it last happened, and the newest generation then.
+    not_finite: Option<(Instant, Generation)>,
+    fell_back: Option<Instant>,
+    /// Since when self-play and the optimizer have had work to do, and done none.
+    idle: [Option<Instant>; 2],
+}
+
+impl Health {
+    /// `done` is the work since the last call.
+    pub fn alarms(&mut self, run: &Run, directive: &Directive, done: &Ledger) -> Vec<Alarm> {
+        let mut alarms = Vec::from_iter(disk_low(run));
+        alarms.extend(self.not_finite(directive, done));
+        let needed: &[Role] = match directive.state {
+            RunState::Running => &[Role::SelfPlay, Role::Optimizer, Role::Evaluator],
+            RunState::Finishing => &[Role::Evaluator],
+            _ => &[],
+        };
+        alarms.extend(
+            needed.iter().filter(|&&role| run.roster.silence(role) > MISSING).map(|&role| missing(role)),
+        );
+        alarms.extend(self.starved(run, directive, done));
+        alarms.extend(self.fell_back(done));
+        alarms
+    }
+
+    /// It stays up for as long as training has not got past the fault.
+    fn not_finite(&mut self, directive: &Directive, done: &Ledger) -> Option<Alarm> {
+        if done.total().not_finite > 0 {
+            self.not_finite = Some((Instant::now(), directive.newest));
+        }
+        self.not_finite.filter(|&(at, newest)| at.elapsed() < REMEMBERED || newest == directive.newest)?;
+        Some(alarm(
+            AlarmKind::NotFinite,
+            "The optimizer met gradients or outputs that were not finite, and dropped them.",
+            "The learning rate is probably too high.",
+            "Lower training.learning_rate, and start the optimizer again if it has exited; the last checkpoint is intact.",
+        ))
+    }
+
+    fn fell_back(&mut self, done: &Ledger) -> Option<Alarm> {
+        if done.total().fallbacks > 0 {
+            self.fell_back = Some(Instant::now());
+        }
+        self.fell_back.filter(|at| at.elapsed() < REMEMBERED)?;
+        Some(alarm(
+            AlarmKind::BackendFellBack,
+            format!(
+                "A fast backend on {} fell back to fp32, which is several times slower.",
+                done.fallback_host
+            ),
+            "The weights have grown too large for 8 or 16 bits, or the device is faulty.",
+            "Read that host's log, and raise training.weight_decay or lower training.learning_rate.",
+        ))
+    }
+
+    fn starved(&mut self, run: &Run, directive: &Directive, done: &Ledger) -> Option<Alarm> {
+        let (selfplay, optimizer) = (done.of(Role::SelfPlay), done.of(Role::Optimizer));
+        // A role that keeps failing and joining again is never missing, so it counts here.
+        let is_about = |role| run.roster.silence(role) <= MISSING;
+        let is_wanted = directive.selfplay.is_some() && is_about(Role::SelfPlay);
+        let is_idle = [
+            is_wanted && selfplay.evaluations == 0 && selfplay.cached == 0 && selfplay.games == 0,
+            is_wanted && optimizer.samples == 0 && is_about(Role::Optimizer),
+        ];
+        let patience = run.in_force().config.server.starved_seconds;
+        let [selfplay, optimizer] = [0, 1].map(|role| {
+            self.idle[role] = is_idle[role].then(|| self.idle[role].unwrap_or_else(Instant::now));
+            self.idle[role].map(|since| since.elapsed().as_secs_f64()).filter(|&seconds| seconds > patience)
+        });
+        // Without games the optimizer is idle too, and that is no news.
+        Some(match (selfplay, optimizer) {
+            (Some(seconds), _) => alarm(
+                AlarmKind::RoleStarved,
+                format!("Self-play is connected, but has played no move for {seconds:.0} s."),
+                "The optimizer has taken every core to catch up, positions get no answer, or the workers keep failing.",
+                "Read the workers' logs; if they share the optimizer's cores, lower replay.reuse or add cores.",
+            ),
+            (None, Some(seconds)) => alarm(
+                AlarmKind::RoleStarved,
+                format!("The optimizer is connected, but has taken no step for {seconds:.0} s."),
+                "Self-play finishes too few games to fill a batch, or the optimizer keeps failing.",
+                "Read its log; if it is only waiting, add self-play workers or lower selfplay.simulations.",
+            ),
+            (None, None) => return None,
+        })
+    }
+}
+
+fn missing(role: Role) -> Alarm {
+    let message = match role {
+        Role::SelfPlay => "No self-play worker is connected, so no games are played.",
+        Role::Optimizer => "No optimizer is connected, so nothing is learned.",
+        _ => "No evaluator is connected, so no model is promoted or rated.",
+    };
+    let next_step = format!("Read its log, and start spar-{role} --server URL.");
+    alarm(
+        AlarmKind::RoleMissing,
+        message,
+        "It has not been started, has exited, or cannot reach the server.",
+        &next_step,
+    )
+}
+
+fn disk_low(run: &Run) -> Option<Alarm> {
+    let free = run.disk().filter(|disk| disk.is_low)?.free_bytes / 1_000_000;
+    let reserve = run.in_force().config.retention.min_free_mb;
+    Some(alarm(
+        AlarmKind::DiskLow,
+        format!(
+            "The disk has {free} MB free and retention.min_free_mb is {reserve}, so self-play is paused."
+        ),
+        "Games and models pile up unless retention removes them.",
+        "Make room, or set retention.games; the run then goes on by itself.",
+    ))
+}

@@ -1,0 +1,107 @@
+//! One reading: how fast the run has gone since the last, and what its latest games are like.
+
+use std::collections::HashSet;
+
+use spar_games::{Action, GameRecord, Rules, SearchRecord};
+use spar_protocol::api::Role;
+
+use crate::{
+    error::Result,
+    ledger::Ledger,
+    run::Run,
+    store::{Figures, Track},
+};
+
+const LATEST_GAMES: u32 = 256;
+/// Among fewer, nearly every opening is new whatever the players do.
+const ENOUGH_GAMES: usize = 100;
+/// A chart of more could not be read.
+const MAX_DEVICES: usize = 8;
+pub(super) const OPENING_VARIETY: &str = "games/opening_variety";
+
+pub(super) async fn take(run: &Run, done: &Ledger, games: u64) -> Result<Figures> {
+    let [selfplay, optimizer, inference] =
+        [Role::SelfPlay, Role::Optimizer, Role::Inference].map(|role| done.of(role));
+    let ratio = |amount: f64, count: u64| (count > 0).then(|| amount / count as f64);
+    // Self-play counts the positions that it sends away, but not as batches of its own.
+    let fill = ratio(inference.evaluations as f64, inference.batch_room)
+        .filter(|_| inference.batch_room > selfplay.batch_room)
+        .or(ratio(selfplay.evaluations as f64, selfplay.batch_room));
+    let speed = [
+        (Track::Readings.marker(), Some(games as f64)),
+        ("speed/evaluations", Some(done.rate(selfplay.evaluations as f64))),
+        ("speed/games", Some(done.rate(selfplay.games as f64))),
+        ("speed/samples", Some(done.rate(optimizer.samples as f64))),
+        ("batch/fill", fill.map(|fill| fill.min(1.0))),
+        ("batch/queue_wait_ms", ratio(1000.0 * inference.waiting_seconds, inference.requests)),
+    ];
+    let nature = nature_of(&run.store.latest_played(LATEST_GAMES).await?, &run.game.rules);
+    let named = speed.into_iter().chain(nature).filter_map(|(name, value)| Some((name.to_owned(), value?)));
+
+    let mut loads: Vec<_> = done.loads().collect();
+    loads.sort_by_key(|load| load.device == "cpu");
+    let loads = loads
+        .into_iter()
+        .take(MAX_DEVICES)
+        .map(|load| (format!("busy/{}/{}", load.host, load.device), load.busy));
+    Ok(named.chain(loads).map(|(name, value)| (name, (value * 1e4).round() / 1e4)).collect())
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
+    (count > 0).then(|| sum / f64::from(count))
+}
+
+/// In nats.
+fn entropy(search: &SearchRecord) -> f64 {
+    let weights = search.weights().iter().map(|&(_, weight)| f64::from(weight));
+    let total: f64 = weights.clone().sum();
+    weights.map(|weight| weight / total * (total / weight).ln()).sum()
+}
+
+fn nature_of(games: &[(GameRecord, i8)], rules: &Rules) -> [(&'static str, Option<f64>); 5] {
+    let share = |wanted: i8| mean(games.iter().map(|&(_, result)| f64::from(result == wanted)));
+    let length = (rules.max_moves / 5).clamp(4, 12);
+    let openings: HashSet<Vec<Action>> = games
+        .iter()
+        .map(|(game, _)| game.moves.iter().take(length).map(|step| step.action).collect())
+        .collect();
+    let searches = games.iter().flat_map(|(game, _)| &game.moves).filter_map(|step| step.search.as_ref());
+    [
+        ("games/length", mean(games.iter().map(|(game, _)| game.moves.len() as f64))),
+        ("games/first_player_wins", share(1)),
+        ("games/draws", share(0)),
+        ("games/search_entropy", mean(searches.map(entropy))),
+        (OPENING_VARIETY, (games.len() >= ENOUGH_GAMES).then(|| openings.len() as f64 / games.len() as f64)),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use spar_games::{MoveRecord, TicTacToe};
+
+    use super::*;
+
+    #[test]
+    fn the_nature_of_games_is_what_a_count_by_hand_gives() {
+        let game = |actions: &[u16]| {
+            let search = Some(SearchRecord::new(0.0, &[(Action(0), 0.5), (Action(1), 0.5)]));
+            let step = |&action| MoveRecord { action: Action(action), search: search.clone() };
+            GameRecord { moves: actions.iter().map(step).collect() }
+        };
+        // The last two share their opening.
+        let kinds = [
+            (game(&[0, 1, 2, 3]), 1),
+            (game(&[0, 1, 2, 3]), 1),
+            (game(&[4, 1, 2, 3, 5]), 0),
+            (game(&[4, 1, 2, 3, 6, 7, 8]), -1),
+        ];
+        let games: Vec<_> = kinds.iter().cycle().take(100).cloned().collect();
+        let found = nature_of(&games, &Rules::of::<TicTacToe>()).map(|(_, value)| value.unwrap());
+        let expected = [5.0, 0.5, 0.25, 2_f64.ln(), 0.02];
+        assert!(
+            found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-9),
+            "{found:?}"
+        );
+    }
+}

@@ -1,0 +1,151 @@
+use std::fs;
+
+use spar_protocol::{ClientError, Config, api::*};
+
+use crate::{
+    gate::report,
+    ladder::{promoted, round},
+    rig::*,
+};
+
+fn obey(rig: &Rig, command: Command) -> Result<String, ClientError> {
+    rig.client.post::<Receipt>("control", &command).map(|receipt| receipt.message)
+}
+
+fn set(rig: &Rig, settings: &[(&str, &str)]) -> Result<String, ClientError> {
+    let settings = settings.iter().map(|&(key, value)| (key.into(), value.into())).collect();
+    obey(rig, Command::Set { settings })
+}
+
+/// Oldest first, without starts and alarms.
+fn commands(rig: &Rig) -> Vec<EventKind> {
+    let kinds = rig.client.get::<Vec<Event>>("events").unwrap().into_iter().rev().map(|event| event.kind);
+    kinds.filter(|kind| ![EventKind::Start, EventKind::Alarm].contains(kind)).collect()
+}
+
+#[test]
+fn a_pause_leaves_no_role_work_and_stops_the_clock() {
+    let (rig, worker, epoch) = promoted(&[]);
+    (0..2).for_each(|_| drop(obey(&rig, Command::Pause).unwrap()));
+    let (directive, paused) = (rig.directive(worker), rig.status());
+    assert!(directive.paused && directive.selfplay.is_none() && directive.to_rate.is_none());
+    // The optimizer still saves its steps.
+    rig.publish(epoch, 1, 2).unwrap();
+    assert_eq!(rig.claim::<GateJob>(worker, Job::Gate), None);
+    assert_eq!((paused.state, rig.status().seconds), (RunState::Paused, paused.seconds));
+
+    obey(&rig, Command::Resume).unwrap();
+    assert!(rig.directive(worker).selfplay.is_some() && rig.claim::<GateJob>(worker, Job::Gate).is_some());
+    eventually(|| rig.status().seconds > paused.seconds);
+    assert_eq!(commands(&rig), [EventKind::Pause, EventKind::Resume]);
+
+    obey(&rig, Command::Pause).unwrap();
+    let (seconds, rig) = (rig.status().seconds, rig.restart(&[]));
+    assert!(rig.status().state == RunState::Running && rig.status().seconds > seconds - 0.1);
+}
+
+#[test]
+fn the_last_weights_are_gated_even_if_training_ends_during_a_pause() {
+    let rig = Rig::new(&[]);
+    let (worker, epoch) = rig.trainer();
+    obey(&rig, Command::Pause).unwrap();
+    rig.publish(epoch, 0, 1).unwrap();
+    rig.client.post::<()>("finish", &Tenure { epoch }).unwrap();
+    assert!(rig.claim::<GateJob>(worker, Job::Gate).is_some());
+    assert_eq!(refusal(obey(&rig, Command::Resume)).0, ErrorCode::Stale);
+}
+
+#[test]
+fn a_stop_waits_for_the_optimizer_but_not_for_a_role_that_is_gone() {
+    let rig = Rig::new(&[]);
+    let (worker, epoch) = rig.trainer();
+    obey(&rig, Command::Stop).unwrap();
+    assert!(rig.directive(worker).end_training && rig.status().state == RunState::Finishing);
+    rig.publish(epoch, 0, 1).unwrap();
+    assert!(rig.ask(&format!("DELETE /api/v1/workers/{worker}"), "").contains("200"));
+    eventually(|| rig.status().state == RunState::Finished);
+    assert_eq!(rig.restart(&[]).status().state, RunState::Running);
+}
+
+#[test]
+fn a_stop_ends_a_run_that_waits_for_its_last_gate() {
+    let rig = Rig::new(&[]);
+    let (_, epoch) = rig.trainer();
+    rig.publish(epoch, 0, 1).unwrap();
+    rig.client.post::<()>("finish", &Tenure { epoch }).unwrap();
+    obey(&rig, Command::Stop).unwrap();
+    eventually(|| rig.status().state == RunState::Finished);
+}
+
+#[test]
+fn a_champion_chosen_by_hand_is_rated_gated_against_and_rolled_back() {
+    let (rig, worker, epoch) = promoted(&[]);
+    let rate = |generation| {
+        round(&rig, worker, generation, &[(&format!("@{generation}"), "random", [1; 5])]).unwrap()
+    };
+    let rated = || rig.status().strength.unwrap().generation.0;
+    rate(1);
+    (2..=3).for_each(|step| _ = rig.publish(epoch, step - 1, step.into()).unwrap());
+    let overtaken: GateJob = rig.claim(worker, Job::Gate).unwrap();
+    obey(&rig, Command::Promote { generation: Generation(2) }).unwrap();
+    assert_eq!(refusal(report(&rig, overtaken, Verdict::Stronger)).0, ErrorCode::Stale);
+    let afresh: GateJob = rig.claim(worker, Job::Gate).unwrap();
+    assert_eq!(afresh.champion.generation, Generation(2));
+    report(&rig, afresh, Verdict::Stronger).unwrap();
+    rate(3);
+
+    for (champion, strength) in [(2, 3), (1, 1), (0, 1)] {
+        obey(&rig, Command::Rollback).unwrap();
+        assert_eq!((rig.status().champion.0, rated()), (champion, strength));
+    }
+    // A round that was under way still counts.
+    rate(2);
+    assert!(refusal(obey(&rig, Command::Rollback)).1.contains("no earlier champion"));
+    assert_eq!(refusal(obey(&rig, Command::Promote { generation: Generation(4) })).0, ErrorCode::NotFound);
+    for (command, champion) in [
+        (Command::Promote { generation: Generation(3) }, 3),
+        (Command::Promote { generation: Generation(1) }, 1),
+        (Command::Rollback, 3),
+    ] {
+        obey(&rig, command).unwrap();
+        assert_eq!(rig.status().champion.0, champion);
+    }
+    assert_eq!(commands(&rig).len(), 7);
+    rig.assert_whole();
+}
+
+#[test]
+fn a_change_of_settings_is_whole_and_outlasts_a_restart() {
+    let rig = Rig::new(&["replay.reuse=2"]);
+    let (worker, epoch) = rig.trainer();
+    let (revision, file) =
+        (rig.directive(worker).config_revision, fs::read(rig.path("config.toml")).unwrap());
+    for (key, value, why) in [
+        ("replay.reuse", "0", "must be from 0.01"),
+        ("replay.reuse", "lots", "must be a number"),
+        ("replay.reuse", "1\nseed = 4", "must be a number"),
+        ("replay.resue", "1", "did you mean"),
+        ("replay.max_positions", "1", "at least replay.min_positions"),
+        ("network.blocks", "9", "is fixed"),
+        ("network", "{blocks = 9}", "is fixed"),
+        ("game", "reversi", "game"),
+        ("server.max_batch", "9", "only at a start"),
+    ] {
+        let (code, message) = refusal(set(&rig, &[("gate.max_pairs", "7"), (key, value)]));
+        assert!(code == ErrorCode::BadRequest && message.contains(why), "{key}: {message}");
+    }
+    assert_eq!((rig.client.get::<Config>("config").unwrap(), commands(&rig)), (rig.config.clone(), vec![]));
+    assert_eq!(fs::read(rig.path("config.toml")).unwrap(), file);
+
+    // An edit that waits for the next start.
+    fs::write(rig.path("config.toml"), "seed = 5").unwrap();
+    assert_eq!(set(&rig, &[("replay.reuse", "1")]).unwrap(), "Changed replay.reuse from 2.0 to 1.0.");
+    assert_ne!(rig.directive(worker).config_revision, revision);
+    assert_eq!(rig.client.get::<Config>("config").unwrap().seed, 0);
+    // The steps that the optimizer had taken under the old limit are not lost.
+    rig.publish(epoch, 0, 2 * rig.status().positions).unwrap();
+    rig.assert_whole();
+    let rig = rig.restart(&[]);
+    assert_eq!((rig.config.replay.reuse, rig.config.seed), (1.0, 5));
+    assert_eq!(commands(&rig), [EventKind::Settings; 2]);
+}
