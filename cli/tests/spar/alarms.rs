@@ -5,6 +5,8 @@ use spar_protocol::api::{AlarmKind, Event, EventKind, Limit, Status};
 use crate::harness::{Process, Scratch, wait_for};
 
 const TRAIN: &str = "spar train --run run --game tictactoe";
+/// Tic-tac-toe is too small to be slow, and too symmetric for any policy to be certain.
+const SMALL: &str = "--game reversi6 --set network={blocks=1,channels=16}";
 /// So that a test need not wait for the evaluator's rests.
 const EAGER: &str = "--set gate.time_share=0.3 --set gate.max_pairs=50 --set ladder.time_share=0.3";
 
@@ -62,7 +64,8 @@ fn training_on_a_few_games_again_and_again_overfits() {
 fn a_search_with_no_randomness_collapses_the_openings_and_the_policy() {
     let scratch = Scratch::new();
     let train = scratch.spawn(&format!(
-        "{TRAIN} --set selfplay.search=puct --set selfplay={{simulations=2,simulation_growth=0,opening_moves=0,branch_share=0}} \
+        "spar train --run run {SMALL} --set ladder.pairs=0 --set selfplay.search=puct \
+         --set selfplay={{simulations=2,solver_nodes=0,simulation_growth=0,opening_moves=0,branch_share=0}} \
          --set puct={{noise_share=0,temperature=0,final_temperature=0,exploration=100}}"
     ));
     expect(&scratch, &train, AlarmKind::OpeningsCollapsed, "different ones");

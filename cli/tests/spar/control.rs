@@ -31,8 +31,8 @@ fn every_role_obeys_and_the_run_stays_whole() {
     let paused = scratch.until("idleness", |status| status.rates.busy == 0.0);
     assert!(paused.state == RunState::Paused && paused.generation > before.generation, "{paused:?}");
     assert!(paused.report.learning_rate <= 0.0001);
-    control("promote 1");
-    assert!(control("rollback").contains("Rolled back to generation 0"));
+    assert!(control(&format!("promote {}", u32::from(paused.champion.0 == 0))).starts_with("Promoted"));
+    assert!(control("rollback").contains(&format!("Rolled back to generation {},", paused.champion)));
     assert_eq!(scratch.stored_status().games, paused.games);
     control("resume");
     scratch.until("more games", |status| status.games > paused.games);
