@@ -88,7 +88,8 @@ fn a_divergence_is_recorded_even_though_it_ends_the_process() {
 #[test]
 fn a_role_is_missing_until_it_joins_and_starved_while_it_gets_nothing() {
     let scratch = Scratch::new();
-    let server = scratch.spawn("spar-server --run run --game tictactoe --set server.starved_seconds=2 --set selfplay.simulations=100000");
+    let broken = "--set server.starved_seconds=2 --set selfplay.simulations=100000";
+    let server = scratch.spawn(&format!("spar-server --run run {SMALL} {broken}"));
     let _optimizer = scratch.spawn("spar-optimizer");
     let status = expect(&scratch, &server, AlarmKind::RoleMissing, "No self-play worker");
     assert_eq!(status.bottleneck.unwrap().limit, Limit::Blocked);
