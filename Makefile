@@ -23,7 +23,7 @@ lint: libtorch
 	shellcheck scripts/* .ci/run docker/assemble docker/healthcheck docker/offline-bases docs/examples/*.sh
 	ruff check .
 	ruff format --check .
-	mypy --ignore-missing-imports --disallow-untyped-defs benches
+	mypy --ignore-missing-imports --disallow-untyped-defs benches examples/python
 	NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 server/dashboard/js/*.js
 	tsc -p server/dashboard
 

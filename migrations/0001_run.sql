@@ -8,7 +8,9 @@ CREATE TABLE run (
     address    TEXT NOT NULL,     -- where the last server listened
     games      INTEGER NOT NULL,  -- ever stored, pruned ones included
     positions  INTEGER NOT NULL,  -- in those games, with a training target
-    created_ms INTEGER NOT NULL
+    created_ms INTEGER NOT NULL,
+    imported   INTEGER NOT NULL DEFAULT 0,  -- of the games, those that self-play did not play
+    parent     TEXT               -- JSON: the run and the generation that its generation 0 came from
 ) STRICT;
 
 -- Every config that the run has had. The last is in force.

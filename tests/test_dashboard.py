@@ -159,6 +159,18 @@ def test_a_whole_game_with_a_pass_is_played_against_a_finished_run(browser, trai
         expect(page.locator(".sides")).to_have_text("Black 16White 20")
 
 
+def test_a_piece_is_picked_up_and_put_down(browser, tmp_path):
+    url = f"http://127.0.0.1:{free_port()}"
+    with running(BIN / "spar-server", "--run", tmp_path, "--listen", url[7:], "--game=breakthrough"):
+        until(url, "the server")
+        with visit(browser, f"{url}/#play") as page:
+            expect(page.locator(".legal")).to_have_count(8)
+            page.get_by_role("button", name="a2, Black, legal").click()
+            expect(page.locator(".legal")).to_have_count(2)
+            page.get_by_role("button", name="b3, empty, legal").click()
+            expect(page.locator(".moves li")).to_have_text(["a2b3", re.compile("[a-h]7[a-h]6")])
+
+
 def test_a_pasted_game_is_analysed_and_a_bad_one_changes_nothing(browser, trained):
     with serving("dashboard", trained) as url, visit(browser, f"{url}/#play", excused="400") as page:
         page.get_by_label("A game to analyse").fill(LINE.upper())

@@ -1,6 +1,6 @@
 //! A position as people and protocols see it, where a forced pass is a turn of its own.
 
-use spar_games::{Action, Player, Position, Rules};
+use spar_games::{Action, Grid, Player, Position, Rules};
 
 #[derive(Clone)]
 pub struct Board {
@@ -30,13 +30,14 @@ impl Board {
 
     /// It begins with a line break. The first player is X.
     pub fn picture(&self, rules: &Rules) -> String {
-        let (cols, start) = (rules.geometry.cols, rules.start());
-        // A column is labelled as the moves in it are: by its letter, or in Connect Four by its number.
-        let label = |col: usize| start.action_name(Action(col as u16)).chars().next().unwrap_or(' ');
+        let (cols, grid) = (rules.geometry.cols, rules.look.grid);
+        let label =
+            |col: usize| char::from(if grid == Grid::Columns { b'1' } else { b'a' } + (col % 26) as u8);
         let mut text: String = "\n  ".chars().chain((0..cols).flat_map(|col| [' ', label(col)])).collect();
         for square in 0..rules.geometry.squares() {
             if square % cols == 0 {
-                text += &format!("\n{:2}", square / cols + 1);
+                let slant = if grid == Grid::Hexagons { square / cols } else { 0 };
+                text += &format!("\n{:2}{:slant$}", square / cols + 1, "");
             }
             text += self
                 .position

@@ -17,14 +17,14 @@ use spar_search::{GameKind, Registry};
 /// The `--game` flag of the commands that have no model to tell them.
 #[derive(clap::Args)]
 pub struct GameArg {
-    /// The game
-    #[arg(long, default_value = "reversi")]
-    game: String,
+    /// The game [default: reversi]
+    #[arg(long)]
+    game: Option<String>,
 }
 
 impl GameArg {
     pub fn get(&self, registry: &Registry) -> Result<GameKind, ConfigError> {
-        find_game(&self.game, registry)
+        self.game.as_ref().map_or_else(|| Ok(registry.default_game()), |name| find_game(name, registry))
     }
 }
 

@@ -69,7 +69,8 @@ pub fn load(name: &Path, registry: &Registry) -> Result<(Model, GameKind)> {
     load().with_context(|| format!("cannot use {} as a model", name.display()))
 }
 
-fn generation_of(name: &Path) -> Option<(PathBuf, Generation)> {
+/// The two parts of `DIR@N`.
+pub fn generation_of(name: &Path) -> Option<(PathBuf, Generation)> {
     let (dir, number) = name.to_str()?.rsplit_once('@')?;
     Some((dir.into(), Generation(number.parse().ok()?)))
 }

@@ -3,26 +3,27 @@
 use std::{
     io::{self, Write},
     num::NonZero,
-    time::Instant,
+    path::Path,
+    time::{Duration, Instant},
 };
 
 use anyhow::Result;
 use spar_evaluator::LadderArgs;
 use spar_protocol::{
-    Cores,
-    api::{RunState, TimeSpent},
-    config::ConfigError,
+    Config, Cores, Stop,
+    api::{RunState, Status, TimeSpent},
+    config::{ConfigError, Source},
     process,
 };
 use spar_search::Registry;
 use spar_server::{Plan, RunReader, Server, ServerArgs};
 
-use crate::{progress, roles, status};
+use crate::{progress, roles, stages::Stages, status};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    server: ServerArgs,
+    pub server: ServerArgs,
     #[command(flatten)]
     ladder: LadderArgs,
     /// Cores to divide among the roles [default: all]
@@ -30,72 +31,129 @@ pub struct Args {
     threads: Option<NonZero<u16>>,
     /// Print what would run and its config, and change nothing
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
 }
 
 pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()> {
-    args.server.memory.enforce()?;
-    let (start, stop) = (Instant::now(), process::stop_on_signals()?);
-    let (plan, cores) = (Plan::new(&args.server, registry)?, Cores::new(args.threads));
-    let wanted = &plan.config.stop.opponent;
-    if !args.ladder.knows(wanted) {
-        return Err(ConfigError::new(
-            "stop.opponent",
-            format!("{wanted} is neither a baseline nor the name of an --opponent"),
-        )
-        .into());
+    let (trainer, settings) = (Trainer::new(args, registry, line)?, args.server.overrides.read()?);
+    if let Some(stages) = Stages::find(&args.server, &settings, registry)? {
+        return stages.run(&trainer);
     }
-    let intent = describe(&plan, &cores);
+    let plan = Plan::with_settings(&args.server, &settings, registry)?;
+    trainer.check(&plan.config)?;
     if args.dry_run {
-        let comments: String = intent.iter().map(|line| format!("# {line}\n")).collect();
+        let comments: String =
+            describe(&plan, &trainer.cores).iter().map(|line| format!("# {line}\n")).collect();
         return Ok(write!(io::stdout(), "{comments}\n{}", plan.config.to_toml())?);
     }
+    trainer.train(&plan, &mut io::stdout())
+}
 
-    args.ladder.check(&plan.game.rules, &stop)?;
-    let server = Server::start(plan.clone())?;
-    intent.iter().for_each(|line| tracing::info!("{line}"));
-    tracing::info!("dashboard: {}", server.url());
-    let before = server.status()?;
-    let mut reporter = line.reporter();
-    let worked = roles::run(&server, plan.engines.first(), &cores, &args.ladder, registry, &stop, |status| {
-        reporter.show(status)
-    });
-    drop(reporter);
-    let spent = server.status().ok().and_then(|status| status.time);
-    worked.and(server.shut_down())?;
+/// Trains one run after another, on this host.
+pub struct Trainer<'a> {
+    pub args: &'a Args,
+    pub registry: &'a Registry,
+    pub stop: Stop,
+    line: &'a progress::Line,
+    pub cores: Cores,
+}
 
-    let run = RunReader::open(&plan.dir)?;
-    let after = run.status()?;
-    let mut out = io::stdout().lock();
-    let (games, steps) = (after.games - before.games, after.step - before.step);
-    writeln!(
-        out,
-        "time        {}, for {games} games and {steps} steps",
-        progress::clock(start.elapsed().as_secs_f64())
-    )?;
-    spent.iter().try_for_each(|spent| writeln!(out, "cores       {}", shares(spent, &cores)))?;
-    status::print(&mut out, &after)?;
-    let last = run.matches(1)?.pop();
-    if after.state == RunState::Finished
-        && after.champion != after.generation
-        && last.as_ref().is_none_or(|last| last.candidate != after.generation)
-    {
-        tracing::warn!(
-            "the time ran out before generation {} was gated; resuming gates it",
-            after.generation
-        );
+impl<'a> Trainer<'a> {
+    pub fn new(args: &'a Args, registry: &'a Registry, line: &'a progress::Line) -> Result<Self> {
+        args.server.memory.enforce()?;
+        Ok(Self { args, registry, stop: process::stop_on_signals()?, line, cores: Cores::new(args.threads) })
     }
-    if let Some(last) = last {
+
+    /// What only this host's flags can tell.
+    pub fn check(&self, config: &Config) -> Result<(), ConfigError> {
+        let wanted = &config.stop.opponent;
+        if self.args.ladder.knows(wanted) {
+            return Ok(());
+        }
+        Err(ConfigError::new(
+            "stop.opponent",
+            format!("{wanted} is neither a baseline nor the name of an --opponent"),
+        ))
+    }
+
+    /// Trains the run in `dir` unless it has finished, for what its clock has left of `time`. The settings are
+    /// for a new run. Returns false if it was interrupted.
+    pub fn complete(
+        &self,
+        dir: &Path,
+        settings: &Source,
+        time: Option<Duration>,
+        out: &mut impl Write,
+    ) -> Result<bool> {
+        /// A run that was killed near its end still needs this long to gate its last weights.
+        const LEAST: Duration = Duration::from_secs(5);
+        let status = || RunReader::open_if_present(dir)?.map(|run| run.status()).transpose();
+        let is_finished = |status: &Option<Status>| {
+            status.as_ref().is_some_and(|status| status.state == RunState::Finished)
+        };
+        let before = status()?;
+        if is_finished(&before) || self.stop.is_set() {
+            return Ok(is_finished(&before));
+        }
+        let spent = Duration::from_secs_f64(before.as_ref().map_or(0.0, |status| status.seconds.floor()));
+        let time = time.map(|time| time.saturating_sub(spent).max(LEAST.min(time)));
+        let args = ServerArgs { run: Some(dir.to_owned()), time, ..self.args.server.clone() };
+        let settings = if before.is_some() { &Source::default() } else { settings };
+        self.train(&Plan::with_settings(&args, settings, self.registry)?, out)?;
+        Ok(is_finished(&status()?))
+    }
+
+    /// Writes a summary to `out`.
+    pub fn train(&self, plan: &Plan, out: &mut impl Write) -> Result<()> {
+        let (Self { args, registry, stop, line, cores }, start) = (self, Instant::now());
+        args.ladder.check(&plan.game.rules, stop)?;
+        let server = Server::start(plan.clone())?;
+        describe(plan, cores).iter().for_each(|line| tracing::info!("{line}"));
+        tracing::info!("dashboard: {}", server.url());
+        let before = server.status()?;
+        let mut reporter = line.reporter();
+        let worked =
+            roles::run(&server, plan.engines.first(), cores, &args.ladder, registry, stop, |status| {
+                reporter.show(status)
+            });
+        drop(reporter);
+        let spent = server.status().ok().and_then(|status| status.time);
+        worked.and(server.shut_down())?;
+
+        let run = RunReader::open(&plan.dir)?;
+        let after = run.status()?;
+        let (games, steps) = (after.games - before.games, after.step - before.step);
         writeln!(
             out,
-            "last gate   generation {} scored {} against {}",
-            last.candidate, last.result, last.champion
+            "time        {}, for {games} games and {steps} steps",
+            progress::clock(start.elapsed().as_secs_f64())
         )?;
+        spent.iter().try_for_each(|spent| writeln!(out, "cores       {}", shares(spent, cores)))?;
+        status::print(out, &after)?;
+        let last = run.matches(1)?.pop();
+        if after.state == RunState::Finished
+            && after.champion != after.generation
+            && last.as_ref().is_none_or(|last| last.candidate != after.generation)
+        {
+            tracing::warn!(
+                "the time ran out before generation {} was gated; resuming gates it",
+                after.generation
+            );
+        }
+        if let Some(last) = last {
+            writeln!(
+                out,
+                "last gate   generation {} scored {} against {}",
+                last.candidate, last.result, last.champion
+            )?;
+        }
+        if after.state == RunState::Finished && steps == 0 && plan.config.has_limit() {
+            tracing::warn!(
+                "nothing was trained; if the run is at a limit in [stop], raise it, or set it to 0"
+            );
+        }
+        Ok(())
     }
-    if after.state == RunState::Finished && steps == 0 && plan.config.stop != Default::default() {
-        tracing::warn!("nothing was trained; if the run is at a limit in [stop], raise it, or set it to 0");
-    }
-    Ok(())
 }
 
 /// As in `self-play 62%, training 30%, evaluation 6%, idle 2%`.

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use spar_games::{Action, Player as Side, notation::WrittenGame};
-use spar_search::Rng;
+use spar_rating::Tally;
+use spar_search::{GameKind, Rng};
 
-use crate::players::{Interrupt, Player, Trouble, Turn};
+use crate::players::{Entrant, Interrupt, Player, Trouble, Turn};
 
 /// A game that a player lost by misbehaving.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -70,4 +71,20 @@ pub(crate) fn play_pair(
         }
     };
     Ok([play(Side::First)?, play(Side::Second)?])
+}
+
+/// A pair from each opening, on this thread. The tally is the first player's.
+pub fn play_match(
+    game: &GameKind,
+    players: [&Entrant; 2],
+    openings: &[WrittenGame],
+    interrupt: Interrupt<'_>,
+) -> Result<Tally, Trouble> {
+    let ([mut first, mut second], mut tally) = (players.map(|player| player.seat(game)), Tally::default());
+    for (opening, index) in openings.iter().zip(0..) {
+        let games =
+            play_pair(opening, [&mut *first, &mut *second], &mut spar_search::seeded(&[index]), interrupt)?;
+        tally.add_pair(games.iter().map(|game| game.half_points).sum());
+    }
+    Ok(tally)
 }

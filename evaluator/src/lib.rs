@@ -9,11 +9,14 @@ mod leaf_pool;
 mod openings;
 mod pairs;
 pub mod players;
+mod program;
 mod role;
 mod sequential_test;
 mod thinker;
 pub mod tournament;
 
+pub use duel::play_match;
 pub use openings::Openings;
+pub use program::main;
 pub use role::{LadderArgs, Options, run};
 pub use thinker::{Effort, MAX_SIMULATIONS, Thinker, Thought};

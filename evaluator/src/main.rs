@@ -1,35 +1,5 @@
 //! The `spar-evaluator` binary.
 
-use std::process::ExitCode;
-
-use clap::Parser;
-use spar_evaluator::{LadderArgs, Options};
-use spar_protocol::{
-    Cores, InferenceSite, JoinArgs,
-    process::{self, ProcessArgs},
-};
-use spar_search::Registry;
-
-/// Gates a spar server's new generations against its champion, and rates its champions
-#[derive(Parser)]
-#[command(version)]
-struct Args {
-    #[command(flatten)]
-    join: JoinArgs,
-    /// Where the gate's networks run
-    #[arg(long, default_value = "server", env = "SPAR_INFERENCE")]
-    inference: InferenceSite,
-    #[command(flatten)]
-    ladder: LadderArgs,
-    #[command(flatten)]
-    process: ProcessArgs,
-}
-
-fn main() -> ExitCode {
-    let Args { join, inference, ladder, process } = Args::parse();
-    let options = Options { cores: Cores::new(None), inference, ladder };
-    process::run_role(process, |stop| {
-        let (server, games) = join.read(&Registry::builtin())?;
-        spar_evaluator::run(&server, &options, &games, stop)
-    })
+fn main() -> std::process::ExitCode {
+    spar_evaluator::main(&spar_search::Registry::builtin())
 }

@@ -1,9 +1,13 @@
-//! The optimizer's real steps without a server, for benchmarks.
+//! The optimizer's real steps without a server, for benchmarks and for `spar doctor`.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use spar_games::{GameRecord, Rules};
 use spar_model::{Checkpoint, Model};
-use spar_protocol::{Config, api::Allowance, frames::StoredGame};
+use spar_protocol::{
+    Config,
+    api::{Allowance, Losses},
+    frames::StoredGame,
+};
 
 use crate::{learner::Learner, replay_window::ReplayWindow};
 
@@ -39,5 +43,11 @@ impl Drill {
     /// Draws a batch, computes its gradient and updates the weights. Returns the samples.
     pub fn step(&mut self) -> Result<usize> {
         self.learner.step(&self.window, 1.0, None).map(|()| self.batch_size)
+    }
+
+    /// Takes so many steps at the full rate, and returns their mean losses.
+    pub fn fit(&mut self, steps: u32) -> Result<Losses> {
+        (0..steps).try_for_each(|_| self.learner.step(&self.window, 0.0, None))?;
+        self.learner.checkpoint(&self.window, 1)?.1.training.context("no step was taken")
     }
 }

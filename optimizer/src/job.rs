@@ -198,7 +198,7 @@ impl<'a> Training<'a> {
     fn threads_for(&self, steps_allowed: u64) -> usize {
         let wanted = steps_allowed.div_ceil(STEPS_BEHIND_PER_CORE) as usize;
         match self.cores.total() {
-            _ if !self.on_cpu => wanted.min(1),
+            _ if !self.on_cpu || self.session.config.deterministic => wanted.min(1),
             all if steps_allowed > 0 && self.learner.is_swamped(&self.window) => all,
             all => wanted.min(all.div_ceil(2)),
         }
@@ -216,8 +216,12 @@ impl<'a> Training<'a> {
 
     fn checkpoint_is_due(&self, directive: &Directive) -> bool {
         let config = &self.session.config;
-        directive.paused
-            || directive.checkpoint_after == Some(self.head)
+        let is_asked = directive.paused || directive.checkpoint_after == Some(self.head);
+        // Publishing ends its turn.
+        if config.deterministic {
+            return is_asked || self.learner.steps_allowed(&self.window) == 0;
+        }
+        is_asked
             || self.learner.progress().step >= schedule::next_checkpoint(config, self.saved_step)
             || self.saved_at.elapsed().as_secs_f64() >= config.checkpoint.max_seconds
     }

@@ -8,6 +8,7 @@ mod job;
 mod learner;
 mod loss;
 mod orders;
+mod program;
 mod replay_window;
 mod samples;
 mod schedule;
@@ -19,3 +20,4 @@ mod update_rule;
 
 pub use drill::Drill;
 pub use job::{Options, run};
+pub use program::main;

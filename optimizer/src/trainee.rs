@@ -40,7 +40,8 @@ impl Trainee {
             weights: upload(checkpoint.slot(LATEST).unwrap_or(model.weights())),
             average: upload(model.weights()),
             gradients: Gradients::new(model.shape(), training, device),
-            update_rule: UpdateRule::restore(checkpoint, training.weight_decay, device),
+            update_rule: UpdateRule::restore(checkpoint, training.weight_decay, device)
+                .freezing(&training.frozen),
             training: training.clone(),
         }
     }

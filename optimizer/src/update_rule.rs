@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use spar_model::{Checkpoint, Layer, Shape};
+use spar_protocol::config::Part;
 use tch::{Device, TchError, Tensor};
 
 /// The decay of the first and the second moment, with their names in a checkpoint.
@@ -20,6 +21,18 @@ pub(crate) struct UpdateRule {
     moments: [Tensor; 2],
     /// The decay of each weight; zero for a bias.
     decay: Tensor,
+    /// 0 for each weight that is frozen, if any is.
+    thawed: Option<Tensor>,
+}
+
+fn part(layer: Layer) -> Part {
+    match layer {
+        Layer::Stem | Layer::BlockIn(_) | Layer::BlockOut(_) | Layer::Squares | Layer::Pool(_) => Part::Tower,
+        Layer::Policy => Part::Policy,
+        Layer::Hidden | Layer::Value => Part::Value,
+        Layer::Ownership => Part::Ownership,
+        Layer::Reply => Part::Reply,
+    }
 }
 
 /// The tower's convolutions within a flat tensor, as a view of `[2 * blocks, outputs, inputs * 9]`.
@@ -60,7 +73,18 @@ impl UpdateRule {
         }
         let moments =
             MOMENTS.map(|(name, _)| Tensor::from_slice(checkpoint.slot(name).unwrap_or(&zeros)).to(device));
-        Self { shape, moments, decay: Tensor::from_slice(&decay).to(device) }
+        Self { shape, moments, decay: Tensor::from_slice(&decay).to(device), thawed: None }
+    }
+
+    pub fn freezing(self, frozen: &[Part]) -> Self {
+        let is_thawed = |parameter: spar_model::Parameter| {
+            parameter.range.map(move |_| f32::from(!frozen.contains(&part(parameter.layer))))
+        };
+        let mask: Vec<f32> = self.shape.parameters().into_iter().flat_map(is_thawed).collect();
+        Self {
+            thawed: (!frozen.is_empty()).then(|| Tensor::from_slice(&mask).to(self.decay.device())),
+            ..self
+        }
     }
 
     pub fn slots(&self) -> Result<BTreeMap<String, Vec<f32>>, TchError> {
@@ -88,6 +112,7 @@ impl UpdateRule {
         tower(self.shape, &change).copy_(&orthogonalised(&nesterov, scale));
         let _ = change.addcmul_(&self.decay, weights);
         change *= rate;
+        self.thawed.iter().for_each(|thawed| change *= thawed);
         *weights -= change;
     }
 }

@@ -16,7 +16,7 @@ use spar_protocol::{
 };
 use spar_search::Registry;
 
-use crate::{Answered, Driver, TrainingGames, shifts::Shifts, uploader};
+use crate::{Answered, Driver, TrainingGames, lockstep, shifts::Shifts, uploader};
 
 /// The facts of the host. Everything else comes from the server.
 #[derive(Clone, Debug)]
@@ -42,6 +42,9 @@ pub fn run(server: &Endpoint, options: &Options, registry: &Registry, stop: &Sto
 
 /// Plays until the session halts, and then uploads what has finished.
 pub fn play(session: &Session, options: &Options) -> Result<()> {
+    if session.config.deterministic {
+        return lockstep::play(session);
+    }
     let (numbers, inferences) =
         (AtomicU32::new(0), Inferences::new(session, options.inference, Role::SelfPlay));
     let (finished, queue) = crossbeam_channel::bounded(uploader::WAITING_GAMES);

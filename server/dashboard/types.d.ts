@@ -68,7 +68,7 @@ interface Ladder {
 }
 
 type GameInfo = { index: number; worker: number | null; generation: number | null; moves: number; result: number };
-type Look = { rows: number; cols: number; sides: string[]; pieces: string[]; board: string; by_column: boolean };
+type Look = { rows: number; cols: number; sides: string[]; pieces: string[]; board: string; grid: string };
 type Move = { action: number; name: string; from: number | null; to: number | null };
 type Board = { squares: string; to_move: number; result: number | null };
 type Opinion = { value: number; policy: { move: Move; share: number }[] };

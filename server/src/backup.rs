@@ -16,8 +16,8 @@ use crate::{
     store::Store,
 };
 
-/// A folder beside `to`, which is removed again unless it is finished.
-pub(crate) fn prepare(to: &Path) -> Result<TempDir> {
+/// A folder beside `to`, in which to build a run that is then renamed. It is removed again unless it is kept.
+pub fn prepare_directory(to: &Path) -> Result<TempDir> {
     let is_free = fs::read_dir(to).map_or(!to.exists(), |mut entries| entries.next().is_none());
     ensure!(is_free, "{} exists and is not an empty folder; choose another place", to.display());
     let parent =

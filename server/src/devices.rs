@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use spar_model::{Backend, BackendError, CpuBackend, Model, NullBackend};
-use spar_protocol::Cores;
+use spar_protocol::{Cores, config::Hardware};
 use spar_torch::{Device, MissingDevice, Precision, TorchBackend};
 
 use crate::{batcher::LanePlan, meter::Meter};
@@ -87,9 +87,14 @@ impl Engines {
         Ok(Self(engines))
     }
 
-    /// The one that chooses a new run's defaults, and that `spar train` also trains on.
+    /// The one that `spar train` also trains on.
     pub fn first(&self) -> Engine {
         self.0[0]
+    }
+
+    /// What a new run's defaults are chosen for.
+    pub fn hardware(&self) -> Hardware {
+        if self.first().is_gpu() { Hardware::Gpu } else { Hardware::Cpu }
     }
 
     /// Each engine's name, with its lanes.

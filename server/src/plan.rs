@@ -6,9 +6,11 @@ use std::{
 };
 
 use anyhow::Result;
+use spar_model::Model;
 use spar_protocol::{
     Config,
-    config::{ConfigError, Hardware, Overrides, Source},
+    api::Parent,
+    config::{ConfigError, Overrides, Source},
     process::parse_time,
 };
 use spar_search::{GameKind, Registry};
@@ -62,6 +64,8 @@ pub struct Plan {
     pub config: Config,
     /// The config that the run had, if it exists.
     pub previous: Option<Config>,
+    /// For a new run, the model that it starts from and where that came from.
+    pub origin: Option<(Model, Parent)>,
     /// The config's game.
     pub game: GameKind,
     /// What runs the networks.
@@ -77,14 +81,24 @@ pub struct Plan {
 impl Plan {
     /// Resolves the device and the config. On an existing run, the flags are laid over its own config.
     pub fn new(args: &ServerArgs, registry: &Registry) -> Result<Self> {
+        Self::with_settings(args, &args.overrides.read()?, registry)
+    }
+
+    /// The same, with these settings in place of those that the flags give.
+    pub fn with_settings(args: &ServerArgs, flags: &Source, registry: &Registry) -> Result<Self> {
         let time = args.time.map(|time| (Instant::now(), time));
-        let flags = args.overrides.read()?;
         // Flags that are wrong by themselves are reported before anything else is looked at.
         let game = flags.game(registry)?;
         let dir = RunDir::new(&args.run.clone().unwrap_or_else(|| Path::new("runs").join(game)));
+        if dir.stages().exists() {
+            let problem = format!(
+                "{} holds stages; run them with spar train, or name one of them",
+                dir.path().display()
+            );
+            return Err(ConfigError::new("--run", problem).into());
+        }
         let reach = args.reach.read(dir.path())?;
         let engines = Engines::on(&args.device)?;
-        let hardware = if engines.first().is_gpu() { Hardware::Gpu } else { Hardware::Cpu };
 
         let previous = RunReader::open_if_present(dir.path())?.map(|run| run.config().clone());
         let stored = previous
@@ -92,11 +106,20 @@ impl Plan {
             .map(|config| Source::text("the run's config", &config.to_toml()))
             .transpose()?;
         let file = dir.config().exists().then(|| Source::file(&dir.config())).transpose()?;
-        let source =
-            stored.unwrap_or_default().then(file.as_ref().unwrap_or(&Source::default())).then(&flags);
-        let config = source.resolve(registry, hardware)?;
+        let source = stored.unwrap_or_default().then(file.as_ref().unwrap_or(&Source::default())).then(flags);
+        let config = source.resolve(registry, engines.hardware())?;
+        if config.deterministic && time.is_some() {
+            return Err(ConfigError::new(
+                "--time",
+                "a deterministic run cannot follow a clock; set stop.steps",
+            )
+            .into());
+        }
+        if config.deterministic && engines.first().is_gpu() {
+            return Err(ConfigError::new("--device", "a deterministic run needs --device cpu").into());
+        }
         for (key, old, new) in previous.iter().flat_map(|previous| previous.differences(&config)) {
-            if key == "game" || key.starts_with("network.") {
+            if Config::is_fixed(&key) {
                 let problem = format!(
                     "the models of {} have {key} = {old}, which cannot become {new}; start another run with --run",
                     dir.path().display()
@@ -110,6 +133,7 @@ impl Plan {
             file_is_current: file.is_some_and(|file| file.spells_out(&config)),
             config,
             previous,
+            origin: None,
             engines,
             reach,
             time,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use spar_model::Model;
 use spar_protocol::{
     Client, Config, Endpoint, Token,
-    api::{Generation, MatchInfo, Status},
+    api::{Generation, GenerationInfo, MatchInfo, Status},
     frames::StoredGame,
 };
 use spar_search::Registry;
@@ -23,14 +23,14 @@ pub struct RunReader {
 }
 
 impl RunReader {
-    /// Opens the run in a directory.
+    /// Opens the run in a directory, or the latest of its stages.
     pub fn open(path: &Path) -> Result<Self> {
         Self::open_if_present(path)?.with_context(|| format!("there is no run in {}", path.display()))
     }
 
     /// The same, or None if the directory holds no run.
     pub fn open_if_present(path: &Path) -> Result<Option<Self>> {
-        let dir = RunDir::new(path);
+        let dir = RunDir::new(path).or_latest_stage();
         if !dir.database().exists() {
             return Ok(None);
         }
@@ -68,6 +68,26 @@ impl RunReader {
         self.dir.model(found.model)
     }
 
+    /// A generation's record.
+    pub fn generation(&self, generation: Generation) -> Result<Option<GenerationInfo>> {
+        Ok(self.runtime.block_on(self.store.generation(generation))?)
+    }
+
+    /// The trained generation that was published nearest to a time of the run's clock, among those that are kept.
+    pub fn generation_near(&self, seconds: f64) -> Result<Option<GenerationInfo>> {
+        Ok(self.runtime.block_on(self.store.generation_near(seconds))?)
+    }
+
+    /// How many of its games were imported, or copied from its parent.
+    pub fn imported_games(&self) -> Result<u64> {
+        Ok(self.runtime.block_on(self.store.imported_games())?)
+    }
+
+    /// The run's own directory.
+    pub fn path(&self) -> &Path {
+        self.dir.path()
+    }
+
     /// The latest finished matches, newest first.
     pub fn matches(&self, limit: u32) -> Result<Vec<MatchInfo>> {
         Ok(self.runtime.block_on(self.store.matches(limit))?)
@@ -75,8 +95,13 @@ impl RunReader {
 
     /// The games that are stored now, oldest first, read a page at a time.
     pub fn games(&self) -> Result<impl Iterator<Item = Result<StoredGame>>> {
+        self.games_after(0)
+    }
+
+    /// The same, from those that reach beyond so many of the run's positions.
+    pub fn games_after(&self, mut position: u64) -> Result<impl Iterator<Item = Result<StoredGame>>> {
         let last = self.runtime.block_on(self.store.summary())?.games;
-        let (mut page, mut position) = (Vec::new().into_iter(), 0);
+        let mut page = Vec::new().into_iter();
         let next = move || {
             if page.len() == 0 {
                 page = self.runtime.block_on(self.store.games_after(position))?.into_iter();
@@ -99,7 +124,7 @@ impl RunReader {
     /// Copies the run, as it is at one moment, to a new directory that appears only once it has passed its audit.
     /// The copy is a run with an id of its own.
     pub fn copy_to(&self, to: &Path, registry: &Registry) -> Result<Audit> {
-        let partial = backup::prepare(to)?;
+        let partial = backup::prepare_directory(to)?;
         self.runtime.block_on(backup::copy(&self.dir, &self.store, &RunDir::new(partial.path())))?;
         backup::finish(partial, to, registry)
     }

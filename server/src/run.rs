@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use parking_lot::{Mutex, RwLock};
 use spar_model::{FileHash, Model, Shape};
 use spar_protocol::{
-    Config,
+    Config, Cores,
     api::{Allowance, Directive, Disk, ErrorCode, Job, Rates, Role, RunState, Status, Strength, Verdict},
     config::Follow,
 };
@@ -67,14 +67,14 @@ impl Run {
             plan.dir.display()
         );
         let store = Store::open(&dir.database()).await?;
-        let untrained = if plan.previous.is_some() {
+        let (model, parent) = plan.origin.unzip();
+        let first = if plan.previous.is_some() {
             verify_files(&dir, &store, &config.game, shape).await.context("the run cannot be resumed")?;
             None
         } else {
-            Some(dir.put(
-                Folder::Models,
-                &Model::untrained(&config.game, config.shape(shape.geometry), config.seed).to_bytes(),
-            )?)
+            let model = model
+                .unwrap_or_else(|| Model::untrained(&config.game, config.shape(shape.geometry), config.seed));
+            Some((dir.put(Folder::Models, &model.to_bytes())?, parent.as_ref()))
         };
         dir.remove_partial_files();
         // The file first: if a crash comes between the two, the next start takes the change up from it.
@@ -84,7 +84,12 @@ impl Run {
         if !plan.file_is_current {
             write_whole(&dir.config(), config.to_toml().as_bytes())?;
         }
-        let revision = store.start(&config, address, untrained).await?;
+        let about = format!(
+            "spar {}, on {engines} with {} cores",
+            env!("CARGO_PKG_VERSION"),
+            Cores::new(None).total()
+        );
+        let revision = store.start(&config, address, &about, first).await?;
         let allowance = store::allowance(&mut *store.snapshot().await?, revision).await?;
         let inference = Inference::start(&config, shape.geometry, &engines)?;
         let run = Self::new(dir, store, game, InForce { config, revision, allowance }, inference).await?;
@@ -93,7 +98,7 @@ impl Run {
 
     /// Opens a run for reading alone.
     pub async fn view(path: &Path, registry: &Registry) -> anyhow::Result<Self> {
-        let dir = RunDir::new(path);
+        let dir = RunDir::new(path).or_latest_stage();
         let store =
             if dir.database().exists() { Store::open_read_only(&dir.database()).await? } else { None };
         let store = store.with_context(|| format!("there is no run in {}", path.display()))?;
@@ -180,12 +185,21 @@ impl Run {
     pub async fn directive(&self, InForce { config, revision, allowance }: &InForce) -> Result<Directive> {
         let summary = self.summary().await?;
         let Orders { paused, stopping, checkpoint_after } = *self.orders.lock();
-        let follows_newest =
-            config.selfplay.follow == Follow::Newest && summary.verdict != Some(Verdict::Weaker);
+        // When the gate's verdict comes is a matter of timing.
+        let is_trusted = config.deterministic || summary.verdict != Some(Verdict::Weaker);
+        let follows_newest = config.selfplay.follow == Follow::Newest && is_trusted;
+        let credit = allowance.at(summary.positions).saturating_sub(summary.newest.samples);
+        let has_trained =
+            summary.newest.positions == summary.positions || credit < config.training.batch_size as u64;
+        let is_its_turn = !config.deterministic || has_trained;
         let enough_games = (1..=summary.games).contains(&config.stop.games);
         let has_room = self.disk().is_none_or(|disk| !disk.is_low);
-        let wants_games =
-            summary.state == RunState::Running && !enough_games && has_room && !paused && !stopping;
+        let wants_games = summary.state == RunState::Running
+            && !enough_games
+            && has_room
+            && !paused
+            && !stopping
+            && is_its_turn;
         Ok(Directive {
             state: summary.state,
             config_revision: *revision,

@@ -13,6 +13,8 @@ use anyhow::{Context, Result, bail, ensure};
 use spar_model::{Checkpoint, FileHash, Model};
 use spar_protocol::api::Generation;
 
+/// Marks a directory that holds a run for each stage.
+pub const STAGES_FILE: &str = "stages.toml";
 /// Marks a file that is still being written. Only a crash leaves one behind.
 const PARTIAL: &str = ".partial-";
 
@@ -33,6 +35,23 @@ impl RunDir {
 
     pub fn path(&self) -> &Path {
         &self.0
+    }
+
+    /// The list of stages, in a directory that holds one run for each.
+    pub fn stages(&self) -> PathBuf {
+        self.0.join(STAGES_FILE)
+    }
+
+    /// In a directory of stages, the latest that has begun.
+    pub fn or_latest_stage(self) -> Self {
+        if !self.stages().exists() {
+            return self;
+        }
+        let stage = |(name, path): (String, PathBuf)| {
+            Some((name.split('-').next()?.parse::<u32>().ok()?, Self(path)))
+        };
+        let begun = entries(&self.0).filter_map(stage).filter(|(_, stage)| stage.database().exists());
+        begun.max_by_key(|(number, _)| *number).map_or(self, |(_, stage)| stage)
     }
 
     /// What people call the run.
@@ -190,7 +209,7 @@ fn remove(path: &Path) {
 }
 
 /// Write, fsync, rename, fsync the directory: after a crash the file is either whole or as it was before.
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {
         let folder = path.parent().unwrap_or(Path::new("."));
         // Not `tempfile_in`, whose files only their owner can read.

@@ -39,3 +39,15 @@ fn the_manuals_list_of_settings_is_current() {
         "run `target/release/spar config --device cpu > docs/settings.toml`"
     );
 }
+
+#[test]
+fn the_tutorial_shows_the_example_as_it_is() {
+    let read = |path: &str| fs::read_to_string(Path::new(ROOT).join(path)).unwrap();
+    let tutorial = read("docs/own-game.md");
+    for file in ["build.rs", "src/main.rs", "src/hex.rs"] {
+        assert!(
+            tutorial.contains(&format!("```rust\n{}```", read(&format!("examples/hex/{file}")))),
+            "{file}"
+        );
+    }
+}

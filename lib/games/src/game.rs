@@ -27,7 +27,7 @@ impl Player {
 }
 
 /// How a game ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Outcome {
     /// This player won.
     Win(Player),
@@ -64,12 +64,19 @@ impl Action {
 pub trait Game: Clone + Eq + Hash + Debug + Send + Sync + 'static {
     /// The name in `--game`, in configs and in model files.
     const NAME: &'static str;
+    /// Games of one family differ only in their board, so that a model of one can be the start of another.
+    const FAMILY: &'static str = Self::NAME;
     /// The board, the input planes and the action space.
     const GEOMETRY: Geometry;
     /// No game lasts more moves than this.
     const MAX_MOVES: usize;
     /// The symmetries of the rules, the identity first.
     const SYMMETRIES: &'static [Symmetry] = &[Symmetry::IDENTITY];
+    /// Set this if, in random play, the last mover, the side with more pieces or one of the players is meant to lose
+    /// always. Otherwise the conformance check takes that for a result from the wrong side.
+    const ODD_RESULTS: bool = false;
+    /// Its own default settings, as TOML with up to three tables: `[all]`, `[cpu]` and `[gpu]`.
+    const DEFAULTS: &'static str = "";
     /// How the dashboard draws it.
     const LOOK: Look = Look::STONES;
 
@@ -147,7 +154,8 @@ pub trait Game: Clone + Eq + Hash + Debug + Send + Sync + 'static {
     }
 }
 
-/// A square's column letter and row number, with `a1` at the top left.
+/// A square's column letter and row number, with `a1` at the top left. After `z` comes `aa`.
 pub fn square_name(square: usize, geometry: Geometry) -> String {
-    format!("{}{}", char::from(b'a' + (square % geometry.cols) as u8), square / geometry.cols + 1)
+    let (row, col) = (square / geometry.cols, square % geometry.cols);
+    format!("{}{}{}", if col < 26 { "" } else { "a" }, char::from(b'a' + (col % 26) as u8), row + 1)
 }

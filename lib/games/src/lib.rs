@@ -12,15 +12,19 @@ mod record;
 mod rules;
 mod solve;
 mod symmetry;
+mod watched;
 
 pub use game::{Action, Game, Outcome, Player, square_name};
-pub use look::{Footprint, Look};
+pub use look::{Footprint, Grid, Look};
 pub use position::{Position, Rules};
 pub use record::{GameRecord, IllegalGame, MoveRecord, SearchRecord};
-pub use rules::{ConnectFour, Reversi, Reversi6, Reversi8, TicTacToe};
+pub use rules::{
+    Breakthrough, ConnectFour, Gomoku, Gomoku9, Gomoku15, Reversi, Reversi6, Reversi8, TicTacToe,
+};
 pub use solve::{ExhaustiveSolver, Goal, Patience, Solution, Solver};
-pub use spar_encoding::Geometry;
+pub use spar_encoding::{Geometry, bits};
 pub use symmetry::Symmetry;
+pub use watched::{Watched, panic_message};
 
 /// Something to do once for each of several games, with the game's type at hand.
 pub trait GameVisitor {
@@ -34,4 +38,7 @@ pub fn visit_builtin(visitor: &mut impl GameVisitor) {
     visitor.visit::<Reversi6>();
     visitor.visit::<ConnectFour>();
     visitor.visit::<TicTacToe>();
+    visitor.visit::<Gomoku15>();
+    visitor.visit::<Gomoku9>();
+    visitor.visit::<Breakthrough>();
 }

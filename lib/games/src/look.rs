@@ -9,14 +9,29 @@ pub struct Look {
     pub pieces: [u32; 2],
     /// The board's colour.
     pub board: u32,
-    /// Whether a move is chosen by its column alone. Columns then have numbers, and rows no labels.
-    pub by_column: bool,
+    /// How the squares are laid out.
+    pub grid: Grid,
+}
+
+/// A kind of board.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grid {
+    /// Rows and columns.
+    Squares,
+    /// The same, but a move is chosen by its column alone, and columns have numbers.
+    Columns,
+    /// Each row lies half a square to the right of the one above.
+    Hexagons,
 }
 
 impl Look {
     /// Black and white stones on wood.
-    pub const STONES: Self =
-        Self { sides: ["Black", "White"], pieces: [0x16181c, 0xf6f5f0], board: 0xc99f5e, by_column: false };
+    pub const STONES: Self = Self {
+        sides: ["Black", "White"],
+        pieces: [0x16181c, 0xf6f5f0],
+        board: 0xc99f5e,
+        grid: Grid::Squares,
+    };
 }
 
 /// Where an action lies on the board. One with no `to` is offered by its name.

@@ -4,13 +4,20 @@ use std::any::Any;
 
 use spar_encoding::{Batch, Geometry};
 
-use crate::{Action, Footprint, Game, Look, Outcome, Player, Solver, Symmetry};
+use crate::{
+    Action, Footprint, Game, Look, Outcome, Player, Solver, Symmetry, Watched,
+    conformance::{self, Violation},
+};
 
 /// What holds for every position of a game. The fields mirror the constants of [`Game`].
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
     /// See [`Game::NAME`].
     pub name: &'static str,
+    /// See [`Game::FAMILY`].
+    pub family: &'static str,
+    /// See [`Game::DEFAULTS`].
+    pub defaults: &'static str,
     /// See [`Game::GEOMETRY`].
     pub geometry: Geometry,
     /// See [`Game::MAX_MOVES`].
@@ -22,6 +29,7 @@ pub struct Rules {
     start: fn() -> Position,
     solver: fn() -> Option<Box<dyn Solver>>,
     transform_action: fn(Action, Symmetry) -> Action,
+    check: fn(usize) -> Result<(), Violation>,
 }
 
 impl Rules {
@@ -29,6 +37,8 @@ impl Rules {
     pub fn of<G: Game>() -> Self {
         Self {
             name: G::NAME,
+            family: G::FAMILY,
+            defaults: G::DEFAULTS,
             geometry: G::GEOMETRY,
             max_moves: G::MAX_MOVES,
             symmetries: G::SYMMETRIES,
@@ -36,6 +46,7 @@ impl Rules {
             start: || Position::new(G::start()),
             transform_action: G::transform_action,
             solver: G::solver,
+            check: conformance::check::<G>,
         }
     }
 
@@ -47,6 +58,11 @@ impl Rules {
     /// See [`Game::solver`].
     pub fn solver(&self) -> Option<Box<dyn Solver>> {
         (self.solver)()
+    }
+
+    /// See [`conformance::check`].
+    pub fn check(&self, games: usize) -> Result<(), Violation> {
+        (self.check)(games)
     }
 
     /// See [`Game::transform_action`].
@@ -132,7 +148,8 @@ impl Position {
 
     /// The position under its own type, if that is `G`.
     pub fn downcast<G: Game>(&self) -> Option<&G> {
-        (&*self.0 as &dyn Any).downcast_ref()
+        let erased = &*self.0 as &dyn Any;
+        erased.downcast_ref().or_else(|| erased.downcast_ref().map(Watched::inner))
     }
 
     /// See [`Game::to_move`].

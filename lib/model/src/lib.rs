@@ -14,6 +14,7 @@ mod int8;
 mod model;
 mod onnx;
 mod shape;
+mod transfer;
 mod winograd;
 
 pub use backend::{Agreement, Backend, BackendError, NullBackend, checked, fallbacks};

@@ -84,8 +84,14 @@ pub fn exit_code(result: anyhow::Result<()>) -> ExitCode {
     ExitCode::from(if error.chain().any(|cause| cause.is::<ConfigError>()) { 2 } else { 1 })
 }
 
+/// Makes a panic, which has been reported already, a failure like any other.
+pub fn catching<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    let caught = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+    caught.unwrap_or_else(|cause| Err(anyhow::anyhow!("{}", spar_games::panic_message(&*cause))))
+}
+
 /// The whole `main` of a role's binary.
 pub fn run_role(args: ProcessArgs, role: impl FnOnce(&Stop) -> anyhow::Result<()>) -> ExitCode {
     log_to(args, io::stderr);
-    exit_code(stop_on_signals().map_err(Into::into).and_then(|stop| role(&stop)))
+    exit_code(stop_on_signals().map_err(Into::into).and_then(|stop| catching(|| role(&stop))))
 }

@@ -1,6 +1,6 @@
 //! Finds a game by its name. This is where a game's type is left behind.
 
-use spar_games::{Action, Game, GameVisitor, Position, Rules};
+use spar_games::{Action, Game, GameVisitor, Position, Rules, Watched};
 
 use crate::{Baseline, Rng, Search, baselines, search::TreeSearch};
 
@@ -58,6 +58,20 @@ impl Registry {
         let mut registry = Self(Vec::new());
         spar_games::visit_builtin(&mut registry);
         registry
+    }
+
+    /// With one more game, which becomes the default and replaces any of the same name. A panic in it names the
+    /// position.
+    #[must_use]
+    pub fn with<G: Game>(mut self) -> Self {
+        self.0.retain(|game| game.rules.name != G::NAME);
+        self.0.insert(0, GameKind::of::<Watched<G>>());
+        self
+    }
+
+    /// The game that is meant where none is named.
+    pub fn default_game(&self) -> GameKind {
+        self.0[0]
     }
 
     /// The game of this name.

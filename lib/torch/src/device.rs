@@ -80,3 +80,14 @@ impl fmt::Display for Device {
 pub fn set_threads(threads: usize) {
     tch::set_num_threads(threads.clamp(1, 1024) as i32);
 }
+
+/// Multiplies two small matrices on a device, and checks the result.
+pub fn check_arithmetic(device: tch::Device) -> Result<(), tch::TchError> {
+    let matrix = tch::Tensor::f_from_slice(&[1_f32, 2.0, 3.0, 4.0])?.f_view([2, 2])?.f_to_device(device)?;
+    let square = Vec::<f32>::try_from(matrix.f_matmul(&matrix)?.f_view([4])?)?;
+    if square == [7.0, 10.0, 15.0, 22.0] {
+        Ok(())
+    } else {
+        Err(tch::TchError::Torch(format!("a product came out as {square:?}")))
+    }
+}

@@ -16,9 +16,10 @@ import { button, el, fill } from "./dom.js";
  * @param {((move: Move) => void) | null} onMove Null makes it a picture only.
  */
 export function boardWidget(look, onMove) {
-  const { rows, cols, by_column: byColumn } = look;
+  const { rows, cols } = look;
+  const [byColumn, isSlanted] = [look.grid === "columns", look.grid === "hexagons"];
   /** @param {number} col */
-  const columnName = (col) => (byColumn ? String(col + 1) : String.fromCharCode(97 + col));
+  const columnName = (col) => (byColumn ? String(col + 1) : (col < 26 ? "" : "a") + String.fromCharCode(97 + (col % 26)));
   /** @param {number} square */
   const squareName = (square) => `${columnName(square % cols)}${byColumn ? ", row " : ""}${Math.floor(square / cols) + 1}`;
   const cells = Array.from({ length: rows * cols }, (_cell, square) => (onMove ? button("", () => choose(square), { tabindex: square ? "-1" : "0" }) : el("div", {})));
@@ -26,8 +27,10 @@ export function boardWidget(look, onMove) {
   /** @type {(kind: string, count: number, name: (index: number) => string) => HTMLElement} */
   const labels = (kind, count, name) => el("div", { class: kind, "aria-hidden": "true" }, ...Array.from({ length: count }, (_label, index) => el("span", {}, name(index))));
   const choices = el("div", { class: "row choices" });
-  const root = el("div", { class: "board" }, labels("files", cols, columnName), labels("ranks", rows, (row) => (byColumn ? "" : String(row + 1))), grid, choices);
+  const root = el("div", { class: isSlanted ? "board slanted" : "board" }, labels("files", cols, columnName), labels("ranks", rows, (row) => (byColumn ? "" : String(row + 1))), grid, choices);
   root.style.setProperty("--cols", String(cols));
+  root.style.setProperty("--across", String(isSlanted ? cols + (rows - 1) / 2 : cols));
+  if (isSlanted) cells.forEach((cell, square) => (cell.style.gridArea = `${Math.floor(square / cols) + 1} / ${2 * (square % cols) + Math.floor(square / cols) + 1} / auto / span 2`));
   root.style.setProperty("--board", look.board);
   /** @type {Picture | null} */
   let picture = null;

@@ -7,7 +7,7 @@ import { verdictPill } from "./matches.js";
 
 /** @param {LineageEntry} entry */
 function evidence({ gate, generation, promoted }) {
-  if (!gate) return el("span", { class: "muted" }, generation === 0 ? "untrained" : promoted ? "promoted by hand" : "not gated");
+  if (!gate) return el("span", { class: "muted" }, generation === 0 ? "the start" : promoted ? "promoted by hand" : "not gated");
   const against = ` against ${gate.champion}, ${gamesIn(gate.result.pairs)} games`;
   return el("span", {}, verdictPill(gate), " ", interval(gate.score, decimals), against);
 }

@@ -1,7 +1,7 @@
 //! From a game's rules and records to what the browser draws.
 
 use spar_games::{
-    Action, GameRecord, Player, Position, Rules,
+    Action, GameRecord, Grid, Player, Position, Rules,
     notation::{self, WthorNames},
 };
 use spar_protocol::api::{Board, BoardLook, Candidate, Line, Move, Opinion, Turn};
@@ -19,7 +19,12 @@ pub fn look(rules: &Rules) -> BoardLook {
         sides: look.sides.map(String::from),
         pieces: look.pieces.map(colour),
         board: colour(look.board),
-        by_column: look.by_column,
+        grid: match look.grid {
+            Grid::Squares => "squares",
+            Grid::Columns => "columns",
+            Grid::Hexagons => "hexagons",
+        }
+        .into(),
     }
 }
 

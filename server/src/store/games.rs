@@ -69,18 +69,20 @@ impl CheckedGame {
 pub(super) struct Counts {
     games: u64,
     positions: u64,
+    imported: u64,
     newest: u32,
 }
 
 impl Counts {
     pub async fn read(db: &mut SqliteConnection) -> Result<Self> {
-        let select = "SELECT games, positions, (SELECT max(number) FROM generations) FROM run";
-        let (games, positions, newest) = sqlx::query_as(select).fetch_one(db).await?;
-        Ok(Self { games, positions, newest })
+        let select = "SELECT games, positions, imported, (SELECT max(number) FROM generations) FROM run";
+        let (games, positions, imported, newest) = sqlx::query_as(select).fetch_one(db).await?;
+        Ok(Self { games, positions, imported, newest })
     }
 
     pub async fn write(self, db: &mut SqliteConnection) -> Result<()> {
-        let update = sqlx::query("UPDATE run SET games = ?, positions = ?");
+        let update =
+            sqlx::query("UPDATE run SET imported = ?, games = ?, positions = ?").bind(signed(self.imported));
         update.bind(signed(self.games)).bind(signed(self.positions)).execute(db).await?;
         Ok(())
     }
@@ -113,6 +115,7 @@ impl Counts {
             .bind(&game.record);
             if insert.execute(&mut *db).await?.rows_affected() == 1 {
                 (self.games, self.positions) = (self.games + 1, self.positions + game.positions);
+                self.imported += u64::from(game.played.is_none());
                 continue;
             }
             let same =
@@ -167,6 +170,10 @@ impl Store {
             GameInfo { index, worker, generation, moves, result, created_ms }
         };
         Ok(select.fetch_all(&self.readers).await?.into_iter().map(info).collect())
+    }
+
+    pub async fn imported_games(&self) -> Result<u64> {
+        Ok(sqlx::query_scalar("SELECT imported FROM run").fetch_one(&self.readers).await?)
     }
 
     pub async fn game(&self, index: u64) -> Result<GameRecord> {

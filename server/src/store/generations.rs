@@ -31,19 +31,19 @@ impl NewGeneration {
     }
 }
 
-type Row = (u32, String, u64, u64, u64, f64, u64, String, bool);
+type Row = (u32, String, u64, u64, u64, u64, f64, u64, String, bool);
 
 macro_rules! select_info {
     ($rest:literal) => {
         sqlx::query_as::<_, Row>(concat!(
-            "SELECT number, model, step, samples, games, seconds, created_ms, report, pruned_ms IS NOT NULL FROM generations ",
+            "SELECT number, model, step, samples, games, positions, seconds, created_ms, report, pruned_ms IS NOT NULL FROM generations ",
             $rest
         ))
     };
 }
 
 fn info(
-    (number, model, step, samples, games, seconds, created_ms, report, pruned): Row,
+    (number, model, step, samples, games, positions, seconds, created_ms, report, pruned): Row,
 ) -> Result<GenerationInfo> {
     let (model, report) = (parse_hash(&model)?, from_json(&report)?);
     Ok(GenerationInfo {
@@ -52,6 +52,7 @@ fn info(
         step,
         samples,
         games,
+        positions,
         seconds,
         created_ms,
         report,
@@ -190,6 +191,11 @@ impl Store {
         let select = "SELECT checkpoint FROM generations WHERE checkpoint IS NOT NULL ORDER BY number DESC";
         let hashes: Vec<String> = sqlx::query_scalar(select).fetch_all(&self.readers).await?;
         hashes.iter().map(|hash| parse_hash(hash)).collect()
+    }
+
+    pub async fn generation_near(&self, seconds: f64) -> Result<Option<GenerationInfo>> {
+        let select = select_info!("WHERE pruned_ms IS NULL AND number > 0 ORDER BY abs(seconds - ?) LIMIT 1");
+        select.bind(seconds).fetch_optional(&self.readers).await?.map(info).transpose()
     }
 
     pub async fn generation(&self, generation: Generation) -> Result<Option<GenerationInfo>> {

@@ -4,8 +4,8 @@ use spar_model::FileHash;
 use spar_protocol::{
     Config,
     api::{
-        Allowance, Epoch, EventKind, Generation, GenerationInfo, Job, ModelRef, Rates, RunState, Status,
-        Strength, Verdict,
+        Allowance, Epoch, EventKind, Generation, GenerationInfo, Job, ModelRef, Parent, Rates, RunState,
+        Status, Strength, Verdict,
     },
 };
 use sqlx::SqliteConnection;
@@ -22,6 +22,7 @@ use crate::error::Result;
 pub(crate) struct Summary {
     pub id: String,
     pub address: String,
+    parent: Option<Parent>,
     pub state: RunState,
     pub games: u64,
     pub positions: u64,
@@ -36,10 +37,16 @@ pub(crate) struct Summary {
 
 impl Summary {
     pub(super) async fn read(db: &mut SqliteConnection) -> Result<Self> {
-        let (id, address, state, games, positions): (String, String, String, u64, u64) =
-            sqlx::query_as("SELECT id, address, state, games, positions FROM run")
-                .fetch_one(&mut *db)
-                .await?;
+        let (id, address, state, games, positions, parent): (
+            String,
+            String,
+            String,
+            u64,
+            u64,
+            Option<String>,
+        ) = sqlx::query_as("SELECT id, address, state, games, positions, parent FROM run")
+            .fetch_one(&mut *db)
+            .await?;
         let newest = generations::newest(db).await?;
         let (champion, hash, step, verdict, has_ladder, strength): (u32, String, u64, Option<String>, bool, String) = sqlx::query_as(
             "SELECT number, model, step, (SELECT verdict FROM matches WHERE candidate = ? AND verdict IS NOT NULL),
@@ -55,6 +62,7 @@ impl Summary {
         let mut summary = Self {
             id,
             address,
+            parent: parent.as_deref().map(from_json).transpose()?,
             state: RunState::from_name(&state).ok_or_else(|| damaged(&state))?,
             games,
             positions,
@@ -98,6 +106,7 @@ impl Summary {
         Status {
             run: self.id,
             name: name.to_owned(),
+            parent: self.parent,
             game: game.to_owned(),
             state: self.state,
             seconds: seconds.max(self.newest.seconds),
@@ -180,15 +189,22 @@ impl Store {
         Ok((revision, allowance))
     }
 
-    /// Marks the run as running under `config`, and returns that config's revision. A new run is created
-    /// with `untrained` as generation 0 and as champion.
-    pub async fn start(&self, config: &Config, address: &str, untrained: Option<FileHash>) -> Result<u32> {
+    /// Marks the run as running under `config`, and returns that config's revision. A new run is created with the
+    /// `first` model as generation 0 and as champion. `about` says what is serving it, for the record.
+    pub async fn start(
+        &self,
+        config: &Config,
+        address: &str,
+        about: &str,
+        first: Option<(FileHash, Option<&Parent>)>,
+    ) -> Result<u32> {
         let mut db = self.write().await?;
         self.clock.restore(&mut db).await?;
         let revision = self.adopt(&mut db, config).await?;
-        if let Some(model) = untrained {
-            sqlx::query("INSERT INTO run VALUES (1, lower(hex(randomblob(8))), '', '', 0, 0, ?)")
+        if let Some((model, parent)) = first {
+            sqlx::query("INSERT INTO run VALUES (1, lower(hex(randomblob(8))), '', '', 0, 0, ?, 0, ?)")
                 .bind(now_ms())
+                .bind(parent.map(to_json))
                 .execute(&mut *db)
                 .await?;
             generations::insert(&mut db, Generation(0), &NewGeneration::untrained(model), revision, 0.0)
@@ -198,8 +214,14 @@ impl Store {
         }
         super::rounds::refit(&mut db).await?;
         sqlx::query("UPDATE run SET state = 'running', address = ?").bind(address).execute(&mut *db).await?;
-        let text = if untrained.is_some() { "Created." } else { "The server started again." };
-        self.insert_event(&mut db, EventKind::Start, text).await?;
+        let text = match first {
+            Some((_, Some(Parent { dir, generation, .. }))) => {
+                format!("Created from generation {generation} of {dir}, by {about}.")
+            }
+            Some(_) => format!("Created by {about}."),
+            None => format!("Started again by {about}."),
+        };
+        self.insert_event(&mut db, EventKind::Start, &text).await?;
         db.commit().await?;
         self.clock.set_going(true);
         Ok(revision)

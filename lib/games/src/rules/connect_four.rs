@@ -3,7 +3,7 @@
 use spar_encoding::Geometry;
 
 use super::{Sides, columns, placements};
-use crate::{Action, Game, Look, Outcome, Player, Solver, Symmetry, solve::ConnectFourSolver};
+use crate::{Action, Game, Grid, Look, Outcome, Player, Solver, Symmetry, solve::ConnectFourSolver};
 
 const COLS: usize = 7;
 const BOARD: u64 = columns(ConnectFour::GEOMETRY, 0, 6);
@@ -67,7 +67,7 @@ impl Game for ConnectFour {
     const MAX_MOVES: usize = 42;
     const SYMMETRIES: &'static [Symmetry] = &[Symmetry::IDENTITY, Symmetry::MIRROR];
     const LOOK: Look =
-        Look { sides: ["Red", "Yellow"], pieces: [0xd93b36, 0xf7cf3d], board: 0x2a55a8, by_column: true };
+        Look { sides: ["Red", "Yellow"], pieces: [0xd93b36, 0xf7cf3d], board: 0x2a55a8, grid: Grid::Columns };
 
     fn start() -> Self {
         Self(Sides::EMPTY)

@@ -1,10 +1,14 @@
-//! The built-in games. Each keeps its board as bitboards in which bit `n` is square `n`.
+//! The built-in games. Those of up to 64 squares keep bitboards in which bit `n` is square `n`.
 
+mod breakthrough;
 mod connect_four;
+mod gomoku;
 mod reversi;
 mod tic_tac_toe;
 
+pub use breakthrough::Breakthrough;
 pub use connect_four::ConnectFour;
+pub use gomoku::{Gomoku, Gomoku9, Gomoku15};
 pub use reversi::{Reversi, Reversi6, Reversi8};
 use spar_encoding::{Geometry, bits};
 pub use tic_tac_toe::TicTacToe;

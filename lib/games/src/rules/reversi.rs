@@ -131,6 +131,7 @@ impl<const N: usize> Game for Reversi<N> {
     };
     const GEOMETRY: Geometry = Geometry::placement(N, N, 8);
     const MAX_MOVES: usize = N * N - 4;
+    const FAMILY: &'static str = "reversi";
     const SYMMETRIES: &'static [Symmetry] = &Symmetry::ALL;
     const LOOK: Look = Look { board: 0x2c7a55, ..Look::STONES };
 

@@ -18,8 +18,8 @@ pub struct BoardLook {
     pub pieces: [String; 2],
     /// The board's.
     pub board: String,
-    /// Whether a move is chosen by its column alone.
-    pub by_column: bool,
+    /// `squares`; `columns`, where a move is chosen by its column alone; or `hexagons`.
+    pub grid: String,
 }
 
 /// A legal move.

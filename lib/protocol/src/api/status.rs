@@ -23,6 +23,8 @@ pub struct GenerationInfo {
     pub samples: u64,
     /// Games stored when it was published.
     pub games: u64,
+    /// Their positions.
+    pub positions: u64,
     /// The run's clock then.
     pub seconds: f64,
     /// When it was published, in milliseconds since 1970.
@@ -141,6 +143,17 @@ pub struct DeviceLoad {
     pub busy: f64,
 }
 
+/// Where a run's first model came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Parent {
+    /// That run's id.
+    pub run: String,
+    /// Its directory at the time.
+    pub dir: String,
+    /// The generation.
+    pub generation: Generation,
+}
+
 /// `GET /status`, and `spar status --json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Status {
@@ -148,6 +161,8 @@ pub struct Status {
     pub run: String,
     /// The name of its directory.
     pub name: String,
+    /// The run that it was forked from, or the stage before it.
+    pub parent: Option<Parent>,
     /// The game's name.
     pub game: String,
     /// Where the run stands.

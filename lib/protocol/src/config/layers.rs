@@ -14,6 +14,7 @@ const GAME_DEFAULTS: [(&str, &str); 4] = [
     ("connect4", include_str!("../../defaults/connect4.toml")),
     ("tictactoe", include_str!("../../defaults/tictactoe.toml")),
 ];
+const OTHER_DEFAULTS: &str = include_str!("../../defaults/other.toml");
 const GPU_DEFAULTS: &str = include_str!("../../defaults/gpu.toml");
 
 /// The user's settings are wrong. A program exits with status 2 for this.
@@ -28,6 +29,12 @@ impl ConfigError {
     /// A problem with what was given at `origin`: a flag, or a file and line.
     pub fn new(origin: &str, problem: impl Into<String>) -> Self {
         Self { origin: origin.to_owned(), problem: problem.into() }
+    }
+
+    /// The same, said to concern some part of the config.
+    #[must_use]
+    pub fn within(self, part: &str) -> Self {
+        Self { problem: format!("{part}: {}", self.problem), ..self }
     }
 
     /// What is wrong, without where.
@@ -48,7 +55,7 @@ pub enum Hardware {
 /// The flags that change a run's config.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Overrides {
-    /// The game: reversi, reversi6, connect4 or tictactoe [default: the run's own, or reversi]
+    /// The game, such as reversi, connect4, gomoku or breakthrough; a wrong name lists them [default: the run's own, or reversi]
     #[arg(long)]
     pub game: Option<String>,
     /// A TOML file of settings; `spar config` lists them
@@ -98,7 +105,8 @@ impl Source {
 
     /// The registered game that these settings name, or the default one.
     pub fn game(&self, registry: &Registry) -> Result<String, ConfigError> {
-        let game = self.apply(Config::default())?.game;
+        let game =
+            self.apply(Config { game: registry.default_game().rules.name.into(), ..Config::default() })?.game;
         registry
             .get(&game)
             .map_err(|unknown| ConfigError::new(self.origin_or_config("game"), unknown.to_string()))?;
@@ -114,7 +122,9 @@ impl Source {
     /// Lays these settings over the defaults of the game that they name, and checks the result.
     pub fn resolve(&self, registry: &Registry, hardware: Hardware) -> Result<Config, ConfigError> {
         let game = self.game(registry)?;
-        let config = self.apply(defaults(&game, hardware)?.apply(Config::default())?)?;
+        let own = registry.get(&game).map_or("", |game| game.rules.defaults);
+        let config =
+            self.apply(defaults(&game, own, hardware)?.apply(Config { game, ..Config::default() })?)?;
         config.check().map_err(|impossible| {
             let value = flatten(&config).into_iter().find(|(key, _)| *key == impossible.key);
             let value = value.map(|(_, value)| value.to_string()).unwrap_or_default();
@@ -151,18 +161,23 @@ impl Source {
     }
 }
 
-fn defaults(game: &str, hardware: Hardware) -> Result<Source, ConfigError> {
+/// `own` is what the game itself brings.
+fn defaults(game: &str, own: &str, hardware: Hardware) -> Result<Source, ConfigError> {
     let (prefix, base) = if hardware == Hardware::Gpu { ("gpu.", GPU_DEFAULTS) } else { ("cpu.", "") };
-    let text = GAME_DEFAULTS.iter().find(|(name, _)| *name == game).map_or("", |(_, text)| text);
+    let text = GAME_DEFAULTS.iter().find(|(name, _)| *name == game).map_or(OTHER_DEFAULTS, |(_, text)| text);
     let for_hardware = |assignment: Assignment| {
         let key = assignment.key.strip_prefix(prefix).or(assignment.key.strip_prefix("all."))?.to_owned();
         Some(Assignment { key, ..assignment })
     };
-    let own = Source(Source::text("defaults", text)?.0.into_iter().filter_map(for_hardware).collect());
-    Ok(Source::text("defaults", base)?.then(&own))
+    let both = Source::text("defaults", text)?.then(&Source::text("Game::DEFAULTS", own)?);
+    Ok(Source::text("defaults", base)?.then(&Source(both.0.into_iter().filter_map(for_hardware).collect())))
 }
 
 fn unknown_key(config: &Config, key: &str) -> String {
+    if key.split('.').next() == Some("stage") {
+        return "stages are [[stage]] tables in the --config of spar train, and nothing else takes them"
+            .into();
+    }
     let keys = flatten(config).into_iter().map(|(key, _)| key);
     let last = |key: &str| key.rsplit('.').next().unwrap_or_default().to_owned();
     // A right name in the wrong section counts as two slips.

@@ -8,8 +8,7 @@ use crate::api::Setting;
 /// Why a setting cannot, if it cannot. Workers take up all others by joining again.
 fn why_fixed(key: &str) -> Option<&'static str> {
     match key {
-        "format" | "game" => Some("is fixed once the run exists"),
-        _ if key.starts_with("network.") => Some("is fixed once the run exists"),
+        _ if key == "format" || Config::is_fixed(key) => Some("is fixed once the run exists"),
         // These shape the batcher, start a new league, or must be checked against a host's flags or folders.
         "seed" | "server.max_batch" | "server.max_queue" | "ladder.simulations" | "stop.opponent"
         | "export.onnx" => Some("changes only at a start; stop the run, and give it to --set"),
@@ -18,6 +17,11 @@ fn why_fixed(key: &str) -> Option<&'static str> {
 }
 
 impl Config {
+    /// Whether a setting can never change once a run exists.
+    pub fn is_fixed(key: &str) -> bool {
+        ["game", "deterministic"].contains(&key) || key.starts_with("network.")
+    }
+
     /// Every setting, with its value and its meaning.
     pub fn settings(&self) -> Vec<Setting> {
         let described = flatten(self).into_iter().zip(Self::describe());

@@ -6,6 +6,7 @@ mod layers;
 mod live;
 mod settings;
 mod source;
+mod stages;
 mod text;
 
 use std::fmt::Write;
@@ -13,6 +14,7 @@ use std::fmt::Write;
 pub use layers::{ConfigError, Hardware, Overrides};
 pub use settings::*;
 pub use source::Source;
+pub use stages::Stage;
 pub use text::read_text;
 
 /// The version of the config format that this build writes.
@@ -41,6 +43,11 @@ impl Config {
     /// The ladder's baselines, weakest first.
     pub fn baselines(&self) -> Vec<spar_search::Baseline> {
         self.ladder.baselines.iter().filter_map(|name| name.parse().ok()).collect()
+    }
+
+    /// Whether anything in `[stop]` ends the run.
+    pub fn has_limit(&self) -> bool {
+        self.stop != Limits { score: self.stop.score, ..Limits::default() }
     }
 
     /// The pairs over which `stop.score` must hold.

@@ -14,6 +14,9 @@ config! {
         game: String = "reversi".to_owned();
         /// Seeds the first weights, the games, the batches and the gate's openings.
         seed: u64 = 0;
+        /// Self-play and training take turns on one core each, so that on one kind of CPU the same seed gives the same
+        /// models. It needs a CPU, a single self-play worker and no --time. Fixed once the run exists.
+        deterministic: bool = false;
     }
 
     /// The network's size, and how it grows. Fixed once the run exists.
@@ -127,6 +130,8 @@ config! {
         ownership_weight: f64 = 2.0, in 0.0..=1000.0;
         /// The weight of predicting the next position's policy.
         reply_weight: f64 = 0.5, in 0.0..=1000.0;
+        /// The parts of the network that do not change: any of "tower", "policy", "value", "ownership" and "reply".
+        frozen: Vec<Part> = Vec::new();
         /// A generation's weights are a running average over about this share of the steps so far. 0 takes the last.
         average_share: f64 = 0.02, in 0.0..=1.0;
         /// "auto" is fp32: on spar's own kernels on a CPU, and on libtorch on a GPU. "fp32" and "bf16" are libtorch's
@@ -241,6 +246,22 @@ pub enum Follow {
     Champion,
 }
 
+/// A part of the network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    /// All that the heads share.
+    Tower,
+    /// The policy's head.
+    Policy,
+    /// The value's, which also gives the logits of actions off the board.
+    Value,
+    /// The ownership's.
+    Ownership,
+    /// The reply's.
+    Reply,
+}
+
 /// The type in which training computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -289,6 +310,23 @@ impl Config {
             self.ladder.pairs > 0 || !needs_ladder,
             "ladder.pairs",
             "above 0 for stop.rating or stop.opponent".into(),
+        )?;
+        require(
+            !self.deterministic || self.selfplay.follow == Follow::Newest,
+            "selfplay.follow",
+            "\"newest\" in a deterministic run".into(),
+        )?;
+        let heads = [
+            (Part::Policy, training.policy_weight),
+            (Part::Value, training.value_weight),
+            (Part::Ownership, training.ownership_weight),
+            (Part::Reply, training.reply_weight),
+        ];
+        let learns = |&(head, weight): &(Part, f64)| weight > 0.0 && !training.frozen.contains(&head);
+        require(
+            !training.frozen.contains(&Part::Tower) || heads.iter().any(learns),
+            "training.frozen",
+            "a list that leaves the tower, or a head with a weight, to be trained".into(),
         )?;
         require(self.network.channels.is_multiple_of(16), "network.channels", "a multiple of 16".into())?;
         require(

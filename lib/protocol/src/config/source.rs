@@ -53,6 +53,22 @@ impl Source {
                 (Some(places), Some(values)) if !values.is_empty() => {
                     self.collect(&format!("{key}."), places, values, origin);
                 }
+                _ if key == "stage" && value.is_array() => {
+                    let places = place.get_ref().as_array().into_iter().flat_map(|places| places.iter());
+                    for (number, (place, value)) in
+                        (1..).zip(places.zip(value.as_array().into_iter().flatten()))
+                    {
+                        let (key, origin_of_stage) = (format!("stage.{number}"), origin(place.span().start));
+                        self.0.push(Assignment {
+                            key: key.clone(),
+                            value: value.clone(),
+                            origin: origin_of_stage,
+                        });
+                        if let (Some(places), Some(values)) = (place.get_ref().as_table(), value.as_table()) {
+                            self.collect(&format!("{key}."), places, values, origin);
+                        }
+                    }
+                }
                 _ => self.0.push(Assignment { key, value: value.clone(), origin: origin(name.span().start) }),
             }
         }

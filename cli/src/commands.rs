@@ -1,0 +1,112 @@
+//! The `spar` command: the whole loop in one process, and the tools around a run.
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use spar_protocol::process::{self, ProcessArgs};
+use spar_search::Registry;
+
+use crate::{
+    analyze, backup, bench, check, compare, config, contest, control, doctor, engine, exam, export, fork,
+    games, play, progress, solve, status, sweep, train, view,
+};
+
+/// Learns board games from nothing but their rules, by self-play
+#[derive(Parser)]
+#[command(version)]
+struct Args {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    process: ProcessArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train a run, with all four roles in this process
+    Train(train::Args),
+    /// Show where a run stands
+    Status(status::Args),
+    /// Pause, resume or stop a live run, choose its champion, or change its settings
+    Control(control::Args),
+    /// Serve a run's dashboard, without training it
+    Dashboard(view::DashboardArgs),
+    /// Write a run as one HTML file
+    Report(view::WriteArgs),
+    /// Write a run's curves as CSV
+    Metrics(view::WriteArgs),
+    /// Start a new run from a generation of another
+    Fork(fork::Args),
+    /// Set runs side by side, on one scale of strength
+    Compare(compare::Args),
+    /// Train a grid of settings over several seeds, and compare them
+    Sweep(sweep::Args),
+    /// Check this installation, and a game's rules
+    Doctor(doctor::Args),
+    /// Audit a run; exits 0 only if it is whole
+    Check(check::Args),
+    /// Copy a run, even while it trains, and audit the copy
+    Backup(backup::BackupArgs),
+    /// Make a run from a backup, which stays as it is
+    Restore(backup::RestoreArgs),
+    /// Start, watch and stop a run on several hosts, over ssh
+    #[command(subcommand)]
+    Cluster(spar_cluster::Command),
+    /// Play a model as an engine, on standard input and output
+    Engine(engine::Args),
+    /// Play against a model in the terminal
+    Play(play::Args),
+    /// Annotate games, marking their mistakes
+    Analyze(analyze::Args),
+    /// Grade a model's moves on solved positions
+    Exam(exam::Args),
+    /// Play two players against each other
+    #[command(after_help = contest::PLAYERS)]
+    Match(contest::MatchArgs),
+    /// Play a round robin or a gauntlet, and rate the players
+    #[command(after_help = contest::PLAYERS)]
+    Tournament(contest::TournamentArgs),
+    /// Solve positions exactly
+    Solve(solve::Args),
+    /// Write a model as ONNX or safetensors
+    Export(export::Args),
+    /// Convert game files, and move games out of and into a run
+    #[command(subcommand)]
+    Games(games::Command),
+    /// Measure inference and self-play on this machine
+    Bench(bench::Args),
+    /// Print every setting with its default and its meaning
+    Config(config::Args),
+}
+
+pub fn main(registry: &Registry) -> ExitCode {
+    let (args, line) = (Args::parse(), progress::Line::new());
+    process::log_to(args.process, line.log_writer());
+    process::exit_code(process::catching(|| match args.command {
+        Command::Train(args) => train::run(&args, registry, &line),
+        Command::Status(args) => status::run(&args),
+        Command::Control(args) => control::run(&args),
+        Command::Dashboard(args) => view::dashboard(&args, registry),
+        Command::Report(args) => view::report(&args, registry),
+        Command::Metrics(args) => view::metrics(&args, registry),
+        Command::Fork(args) => fork::run(&args, registry),
+        Command::Compare(args) => compare::run(&args, registry, &line),
+        Command::Sweep(args) => sweep::run(&args, registry, &line),
+        Command::Doctor(args) => doctor::run(&args, registry),
+        Command::Check(args) => check::run(&args, registry),
+        Command::Backup(args) => backup::back_up(&args, registry),
+        Command::Restore(args) => backup::restore(&args, registry),
+        Command::Cluster(command) => spar_cluster::run(&command, registry),
+        Command::Engine(args) => engine::run(&args, registry),
+        Command::Play(args) => play::run(&args, registry),
+        Command::Analyze(args) => analyze::run(&args, registry),
+        Command::Exam(args) => exam::run(&args, registry),
+        Command::Match(args) => contest::run_match(&args, registry, &line),
+        Command::Tournament(args) => contest::run_tournament(&args, registry, &line),
+        Command::Solve(args) => solve::run(&args, registry),
+        Command::Export(args) => export::run(&args, registry),
+        Command::Games(command) => games::run(&command, registry),
+        Command::Bench(args) => bench::run(&args, registry),
+        Command::Config(args) => config::run(&args, registry),
+    }))
+}

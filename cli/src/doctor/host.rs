@@ -1,0 +1,62 @@
+//! The checks of this machine.
+
+use std::{
+    io::Write,
+    net::{SocketAddr, TcpListener},
+    path::Path,
+};
+
+use anyhow::{Context, Result, ensure};
+use spar_protocol::{Config, Cores};
+use spar_server::Engine;
+use spar_torch::Device;
+
+/// The magic numbers of NFS and of SMB's two drivers.
+const NETWORK_FILE_SYSTEMS: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
+
+pub fn libtorch() -> Result<String> {
+    let advice =
+        "spar needs libtorch 2.11.0; run make build, or point LD_LIBRARY_PATH at that version's lib folder";
+    spar_torch::check_arithmetic(Device::Cpu.resolve()?).context(advice)?;
+    Ok(format!(
+        "it computes, and {} train on several ranks",
+        if spar_torch::HAS_GLOO { "can" } else { "without libgloo-dev cannot" }
+    ))
+}
+
+pub fn device(device: Device) -> Result<String> {
+    let advice = "the device fails; check nvidia-smi and its free memory, or pass --device cpu";
+    spar_torch::check_arithmetic(device.resolve()?).context(advice)?;
+    Ok(format!("{}, with {} cores", Engine::on(device)?, Cores::new(None).total()))
+}
+
+pub fn disk(dir: &Path) -> Result<String> {
+    let dir = std::path::absolute(dir)?;
+    let place = dir.ancestors().find(|folder| folder.exists()).unwrap_or(&dir);
+    let write =
+        tempfile::tempfile_in(place).and_then(|mut file| file.write_all(&[0; 4096]).and(file.sync_all()));
+    write.with_context(|| {
+        format!("choose another --run, since nothing can be written in {}", place.display())
+    })?;
+    let disk = rustix::fs::statfs(place)?;
+    let is_remote = NETWORK_FILE_SYSTEMS.contains(&(disk.f_type as u32));
+    ensure!(
+        !is_remote,
+        "{} is on a network file system, where SQLite's log is unsafe; choose a local --run",
+        place.display()
+    );
+    let (free, reserve) =
+        (disk.f_bavail * disk.f_bsize as u64 / 1_000_000, Config::default().retention.min_free_mb);
+    ensure!(
+        free > reserve,
+        "{} has {free} MB free, and self-play pauses below {reserve}; make room, or choose another --run",
+        place.display()
+    );
+    Ok(format!("{free} MB are free in {}", place.display()))
+}
+
+pub fn port(address: SocketAddr) -> Result<String> {
+    TcpListener::bind(address)
+        .with_context(|| format!("stop whatever has {address}, or choose another with --listen"))?;
+    Ok(format!("{address} is free"))
+}

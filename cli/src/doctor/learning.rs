@@ -1,0 +1,135 @@
+//! The checks that something is really learned, from the kernels up to the whole loop.
+
+use std::num::NonZero;
+
+use anyhow::{Context, Result, ensure};
+use spar_encoding::Batch;
+use spar_evaluator::{Effort, LadderArgs, Thinker, exam};
+use spar_games::{GameRecord, Rules};
+use spar_model::{Agreement, Backend, CpuBackend, Fp32Backend, Model};
+use spar_optimizer::Drill;
+use spar_protocol::{
+    Config, Cores, Stop,
+    api::Generation,
+    config::{Hardware, Overrides, Source},
+};
+use spar_search::{GameKind, Registry};
+use spar_server::{Plan, RunReader, Server, ServerArgs};
+use spar_torch::{Device, Precision, TorchBackend};
+
+use crate::roles;
+
+fn random_games(rules: &Rules, count: usize) -> Vec<GameRecord> {
+    let mut rng = spar_search::seeded(&[]);
+    (0..count).map(|_| GameRecord::random(rules, &mut rng)).collect()
+}
+
+pub fn backends(GameKind { rules, .. }: &GameKind, device: Device) -> Result<String> {
+    /// Rounding stays below a third of this.
+    const TOLERANCE: f64 = 0.05;
+    let (model, mut batch) =
+        (Model::random(rules.name, Config::default().shape(rules.geometry), 0), Batch::new(rules.geometry));
+    for game in random_games(rules, 2) {
+        game.replay(rules, |position, _| position.encode(&mut batch))?;
+    }
+    let mut backends: Vec<Box<dyn Backend>> =
+        CpuBackend::available().into_iter().map(|kind| kind.unchecked(&model)).collect();
+    let device = device.resolve()?;
+    let precision = if device.is_cuda() { Precision::Half } else { Precision::Single };
+    backends.push(Box::new(TorchBackend::new(&model, device, precision)?));
+    for backend in &mut backends {
+        let found = Agreement::measure(&mut **backend, &mut Fp32Backend::new(&model), &batch)?;
+        ensure!(
+            found.value_error.max(found.policy_error) <= TOLERANCE,
+            "{} disagrees with fp32 ({found:?}), so runs will fall back and be slow; test the hardware, and report this",
+            backend.name()
+        );
+    }
+    Ok(format!(
+        "{} agree with fp32",
+        backends.iter().map(|backend| backend.name()).collect::<Vec<_>>().join(", ")
+    ))
+}
+
+/// Random moves can be predicted only by learning them by heart.
+pub fn fit(GameKind { rules, .. }: &GameKind, device: Device, registry: &Registry) -> Result<String> {
+    const POSITIONS: usize = 32;
+    let mut settings = Source::default();
+    for (key, value) in [
+        ("game", format!("{:?}", rules.name).as_str()),
+        ("training", "{batch_size = 32, warmup_steps = 10, learning_rate = 0.003, average_share = 0}"),
+        ("replay", "{validation_share = 0, window_share = 1}"),
+    ] {
+        settings.set("the doctor", key, value);
+    }
+    let config = settings.resolve(registry, Hardware::Cpu).context("mend the game's DEFAULTS")?;
+    // One late position of each game, so that no two are alike.
+    let mut games = random_games(rules, POSITIONS);
+    for game in &mut games {
+        let kept = game.moves.len() * 2 / 3;
+        game.moves
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, _)| *index != kept)
+            .for_each(|(_, step)| step.search = None);
+    }
+    let model = Model::untrained(rules.name, config.shape(rules.geometry), 0);
+    let mut drill = Drill::new(&config, *rules, &model, &games, device.resolve()?)?;
+    let first = drill.fit(10)?;
+    for round in 1..=40 {
+        let now = drill.fit(50)?;
+        if now.policy <= first.policy / 3.0 && now.value <= first.value / 3.0 {
+            return Ok(format!(
+                "it fits one batch: the policy's loss falls from {:.2} to {:.2} in {} steps",
+                first.policy,
+                now.policy,
+                50 * round
+            ));
+        }
+    }
+    anyhow::bail!(
+        "it cannot fit {POSITIONS} positions; check that write_planes tells positions apart, and try --device cpu"
+    )
+}
+
+/// The solver is the judge, and the bare network the candidate.
+pub fn whole_loop(device: Device) -> Result<String> {
+    let (registry, dir) = (Registry::builtin(), tempfile::tempdir()?);
+    let game = registry.get("tictactoe")?;
+    let questions = exam::generate(&game, 200, &|| false).unwrap_or_default();
+    let mistakes = |generation| {
+        let mut thinker =
+            Thinker::new(&game, &RunReader::open(dir.path())?.model(generation)?, NonZero::<usize>::MIN);
+        let effort = Effort { simulations: 0, time: None, solver: false };
+        anyhow::Ok(exam::grade(&mut thinker, effort, &questions, &|| false)?.mistakes as usize)
+    };
+    let set = [
+        "game=tictactoe",
+        "stop.steps=600",
+        "training.batch_size=128",
+        "ladder.pairs=0",
+        "retention.min_free_mb=0",
+    ];
+    let overrides = Overrides { set: set.map(String::from).to_vec(), ..Overrides::default() };
+    let plan = Plan::new(&ServerArgs::private(dir.path(), overrides, device), &registry)?;
+    let (engine, server) = (plan.engines.first(), Server::start(plan)?);
+    roles::run(
+        &server,
+        engine,
+        &Cores::new(NonZero::new(2)),
+        &LadderArgs::default(),
+        &registry,
+        &Stop::default(),
+        |_| (),
+    )?;
+    server.shut_down()?;
+    let (before, after) = (mistakes(Some(Generation(0)))?, mistakes(None)?);
+    ensure!(
+        4 * after < before,
+        "it does not learn tic-tac-toe: {before} mistakes became {after}; try --device cpu, and report this"
+    );
+    Ok(format!(
+        "it learns tic-tac-toe: mistakes in {} solved positions fall from {before} to {after}",
+        questions.len()
+    ))
+}

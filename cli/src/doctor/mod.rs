@@ -1,0 +1,76 @@
+//! `spar doctor`: one check after another, each of which says what to do if it fails.
+
+mod host;
+mod learning;
+
+use std::{
+    io::{self, Write},
+    net::SocketAddr,
+    panic,
+    path::PathBuf,
+};
+
+use anyhow::{Result, ensure};
+use spar_protocol::process;
+use spar_search::{GameKind, Registry};
+use spar_torch::Device;
+
+use crate::files;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The game to check [default: reversi]
+    #[arg(long)]
+    game: Option<String>,
+    /// auto, cpu, cuda or cuda:N
+    #[arg(long, default_value = "auto", env = "SPAR_DEVICE")]
+    device: Device,
+    /// Where runs will be kept
+    #[arg(long, value_name = "DIR", default_value = "runs", env = "SPAR_RUN")]
+    run: PathBuf,
+    /// Where the server will listen
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7727", env = "SPAR_LISTEN")]
+    listen: SocketAddr,
+}
+
+/// Prints how a check went, and returns whether it passed. It gives what it found, or an error that says what to do.
+fn report(name: &str, check: impl FnOnce() -> Result<String>) -> Result<bool> {
+    let (passed, text) = match process::catching(check) {
+        Ok(found) => (true, found),
+        Err(error) => (false, format!("{error:#}")),
+    };
+    writeln!(io::stdout(), "{:<6}{name:<10}{text}", if passed { "ok" } else { "FAIL" })?;
+    Ok(passed)
+}
+
+fn rules(game: &GameKind) -> Result<String> {
+    let rules = game.rules;
+    let work = rules.max_moves.max(1) * rules.geometry.actions().max(1) * rules.symmetries.len().max(1);
+    let games = (20_000_000 / work).clamp(2, 500);
+    // The search for a short line may make the game panic thousands of times.
+    let hook = panic::take_hook();
+    panic::set_hook(Box::new(|_| ()));
+    let checked = rules.check(games);
+    panic::set_hook(hook);
+    checked?;
+    Ok(format!("{} conforms, near the start and in {games} random games", rules.name))
+}
+
+pub fn run(args: &Args, registry: &Registry) -> Result<()> {
+    let game = args
+        .game
+        .as_ref()
+        .map_or_else(|| Ok(registry.default_game()), |name| files::find_game(name, registry))?;
+    let has_libtorch = report("libtorch", host::libtorch)?;
+    let has_device = has_libtorch && report("device", || host::device(args.device))?;
+    let is_ready = report("disk", || host::disk(&args.run))? & report("port", || host::port(args.listen))?;
+    let conforms = report("rules", || rules(&game))?;
+    // What builds on a failure would only fail for the same reason.
+    let learns = has_device
+        && conforms
+        && report("backends", || learning::backends(&game, args.device))?
+            & report("network", || learning::fit(&game, args.device, registry))?
+            & report("loop", || learning::whole_loop(args.device))?;
+    ensure!(is_ready && learns, "some checks failed");
+    Ok(())
+}

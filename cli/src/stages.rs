@@ -1,0 +1,172 @@
+//! Runs a list of stages. Each is a run in a folder of its own, and the list is kept beside them.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow};
+use spar_protocol::config::{ConfigError, Overrides, Source, Stage};
+use spar_search::Registry;
+use spar_server::{Engines, Plan, RunReader, STAGES_FILE, Server, ServerArgs};
+
+use crate::{fork::Fork, import::Readings, train::Trainer};
+
+pub struct Stages {
+    dir: PathBuf,
+    list: Vec<Stage>,
+}
+
+impl Stages {
+    /// Those that the settings list, or else those that the run's directory has.
+    pub fn find(args: &ServerArgs, settings: &Source, registry: &Registry) -> Result<Option<Self>> {
+        let game = settings.shared().game(registry)?;
+        let dir = args.run.clone().unwrap_or_else(|| Path::new("runs").join(game));
+        let saved =
+            dir.join(STAGES_FILE).exists().then(|| Source::file(&dir.join(STAGES_FILE))).transpose()?;
+        let (source, folder) = match &saved {
+            _ if settings.has_stages() => {
+                (settings.clone(), args.overrides.config.as_deref().and_then(Path::parent))
+            }
+            Some(saved) if settings.is_empty() => (saved.clone(), Some(dir.as_path())),
+            Some(_) => {
+                let problem = format!(
+                    "{} holds stages; give settings together with the --config that lists them",
+                    dir.display()
+                );
+                return Err(ConfigError::new("--run", problem).into());
+            }
+            None => return Ok(None),
+        };
+        if args.time.is_some() {
+            return Err(ConfigError::new("--time", "give each stage a time of its own").into());
+        }
+        if saved.is_none() && RunReader::open_if_present(&dir)?.is_some() {
+            return Err(ConfigError::new(
+                "--run",
+                format!("{} holds a run without stages; choose another", dir.display()),
+            )
+            .into());
+        }
+        let hardware = Engines::on(&args.device)?.hardware();
+        let list = source.stages(registry, hardware, folder.unwrap_or(Path::new("")))?;
+        let earlier =
+            saved.map(|saved| saved.stages(registry, hardware, &dir)).transpose()?.unwrap_or_default();
+        for (index, begun) in earlier.iter().enumerate().filter(|(_, stage)| dir.join(&stage.name).exists()) {
+            // Its time may still change, since that is not part of its run.
+            if list.get(index).is_none_or(|stage| {
+                (&stage.name, &stage.config, &stage.import) != (&begun.name, &begun.config, &begun.import)
+            }) {
+                let problem = format!(
+                    "stage {} has begun, so it must stay as it is here; its own config.toml can be edited",
+                    begun.name
+                );
+                return Err(ConfigError::new(&begun.origin, problem).into());
+            }
+        }
+        Ok(Some(Self { dir, list }))
+    }
+
+    pub fn run(&self, trainer: &Trainer<'_>) -> Result<()> {
+        let mut imports = Vec::new();
+        for stage in &self.list {
+            let part = format!("stage {}", stage.name);
+            trainer.check(&stage.config).map_err(|error| error.within(&part))?;
+            let is_wanted = !stage.import.is_empty() && !self.dir.join(&stage.name).exists();
+            let rules = trainer.registry.get(&stage.config.game)?.rules;
+            imports.push(is_wanted.then(|| Readings::of(&stage.import, rules)).transpose().context(part)?);
+        }
+        if trainer.args.dry_run {
+            return self.print();
+        }
+        fs::create_dir_all(&self.dir).with_context(|| format!("cannot make {}", self.dir.display()))?;
+        let _lock = fs::File::open(&self.dir)?;
+        _lock
+            .try_lock()
+            .map_err(|_| anyhow!("the stages of {} are being trained already", self.dir.display()))?;
+        // A kill leaves the stage that was being made.
+        for entry in fs::read_dir(&self.dir)?
+            .flatten()
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(".partial-"))
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+        let tables: Vec<String> = self.list.iter().map(Stage::to_toml).collect();
+        spar_server::write_whole(&self.dir.join(STAGES_FILE), tables.join("\n").as_bytes())?;
+
+        let mut before: Option<PathBuf> = None;
+        for (stage, import) in self.list.iter().zip(imports) {
+            let (dir, failed) = (self.dir.join(&stage.name), || format!("stage {} failed", stage.name));
+            if !dir.exists() && !trainer.stop.is_set() {
+                begin(stage, &dir, before.as_deref(), import, trainer).with_context(failed)?;
+            }
+            if !trainer.complete(&dir, &stage.settings, stage.time, &mut io::stdout()).with_context(failed)? {
+                break;
+            }
+            tracing::info!("stage {} is finished", stage.name);
+            before = Some(dir);
+        }
+        Ok(())
+    }
+
+    fn print(&self) -> Result<()> {
+        let mut out = io::stdout().lock();
+        for stage in &self.list {
+            let status = RunReader::open_if_present(&self.dir.join(&stage.name))?
+                .map(|run| run.status())
+                .transpose()?;
+            let state = status
+                .map_or("not begun".into(), |status| format!("{} at step {}", status.state, status.step));
+            let (game, network) = (&stage.config.game, &stage.config.network);
+            writeln!(
+                out,
+                "# stage {}: {game}, at least {}x{}; {state}\n{}",
+                stage.name,
+                network.blocks,
+                network.channels,
+                stage.to_toml()
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// Makes a stage's run, which gets its name only once it has its first model and its games.
+fn begin(
+    stage: &Stage,
+    dir: &Path,
+    before: Option<&Path>,
+    import: Option<Readings>,
+    trainer: &Trainer<'_>,
+) -> Result<()> {
+    let (partial, device) = (spar_server::prepare_directory(dir)?, trainer.args.server.device[0]);
+    let (made, mut settings) = (partial.path().join("run"), stage.settings.clone());
+    if let Some(parent) = before.map(RunReader::open).transpose()? {
+        let with_games = stage.keep_games && parent.config().game == stage.config.game;
+        // Last weights that the time did not suffice to gate would otherwise be lost; and who is champion is a
+        // matter of timing.
+        let newest = parent.status()?.generation;
+        let was_gated = parent.matches(1)?.first().is_some_and(|last| last.candidate == newest);
+        let generation = (stage.config.deterministic || !was_gated).then_some(newest);
+        let fork = Fork { parent: &parent, generation, settings: &settings, with_games, device };
+        tracing::info!("stage {} starts {}", stage.name, fork.make(&made, trainer.registry)?);
+        settings = Source::default();
+    }
+    let args = ServerArgs::private(&made, Overrides::default(), device);
+    let serve = |settings: &Source| Server::start(Plan::with_settings(&args, settings, trainer.registry)?);
+    if !made.exists() || import.is_some() {
+        let server = serve(&settings)?;
+        let sent = import.as_ref().map(|import| import.send(server.url())).transpose();
+        let status = server.status()?;
+        server.shut_down().and(sent)?;
+        if import.is_some() {
+            // It trains on these games alone and on all of them, and ends when it has, unless a limit comes first.
+            let mut all = Source::default();
+            all.set("import", "stop.games", &status.games.to_string());
+            all.set("import", "replay.window_share", "1");
+            serve(&all)?.shut_down()?;
+        }
+    }
+    fs::rename(&made, dir).with_context(|| format!("cannot make {}", dir.display()))
+}

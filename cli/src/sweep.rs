@@ -1,0 +1,187 @@
+//! `spar sweep`: a run for each point of a grid and each seed, one after another, and then their comparison.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use spar_protocol::config::{ConfigError, Source};
+use spar_search::Registry;
+use spar_server::{Engines, RunReader};
+
+use crate::{
+    compare::{self, Comparison},
+    progress,
+    train::{self, Trainer},
+};
+
+const MAX_RUNS: usize = 100;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// A setting and its values, such as replay.reuse=2,4,8; may be repeated, and every combination is run
+    #[arg(long, value_name = "KEY=A,B", required = true, value_parser = parse_axis)]
+    grid: Vec<(String, Vec<String>)>,
+    /// Runs of each combination, with seeds that count up from the config's
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    seeds: u8,
+    #[command(flatten)]
+    train: train::Args,
+    #[command(flatten)]
+    comparison: compare::Options,
+}
+
+/// A comma within brackets is part of a value.
+fn parse_axis(text: &str) -> Result<(String, Vec<String>), &'static str> {
+    let ((key, values), mut depth) = (text.split_once('=').ok_or("expected KEY=A,B")?, 0);
+    let is_between = |c| {
+        depth += i32::from("[{".contains(c)) - i32::from("]}".contains(c));
+        c == ',' && depth == 0
+    };
+    Ok((key.trim().into(), values.split(is_between).map(|value| value.trim().into()).collect()))
+}
+
+struct Member {
+    name: String,
+    dir: PathBuf,
+    settings: Source,
+}
+
+/// Every combination: its name, and its settings.
+fn combinations(args: &Args) -> Result<Vec<(String, Source)>, ConfigError> {
+    let count = args
+        .grid
+        .iter()
+        .try_fold(usize::from(args.seeds), |count, (_, values)| count.checked_mul(values.len()));
+    if !count.is_some_and(|count| (2..=MAX_RUNS).contains(&count)) {
+        return Err(ConfigError::new(
+            "--grid",
+            format!("a sweep has from 2 to {MAX_RUNS} runs, its seeds included"),
+        ));
+    }
+    let mut all = vec![(String::new(), args.train.server.overrides.read()?)];
+    for (key, values) in &args.grid {
+        let vary = |(name, settings): (String, Source)| {
+            values.iter().map(move |value| {
+                let mut settings = settings.clone();
+                settings.set("--grid", key, value);
+                (format!("{name} {key}={value}").trim_start().to_owned(), settings)
+            })
+        };
+        all = all.into_iter().flat_map(vary).collect();
+    }
+    Ok(all)
+}
+
+/// Checks them all before any is trained. They come a combination at a time.
+fn members(args: &Args, combinations: &[(String, Source)], trainer: &Trainer<'_>) -> Result<Vec<Member>> {
+    let server = &args.train.server;
+    let folder = server
+        .run
+        .as_ref()
+        .ok_or_else(|| ConfigError::new("--run", "a sweep needs a directory for its runs"))?;
+    let (hardware, mut members, mut game) =
+        (Engines::on(&server.device)?.hardware(), Vec::<Member>::new(), None);
+    for (name, settings) in combinations {
+        let mut config = settings.resolve(trainer.registry, hardware)?;
+        let refuse = |why: &str| Err(ConfigError::new("--grid", format!("{name}: {why}")).into());
+        trainer.check(&config)?;
+        if *game.get_or_insert(config.game.clone()) != config.game {
+            return refuse("runs of different games cannot be compared");
+        }
+        if server.time.is_none() && !config.has_limit() {
+            return refuse("it would never end; give --time or a stop setting");
+        }
+        let plain: String = name
+            .chars()
+            .map(|c| if c.is_ascii_alphanumeric() || "._=-".contains(c) { c } else { '_' })
+            .collect();
+        for seed in (config.seed..).take(args.seeds.into()) {
+            let (dir, mut settings) = (folder.join(&plain).join(format!("seed-{seed}")), settings.clone());
+            config.seed = seed;
+            settings.set("--seeds", "seed", &seed.to_string());
+            if members.iter().any(|member| member.dir == dir) {
+                return refuse("it is in the grid twice");
+            }
+            let begun = RunReader::open_if_present(&dir)?
+                .map(|run| run.config().differences(&config))
+                .unwrap_or_default();
+            if let Some((key, old, new)) = begun.first() {
+                return refuse(&format!(
+                    "its run in {} has {key} = {old}, not {new}; choose another --run",
+                    dir.display()
+                ));
+            }
+            members.push(Member { name: format!("{name} seed={seed}"), dir, settings });
+        }
+    }
+    Ok(members)
+}
+
+/// `--time` is no part of a run's config, and runs of different lengths must not be compared as equals.
+fn fix_time(folder: &Path, time: Option<Duration>) -> Result<()> {
+    let (path, time) = (
+        folder.join("time"),
+        time.map_or("none".into(), |time| humantime::format_duration(time).to_string()),
+    );
+    if let Some(first) = fs::read_to_string(&path).ok().filter(|first| *first != time) {
+        return Err(ConfigError::new(
+            "--time",
+            format!("this sweep began with {first:?}; keep that, or choose another --run"),
+        )
+        .into());
+    }
+    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    spar_server::write_whole(&path, time.as_bytes())
+}
+
+pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()> {
+    let (trainer, combinations) = (Trainer::new(&args.train, registry, line)?, combinations(args)?);
+    let (members, seeds) = (members(args, &combinations, &trainer)?, usize::from(args.seeds));
+    if args.train.dry_run {
+        return Ok(members
+            .iter()
+            .try_for_each(|member| writeln!(io::stdout(), "{}", member.dir.display()))?);
+    }
+    let folder = args.train.server.run.clone().unwrap_or_default();
+    fix_time(&folder, args.train.server.time)?;
+    // A seed at a time, so that a machine whose speed drifts favours no combination.
+    for Member { name, dir, settings } in (0..seeds).flat_map(|seed| members.iter().skip(seed).step_by(seeds))
+    {
+        if !trainer
+            .complete(dir, settings, args.train.server.time, &mut io::sink())
+            .with_context(|| format!("{name} failed"))?
+        {
+            tracing::info!("the same command resumes the sweep");
+            return Ok(());
+        }
+    }
+
+    let named: Vec<_> = members.into_iter().map(|member| (member.name, member.dir)).collect();
+    let Some(comparison) =
+        Comparison::of(&named, &args.comparison, &trainer.cores, registry, line, &trainer.stop)?
+    else {
+        return Ok(());
+    };
+    let page = folder.join("compare.html");
+    comparison.report(args.comparison.output.as_ref().or(Some(&page)), args.comparison.json)?;
+    if args.comparison.json {
+        return Ok(());
+    }
+    let summary = |((name, _), runs): (&(String, Source), &[compare::Compared])| {
+        let elos: Vec<f64> = runs.iter().filter_map(|run| Some(run.samples.last()?.elo?.value)).collect();
+        let each: Vec<String> = elos.iter().map(|elo| format!("{elo:.0}")).collect();
+        vec![name.clone(), format!("{:.0}", elos.iter().sum::<f64>() / elos.len() as f64), each.join(", ")]
+    };
+    let head = ["combination", "mean Elo", "by seed"].map(String::from).to_vec();
+    let rows: Vec<_> = [head]
+        .into_iter()
+        .chain(combinations.iter().zip(comparison.runs.chunks(seeds)).map(summary))
+        .collect();
+    writeln!(io::stdout())?;
+    Ok(compare::print_table(&mut io::stdout(), &rows)?)
+}

@@ -1,0 +1,107 @@
+//! A model of one board as the start for another, or for a larger network.
+
+use crate::{Layer, Model, ModelError, Shape};
+
+/// The row or column of an old board that is as far from the nearer edge, or else its middle.
+fn counterpart(index: usize, new: usize, old: usize) -> usize {
+    let inward = index.min(new - 1 - index).min((old - 1) / 2);
+    if 2 * index < new { inward } else { old - 1 - inward }
+}
+
+impl Shape {
+    /// Fails, with the difference, unless [`Model::transferred`] can take a model of this shape to `target`.
+    pub fn expect_transferable(&self, target: Self) -> Result<(), String> {
+        let (from, to) = (self.geometry, target.geometry);
+        let equal = [
+            ("input planes", from.planes, to.planes),
+            ("actions for each square", from.action_planes, to.action_planes),
+            ("actions off the board", from.extra_actions, to.extra_actions),
+            ("value units", self.value_units, target.value_units),
+        ];
+        let sizes = [("blocks", self.blocks, target.blocks), ("channels", self.channels, target.channels)];
+        let differences = equal
+            .into_iter()
+            .filter(|(_, from, to)| from != to)
+            .chain(sizes.into_iter().filter(|(_, from, to)| from > to));
+        let differences: Vec<String> =
+            differences.map(|(what, from, to)| format!("{from} {what} cannot become {to}")).collect();
+        if differences.is_empty() { Ok(()) } else { Err(differences.join(", and ")) }
+    }
+}
+
+impl Model {
+    /// The same weights for another game's board or a larger network, and a sentence on what was carried over.
+    /// Only the squares' biases depend on the board, and each new square takes those of its counterpart.
+    pub fn transferred(&self, game: &str, target: Shape, seed: u64) -> Result<(Self, String), ModelError> {
+        let (old, [from, to]) = (self.shape(), [self.shape().geometry, target.geometry]);
+        let mismatch = |why| ModelError::Mismatch {
+            expected: format!("{game}, {target}"),
+            found: format!("{}, whose {why}", self.game()),
+        };
+        old.expect_transferable(target).map_err(mismatch)?;
+        let mut weights = Vec::new();
+        for parameter in old.parameters() {
+            let own = &self.weights()[parameter.range];
+            if parameter.layer != Layer::Squares {
+                weights.extend_from_slice(own);
+                continue;
+            }
+            for square in 0..to.squares() {
+                let (row, col) = (
+                    counterpart(square / to.cols, to.rows, from.rows),
+                    counterpart(square % to.cols, to.cols, from.cols),
+                );
+                weights.extend_from_slice(&own[(row * from.cols + col) * old.channels..][..old.channels]);
+            }
+        }
+        let model = Self::new(game, Shape { geometry: to, ..old }, weights)?.grown(target, seed)?;
+
+        let mut report =
+            format!("all {} blocks, {} channels and every head were carried over", old.blocks, old.channels);
+        if from != to {
+            report += &format!(
+                "; the squares' biases were stretched from {}x{} to {}x{}",
+                from.rows, from.cols, to.rows, to.cols
+            );
+        }
+        for (what, new) in
+            [("blocks", target.blocks - old.blocks), ("channels", target.channels - old.channels)]
+        {
+            if new > 0 {
+                report += &format!("; {new} more {what} start with no effect");
+            }
+        }
+        Ok((model, report))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use spar_encoding::Geometry;
+
+    use super::*;
+
+    #[test]
+    fn corners_stay_corners_and_nothing_else_changes() {
+        assert_eq!([0, 1, 2, 3, 4, 5, 6, 7].map(|index| counterpart(index, 8, 6)), [0, 1, 2, 2, 3, 3, 4, 5]);
+        assert_eq!([0, 1, 2].map(|index| counterpart(index, 3, 3)), [0, 1, 2]);
+        let shape = |side, planes| Shape {
+            geometry: Geometry::placement(side, side, planes),
+            blocks: 1,
+            channels: 16,
+            value_units: 4,
+        };
+        let small = Model::random("small", shape(6, 2), 1);
+        let (large, report) = small.transferred("large", shape(8, 2), 0).unwrap();
+        assert!(report.ends_with("stretched from 6x6 to 8x8"), "{report}");
+        assert_eq!(large.layer(Layer::Squares).0[63 * 16..], small.layer(Layer::Squares).0[35 * 16..]);
+        assert_eq!(large.transferred("small", shape(6, 2), 0).unwrap().0, small);
+        assert!(
+            small
+                .transferred("other", shape(6, 3), 0)
+                .unwrap_err()
+                .to_string()
+                .contains("2 input planes cannot become 3")
+        );
+    }
+}
