@@ -82,7 +82,7 @@ impl Driver {
         }
     }
 
-    /// Advances every seat by one evaluation. After an error the driver must not be used again.
+    /// Advances every seat by one evaluation. After an error, the searches must be [abandoned](Self::abandon).
     pub fn round(
         &mut self,
         seats: &mut impl Seats,
@@ -94,6 +94,11 @@ impl Driver {
         let answered = self.deliver(&mut leaves);
         self.spare = leaves;
         Ok(answered)
+    }
+
+    /// Gives up every search that is under way.
+    pub fn abandon(&mut self) {
+        self.searches.iter_mut().for_each(|(_, under_way)| *under_way = None);
     }
 
     /// Takes a leaf from each of some seats. Their last leaves must have been delivered.

@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 use crossbeam_channel::Sender;
 use spar_protocol::{
-    Cores, Endpoint, InferenceSite, Inferences, Session, Stop,
+    ClientError, Cores, Endpoint, InferenceSite, Inferences, Session, Stop,
     api::{Hello, Role},
     frames::PlayedGame,
 };
@@ -101,8 +101,20 @@ impl Player<'_> {
                     Ok((driver.round(games, &mut *inference)?, Duration::ZERO))
                 });
             }
-            let mut shifts = Shifts::start(scope, self.seats, || inferences.for_thread())?;
-            self.rounds(0, |driver, games| shifts.turn(driver, games))
+            loop {
+                let mut shifts = Shifts::start(scope, self.seats, || inferences.for_thread())?;
+                match self.rounds(0, |driver, games| shifts.turn(driver, games)) {
+                    // After a long silence the model may have been pruned, which can happen again and again. Joining
+                    // afresh would serve too, but would leave this thread's trees and games in a dead thread's arena.
+                    Err(error) if error.downcast_ref().is_some_and(ClientError::is_stale) => {
+                        tracing::warn!("dropping the games in progress: {error}");
+                        self.driver.abandon();
+                        self.session.halt.sleep(Duration::from_millis(200));
+                        self.session.refresh()?;
+                    }
+                    played => return played,
+                }
+            }
         })
     }
 

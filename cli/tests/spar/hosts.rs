@@ -64,7 +64,7 @@ fn workers_spread_over_inference_servers_and_go_around_a_dead_one() {
 }
 
 #[test]
-fn a_worker_whose_model_was_pruned_joins_again() {
+fn a_worker_whose_model_was_pruned_plays_on() {
     let scratch = Scratch::new();
     scratch.import_random_games(10_000, "--set retention.generations=1 --set selfplay.cache=0");
     let mut server = scratch.spawn(SERVER);
