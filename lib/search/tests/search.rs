@@ -173,7 +173,10 @@ fn a_warm_search_allocates_nothing() {
 #[test]
 fn a_wrong_name_lists_the_games() {
     let message = Registry::builtin().get("chess").unwrap_err().to_string();
-    assert_eq!(message, "unknown game \"chess\"; the games are reversi, reversi6, connect4, tictactoe");
+    assert_eq!(
+        message,
+        "unknown game \"chess\"; the games are reversi, reversi6, connect4, tictactoe, gomoku, gomoku9, breakthrough"
+    );
 }
 
 #[test]
