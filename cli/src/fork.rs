@@ -38,7 +38,8 @@ pub struct Fork<'a> {
     pub generation: Option<Generation>,
     /// The new run's network is at least as large as the model, whatever these say.
     pub settings: &'a Source,
-    pub with_games: bool,
+    /// The index of the last of the parent's games to copy, if any are.
+    pub last_game: Option<u64>,
     /// It chooses the defaults for what the settings leave out.
     pub device: Device,
 }
@@ -58,7 +59,7 @@ impl Fork<'_> {
         plan.config
             .expect_start(&from, model.shape(), &rules)
             .map_err(|why| ConfigError::new("the fork", why))?;
-        if self.with_games && from.name != rules.name {
+        if self.last_game.is_some() && from.name != rules.name {
             return Err(ConfigError::new(
                 "--games",
                 format!("games of {} are none of {}", from.name, rules.name),
@@ -70,21 +71,16 @@ impl Fork<'_> {
         let dir = std::path::absolute(self.parent.path())?.display().to_string();
         plan.origin = Some((model, Parent { run: status.run, dir, generation }));
 
-        let last = match self.generation {
-            Some(generation) => self.parent.generation(generation)?.map_or(0, |info| info.games),
-            None => status.games,
-        };
+        let last = self.last_game.unwrap_or(0);
         // The limit is on the games that it is yet to play.
-        if self.with_games && plan.config.stop.games > 0 {
+        if plan.config.stop.games > 0 {
             let first = self.parent.games()?.next().transpose()?.map_or(u64::MAX, |game| game.index);
             plan.config.stop.games += (last + 1).saturating_sub(first);
         }
 
         let server = Server::start(plan)?;
-        let wanted = self
-            .parent
-            .games()?
-            .take_while(|game| self.with_games && game.as_ref().map_or(true, |game| game.index <= last));
+        let wanted =
+            self.parent.games()?.take_while(|game| game.as_ref().map_or(true, |game| game.index <= last));
         let sent = import::send(
             server.url(),
             wanted.map(|game| game.map(|game| ImportedGame { copy: game.index as u32, record: game.record })),
@@ -122,7 +118,17 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     config.expect_start(&from?.rules, shape, &to?.rules).map_err(|why| ConfigError::new("the fork", why))?;
 
     let settings = &Source::text("the fork's config", &config.to_toml())?;
-    let fork = Fork { parent: &parent, generation, settings, with_games: args.games, device: Device::Cpu };
+    let games = match generation {
+        Some(generation) => parent.generation(generation)?.map_or(0, |info| info.games),
+        None => parent.status()?.games,
+    };
+    let fork = Fork {
+        parent: &parent,
+        generation,
+        settings,
+        last_game: args.games.then_some(games),
+        device: Device::Cpu,
+    };
     let (made, mut out) = (fork.make(&args.run, registry)?, io::stdout().lock());
     writeln!(out, "{:?} starts {made}", args.run)?;
     let changes = parent.config().differences(&config);

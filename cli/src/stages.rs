@@ -7,7 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-use spar_protocol::config::{ConfigError, Overrides, Source, Stage};
+use spar_protocol::{
+    api::Status,
+    config::{ConfigError, Overrides, Source, Stage},
+};
 use spar_search::Registry;
 use spar_server::{Engines, Plan, RunReader, STAGES_FILE, Server, ServerArgs};
 
@@ -146,10 +149,21 @@ fn begin(
         let with_games = stage.keep_games && parent.config().game == stage.config.game;
         // Last weights that the time did not suffice to gate would otherwise be lost; and who is champion is a
         // matter of timing.
-        let newest = parent.status()?.generation;
+        let Status { generation: newest, games, .. } = parent.status()?;
         let was_gated = parent.matches(1)?.first().is_some_and(|last| last.candidate == newest);
         let generation = (stage.config.deterministic || !was_gated).then_some(newest);
-        let fork = Fork { parent: &parent, generation, settings: &settings, with_games, device };
+        // So is whether any games came after those weights.
+        let games = parent
+            .generation(newest)?
+            .filter(|_| stage.config.deterministic)
+            .map_or(games, |info| info.games);
+        let fork = Fork {
+            parent: &parent,
+            generation,
+            settings: &settings,
+            last_game: with_games.then_some(games),
+            device,
+        };
         tracing::info!("stage {} starts {}", stage.name, fork.make(&made, trainer.registry)?);
         settings = Source::default();
     }
