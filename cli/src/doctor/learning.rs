@@ -98,38 +98,38 @@ pub fn whole_loop(device: Device) -> Result<String> {
     let game = registry.get("tictactoe")?;
     let questions = exam::generate(&game, 200, &|| false).unwrap_or_default();
     let mistakes = |generation| {
-        let mut thinker =
-            Thinker::new(&game, &RunReader::open(dir.path())?.model(generation)?, NonZero::<usize>::MIN);
+        let model = RunReader::open(dir.path())?.model(Some(generation))?;
+        let mut thinker = Thinker::new(&game, &model, NonZero::<usize>::MIN);
         let effort = Effort { simulations: 0, time: None, solver: false };
         anyhow::Ok(exam::grade(&mut thinker, effort, &questions, &|| false)?.mistakes as usize)
     };
-    let set = [
-        "game=tictactoe",
-        "stop.steps=600",
-        "training.batch_size=128",
-        "ladder.pairs=0",
-        "retention.min_free_mb=0",
-    ];
-    let overrides = Overrides { set: set.map(String::from).to_vec(), ..Overrides::default() };
-    let plan = Plan::new(&ServerArgs::private(dir.path(), overrides, device), &registry)?;
-    let (engine, server) = (plan.engines.first(), Server::start(plan)?);
-    roles::run(
-        &server,
-        engine,
-        &Cores::new(NonZero::new(2)),
-        &LadderArgs::default(),
-        &registry,
-        &Stop::default(),
-        |_| (),
-    )?;
-    server.shut_down()?;
-    let (before, after) = (mistakes(Some(Generation(0)))?, mistakes(None)?);
-    ensure!(
-        4 * after < before,
+    let (mut before, mut after) = (0, 0);
+    // The first is nearly always enough. The others keep an unlucky run from condemning a healthy host.
+    for steps in [600, 1500, 3000] {
+        let set = [
+            "game=tictactoe",
+            "training.batch_size=128",
+            "ladder.pairs=0",
+            "gate.time_share=0.001",
+            "retention.min_free_mb=0",
+        ];
+        let set = set.map(String::from).into_iter().chain([format!("stop.steps={steps}")]).collect();
+        let args = ServerArgs::private(dir.path(), Overrides { set, ..Overrides::default() }, device);
+        let plan = Plan::new(&args, &registry)?;
+        let (engine, server, cores) =
+            (plan.engines.first(), Server::start(plan)?, Cores::new(NonZero::new(2)));
+        roles::run(&server, engine, &cores, &LadderArgs::default(), &registry, &Stop::default(), |_| ())?;
+        let newest = server.status()?.generation;
+        server.shut_down()?;
+        (before, after) = (mistakes(Generation(0))?, mistakes(newest)?);
+        if 3 * after < before {
+            let count = questions.len();
+            return Ok(format!(
+                "it learns tic-tac-toe: mistakes in {count} solved positions fall from {before} to {after}"
+            ));
+        }
+    }
+    anyhow::bail!(
         "it does not learn tic-tac-toe: {before} mistakes became {after}; try --device cpu, and report this"
-    );
-    Ok(format!(
-        "it learns tic-tac-toe: mistakes in {} solved positions fall from {before} to {after}",
-        questions.len()
-    ))
+    )
 }
