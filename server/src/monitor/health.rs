@@ -87,8 +87,8 @@ impl Health {
             (Some(seconds), _) => alarm(
                 AlarmKind::RoleStarved,
                 format!("Self-play is connected, but has played no move for {seconds:.0} s."),
-                "The optimizer has taken every core to catch up, positions get no answer, or the workers keep failing.",
-                "Read the workers' logs; if they share the optimizer's cores, lower replay.reuse or add cores.",
+                "The other roles have taken every core, positions get no answer, or the workers keep failing.",
+                "Read the workers' logs; if the roles share one process, add cores or lower replay.reuse.",
             ),
             (None, Some(seconds)) => alarm(
                 AlarmKind::RoleStarved,
