@@ -30,6 +30,7 @@ mod puct;
 mod registry;
 mod search;
 mod tree;
+mod tree_size;
 
 pub use baselines::Baseline;
 pub use cache::{AnswerCache, CacheKey};

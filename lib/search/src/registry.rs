@@ -2,7 +2,7 @@
 
 use spar_games::{Action, Game, GameVisitor, Position, Rules, Watched};
 
-use crate::{Baseline, Rng, Search, baselines, search::TreeSearch};
+use crate::{Baseline, Rng, Search, baselines, search::TreeSearch, tree_size};
 
 /// A game's rules, with the search that was compiled for it.
 #[derive(Clone, Copy, Debug)]
@@ -10,6 +10,7 @@ pub struct GameKind {
     /// The rules.
     pub rules: Rules,
     new_search: fn() -> Box<dyn Search>,
+    estimate_tree_bytes: fn(u32) -> u64,
     baseline_move: fn(Baseline, &Position, &mut Rng, baselines::Interrupt<'_>) -> Action,
 }
 
@@ -20,6 +21,7 @@ impl GameKind {
             rules: Rules::of::<G>(),
             baseline_move: baselines::choose::<G>,
             new_search: || Box::new(TreeSearch::<G>::new()),
+            estimate_tree_bytes: tree_size::estimate::<G>,
         }
     }
 
@@ -37,6 +39,13 @@ impl GameKind {
     /// A search, to be reused for many moves.
     pub fn new_search(&self) -> Box<dyn Search> {
         (self.new_search)()
+    }
+
+    /// About how many bytes one search's tree takes after so many simulations, at the stage of the game that has the
+    /// most moves. It plays a few random games to find out, so call it once and not for each move.
+    #[doc(hidden)]
+    pub fn estimate_tree_bytes(&self, simulations: u32) -> u64 {
+        (self.estimate_tree_bytes)(simulations)
     }
 }
 

@@ -95,6 +95,9 @@ pub trait Search: Send {
 
     /// A root move, and the most visited line after it.
     fn principal_variation(&self, first: Action) -> Vec<Action>;
+
+    /// The memory that the tree takes now.
+    fn tree_bytes(&self) -> usize;
 }
 
 pub(crate) struct TreeSearch<G> {
@@ -196,6 +199,10 @@ impl<G: Game> Search for TreeSearch<G> {
 
     fn principal_variation(&self, first: Action) -> Vec<Action> {
         self.tree.line(first)
+    }
+
+    fn tree_bytes(&self) -> usize {
+        self.tree.bytes()
     }
 
     fn next_leaf(&mut self, batch: &mut Batch) -> Step {

@@ -62,6 +62,15 @@ impl<G: Game> Tree<G> {
         Self { nodes: Vec::new(), edges: Vec::new() }
     }
 
+    pub const fn bytes_for(nodes: usize, edges: usize) -> usize {
+        nodes * size_of::<Node<G>>() + edges * size_of::<Edge>()
+    }
+
+    /// What its nodes and edges take. Spare capacity is left out, since it is never touched.
+    pub fn bytes(&self) -> usize {
+        Self::bytes_for(self.nodes.len(), self.edges.len())
+    }
+
     pub fn reset(&mut self, root: G, simulations: u32) {
         let nodes = (simulations as usize + 1).min(Self::RESERVED_NODES);
         self.nodes.clear();

@@ -229,3 +229,18 @@ fn deep_baselines_play_endgames_perfectly_and_greedy_takes_the_most() {
         }
     }
 }
+
+#[test]
+fn the_estimate_of_a_trees_bytes_is_near_its_real_size() {
+    let settings = Settings { simulations: 500, algorithm: Algorithm::Puct(Puct::default()) };
+    for (name, opening_moves) in [("gomoku", 0), ("connect4", 0), ("reversi", 24), ("breakthrough", 20)] {
+        let game = Registry::builtin().get(name).unwrap();
+        let mut position = game.rules.start();
+        position.play_opening(opening_moves, &mut seeded(&[]));
+        let mut search = game.new_search();
+        search.start(&position, settings, 0);
+        finish(&mut *search, &mut Batch::new(game.rules.geometry), &[0.0; 225]);
+        let share = search.tree_bytes() as f64 / game.estimate_tree_bytes(settings.simulations) as f64;
+        assert!((0.6..1.3).contains(&share), "{name}: {share}");
+    }
+}

@@ -1,0 +1,33 @@
+//! How much memory a search's tree will take, estimated before it is grown.
+
+use rand::seq::IteratorRandom;
+use spar_games::Game;
+
+use crate::tree::Tree;
+
+/// Enough to find the stage of a game that has the most moves.
+const SAMPLED_GAMES: usize = 16;
+
+/// A simulation adds at most one node, with an edge for each of its legal moves.
+pub(crate) fn estimate<G: Game>(simulations: u32) -> u64 {
+    let bytes_per_node = Tree::<G>::bytes_for(1, peak_branching_factor::<G>());
+    (u64::from(simulations) + 1) * bytes_per_node as u64
+}
+
+/// The mean number of legal moves in random games, at the ply where that is highest.
+fn peak_branching_factor<G: Game>() -> usize {
+    let mut rng = crate::seeded(&[]);
+    let mut games = vec![G::start(); SAMPLED_GAMES];
+    let mut peak = 0;
+    for _ in 0..G::MAX_MOVES {
+        let legal_moves: usize = games.iter().map(|game| game.legal_actions().count()).sum();
+        peak = peak.max(legal_moves.div_ceil(SAMPLED_GAMES));
+        for game in &mut games {
+            let chosen = game.legal_actions().choose(&mut rng);
+            if let Some(action) = chosen {
+                game.play(action);
+            }
+        }
+    }
+    peak
+}
