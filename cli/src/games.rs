@@ -115,7 +115,7 @@ fn written(stored: StoredGame, rules: &Rules) -> WrittenGame {
         second: player,
         event,
         comment: Some(format!("game {}", stored.index)),
-        date: None,
+        ..Tags::default()
     };
     WrittenGame {
         start: rules.start(),

@@ -3,7 +3,7 @@
 use std::iter;
 
 use super::{
-    BadEntry, Cause, FileError, Format, Tags, WriteError, WrittenGame,
+    BadEntry, Cause, FileError, Format, Tags, Termination, WriteError, WrittenGame,
     board::Board,
     error::snippet,
     limits::Entries,
@@ -130,6 +130,7 @@ fn read_game(text: &str, rules: &Rules, board: Board) -> Result<(Replay, Tags), 
             "PC" => tags.event = unescape(value),
             "DT" => tags.date = unescape(value),
             "CO" | "C" => tags.comment = unescape(value),
+            "RE" => tags.termination = Termination::from_ggf(value),
             _ => {}
         }
         rest = after;
@@ -177,7 +178,9 @@ fn escape(text: &str) -> String {
 
 pub(super) fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteError> {
     let board = Board::of(rules).ok_or(WriteError::OtherGame { format: Format::Ggf, game: rules.name })?;
-    let Tags { first, second, event, date, comment } = &game.tags;
+    let Tags { first, second, event, date, comment, opening, termination } = &game.tags;
+    // GGF has no tag for an opening's name.
+    let comment = &[opening, comment].into_iter().flatten().cloned().reduce(|name, rest| name + ": " + &rest);
     let mut text = String::from("(;GM[Othello]");
     for (name, value) in [("PC", event), ("DT", date), ("PB", first), ("PW", second), ("CO", comment)] {
         if let Some(value) = value {
@@ -185,7 +188,11 @@ pub(super) fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteEr
         }
     }
     let margin = |(black, white)| format!("{:+}.000", black as i32 - white as i32);
-    let result = board.score(&game.end()).map_or("?".into(), margin);
+    let result = match (board.score(&game.end()), termination) {
+        (Some(score), _) => margin(score),
+        (None, Some(termination)) => termination.ggf_result(board.squares()),
+        (None, None) => "?".into(),
+    };
     text += &format!("TY[{0}]RE[{result}]BO[{0} {1}]", board.size, board.write(&game.start, '*', " "));
     for turn in turns(game)? {
         let (own, other) = if turn.player == Player::First { ('B', 'W') } else { ('W', 'B') };

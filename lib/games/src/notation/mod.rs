@@ -11,6 +11,7 @@ mod pgn;
 mod pgn_split;
 mod problems;
 mod replay;
+mod termination;
 mod text;
 mod transcript;
 mod vertex;
@@ -22,6 +23,7 @@ pub use error::{BadEntry, Cause, FileError, WriteError};
 pub use ggf::{ggf_turn, read_ggf_game};
 pub use limits::{MAX_BAD_ENTRIES, MAX_ENTRIES, MAX_FILE_BYTES};
 pub use problems::{Problem, ProblemFile, read_problems};
+pub use termination::{Loss, Termination};
 pub use text::decode_text;
 pub use vertex::{gtp_column, gtp_name, parse_gtp_name};
 pub use wthor::WthorNames;
@@ -56,7 +58,7 @@ impl WrittenGame {
     }
 }
 
-/// Free text about a game. What the readers return holds no control characters.
+/// What is known about a game besides its moves. Text that the readers return holds no control characters.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tags {
     /// The name of [`Player::First`](crate::Player::First).
@@ -69,6 +71,10 @@ pub struct Tags {
     pub date: Option<String>,
     /// A remark on the whole game.
     pub comment: Option<String>,
+    /// The name of the opening.
+    pub opening: Option<String>,
+    /// Who won and how, if the game was decided before its end.
+    pub termination: Option<Termination>,
 }
 
 /// A format of game files.

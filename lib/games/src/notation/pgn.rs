@@ -1,7 +1,7 @@
 //! PGN: tag lines, then numbered moves.
 
 use super::{
-    Cause, FileError, Tags, WriteError, WrittenGame,
+    Cause, FileError, Tags, Termination, WriteError, WrittenGame,
     board::Board,
     error::snippet,
     limits::Entries,
@@ -22,7 +22,8 @@ pub(super) fn read(text: &str, rules: &Rules) -> Result<Entries<WrittenGame>, Fi
 
 fn read_game(game: PgnGame, rules: &Rules) -> Result<WrittenGame, (usize, Cause)> {
     game.fault.map_or(Ok(()), Err)?;
-    let [event, date, first, second, comment, variant, fen] = game.tags.map(|tag| tag.and_then(unescape));
+    let [event, date, first, second, comment, opening, result, reason, variant, fen] =
+        game.tags.map(|tag| tag.and_then(unescape));
     let in_tags = |cause| (game.line, cause);
     variant.map_or(Ok(()), |variant| check_variant(&variant.to_lowercase(), rules)).map_err(in_tags)?;
     let start = fen.map(|fen| match Board::of(rules) {
@@ -30,7 +31,8 @@ fn read_game(game: PgnGame, rules: &Rules) -> Result<WrittenGame, (usize, Cause)
         None => Err(Cause::syntax("no FEN outside Reversi", &fen)),
     });
     let replay = Replay::of_pieces(rules, start.transpose().map_err(in_tags)?, &game.words)?;
-    Ok(replay.finish(Tags { first, second, event, date, comment }))
+    let termination = result.zip(reason).and_then(|(result, reason)| Termination::from_pgn(&result, &reason));
+    Ok(replay.finish(Tags { first, second, event, date, comment, opening, termination }))
 }
 
 /// Unknown variants are let through, because most of them, such as `xot`, only name a kind of opening.
@@ -76,7 +78,9 @@ fn escape(text: &str) -> String {
 
 pub(super) fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteError> {
     let (board, end) = (Board::of(rules), game.end());
-    let result = match (board.and_then(|board| board.score(&end)), end.outcome()) {
+    let termination = game.tags.termination.filter(|_| end.outcome().is_none());
+    let outcome = end.outcome().or(termination.map(|termination| Outcome::Win(termination.winner)));
+    let result = match (board.and_then(|board| board.score(&end)), outcome) {
         (Some((black, white)), _) => &format!("{black}-{white}"),
         (None, Some(Outcome::Win(Player::First))) => "1-0",
         (None, Some(Outcome::Win(Player::Second))) => "0-1",
@@ -88,13 +92,15 @@ pub(super) fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteEr
         Some(board) => Some(board.write_fen(&game.start)),
         None => return Err(WriteError::Start(rules.name)),
     };
-    let Tags { first, second, event, date, comment } = &game.tags;
+    let Tags { first, second, event, date, comment, opening, .. } = &game.tags;
     let tags = [
         ("Event", event.as_deref().or(Some("?"))),
         ("Date", date.as_deref()),
         ("Black", first.as_deref().or(Some("?"))),
         ("White", second.as_deref().or(Some("?"))),
         ("Result", Some(result)),
+        ("Termination", termination.map(Termination::pgn_reason)),
+        ("Opening", opening.as_deref()),
         ("Variant", Some(rules.name).filter(|&name| name != Reversi8::NAME)),
         ("FEN", fen.as_deref()),
         ("Comment", comment.as_deref()),

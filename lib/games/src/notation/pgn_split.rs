@@ -8,7 +8,8 @@ use super::{
 use crate::Rules;
 
 /// The tags that are kept. Meeting one twice shows that a game with no moves has ended.
-const KEPT_TAGS: [&str; 7] = ["event", "date", "black", "white", "comment", "variant", "fen"];
+const KEPT_TAGS: [&str; 10] =
+    ["event", "date", "black", "white", "comment", "opening", "result", "termination", "variant", "fen"];
 
 /// One game, not yet checked against the rules.
 #[derive(Default)]
@@ -16,7 +17,7 @@ pub(super) struct PgnGame<'a> {
     /// Its first line.
     pub line: usize,
     /// The values of [`KEPT_TAGS`], in that order and still escaped.
-    pub tags: [Option<&'a str>; 7],
+    pub tags: [Option<&'a str>; KEPT_TAGS.len()],
     /// Moves and passes with their lines.
     pub words: Vec<(usize, &'a str)>,
     /// The first fault of syntax, with its line.

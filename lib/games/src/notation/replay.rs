@@ -127,7 +127,8 @@ impl Replay {
         }
     }
 
-    pub fn finish(self, tags: Tags) -> WrittenGame {
+    pub fn finish(self, mut tags: Tags) -> WrittenGame {
+        tags.termination = tags.termination.filter(|_| self.position.outcome().is_none());
         WrittenGame { start: self.start, moves: self.moves, tags }
     }
 }

@@ -73,7 +73,7 @@ pub(super) fn read(
             first: name(&names.players, 2),
             second: name(&names.players, 4),
             date: year.map(|year| year.to_string()),
-            comment: None,
+            ..Tags::default()
         }))
     })
 }
