@@ -65,6 +65,7 @@ impl Fork<'_> {
             )
             .into());
         }
+        plan.expect_memory()?;
         let (model, carried) =
             model.transferred(rules.name, plan.config.shape(rules.geometry), plan.config.seed)?;
         let dir = std::path::absolute(self.parent.path())?.display().to_string();

@@ -1,16 +1,65 @@
 //! Runs the server and the three workers in one process. They talk over loopback, just as separate ones do.
 
-use std::{panic, thread, time::Duration};
+use std::{panic, path::Path, thread, time::Duration};
 
 use anyhow::{Context, Result};
 use spar_evaluator::LadderArgs;
 use spar_protocol::{
-    Cores, InferenceSite, Stop,
+    Config, Cores, InferenceSite, Stop,
     api::{RunState, Status},
+    config::{ConfigError, Source},
+    memory::{self, Demand, Strictness, Workload},
 };
 use spar_search::Registry;
-use spar_server::{Processor, Server};
+use spar_server::{Plan, Processor, Processors, Server, ServerArgs};
 use spar_torch::Target;
+
+use crate::train::Trainer;
+
+/// Where the workers' networks run, and where the optimizer trains.
+fn placement(processor: Processor) -> (InferenceSite, Target) {
+    match processor {
+        Processor::Torch(target) => (InferenceSite::Server, target),
+        // Each thread runs the network itself, and saves the round trip.
+        Processor::Cpu | Processor::Null => (InferenceSite::Local, Target::CPU),
+    }
+}
+
+/// All four roles, which share this process's memory.
+fn workload(processors: &Processors, cores: &Cores) -> Result<Workload, ConfigError> {
+    let (inference, target) = placement(processors.first());
+    let threads = cores.total();
+    let batcher = if inference == InferenceSite::Server { processors.workload()? } else { Workload::idle()? };
+    Ok(Workload {
+        stores_run: true,
+        selfplay: Some(memory::SelfPlay { threads, games_per_thread: None, inference }),
+        optimizer: Some(memory::Optimizer { threads, on_gpu: target.device.is_cuda() }),
+        evaluator: Some(inference),
+        ..batcher
+    })
+}
+
+impl Trainer<'_> {
+    /// The plan of a run with all four roles here, unless they would not fit in memory.
+    pub fn plan(&self, args: &ServerArgs, settings: &Source) -> Result<Plan> {
+        let mut plan = Plan::with_settings(args, settings, self.registry)?;
+        plan.workload = workload(&plan.processors, &self.cores)?;
+        plan.expect_memory()?;
+        Ok(plan)
+    }
+
+    /// Fails if a run that is yet to be made in `dir` would not fit in memory. `name` says which run it is.
+    pub fn expect_memory(&self, dir: &Path, config: &Config, name: &str) -> Result<()> {
+        // One that has begun goes by its own config.toml, and is checked when its turn comes.
+        if dir.exists() {
+            return Ok(());
+        }
+        let demand = Demand::new(config, &self.registry.get(&config.game)?, None);
+        let fits =
+            workload(&self.args.server.processors()?, &self.cores)?.expect_room(demand, Strictness::Peak);
+        Ok(fits.map_err(|shortage| ConfigError::from(shortage).within(name))?)
+    }
+}
 
 /// Works until the run finishes, `stop` is set or a role fails, showing `watch` the status all the while.
 pub fn run(
@@ -22,18 +71,20 @@ pub fn run(
     stop: &Stop,
     mut watch: impl FnMut(&Status),
 ) -> Result<()> {
-    let (inference, target) = match processor {
-        Processor::Torch(target) => (InferenceSite::Server, target),
-        // Each thread runs the network itself, and saves the round trip.
-        Processor::Cpu | Processor::Null => (InferenceSite::Local, Target::CPU),
-    };
+    let (inference, target) = placement(processor);
     let (url, stop) = (server.url(), &stop.child());
-    let selfplay = spar_selfplay::Options { cores: cores.clone(), inference, games_per_thread: None };
+    let selfplay = spar_selfplay::Options {
+        cores: cores.clone(),
+        inference,
+        games_per_thread: None,
+        shared_process: Some(server.workload().clone()),
+    };
     let optimizer = spar_optimizer::Options {
         cores: cores.clone(),
         device: target.device.into(),
         fast_paths: target.policy,
         launch: None,
+        shared_process: Some(server.workload().clone()),
     };
     let evaluator = spar_evaluator::Options { cores: cores.clone(), inference, ladder: ladder.clone() };
     let roles: [(&str, &(dyn Fn() -> Result<()> + Sync)); 3] = [

@@ -76,6 +76,7 @@ impl Stages {
         for stage in &self.list {
             let part = format!("stage {}", stage.name);
             trainer.check(&stage.config).map_err(|error| error.within(&part))?;
+            trainer.expect_memory(&self.dir.join(&stage.name), &stage.config, &part)?;
             let is_wanted = !stage.import.is_empty() && !self.dir.join(&stage.name).exists();
             let rules = trainer.registry.get(&stage.config.game)?.rules;
             imports.push(is_wanted.then(|| Imports::of(&stage.import, rules)).transpose().context(part)?);

@@ -107,6 +107,7 @@ fn members(args: &Args, combinations: &[(String, Source)], trainer: &Trainer<'_>
             if members.iter().any(|member| member.dir == dir) {
                 return refuse("it is in the grid twice");
             }
+            trainer.expect_memory(&dir, &config, name)?;
             let begun = RunReader::open_if_present(&dir)?
                 .map(|run| run.config().differences(&config))
                 .unwrap_or_default();

@@ -39,7 +39,7 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()
     if let Some(stages) = Stages::find(&args.server, &settings, registry)? {
         return stages.run(&trainer);
     }
-    let plan = Plan::with_settings(&args.server, &settings, registry)?;
+    let plan = trainer.plan(&args.server, &settings)?;
     trainer.check(&plan.config)?;
     if args.dry_run {
         let comments: String =
@@ -99,7 +99,7 @@ impl<'a> Trainer<'a> {
         let time = time.map(|time| time.saturating_sub(spent).max(LEAST.min(time)));
         let args = ServerArgs { run: Some(dir.to_owned()), time, ..self.args.server.clone() };
         let settings = if before.is_some() { &Source::default() } else { settings };
-        self.train(&Plan::with_settings(&args, settings, self.registry)?, out)?;
+        self.train(&self.plan(&args, settings)?, out)?;
         Ok(is_finished(&status()?))
     }
 
@@ -217,6 +217,7 @@ fn describe(plan: &Plan, cores: &Cores) -> Vec<String> {
         ),
     ]
     .into_iter()
+    .chain(plan.describe_memory())
     .chain(changes.map(|(key, old, new)| format!("{key} changes from {old} to {new}")))
     .collect()
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use spar_protocol::{
     Cores, Endpoint, InferenceSite, Session, Stop,
     api::{Hello, Role},
+    memory::Workload,
 };
 use spar_search::Registry;
 
@@ -24,9 +25,10 @@ pub struct Options {
 
 /// Gates and rates for a server until its run finishes or `stop` is set.
 pub fn run(server: &Endpoint, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
+    let workload = Workload { evaluator: Some(options.inference), ..Workload::idle()? };
     Session::serve(
         server,
-        Hello::new(Role::Evaluator, &options.inference.device()),
+        Hello::new(Role::Evaluator, &options.inference.device()).with_workload(workload),
         registry,
         stop,
         |session| {

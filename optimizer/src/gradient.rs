@@ -2,12 +2,13 @@
 
 use std::num::NonZero;
 
-use spar_model::{Backprop, FloatKernel, Shape};
+use spar_model::{Backprop, FloatKernel, Pass, Shape};
 use spar_protocol::config::{Training, TrainingPrecision};
 use spar_torch::{FastPath, FastPaths, TorchError};
 use tch::{Device, Kind, Tensor};
 
 use crate::{
+    interruption::Interruption,
     loss::{self, ByHead},
     staging::PreparedBatch,
     torch_loss::TorchLoss,
@@ -22,6 +23,8 @@ pub(crate) struct Gradients {
     method: Method,
     head_weights: ByHead,
     threads: NonZero<usize>,
+    /// Only spar's own kernels heed it.
+    pub interruption: Interruption,
 }
 
 impl Gradients {
@@ -36,7 +39,7 @@ impl Gradients {
             TrainingPrecision::Auto | TrainingPrecision::Fp32 => on_libtorch(Kind::Float),
             TrainingPrecision::Bf16 => on_libtorch(Kind::BFloat16),
         };
-        Self { method, head_weights, threads: NonZero::<usize>::MIN }
+        Self { method, head_weights, threads: NonZero::<usize>::MIN, interruption: Interruption::default() }
     }
 
     /// How many of a batch's samples go through the network at once.
@@ -82,9 +85,10 @@ impl Gradients {
             Method::Torch(loss) => return loss.gradient_and_losses(weights, batch),
         };
         let samples = &batch.samples;
+        let pass = Pass { threads: self.threads, gives_up: &self.interruption.begin() };
         let shares = self.head_weights.map(|weight| weight / samples.positions.len() as f32);
         let (gradient, losses) =
-            backprop.gradient(&floats(weights)?, &samples.positions, self.threads, |index, outputs| {
+            backprop.gradient(&floats(weights)?, &samples.positions, pass, |index, outputs| {
                 loss::differentiate(samples, index, shares, outputs)
             });
         Ok(Tensor::cat(&[Tensor::from_slice(gradient), Tensor::from_slice(&mean(&losses))], 0))
@@ -97,10 +101,10 @@ impl Gradients {
             Method::Torch(loss) => return loss.losses(weights, batch),
         };
         let samples = &batch.samples;
-        let losses =
-            backprop.reports(&floats(weights)?, &samples.positions, self.threads, |index, outputs| {
-                loss::differentiate(samples, index, [0.0; 4], outputs)
-            });
+        let pass = Pass { threads: self.threads, gives_up: &self.interruption.begin() };
+        let losses = backprop.reports(&floats(weights)?, &samples.positions, pass, |index, outputs| {
+            loss::differentiate(samples, index, [0.0; 4], outputs)
+        });
         Ok(Tensor::from_slice(&mean(&losses)))
     }
 }
@@ -144,7 +148,12 @@ mod tests {
                 Tensor::from_slice(Model::random("test", shape, 1).weights()),
                 Samples::random(geometry, batch).into(),
             );
-            let gradients = |method, threads| Gradients { method, head_weights: HEAD_WEIGHTS, threads };
+            let gradients = |method, threads| Gradients {
+                method,
+                head_weights: HEAD_WEIGHTS,
+                threads,
+                interruption: Interruption::default(),
+            };
             let torch = Method::Torch(TorchLoss::new(shape, HEAD_WEIGHTS, Kind::Float, Device::Cpu));
             let losses_in = |flat: &Tensor| floats(&flat.narrow(0, shape.weight_count() as i64, 4)).unwrap();
             let expected = gradients(torch, NonZero::<usize>::MIN).at(&weights, &samples).unwrap();

@@ -12,6 +12,7 @@ use spar_protocol::{
 use spar_torch::Target;
 
 use crate::{
+    interruption::Interrupted,
     learner::Learner,
     publisher::Publisher,
     replay_window::ReplayWindow,
@@ -89,6 +90,7 @@ impl<'a> Trainer<'a> {
     pub fn run(mut self) -> Result<()> {
         let Session { config, halt, .. } = self.session;
         let (mut threads, mut loan) = (0, self.cores.borrow(0));
+        self.learner.halt = halt.clone();
         while !halt.is_set() {
             if self.is_over(&self.session.directive()) {
                 self.publish(true)?;
@@ -101,6 +103,7 @@ impl<'a> Trainer<'a> {
             let directive = self.session.directive();
             self.lease.keep()?;
             self.limit_self_play(&directive);
+            self.learner.max_weights = directive.max_weights;
             if self.window.end() < directive.positions && self.fetch()? {
                 continue;
             }
@@ -114,7 +117,7 @@ impl<'a> Trainer<'a> {
                 let start = Instant::now();
                 match self.learner.step(&self.window, self.share_done(&directive), self.team) {
                     // The steps before this one are sound, and are saved below.
-                    Err(error) if error.is::<RankLost>() => break,
+                    Err(error) if error.is::<RankLost>() || error.is::<Interrupted>() => break,
                     stepped => stepped?,
                 }
                 self.step_seconds += 0.1 * (start.elapsed().as_secs_f64() - self.step_seconds);
@@ -212,6 +215,8 @@ impl<'a> Trainer<'a> {
         }
         let batches =
             if is_last { FULL_VALIDATION_BATCHES } else { (steps / 8).clamp(1, FULL_VALIDATION_BATCHES) };
+        // A process that is told to stop has only seconds.
+        let batches = if self.session.halt.is_set() { 1 } else { batches };
         let start = Instant::now();
         let (checkpoint, report) = self.learner.checkpoint(&self.window, batches)?;
         self.session.count(|work| work.busy_seconds += start.elapsed().as_secs_f64());

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use spar_games::Rules;
 use spar_model::{Checkpoint, Progress, Shape};
 use spar_protocol::{
-    Config,
+    Config, Stop,
     api::{Allowance, TrainingReport},
     config::Part,
 };
@@ -52,6 +52,10 @@ pub(crate) struct Learner {
     unreported_skips: u64,
     /// False once a larger network has not fitted in memory. It is tried again after a restart.
     has_room_to_grow: bool,
+    /// The largest network that every process of the run has memory for, if that is a limit.
+    pub max_weights: Option<u64>,
+    /// Gives up a slow step.
+    pub halt: Stop,
     /// The other ranks are given the state afresh after each checkpoint, so that rounding on unlike hardware cannot
     /// add up.
     team_has_state: bool,
@@ -65,7 +69,7 @@ impl Learner {
         checkpoint: &Checkpoint,
         target: Target,
     ) -> Result<Self> {
-        let largest = config.largest_shape(rules.geometry);
+        let largest = config.shape_bound(rules.geometry);
         checkpoint.model().expect_within(rules.name, largest).context("cannot use the checkpoint")?;
         for slot in trainee::slot_names().filter(|_| checkpoint.progress().step > 0) {
             ensure!(checkpoint.slot(slot).is_some(), "cannot use the checkpoint: it has no {slot}");
@@ -82,6 +86,8 @@ impl Learner {
             skips_in_a_row: 0,
             unreported_skips: 0,
             has_room_to_grow: true,
+            max_weights: None,
+            halt: Stop::default(),
             team_has_state: false,
         })
     }
@@ -162,11 +168,13 @@ impl Learner {
         }
         self.share_state(team)?;
         let trainee = &mut self.trainee;
+        trainee.gradients.interruption.watch(&self.halt);
         self.batches.train_on(window, self.progress.step, |batch| {
             let sum = match team {
                 None => trainee.contribution(batch, step.batch_size)?,
                 Some(team) => team.sum(step, batch, trainee)?,
             };
+            trainee.gradients.interruption.check()?;
             Ok(trainee.apply(&sum, step)?)
         })?;
         let samples = self.progress.samples + step.batch_size as u64;
@@ -210,7 +218,10 @@ impl Learner {
         // New blocks start with no effect, and in a frozen tower would stay so.
         let is_frozen = self.config.training.frozen.contains(&Part::Tower);
         let may_grow = self.has_room_to_grow && done < LAST_GROWTH && !is_frozen;
-        self.config.next_shape(self.trainee.shape, self.progress.samples).filter(|_| may_grow)
+        let fits = |shape: &Shape| self.max_weights.is_none_or(|most| shape.weight_count() as u64 <= most);
+        self.config
+            .next_shape(self.trainee.shape, self.progress.samples)
+            .filter(|next| may_grow && fits(next))
     }
 
     /// The smaller network is kept until the larger has been seen to fit on every rank. So no checkpoint is ever
@@ -353,7 +364,7 @@ mod tests {
     #[test]
     fn a_frozen_tower_does_not_grow() {
         let mut config = config();
-        (config.network.growth, config.training.frozen) = (0.001, vec![Part::Tower]);
+        (config.network.growth, config.training.frozen) = (0.001, vec![Part::Tower].into());
         let (start, window) = (untrained(&config), filled(&config.replay, &stored_games(50), 0));
         assert_eq!(train(&config, &start, &window, 5).model().shape(), start.model().shape());
     }

@@ -5,6 +5,7 @@ mod batches;
 mod drill;
 mod follower;
 mod gradient;
+mod interruption;
 mod job;
 mod learner;
 mod loss;

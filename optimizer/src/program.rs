@@ -83,6 +83,7 @@ pub fn main(registry: &Registry) -> ExitCode {
             device: args.device,
             fast_paths: args.gpu.fast_paths,
             launch,
+            shared_process: None,
         };
         crate::run(&server, &options, &games, stop)
     })

@@ -9,6 +9,7 @@ use anyhow::Result;
 use spar_protocol::{
     Client, Cores, Endpoint, Session, Stop,
     api::{Hello, Job, Role, RunState, Status},
+    memory::{self, Workload},
 };
 use spar_search::Registry;
 use spar_torch::{Device, FastPathPolicy, Group, Launch, Target, TorchError};
@@ -26,6 +27,8 @@ pub struct Options {
     pub fast_paths: FastPathPolicy,
     /// This process's place among several ranks.
     pub launch: Option<Launch>,
+    /// All that the process holds, if it has other roles too.
+    pub shared_process: Option<Workload>,
 }
 
 /// Trains for a server until its run finishes or `stop` is set. Unsaved steps are published before it returns.
@@ -47,8 +50,11 @@ fn run_on(
     registry: &Registry,
     stop: &Stop,
 ) -> Result<()> {
+    let optimizer =
+        Some(memory::Optimizer { threads: options.cores.total(), on_gpu: target.device.is_cuda() });
+    let workload = options.shared_process.clone().unwrap_or(Workload { optimizer, ..Workload::idle()? });
     let train = |team: Option<&Team>, stop: &Stop| {
-        let hello = Hello::new(Role::Optimizer, &target.to_string());
+        let hello = Hello::new(Role::Optimizer, &target.to_string()).with_workload(workload.clone());
         let hello = Hello { ranks: team.map(|team| team.size() as u16), ..hello };
         Session::serve(server, hello, registry, stop, |session| {
             session.work_on(Job::Training, |job| {

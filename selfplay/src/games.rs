@@ -2,13 +2,16 @@
 
 use std::{
     collections::VecDeque,
-    sync::atomic::{AtomicU32, Ordering},
+    sync::{
+        Once,
+        atomic::{AtomicU32, Ordering},
+    },
 };
 
 use rand::RngExt;
 use spar_games::{Action, GameRecord, MoveRecord, Position, Rules, SearchRecord};
 use spar_protocol::{
-    Config,
+    Config, Session,
     api::{ModelRef, WorkerId},
     config::SearchKind,
     frames::PlayedGame,
@@ -40,6 +43,8 @@ pub struct TrainingGames<'a> {
     recent: VecDeque<Vec<Action>>,
     /// The positions that the run has stored, with which the simulations grow.
     pub(crate) run_positions: u64,
+    /// They grow no further, for want of memory.
+    max_simulations: u32,
     /// The model for moves that start from now on.
     pub(crate) model: ModelRef,
     /// Finished games, to be taken away.
@@ -66,9 +71,31 @@ impl<'a> TrainingGames<'a> {
             endings,
             recent,
             run_positions: 0,
+            max_simulations: u32::MAX,
             model,
             finished: Vec::new(),
         }
+    }
+
+    /// The same within a session's memory, and giving up solving when it halts.
+    pub(crate) fn within(mut self, session: &Session) -> Self {
+        self.endings.halt = session.halt.clone();
+        self.max_simulations = session.caps.map_or(u32::MAX, |caps| caps.simulations);
+        self
+    }
+
+    fn simulations(&self) -> u32 {
+        static WARNING: Once = Once::new();
+        let wanted = self.config.simulations(self.run_positions);
+        if wanted > self.max_simulations {
+            WARNING.call_once(|| {
+                tracing::warn!(
+                    "simulations stop growing at {}, since larger trees would not fit in memory; a lower selfplay.games_per_thread leaves room for more",
+                    self.max_simulations
+                );
+            });
+        }
+        wanted.min(self.max_simulations)
     }
 
     /// A game that has had its unsearched moves. At least one move is still to come.
@@ -138,15 +165,12 @@ impl Seats for TrainingGames<'_> {
             self.seats[seat] = Some(self.new_game());
             self.settle(seat);
         }
+        let simulations = self.simulations();
         let game = self.seats[seat].as_mut()?;
         game.played.generation = self.model.generation;
         let is_forced = game.position.legal_actions().nth(1).is_none();
         let settings = Settings {
-            simulations: if is_forced {
-                FORCED_SIMULATIONS
-            } else {
-                self.config.simulations(self.run_positions)
-            },
+            simulations: if is_forced { FORCED_SIMULATIONS } else { simulations },
             algorithm: algorithm(self.config, game.played.record.moves.len()),
         };
         Some(Task { position: &game.position, settings, seed: game.rng.random(), model: self.model.hash })

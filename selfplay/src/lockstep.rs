@@ -68,15 +68,17 @@ pub(crate) fn play(session: &Session) -> Result<()> {
         // Which id a worker gets is a race, so the games stored so far take its place in the seeds.
         let games = games.get_or_insert_with(|| {
             TrainingGames::new(config, game.rules, WorkerId(directive.games as u32), &numbers, model)
+                .within(session)
         });
         (games.model, games.run_positions) = (model, directive.positions);
         let mut burst = Burst::default();
         while !burst.fill(&games.finished, config, directive.positions)? {
+            let start = Instant::now();
+            let answered = driver.round(games, &mut *inference)?;
+            // The solver may have given up in this round, so its games are not those that the seed gives.
             if halt.is_set() {
                 return Ok(());
             }
-            let start = Instant::now();
-            let answered = driver.round(games, &mut *inference)?;
             session.count(|work| {
                 answered.add_to(work, config.selfplay.games_per_thread);
                 work.busy_seconds += start.elapsed().as_secs_f64();

@@ -38,7 +38,7 @@ pub fn command() -> clap::Command {
 /// The whole program, for these games.
 pub fn main(registry: &Registry) -> ExitCode {
     let Args { join, threads, inference, games_per_thread, process } = Args::parse();
-    let options = Options { cores: Cores::new(threads), inference, games_per_thread };
+    let options = Options { cores: Cores::new(threads), inference, games_per_thread, shared_process: None };
     process::run_role(process, |stop| {
         let (server, games) = join.read(registry)?;
         crate::run(&server, &options, &games, stop)

@@ -12,7 +12,9 @@ use crossbeam_channel::Sender;
 use spar_protocol::{
     ClientError, Cores, Endpoint, InferenceSite, Inferences, Session, Stop,
     api::{Hello, Role},
+    config::ConfigError,
     frames::PlayedGame,
+    memory::{self, Workload},
 };
 use spar_search::Registry;
 
@@ -27,13 +29,23 @@ pub struct Options {
     pub inference: InferenceSite,
     /// In place of the run's `selfplay.games_per_thread`.
     pub games_per_thread: Option<u16>,
+    /// All that the process holds, if it has other roles too.
+    pub shared_process: Option<Workload>,
+}
+
+impl Options {
+    fn workload(&self) -> Result<Workload, ConfigError> {
+        let Self { cores, inference, games_per_thread, shared_process } = self.clone();
+        let selfplay = Some(memory::SelfPlay { threads: cores.total(), games_per_thread, inference });
+        Ok(shared_process.unwrap_or(Workload { selfplay, ..Workload::idle()? }))
+    }
 }
 
 /// Plays for a server until its run finishes or `stop` is set.
 pub fn run(server: &Endpoint, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
     Session::serve(
         server,
-        Hello::new(Role::SelfPlay, &options.inference.device()),
+        Hello::new(Role::SelfPlay, &options.inference.device()).with_workload(options.workload()?),
         registry,
         stop,
         |session| play(session, options),
@@ -135,8 +147,9 @@ impl Player<'_> {
                 halt.sleep(Duration::from_millis(3));
                 continue;
             };
-            let games = games
-                .get_or_insert_with(|| TrainingGames::new(&config, game.rules, *worker, self.numbers, model));
+            let games = games.get_or_insert_with(|| {
+                TrainingGames::new(&config, game.rules, *worker, self.numbers, model).within(self.session)
+            });
             (games.model, games.run_positions) = (model, directive.positions);
             let start = Instant::now();
             let (answered, waited) = round(&mut self.driver, games)?;

@@ -96,10 +96,11 @@ impl Run {
         let mut changes = Source::default();
         settings.iter().for_each(|(key, value)| changes.set(key, key, value));
         let (old, path, registry) = (self.in_force(), self.dir.config(), Registry::of(self.game));
+        let refuse = |error: ConfigError| Refusal::bad_request(error.problem());
+        let config = old.config.changed_live(&changes, &registry).map_err(refuse)?;
+        self.expect_memory(&old.config, &config)?;
         let checked = old.clone();
-        let config = blocking(move || {
-            let refuse = |error: ConfigError| Refusal::bad_request(error.problem());
-            let config = checked.config.changed_live(&changes, &registry).map_err(refuse)?;
+        blocking(move || {
             // Edits that wait in the file for the next start stay there.
             let edits = path.exists().then(|| Source::file(&path)).transpose();
             let filed = edits.and_then(|edits| {
@@ -108,8 +109,7 @@ impl Run {
             let filed = filed
                 .map_err(|error| Refusal::stale(format!("mend the run's config.toml first: {error}")))?;
             // The file first: if a crash comes between the two, the next start takes the change up from it.
-            write_whole(&path, filed.to_toml().as_bytes())?;
-            Ok(config)
+            Ok(write_whole(&path, filed.to_toml().as_bytes())?)
         })
         .await?;
         if config == old.config {

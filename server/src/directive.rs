@@ -13,7 +13,8 @@ use crate::{
 };
 
 impl Run {
-    pub async fn directive(&self, InForce { config, revision, allowance }: &InForce) -> Result<Directive> {
+    pub async fn directive(&self, in_force: &InForce) -> Result<Directive> {
+        let InForce { config, revision, allowance } = in_force;
         let summary = self.summary().await?;
         let Orders { paused, stopping, checkpoint_after } = *self.orders.lock();
         // When the gate's verdict comes is a matter of timing.
@@ -45,6 +46,7 @@ impl Run {
                 || summary.strength.as_ref().is_some_and(|strength| is_goal(config, strength)),
             paused,
             checkpoint_after,
+            max_weights: self.max_weights(in_force),
             training_time_used: self
                 .budget
                 .map(|budget| budget.training_time_used(self.roster.closing_seconds())),

@@ -34,7 +34,7 @@ impl Inference {
         Ok(Self {
             meters: plans.iter().map(|(name, plan)| (name.clone(), plan.meter.clone())).collect(),
             game: config.game.clone(),
-            shape: config.largest_shape(geometry),
+            shape: config.shape_bound(geometry),
             batcher: Batcher::start(
                 plans.into_iter().map(|(_, plan)| plan).collect(),
                 config.server.max_queue,

@@ -72,7 +72,9 @@ impl InferenceServer {
         tracing::info!("answering positions for {home} at {address}, on {}", self.processors);
         let hello =
             Hello { address: Some(address), ..Hello::new(Role::Inference, &self.processors.to_string()) };
-        Session::serve(home, hello, registry, stop, |session| self.serve(session, &listener))
+        Session::serve(home, hello.with_workload(self.processors.workload()?), registry, stop, |session| {
+            self.serve(session, &listener)
+        })
     }
 
     /// "Every interface" is no address to give out, so it waits until there is a route to `home`, and takes that one.

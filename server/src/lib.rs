@@ -16,6 +16,7 @@ mod inference;
 mod inference_server;
 mod league;
 mod ledger;
+mod memory;
 mod meter;
 mod monitor;
 mod plan;

@@ -11,6 +11,7 @@ use spar_protocol::{
     Config,
     api::{Generation, Parent},
     config::{ConfigError, Overrides, Source},
+    memory::Workload,
     process::parse_time,
 };
 use spar_search::{GameKind, Registry};
@@ -81,6 +82,8 @@ pub struct Plan {
     pub game: GameKind,
     /// What runs the networks.
     pub processors: Processors,
+    /// All that the process will hold, which has to fit in its memory.
+    pub workload: Workload,
     /// Who can reach it.
     pub reach: Reach,
     /// When this invocation began, and how long it may take.
@@ -148,6 +151,7 @@ impl Plan {
             previous,
             has_trained,
             origin: None,
+            workload: Workload { stores_run: true, ..Workload::idle()? },
             processors,
             reach,
             time,

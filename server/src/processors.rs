@@ -97,6 +97,10 @@ impl Processors {
         self.0[0]
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Processor> {
+        self.0.iter().copied()
+    }
+
     /// What a new run's defaults are chosen for.
     pub fn hardware(&self) -> Hardware {
         if self.first().is_gpu() { Hardware::Gpu } else { Hardware::Cpu }

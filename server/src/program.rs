@@ -6,6 +6,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, parser::ValueSource};
 use spar_protocol::{
     Endpoint, JoinArgs,
     config::ConfigError,
+    memory::Workload,
     process::{self, ProcessArgs},
 };
 use spar_search::Registry;
@@ -45,7 +46,8 @@ pub fn main(registry: &Registry) -> ExitCode {
         args.memory.enforce()?;
         let processors = if null_backend { Processor::Null.into() } else { args.processors()? };
         let Some(server) = join else {
-            let server = Server::start(Plan { processors, ..Plan::new(&args, registry)? })?;
+            let workload = Workload { stores_run: true, ..processors.workload()? };
+            let server = Server::start(Plan { processors, workload, ..Plan::new(&args, registry)? })?;
             tracing::info!("listening on {}", server.url());
             server.wait(stop);
             return server.shut_down();

@@ -141,7 +141,7 @@ impl RunReader {
             &self.dir,
             &self.store,
             &rules,
-            self.config.largest_shape(rules.geometry),
+            self.config.shape_bound(rules.geometry),
         )))
     }
 }

@@ -8,7 +8,10 @@ use std::{
 
 use dashmap::DashMap;
 use parking_lot::Mutex;
-use spar_protocol::api::{Hello, Rates, Role, TimeSpent, Work, WorkerId, WorkerInfo};
+use spar_protocol::{
+    api::{Hello, Rates, Role, TimeSpent, Work, WorkerId, WorkerInfo},
+    memory::Workload,
+};
 
 use crate::ledger::{Ledger, Place};
 
@@ -35,6 +38,8 @@ pub(crate) struct Roster {
     addresses: Mutex<BTreeMap<WorkerId, String>>,
     /// The optimizers and evaluators among them, for the same reason.
     closers: Mutex<BTreeSet<WorkerId>>,
+    /// The lowest cap on the network's weights that a worker has reported, and when it last did.
+    max_weights: Mutex<Option<(u64, Instant)>>,
     start: Instant,
     ledger: Mutex<Ledger>,
     /// When each [`Role`] was last heard from.
@@ -47,6 +52,7 @@ impl Default for Roster {
             workers: DashMap::new(),
             addresses: Mutex::default(),
             closers: Mutex::default(),
+            max_weights: Mutex::default(),
             start: Instant::now(),
             ledger: Mutex::default(),
             heard: Mutex::new([Instant::now(); Role::ALL.len()]),
@@ -83,6 +89,21 @@ impl Roster {
         self.workers.get(&id)?.work?.pause_threshold
     }
 
+    /// The largest network that every worker has memory for, if any has a cap. A cap outlasts its worker for a
+    /// while, so that the network does not grow while that is joining again.
+    pub fn max_weights(&self) -> Option<u64> {
+        let (weights, reported) = (*self.max_weights.lock())?;
+        (reported.elapsed() < GONE).then_some(weights)
+    }
+
+    /// The workers that have said what they hold, each with a name for messages.
+    pub fn workloads(&self) -> Vec<(String, Workload)> {
+        let named = |Hello { role, host, workload, .. }: &Hello| {
+            Some((format!("the {role} worker on {host}"), workload.clone()?))
+        };
+        self.workers.iter().filter_map(|entry| named(&entry.hello)).collect()
+    }
+
     pub fn inference_servers(&self) -> Vec<String> {
         let mut addresses = self.addresses.lock();
         addresses.retain(|&id, _| self.has(id));
@@ -107,6 +128,11 @@ impl Roster {
         let now = Instant::now();
         entry.seen = now;
         self.heard.lock()[entry.hello.role as usize] = now;
+        if let Some(weights) = work.max_weights
+            && self.max_weights().is_none_or(|lowest| weights <= lowest)
+        {
+            *self.max_weights.lock() = Some((weights, now));
+        }
         // Its first figures may be from before this server started, or have been counted before it fell silent.
         if let Some(last) = entry.work.replace(work) {
             self.count(entry.hello.role, &entry.place, work - last);

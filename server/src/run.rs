@@ -18,6 +18,7 @@ use crate::{
     error::{Refusal, Result, blocking},
     export::tensorboard::Tensorboard,
     inference::Inference,
+    memory::OwnMemory,
     monitor::Findings,
     play::{Adviser, Showcase},
     roster::Roster,
@@ -56,13 +57,15 @@ pub(crate) struct Run {
     pub adviser: Adviser,
     pub showcase: Showcase,
     pub budget: Option<Budget>,
+    pub memory: OwnMemory,
 }
 
 impl Run {
     /// Creates or resumes the run. The caller holds the directory's lock.
     pub async fn open(plan: Plan, address: &str) -> anyhow::Result<Self> {
+        let memory = OwnMemory::new(&plan);
         let Plan { config, game, processors, .. } = plan;
-        let (dir, shape) = (RunDir::new(&plan.dir), config.largest_shape(game.rules.geometry));
+        let (dir, shape) = (RunDir::new(&plan.dir), config.shape_bound(game.rules.geometry));
         ensure!(
             plan.previous.is_some() || dir.list(Folder::Checkpoints).is_empty(),
             "{} holds checkpoints, but its run.sqlite is missing or empty; restore it, or choose another --run",
@@ -95,7 +98,7 @@ impl Run {
         let allowance = store::allowance(&mut *store.snapshot().await?, revision).await?;
         let inference = Inference::start(&config, shape.geometry, &processors)?;
         let run = Self::new(dir, store, game, InForce { config, revision, allowance }, inference).await?;
-        Ok(Self { budget: plan.time.map(|(start, time)| Budget::new(start, time)), ..run })
+        Ok(Self { budget: plan.time.map(|(start, time)| Budget::new(start, time)), memory, ..run })
     }
 
     /// Opens a run for reading alone.
@@ -134,6 +137,7 @@ impl Run {
             adviser: Adviser::new(),
             showcase: Showcase::default(),
             budget: None,
+            memory: OwnMemory::default(),
             dir,
             game,
             store,
@@ -145,9 +149,10 @@ impl Run {
         self.in_force.read().clone()
     }
 
-    /// Every model of the run fits within this.
+    /// Every model that is published fits within this.
     pub fn shape(&self) -> Shape {
-        self.in_force().config.largest_shape(self.game.rules.geometry)
+        let largest = self.in_force().config.largest_shape(self.game.rules.geometry);
+        self.memory.earlier_network.map_or(largest, |earlier| largest.covering(earlier))
     }
 
     pub fn lease_term(&self) -> Duration {

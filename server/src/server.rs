@@ -10,6 +10,7 @@ use anyhow::Result;
 use spar_protocol::{
     Endpoint, Stop,
     api::{RunState, Status},
+    memory::Workload,
 };
 use tokio::{runtime::Runtime, sync::oneshot, task::JoinHandle, time::timeout};
 
@@ -37,6 +38,7 @@ pub struct Server {
 impl Server {
     /// Takes the run directory and the port, creates or resumes the run, and starts to serve.
     pub fn start(plan: Plan) -> Result<Self> {
+        plan.expect_memory()?;
         // A run in use is the better explanation than its port, and a taken port must not leave a new directory.
         let dir = RunDir::new(&plan.dir);
         let held = dir.is_served().then(|| dir.lock()).transpose()?;
@@ -58,6 +60,11 @@ impl Server {
     /// Where a process on this host reaches it, with the token.
     pub fn url(&self) -> &Endpoint {
         &self.url
+    }
+
+    /// All that its process holds.
+    pub fn workload(&self) -> &Workload {
+        &self.run.memory.workload
     }
 
     /// The same as `GET /api/v1/status`.

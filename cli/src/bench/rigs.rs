@@ -108,7 +108,12 @@ pub fn with_http_selfplay(
     mut measure: impl FnMut(&dyn Fn(Duration) -> Result<f64>) -> Result<f64>,
 ) -> Result<f64> {
     let server = Server::start(plan)?;
-    let options = spar_selfplay::Options { cores, inference: InferenceSite::Server, games_per_thread: None };
+    let options = spar_selfplay::Options {
+        cores,
+        inference: InferenceSite::Server,
+        games_per_thread: None,
+        shared_process: None,
+    };
     let stop = Stop::default();
     let mut measured = Ok(0.0);
     Session::serve(server.url(), Hello::new(Role::SelfPlay, "server"), registry, &stop, |session| {

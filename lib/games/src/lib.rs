@@ -23,7 +23,7 @@ pub use rules::{
     Breakthrough, ConnectFour, Gomoku, Gomoku9, Gomoku15, Reversi, Reversi6, Reversi8, TicTacToe,
 };
 pub use ruleset::Rules;
-pub use solve::{ExhaustiveSolver, Goal, Patience, Solution, Solver};
+pub use solve::{ExhaustiveSolver, Goal, Patience, Solution, Solver, solver_table_bytes};
 pub use spar_encoding::{Geometry, bits};
 pub use symmetry::Symmetry;
 pub use watched::{Watched, panic_message};

@@ -1,6 +1,6 @@
 //! The safetensors container of models and checkpoints.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, io::Read};
 
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
@@ -112,6 +112,25 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(Header, Vec<Vec<f32>>), ModelError> 
         vectors.push(flat);
     }
     Ok((header, vectors))
+}
+
+impl Shape {
+    /// The shape that a model or checkpoint file declares. Only its header is read, so the rest may yet be damaged.
+    pub fn declared_by(mut file: impl Read) -> Option<Self> {
+        /// The largest checkpoint's header has a fifth of this.
+        const MAX_HEADER_BYTES: u64 = 1 << 20;
+        #[derive(Deserialize)]
+        struct Container {
+            #[serde(rename = "__metadata__")]
+            metadata: HashMap<String, String>,
+        }
+        let mut length = [0; 8];
+        file.read_exact(&mut length).ok()?;
+        let mut json = Vec::new();
+        file.take(u64::from_le_bytes(length).min(MAX_HEADER_BYTES)).read_to_end(&mut json).ok()?;
+        let container: Container = serde_json::from_slice(&json).ok()?;
+        Some(parse_header(container.metadata.get(HEADER_KEY)?).ok()?.shape)
+    }
 }
 
 fn parse_header(json: &str) -> Result<Header, ModelError> {

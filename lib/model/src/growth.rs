@@ -10,6 +10,12 @@ impl Shape {
             && self.channels <= other.channels
     }
 
+    /// The smallest shape that both fit within, if they differ only in blocks and channels.
+    #[must_use]
+    pub fn covering(self, other: Self) -> Self {
+        Self { blocks: self.blocks.max(other.blocks), channels: self.channels.max(other.channels), ..self }
+    }
+
     /// Copies a flat vector of this shape into one of a `larger` shape. Where an old output meets a new input it
     /// writes zero, and it leaves new outputs as they are.
     ///

@@ -31,4 +31,4 @@ pub use model::Model;
 pub use runner::{HashedModel, ModelRunner};
 pub use shape::{Layer, Parameter, Shape};
 pub use trust::{Agreement, checked, count_fallback, fallbacks, probe};
-pub use winograd::{Backprop, FloatKernel, Outputs};
+pub use winograd::{Backprop, FloatKernel, Outputs, Pass};

@@ -96,10 +96,18 @@ impl Layout {
 }
 
 impl Shape {
+    /// The most blocks that spar supports.
+    pub const MAX_BLOCKS: usize = 64;
+    /// The most channels that spar supports.
+    pub const MAX_CHANNELS: usize = 512;
+
     /// Whether the sizes are within spar's limits.
     pub(crate) fn is_supported(&self) -> bool {
         self.geometry.is_supported()
-            && matches!((self.blocks, self.channels, self.value_units), (1..=64, 16..=512, 1..=1024))
+            && matches!(
+                (self.blocks, self.channels, self.value_units),
+                (1..=Self::MAX_BLOCKS, 16..=Self::MAX_CHANNELS, 1..=1024)
+            )
             && self.channels.is_multiple_of(16)
     }
 

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use spar_encoding::{Answers, Batch};
 use spar_model::{Backend, CpuBackend, FileHash, Model};
 
-use crate::{Client, ClientError, Session, api::Role, frames, spread::Spread};
+use crate::{Client, ClientError, Session, Stop, api::Role, frames, interruptible, spread::Spread};
 
 /// A match needs two models, and so does self-play while its games move to a new one.
 const CACHED_MODELS: NonZero<usize> = NonZero::new(3).unwrap();
@@ -26,7 +26,7 @@ impl Inference for Box<dyn Backend> {
 }
 
 /// The `--inference` flag.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
 pub enum InferenceSite {
     /// Send positions to the server and its inference servers, which batch them onto their devices
     Server,
@@ -51,6 +51,7 @@ pub struct Inferences {
     role: Role,
     client: Client,
     spread: Spread,
+    halt: Stop,
     models: Arc<Mutex<LruCache<FileHash, Arc<Model>>>>,
 }
 
@@ -62,6 +63,7 @@ impl Inferences {
             role,
             client: session.client.clone(),
             spread: session.spread.clone(),
+            halt: session.halt.clone(),
             models: Arc::new(Mutex::new(LruCache::new(CACHED_MODELS))),
         }
     }
@@ -101,7 +103,8 @@ struct Local {
 impl Inference for Local {
     fn evaluate(&mut self, model: FileHash, batch: &Batch, answers: &mut Answers) -> anyhow::Result<()> {
         let load = || self.shared.download(model).map(|model| CpuBackend::best().load(&model));
-        Inference::evaluate(self.backends.try_get_or_insert_mut(model, load)?, model, batch, answers)?;
+        let backend = self.backends.try_get_or_insert_mut(model, load)?;
+        interruptible::evaluate(&mut **backend, batch, answers, &self.shared.halt)?;
         anyhow::ensure!(answers.is_finite(), "model {model} gives outputs that are not finite");
         Ok(())
     }

@@ -2,18 +2,15 @@
 
 use std::{
     env,
-    io::{self, IsTerminal},
+    io::{self, IsTerminal, Write},
     process::ExitCode,
     sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
 
-use signal_hook::{
-    consts::{SIGHUP, SIGINT, SIGTERM},
-    flag,
-};
 use tracing_subscriber::{EnvFilter, fmt::MakeWriter};
 
+pub use crate::signals::stop_on_signals;
 use crate::{Stop, config::ConfigError};
 
 static LOGS_ARE_JSON: AtomicBool = AtomicBool::new(false);
@@ -71,17 +68,6 @@ pub fn parse_time(text: &str) -> Result<Duration, String> {
     }
 }
 
-/// A flag that SIGINT and SIGTERM set. Repeats are harmless: wrappers such as `make` and `timeout` send them.
-pub fn stop_on_signals() -> io::Result<Stop> {
-    let stop = Stop::default();
-    // torchrun passes a hang-up on to its ranks. Anywhere else, catching it would defeat nohup.
-    let hang_up = env::var_os("TORCHELASTIC_RUN_ID").map(|_| SIGHUP);
-    for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
-        flag::register(signal, stop.flag.clone())?;
-    }
-    Ok(stop)
-}
-
 /// Prints any error, and gives status 2 for a usage or config error and 1 for any other.
 pub fn exit_code(result: anyhow::Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
@@ -92,7 +78,8 @@ pub fn exit_code(result: anyhow::Result<()>) -> ExitCode {
     if LOGS_ARE_JSON.load(Ordering::Relaxed) {
         tracing::error!("{error:#}");
     } else {
-        eprintln!("error: {error:#}");
+        // `eprintln!` would panic if nobody reads any more, and the exit status must still say what went wrong.
+        let _ = writeln!(io::stderr(), "error: {error:#}");
     }
     ExitCode::from(if error.chain().any(|cause| cause.is::<ConfigError>()) { 2 } else { 1 })
 }

@@ -13,6 +13,7 @@ use crate::{
     Client, ClientError, Config, Cores, Endpoint, Stop,
     api::{Directive, Epoch, Hello, Job, RunState, Tenure, Welcome, Work, WorkerId},
     health,
+    memory::Caps,
     process::MEMBERSHIP,
     spread::Spread,
 };
@@ -27,6 +28,8 @@ pub struct Session {
     pub config: Config,
     /// The run's game.
     pub game: GameKind,
+    /// How far its memory can follow the run, if it said what it holds.
+    pub caps: Option<Caps>,
     /// Retries until `halt` is set.
     pub client: Client,
     /// Set when the role should save and return: on a signal, at the end of the run, or for a new config.
@@ -54,17 +57,23 @@ impl Session {
             registry.games().map(|game| (game.rules.name.to_owned(), game.rules.geometry)).collect();
         let mut client = Client::new(server, stop)?;
         while !stop.is_set() {
-            let Welcome { worker, run, config, directive } = match client.post("workers", &hello) {
+            let mut welcome: Welcome = match client.post("workers", &hello) {
                 Err(ClientError::Unavailable(_)) => break,
                 welcome => welcome?,
             };
+            let game = registry.get(&welcome.config.game)?;
+            let caps = welcome.fit(&hello, &game).inspect_err(|_| {
+                let _ = client.delete(&format!("workers/{}", welcome.worker));
+            })?;
+            let Welcome { worker, run, config, directive, .. } = welcome;
             tracing::info!(target: MEMBERSHIP, "joined {server} as worker {worker}, for {} in {}", hello.role, config.game);
             client = client.for_run(&run, stop);
             let halt = stop.child();
             let own_client = client.clone().for_run(&run, &halt);
             let session = Self {
                 worker,
-                game: registry.get(&config.game)?,
+                game,
+                caps,
                 config,
                 run,
                 spread: Spread::new(&own_client, &halt),
@@ -72,7 +81,11 @@ impl Session {
                 halt,
                 config_revision: directive.config_revision,
                 directive: Mutex::new(directive),
-                work: Mutex::new(Work { cores: Cores::new(None).total() as u32, ..Work::default() }),
+                work: Mutex::new(Work {
+                    cores: Cores::new(None).total() as u32,
+                    max_weights: caps.and_then(|caps| caps.weights),
+                    ..Work::default()
+                }),
                 earlier_fallbacks: spar_model::fallbacks(),
             };
             match session.run(&mut work) {

@@ -75,6 +75,12 @@ impl AnswerCache {
         }
     }
 
+    /// The memory of a cache with room for so many answers.
+    pub fn bytes(answers: usize) -> usize {
+        answers.next_power_of_two() * size_of::<Slot>()
+            + (answers * FLOATS_PER_ANSWER).next_power_of_two() * size_of::<f32>()
+    }
+
     /// The key of a position. `model` is any number that tells the model from the others.
     pub fn key(&self, model: u64, position: Encoded<'_>) -> CacheKey {
         let mut hashes = [0; SYMMETRIES];

@@ -28,6 +28,7 @@ pub async fn join(State(run): Shared, Json(hello): Json<Hello>) -> Result<Json<W
         worker,
         run: run.id.clone(),
         config: in_force.config.clone(),
+        network: run.dir.network(),
         directive: run.directive(&in_force).await?,
     }))
 }

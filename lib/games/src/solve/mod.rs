@@ -8,6 +8,7 @@ mod table;
 pub(crate) use connect_four::ConnectFourSolver;
 pub use exhaustive::ExhaustiveSolver;
 pub(crate) use reversi::ReversiSolver;
+pub use table::solver_table_bytes;
 
 use crate::{Action, Position};
 

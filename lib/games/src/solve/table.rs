@@ -18,6 +18,16 @@ pub(super) struct Entry {
 /// A transposition table with whole keys, so that a collision can never give a wrong score.
 pub(super) struct Table(Vec<[Entry; 2]>);
 
+/// Small problems get a small table, which is quicker to make and stays in the cache. The largest is 48 MiB.
+fn buckets_for(nodes: f64) -> usize {
+    ((nodes / 4.0) as usize).clamp(1 << 12, 1 << 20).next_power_of_two()
+}
+
+/// The memory of a built-in solver that is given problems of up to so many nodes.
+pub fn solver_table_bytes(nodes: f64) -> usize {
+    buckets_for(nodes) * size_of::<[Entry; 2]>()
+}
+
 impl Table {
     const BLANK: Entry = Entry { key: [0; 2], lower: i8::MIN, upper: i8::MAX, best: u8::MAX, depth: 0 };
 
@@ -25,9 +35,8 @@ impl Table {
         Self(Vec::new())
     }
 
-    /// Small problems get a small table, which is quicker to make and stays in the cache. The largest is 48 MiB.
     pub fn grow_for(&mut self, nodes: f64) {
-        let buckets = ((nodes / 4.0) as usize).clamp(1 << 12, 1 << 20).next_power_of_two();
+        let buckets = buckets_for(nodes);
         if buckets > self.0.len() {
             self.0 = vec![[Self::BLANK; 2]; buckets];
         }

@@ -24,6 +24,15 @@ pub struct Backprop {
     shards: Vec<Shard>,
 }
 
+/// How one pass over a batch is run.
+#[derive(Clone, Copy)]
+pub struct Pass<'a> {
+    /// The most threads that it may use.
+    pub threads: NonZero<usize>,
+    /// Asked after every few positions. Once it says so, the rest are left out of the gradient and the reports.
+    pub gives_up: &'a (dyn Fn() -> bool + Sync),
+}
+
 /// What the threads share.
 struct Network {
     tower: Tower,
@@ -67,10 +76,10 @@ impl Backprop {
         &mut self,
         weights: &[f32],
         batch: &Batch,
-        threads: NonZero<usize>,
+        pass: Pass<'_>,
         loss: impl Fn(usize, &mut Outputs) -> T + Sync,
     ) -> (&[f32], Vec<T>) {
-        let reports = self.run(weights, batch, (threads.get(), true), &loss);
+        let reports = self.run(weights, batch, (pass, true), &loss);
         (&self.shards[0].gradient, reports)
     }
 
@@ -79,10 +88,10 @@ impl Backprop {
         &mut self,
         weights: &[f32],
         batch: &Batch,
-        threads: NonZero<usize>,
+        pass: Pass<'_>,
         loss: impl Fn(usize, &mut Outputs) -> T + Sync,
     ) -> Vec<T> {
-        self.run(weights, batch, (threads.get(), false), &loss)
+        self.run(weights, batch, (pass, false), &loss)
     }
 
     /// How many of the threads on offer a batch of this size is divided among.
@@ -98,7 +107,7 @@ impl Backprop {
         &mut self,
         weights: &[f32],
         batch: &Batch,
-        (threads, back): (usize, bool),
+        (pass, back): (Pass<'_>, bool),
         loss: &(impl Fn(usize, &mut Outputs) -> T + Sync),
     ) -> Vec<T> {
         let Network { tower, swapped, layout } = &mut self.network;
@@ -111,7 +120,8 @@ impl Backprop {
             }
         }
         let (top, network) = (&Top::new(tower, layout, weights), &self.network);
-        let (share, threads) = (Self::share(batch.len(), threads), Self::threads_used(batch.len(), threads));
+        let share = Self::share(batch.len(), pass.threads.get());
+        let threads = Self::threads_used(batch.len(), pass.threads.get());
         self.shards.resize_with(threads.max(self.shards.len()), || Shard::new(&network.tower));
         let work = move |index: usize, shard: &mut Shard| {
             let (end, mut reports) = (batch.len().min((index + 1) * share), Vec::new());
@@ -127,6 +137,9 @@ impl Backprop {
                     let to_trunk = &mut shard.trunk_gradient[..trunk.len()];
                     top.backward(&network.layout, trunk, &mut shard.top, &mut shard.gradient, to_trunk);
                     shard.backward(network, batch, positions);
+                }
+                if (pass.gives_up)() {
+                    break;
                 }
             }
             if back {

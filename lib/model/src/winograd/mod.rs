@@ -13,6 +13,6 @@ mod tower;
 mod transform;
 
 pub use backend::WinogradBackend;
-pub use backprop::Backprop;
+pub use backprop::{Backprop, Pass};
 pub use simd::FloatKernel;
 pub use top::Outputs;

@@ -34,6 +34,8 @@ pub struct Work {
     /// From an optimizer on a GPU: the samples that it has trained, plus those that it can soon catch up with.
     /// Self-play pauses while the run's positions times `replay.reuse` are more than this.
     pub pause_threshold: Option<u64>,
+    /// The weights of the largest network that it has memory for, if the run's could outgrow that.
+    pub max_weights: Option<u64>,
     /// The cores that its process may use.
     pub cores: u32,
 }

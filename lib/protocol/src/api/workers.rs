@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use spar_encoding::Geometry;
+use spar_model::Shape;
 use utoipa::ToSchema;
 
 use super::{Generation, ModelRef, Role, RunState, WorkerId};
-use crate::Config;
+use crate::{Config, memory::Workload};
 
 /// `POST /workers`: a process asks to join.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -26,6 +27,9 @@ pub struct Hello {
     pub ranks: Option<u16>,
     /// For an inference server, the URL at which workers reach it.
     pub address: Option<String>,
+    /// Its process's roles and memory limits. A change of settings that would exceed them is refused.
+    #[schema(value_type = Option<Object>)]
+    pub workload: Option<Workload>,
 }
 
 impl Hello {
@@ -38,7 +42,14 @@ impl Hello {
             games: BTreeMap::new(),
             ranks: None,
             address: None,
+            workload: None,
         }
+    }
+
+    /// The same, from a process whose memory is checked.
+    #[must_use]
+    pub fn with_workload(self, workload: Workload) -> Self {
+        Self { workload: Some(workload), ..self }
     }
 }
 
@@ -52,6 +63,9 @@ pub struct Welcome {
     /// The run's config.
     #[schema(value_type = Object)]
     pub config: Config,
+    /// The sizes of the run's network, once it has been trained.
+    #[schema(value_type = Option<Object>)]
+    pub network: Option<Shape>,
     /// What to do first.
     pub directive: Directive,
 }
@@ -104,6 +118,8 @@ pub struct Directive {
     pub paused: bool,
     /// The optimizer publishes at once if this is still its newest generation.
     pub checkpoint_after: Option<Generation>,
+    /// The network does not grow beyond so many weights, which the server or a worker could not hold.
+    pub max_weights: Option<u64>,
     /// With `--time`: the share of the time for training that has passed.
     pub training_time_used: Option<f64>,
     /// With `--time`: seconds until the run ends, whatever is still under way.

@@ -39,6 +39,11 @@ impl Config {
         Shape { blocks: first.blocks.max(*max_blocks), channels: first.channels.max(*max_channels), ..first }
     }
 
+    /// Every model that the run may have stored fits within this, whatever limits its growth has had.
+    pub fn shape_bound(&self, geometry: Geometry) -> Shape {
+        Shape { blocks: Shape::MAX_BLOCKS, channels: Shape::MAX_CHANNELS, ..self.shape(geometry) }
+    }
+
     /// The next shape, if a run of so many samples has outgrown this one.
     pub fn next_shape(&self, shape: Shape, samples: u64) -> Option<Shape> {
         if (samples as f64) < self.network.growth * shape.weight_count() as f64 {
@@ -88,6 +93,13 @@ mod tests {
         assert_eq!(sizes(network.clone(), 700_000), [(3, 16), (3, 32), (4, 32)]);
         assert_eq!(sizes(Network { growth: 0.0, ..network }, u64::MAX), [(3, 16)]);
         assert_eq!(sizes(Network { blocks: 9, channels: 96, ..network }, u64::MAX), [(9, 96)]);
+    }
+
+    #[test]
+    fn a_network_beyond_its_limits_keeps_its_size() {
+        let config = Config::default();
+        let grown = Shape { blocks: 10, channels: 128, ..config.shape(Geometry::placement(8, 8, 8)) };
+        assert_eq!(config.next_shape(grown, u64::MAX), None);
     }
 
     #[test]

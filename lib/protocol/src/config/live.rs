@@ -9,9 +9,16 @@ use crate::api::Setting;
 fn why_fixed(key: &str) -> Option<&'static str> {
     match key {
         _ if key == "format" || Config::is_fixed(key) => Some("is fixed once the run exists"),
-        // These shape the batcher, start a new league, or must be checked against a host's flags or folders.
-        "seed" | "server.max_batch" | "server.max_queue" | "ladder.simulations" | "stop.opponent"
-        | "export.onnx" => Some("changes only at a start; stop the run, and give it to --set"),
+        // These shape the batcher or the largest upload, start a new league, or must be checked against a host's flags or folders.
+        "seed"
+        | "server.max_batch"
+        | "server.max_queue"
+        | "ladder.simulations"
+        | "stop.opponent"
+        | "export.onnx"
+        | "network.growth"
+        | "network.max_blocks"
+        | "network.max_channels" => Some("changes only at a start; stop the run, and give it to --set"),
         _ => None,
     }
 }
@@ -19,7 +26,7 @@ fn why_fixed(key: &str) -> Option<&'static str> {
 impl Config {
     /// Whether a setting can never change once a run exists.
     pub fn is_fixed(key: &str) -> bool {
-        ["game", "deterministic"].contains(&key) || key.starts_with("network.")
+        ["game", "deterministic", "network.blocks", "network.channels", "network.value_units"].contains(&key)
     }
 
     /// Every setting, with its value and its meaning.

@@ -8,6 +8,7 @@ mod settings;
 mod source;
 mod stages;
 mod text;
+mod values;
 
 use std::fmt::Write;
 
@@ -16,6 +17,7 @@ pub use settings::*;
 pub use source::Source;
 pub use stages::Stage;
 pub use text::read_text;
+pub use values::{Parts, PlayerName};
 
 /// The version of the config format that this build writes.
 pub const FORMAT_VERSION: u32 = 1;

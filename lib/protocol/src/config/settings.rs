@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::declare::{Impossible, config};
+use super::{
+    Parts, PlayerName,
+    declare::{Impossible, config},
+};
 use crate::api::is_player_name;
 use spar_search::Baseline;
 
@@ -19,7 +22,7 @@ config! {
         deterministic: bool = false;
     }
 
-    /// The network's size, and how it grows. Fixed once the run exists.
+    /// The network's size, and how it grows. Its size at the start is fixed once the run exists.
     [network] Network {
         /// Residual blocks at the start. A small network learns fastest at first; a large one ends up stronger.
         blocks: usize = 2, in 1..=64;
@@ -31,7 +34,7 @@ config! {
         /// its weights. It does not grow in the second half of a bounded run, or while its tower is frozen.
         /// 0 keeps the first size.
         growth: f64 = 120.0, in 0.0..=1_000_000.0;
-        /// It gains no blocks beyond this many.
+        /// It gains no blocks beyond this many, and keeps any that it has. It also stops growing where memory would run out.
         max_blocks: usize = 8, in 1..=64;
         /// It gains no channels beyond this many; a multiple of 16.
         max_channels: usize = 96, in 16..=512;
@@ -99,7 +102,7 @@ config! {
         window_share: f64 = 0.25, in 0.001..=1.0;
         /// The window is at least this many positions, once there are so many.
         min_positions: u64 = 8000, in 1..=1_000_000_000;
-        /// It is at most this many. A Reversi position takes about 140 bytes.
+        /// It is at most this many, or as many as fit in memory. A Reversi position takes about 140 bytes.
         max_positions: u64 = 4_000_000, in 1..=1_000_000_000;
         /// This share of whole games is never trained on, and gives the validation losses.
         validation_share: f64 = 0.02, in 0.0..=0.5;
@@ -133,7 +136,7 @@ config! {
         /// The weight of predicting the next position's policy.
         reply_weight: f64 = 0.5, in 0.0..=1000.0;
         /// The parts of the network that do not change: any of "tower", "policy", "value", "ownership" and "reply".
-        frozen: Vec<Part> = Vec::new();
+        frozen: Parts = Parts::default();
         /// A generation's weights are a running average over about this share of the steps so far. 0 takes the last.
         average_share: f64 = 0.02, in 0.0..=1.0;
         /// "auto" is fp32 on spar's own kernels on a CPU, and bf16 on a GPU where that passes its check. "fp32" and "bf16"
@@ -171,7 +174,7 @@ config! {
     [ladder] Ladder {
         /// The players below which, and above which, champions are placed; weakest first. The first is "random".
         /// The others are "greedy", "mcts:PLAYOUTS" and "alphabeta:DEPTH". Outside engines join by --opponent.
-        baselines: Vec<String> = ["random", "greedy", "alphabeta:1", "alphabeta:2", "alphabeta:3", "alphabeta:4", "alphabeta:6"].map(String::from).to_vec();
+        baselines: Vec<PlayerName> = ["random", "greedy", "alphabeta:1", "alphabeta:2", "alphabeta:3", "alphabeta:4", "alphabeta:6"].map(PlayerName::from).to_vec();
         /// Simulations a move, with no solver. Ratings compare only at the same number, so a change starts a new league.
         simulations: u32 = 32, in 0..=100_000;
         /// Pairs of games against each opponent in a round. 0 turns the ladder off.
@@ -199,7 +202,7 @@ config! {
         /// End once a champion's rating on the ladder reaches this many Elo.
         rating: f64 = 0.0, in 0.0..=100_000.0;
         /// End once a champion reaches `score` against this baseline or named outside engine. "" is no limit.
-        opponent: String = String::new();
+        opponent: PlayerName = PlayerName::default();
         /// The mean score to reach against `opponent`, over four times ladder.pairs.
         score: f64 = 0.5, in 0.0..=1.0;
     }

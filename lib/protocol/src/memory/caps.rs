@@ -1,0 +1,138 @@
+//! Divides the memory that is left among the things that grow with a run.
+
+use std::collections::BTreeSet;
+
+use parking_lot::Mutex;
+use spar_model::Shape;
+
+use super::{Bytes, Demand, Limit, Strictness, Workload};
+use crate::Config;
+
+/// The network may not grow into this share of what is left, if the replay window could use it.
+const WINDOW_SHARE: f64 = 0.35;
+/// The same for self-play's search trees.
+const SEARCH_SHARE: f64 = 0.25;
+/// Simulations grow without end. Room is kept for those of a run of so many positions.
+const LONG_RUN_POSITIONS: u64 = 200_000_000;
+
+/// How far a process can follow a run as it grows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Caps {
+    /// The weights of the largest network, if that is smaller than the config allows.
+    pub weights: Option<u64>,
+    /// The positions in the replay window.
+    pub window: u64,
+    /// Self-play's simulations a move.
+    pub simulations: u32,
+}
+
+impl Caps {
+    /// Keeps the replay window within its cap.
+    pub fn limit_window(&self, config: &mut Config) {
+        config.replay.max_positions = config.replay.max_positions.min(self.window);
+        config.replay.min_positions = config.replay.min_positions.min(self.window);
+    }
+}
+
+impl Workload {
+    /// The caps for a run that starts with this demand. It warns of those that are lower than the config asks for.
+    pub fn caps(&self, start: Demand<'_>) -> Caps {
+        let config = start.config;
+        let exceeded = self.exceeded(start, start, 1.0, Strictness::Peak);
+        if let Some((needed, limit)) = exceeded {
+            warn_once(format!("memory may run out: this process may need {needed}, and {limit}"));
+        }
+        // A run that is let in on its least need may have been training on a full window, and keeps much of it.
+        let (strictness, share) =
+            if exceeded.is_some() { (Strictness::Least, 0.5) } else { (Strictness::Peak, 1.0) };
+        let fits = |demand, share| self.exceeded(start, demand, share, strictness).is_none();
+        let widen = |demand: Demand<'_>, share| {
+            largest(start.window, config.replay.max_positions, |window| {
+                fits(start.at(demand.shape, window, demand.simulations), share)
+            })
+        };
+        let deepen = |demand: Demand<'_>, most: u32, share| {
+            let fits = |count: u64| fits(start.at(demand.shape, demand.window, count as u32), share);
+            largest(start.simulations.into(), most.into(), fits) as u32
+        };
+
+        let mut end = start;
+        end.window = widen(start, WINDOW_SHARE * share);
+        end.simulations = deepen(start, config.simulations(LONG_RUN_POSITIONS), SEARCH_SHARE * share);
+        end.shape = self.largest_network(end);
+        end.window = widen(end, share);
+        end.simulations = deepen(end, u32::MAX, share);
+
+        let whole_window = start.at(end.shape, config.replay.max_positions, start.simulations);
+        if end.window < config.replay.max_positions && self.optimizer.is_some() {
+            let cause = self.exceeded(start, whole_window, 1.0, Strictness::Peak);
+            let cause = cause.map_or_else(
+                || "memory is short".into(),
+                |(needed, limit)| format!("that would need {needed} of memory, and {limit}"),
+            );
+            warn_once(format!(
+                "the replay window will stop at {} positions, short of replay.max_positions = {}: {cause}",
+                end.window, config.replay.max_positions
+            ));
+        }
+        let is_capped = config.next_shape(end.shape, u64::MAX).is_some();
+        Caps {
+            weights: is_capped.then(|| end.shape.weight_count() as u64),
+            window: end.window,
+            simulations: end.simulations,
+        }
+    }
+
+    /// The last size that fits, of those that the network would grow through.
+    fn largest_network(&self, mut demand: Demand<'_>) -> Shape {
+        while let Some(next) = demand.config.next_shape(demand.shape, u64::MAX) {
+            let grown = demand.with_shape(next);
+            if let Some((needed, limit)) = self.exceeded(grown, grown, 1.0, Strictness::Peak) {
+                let [last, next] =
+                    [demand.shape, next].map(|shape| format!("{}x{}", shape.blocks, shape.channels));
+                warn_once(format!(
+                    "the network will not grow beyond {last}: {next} would need {needed} of memory, and {limit}"
+                ));
+                break;
+            }
+            demand = grown;
+        }
+        demand.shape
+    }
+
+    /// The need and the limit, if `end` takes more than this share of the room that `start` leaves under any limit.
+    fn exceeded(
+        &self,
+        start: Demand<'_>,
+        end: Demand<'_>,
+        share: f64,
+        strictness: Strictness,
+    ) -> Option<(Bytes, Limit)> {
+        self.limits.iter().find_map(|&limit| {
+            let before = self.need(start, limit, strictness);
+            let needed = self.need(end, limit, strictness);
+            (needed - before > share * (limit.bytes as f64 - before)).then_some((Bytes(needed), limit))
+        })
+    }
+}
+
+/// The largest number in `least..=most` that fits, or else `least`.
+fn largest(mut least: u64, mut most: u64, fits: impl Fn(u64) -> bool) -> u64 {
+    while least < most {
+        let middle = most - (most - least) / 2;
+        if fits(middle) {
+            least = middle;
+        } else {
+            most = middle - 1;
+        }
+    }
+    least
+}
+
+/// The roles of one process find the same caps, and find them again whenever they join.
+fn warn_once(message: String) {
+    static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if GIVEN.lock().insert(message.clone()) {
+        tracing::warn!("{message}");
+    }
+}

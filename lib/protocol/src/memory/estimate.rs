@@ -1,0 +1,287 @@
+//! A process's peak memory, as a sum over what its roles hold. `benches/memory.py` compares it with measurements.
+
+use spar_games::Rules;
+use spar_model::Shape;
+use spar_search::{AnswerCache, Baseline, GameKind};
+
+use super::{Limit, LimitKind, Optimizer, SelfPlay, Strictness, Workload};
+use crate::{Config, InferenceSite, config::TrainingPrecision};
+
+const MB: f64 = 1e6;
+const FLOAT_BYTES: f64 = 4.0;
+const EDGE_BYTES: f64 = 24.0;
+const STACK_BYTES: f64 = 2.2 * MB;
+/// glibc sets this much address space aside for each thread that allocates, up to eight times the cores.
+const ARENA_BYTES: f64 = 67.2 * MB;
+/// What CUDA's libraries take on the host once they are used.
+const CUDA_BYTES: f64 = 1000.0 * MB;
+/// A replay window that would have to be smaller than this is not worth training on.
+const LEAST_WINDOW_BYTES: f64 = 32.0 * MB;
+/// The share of the estimate's uncertain terms that a process is sure to take.
+const CERTAIN_SHARE: f64 = 0.4;
+
+/// What a run asks of its processes at one point of its life.
+#[derive(Clone, Copy, Debug)]
+pub struct Demand<'a> {
+    pub(super) config: &'a Config,
+    pub(super) rules: Rules,
+    /// One node of a search tree, with its edges.
+    node_bytes: f64,
+    pub(super) shape: Shape,
+    /// Whether the run has this network already, so that no setting can shrink it.
+    pub(super) is_stored: bool,
+    /// The positions in the replay window.
+    pub(super) window: u64,
+    /// Self-play's.
+    pub(super) simulations: u32,
+}
+
+impl<'a> Demand<'a> {
+    /// What must fit for the run to start. `stored` is its network, if it has one already.
+    pub fn new(config: &'a Config, game: &GameKind, stored: Option<Shape>) -> Self {
+        let shape = stored.unwrap_or_else(|| config.shape(game.rules.geometry));
+        let node_bytes = game.estimate_tree_bytes(0) as f64;
+        Self {
+            config,
+            rules: game.rules,
+            node_bytes,
+            shape,
+            is_stored: stored.is_some(),
+            window: 0,
+            simulations: 0,
+        }
+        .under(config)
+    }
+
+    pub(super) fn with_shape(self, shape: Shape) -> Self {
+        Self { shape, ..self }
+    }
+
+    /// The same run at another point of its life.
+    pub(super) fn at(self, shape: Shape, window: u64, simulations: u32) -> Self {
+        Self { shape, window, simulations, ..self }
+    }
+
+    /// The same game and network under another config.
+    pub(super) fn under<'b>(self, config: &'b Config) -> Demand<'b> {
+        let least_window = (LEAST_WINDOW_BYTES / self.stored_position_bytes()) as u64;
+        Demand {
+            config,
+            rules: self.rules,
+            node_bytes: self.node_bytes,
+            shape: self.shape,
+            is_stored: self.is_stored,
+            window: least_window.min(config.replay.max_positions),
+            simulations: config.selfplay.simulations,
+        }
+    }
+
+    /// A policy has four bytes for each legal move.
+    fn policy_bytes(&self) -> f64 {
+        4.0 * self.node_bytes / EDGE_BYTES
+    }
+
+    fn encoded_position_bytes(&self) -> f64 {
+        8.0 * self.rules.geometry.position_words() as f64
+    }
+
+    fn stored_position_bytes(&self) -> f64 {
+        self.encoded_position_bytes() + self.policy_bytes() + 24.0
+    }
+
+    fn game_record_bytes(&self) -> f64 {
+        // Few games come near the longest that the rules allow.
+        let moves = self.rules.max_moves.min(100) as f64;
+        moves * (64.0 + self.policy_bytes())
+    }
+}
+
+impl Workload {
+    /// The bytes that would count against a limit.
+    pub(super) fn need(&self, demand: Demand<'_>, limit: Limit, strictness: Strictness) -> f64 {
+        let weight_bytes = FLOAT_BYTES * demand.shape.weight_count() as f64;
+        let estimate = Estimate { workload: self, demand, kind: limit.kind, strictness, weight_bytes };
+        limit.startup_bytes as f64 + estimate.total()
+    }
+}
+
+struct Estimate<'a> {
+    workload: &'a Workload,
+    demand: Demand<'a>,
+    kind: LimitKind,
+    strictness: Strictness,
+    /// One copy of the network in fp32.
+    weight_bytes: f64,
+}
+
+impl Estimate<'_> {
+    fn total(&self) -> f64 {
+        let Workload { stores_run, selfplay, optimizer, evaluator, gpu_lanes, .. } = *self.workload;
+        let uses_gpu = gpu_lanes > 0 || optimizer.is_some_and(|optimizer| optimizer.on_gpu);
+        let parts = [
+            Some(self.threads()),
+            uses_gpu.then(|| self.uncertain(CUDA_BYTES)),
+            stores_run.then(|| self.server()),
+            Some(self.batcher()),
+            selfplay.map(|selfplay| self.selfplay(selfplay)),
+            optimizer.map(|optimizer| self.optimizer(optimizer)),
+            evaluator.map(|site| self.evaluator(site)),
+        ];
+        parts.into_iter().flatten().sum()
+    }
+
+    fn counts_untouched_pages(&self) -> bool {
+        matches!(self.kind, LimitKind::Data | LimitKind::AddressSpace)
+    }
+
+    /// A term that depends on timing or on the allocator, and is estimated from above.
+    fn uncertain(&self, bytes: f64) -> f64 {
+        match self.strictness {
+            Strictness::Peak => bytes,
+            Strictness::Least => CERTAIN_SHARE * bytes,
+        }
+    }
+
+    /// So many copies of the network's weights.
+    fn copies(&self, count: f64) -> f64 {
+        self.uncertain(count * self.weight_bytes)
+    }
+
+    /// So many models that are ready to run on the CPU. Each has fast weights, and exact ones in reserve.
+    fn backends(&self, count: f64) -> f64 {
+        self.copies(count * if self.workload.has_int8 { 1.5 } else { 5.0 })
+    }
+
+    /// So many search trees.
+    fn trees(&self, count: f64, simulations: u32) -> f64 {
+        let nodes = f64::from(simulations) + 1.0;
+        let used = nodes * self.demand.node_bytes;
+        if !self.counts_untouched_pages() {
+            return count * self.uncertain(1.2 * used);
+        }
+        // A tree starts with room for every action at its first nodes, and then doubles its capacity.
+        let actions = self.demand.rules.geometry.actions().min(256) as f64;
+        let reserved = nodes.min(1024.0) * (actions * EDGE_BYTES + 64.0);
+        count * reserved.max(self.uncertain(2.0 * used))
+    }
+
+    /// Stacks and malloc's arenas.
+    fn threads(&self) -> f64 {
+        let Workload { stores_run, selfplay, optimizer, evaluator, cpu_lanes, gpu_lanes, cores, .. } =
+            *self.workload;
+        let cores = cores as f64;
+        // With the server's inference, a thread that plays has two that wait for answers.
+        let players = |own: SelfPlay| {
+            own.threads as f64 * if own.inference == InferenceSite::Server { 3.0 } else { 1.0 }
+        };
+        let counts = [
+            stores_run.then_some(16.0 + cores),
+            Some(cpu_lanes as f64 + gpu_lanes as f64),
+            selfplay.map(|own| 3.0 + players(own)),
+            optimizer.map(|own| 4.0 + self.training_threads(own)),
+            evaluator.map(|site| if site == InferenceSite::Server { 70.0 } else { 5.0 }),
+        ];
+        let count: f64 = counts.into_iter().flatten().sum();
+        match self.kind {
+            LimitKind::Host | LimitKind::Cgroup | LimitKind::Variable => count * 0.1 * MB,
+            LimitKind::Data => count * STACK_BYTES,
+            LimitKind::AddressSpace => {
+                count * STACK_BYTES + self.uncertain(count.min(8.0 * cores) * ARENA_BYTES)
+            }
+        }
+    }
+
+    /// SQLite's caches, and a generation as it is received and checked.
+    fn server(&self) -> f64 {
+        self.uncertain(40.0 * MB) + self.copies(10.0)
+    }
+
+    /// It keeps eight models, and so does each lane on a CPU.
+    fn batcher(&self) -> f64 {
+        let Workload { cpu_lanes, gpu_lanes, .. } = *self.workload;
+        // Workers may run their networks themselves, and leave it idle.
+        if (cpu_lanes, gpu_lanes) == (0, 0) || self.strictness == Strictness::Least {
+            return 0.0;
+        }
+        let row =
+            self.demand.encoded_position_bytes() + FLOAT_BYTES * self.demand.rules.geometry.actions() as f64;
+        let staging = gpu_lanes as f64 * 2.0 * self.demand.config.server.max_batch as f64 * row;
+        self.copies(12.0) + self.backends(9.0 * cpu_lanes as f64) + staging
+    }
+
+    fn selfplay(&self, own: SelfPlay) -> f64 {
+        let settings = &self.demand.config.selfplay;
+        let games = own.games_per_thread.map_or(settings.games_per_thread, usize::from) as f64;
+        let mut each_thread = self.trees(games, self.demand.simulations);
+        each_thread += self.uncertain(games * self.demand.game_record_bytes());
+        each_thread += AnswerCache::bytes(settings.cache) as f64;
+        each_thread += self.uncertain(self.solver_bytes());
+        let mut shared = self.uncertain(10.0 * MB);
+        // Three models are kept, and the next is loaded before the oldest is dropped.
+        if own.inference == InferenceSite::Local {
+            each_thread += self.backends(4.0);
+            shared += self.copies(6.0);
+        }
+        shared + own.threads as f64 * each_thread
+    }
+
+    fn solver_bytes(&self) -> f64 {
+        let nodes = self.demand.config.selfplay.solver_nodes as f64;
+        self.demand.rules.solver().map_or(0.0, |_| spar_games::solver_table_bytes(nodes) as f64)
+    }
+
+    fn training_threads(&self, own: Optimizer) -> f64 {
+        let config = self.demand.config;
+        if own.on_gpu || config.deterministic {
+            return 1.0;
+        }
+        spar_model::Backprop::threads_used(config.training.batch_size, own.threads) as f64
+    }
+
+    fn optimizer(&self, own: Optimizer) -> f64 {
+        let Demand { config, shape, window, .. } = self.demand;
+        let batch_size = config.training.batch_size as f64;
+        let targets = 2 * shape.geometry.actions() + shape.geometry.squares() + 1;
+        let batch = batch_size * (self.demand.encoded_position_bytes() + FLOAT_BYTES * targets as f64);
+        // One layer's output for one position, and how many of those the way back needs.
+        let board = FLOAT_BYTES * ((shape.geometry.squares() + 1) * shape.channels) as f64;
+        let layers = 2.0 * shape.blocks as f64 + 4.0;
+        let training = match config.training.precision {
+            _ if own.on_gpu => self.uncertain(6.0 * batch),
+            // The weights, moments and temporaries of a step, and Winograd's filters, which each thread's gradient has too.
+            TrainingPrecision::Auto => {
+                let each_thread = self.copies(5.0) + 16.0 * layers * board;
+                self.copies(22.0) + self.training_threads(own) * each_thread + self.uncertain(2.0 * batch)
+            }
+            // libtorch keeps the activations of the whole batch.
+            TrainingPrecision::Fp32 | TrainingPrecision::Bf16 => {
+                self.copies(16.0) + self.uncertain(8.0 * batch + 2.0 * batch_size * layers * board)
+            }
+        };
+        // A checkpoint has four vectors, and is copied as it is encoded.
+        let publication = self.copies(15.0);
+        self.uncertain(60.0 * MB)
+            + training
+            + publication
+            + window as f64 * self.demand.stored_position_bytes()
+    }
+
+    fn evaluator(&self, site: InferenceSite) -> f64 {
+        let config = self.demand.config;
+        let (gate_games, ladder_games, networks) = match site {
+            InferenceSite::Local => (8, 1, self.copies(10.0) + self.backends(6.0)),
+            InferenceSite::Server => (config.selfplay.games_per_thread, 64, self.copies(4.0)),
+        };
+        let gate_games = (gate_games as f64).min(2.0 * f64::from(config.gate.max_pairs));
+        let gate = self.trees(gate_games, config.gate.simulations);
+        let ladder_games = f64::from(config.ladder.pairs.min(ladder_games));
+        // Each of a game's two players keeps part of its tree from move to move, and copies it to do so.
+        let ladder = self.trees(4.0 * ladder_games, config.ladder.simulations);
+        let playouts = config.baselines().into_iter().map(|baseline| match baseline {
+            Baseline::MonteCarlo(playouts) => playouts,
+            _ => 0,
+        });
+        let baselines = ladder_games * f64::from(playouts.max().unwrap_or(0)) * 200.0;
+        self.uncertain(10.0 * MB + baselines) + networks + gate + ladder
+    }
+}
