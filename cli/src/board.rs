@@ -30,26 +30,26 @@ impl Board {
 
     /// It begins with a line break. The first player is X.
     pub fn picture(&self, rules: &Rules) -> String {
-        self.picture_lettered(rules, |col| col)
+        draw(rules, |square| self.position.owner(square), |col| col)
     }
+}
 
-    /// The same, where `letter` gives each column's place in the alphabet.
-    pub fn picture_lettered(&self, rules: &Rules, letter: impl Fn(usize) -> usize) -> String {
-        let (cols, grid) = (rules.geometry.cols, rules.look.grid);
-        let label = |col: usize| {
-            char::from(if grid == Grid::Columns { b'1' } else { b'a' } + (letter(col) % 26) as u8)
-        };
-        let mut text: String = "\n  ".chars().chain((0..cols).flat_map(|col| [' ', label(col)])).collect();
-        for square in 0..rules.geometry.squares() {
-            if square % cols == 0 {
-                let slant = if grid == Grid::Hexagons { square / cols } else { 0 };
-                text += &format!("\n{:2}{:slant$}", square / cols + 1, "");
-            }
-            text += self
-                .position
-                .owner(square)
-                .map_or(" .", |owner| if owner == Player::First { " X" } else { " O" });
+/// The picture of any pieces, where `letter` gives each column's place in the alphabet.
+pub fn draw(
+    rules: &Rules,
+    owner: impl Fn(usize) -> Option<Player>,
+    letter: impl Fn(usize) -> usize,
+) -> String {
+    let (cols, grid) = (rules.geometry.cols, rules.look.grid);
+    let label =
+        |col: usize| char::from(if grid == Grid::Columns { b'1' } else { b'a' } + (letter(col) % 26) as u8);
+    let mut text: String = "\n  ".chars().chain((0..cols).flat_map(|col| [' ', label(col)])).collect();
+    for square in 0..rules.geometry.squares() {
+        if square % cols == 0 {
+            let slant = if grid == Grid::Hexagons { square / cols } else { 0 };
+            text += &format!("\n{:2}{:slant$}", square / cols + 1, "");
         }
-        text
+        text += owner(square).map_or(" .", |owner| if owner == Player::First { " X" } else { " O" });
     }
+    text
 }

@@ -9,9 +9,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use spar_evaluator::{Effort, EffortArgs, LeafBatcher, Thinker};
+pub use spar_evaluator::players::generation_of;
+use spar_evaluator::{Effort, EffortArgs, LeafBatcher, Thinker, players::ModelPath};
 use spar_model::{HashedModel, Model};
-use spar_protocol::{Cores, api::Generation};
+use spar_protocol::Cores;
 use spar_search::{GameKind, Registry};
 use spar_server::RunReader;
 
@@ -54,6 +55,7 @@ impl ThinkerArgs {
 
     pub fn open(&self, registry: &Registry) -> Result<LoadedModel> {
         let (model, game) = self.model.load(registry)?;
+        self.effort.warn_if_tree_is_too_small(&game);
         let threads = Cores::new(self.threads.or(self.effort.sims.and(NonZero::new(1)))).total();
         Ok(LoadedModel {
             game,
@@ -95,30 +97,23 @@ impl LoadedModel {
     }
 }
 
-/// False if this cannot be a model, because nothing of that name is there.
-pub fn may_exist(name: &Path) -> bool {
-    name.exists() || generation_of(name).is_some_and(|(dir, _)| dir.exists())
+/// Loads the model of this name, and finds its game.
+pub fn load(name: &Path, registry: &Registry) -> Result<(Model, GameKind)> {
+    load_from(&ModelPath::resolve(name), registry)
 }
 
-/// Loads the model, and finds its game.
-pub fn load(name: &Path, registry: &Registry) -> Result<(Model, GameKind)> {
+pub fn load_from(path: &ModelPath, registry: &Registry) -> Result<(Model, GameKind)> {
     let load = || {
-        let model = match generation_of(name) {
-            _ if name.is_dir() => read_champion(name)?,
-            Some((dir, generation)) if !name.exists() => RunReader::open(&dir)?.model(Some(generation))?,
-            _ => read_file(name)?,
+        let model = match path {
+            ModelPath::Champion(dir) => read_champion(dir)?,
+            ModelPath::Generation(dir, generation) => RunReader::open(dir)?.model(Some(*generation))?,
+            ModelPath::File(file) => read_file(file)?,
         };
         let game = registry.get(model.game())?;
         model.expect_game(game.rules.name, game.rules.geometry)?;
         anyhow::Ok((model, game))
     };
-    load().with_context(|| format!("cannot use {} as a model", name.display()))
-}
-
-/// The two parts of `DIR@N`.
-pub fn generation_of(name: &Path) -> Option<(PathBuf, Generation)> {
-    let (dir, number) = name.to_str()?.rsplit_once('@')?;
-    Some((dir.into(), Generation(number.parse().ok()?)))
+    load().with_context(|| format!("cannot use {path} as a model"))
 }
 
 fn read_champion(dir: &Path) -> Result<Model> {

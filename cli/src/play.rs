@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
+use spar_evaluator::forced_move;
 use spar_games::{Outcome, Player};
 use spar_search::Registry;
 
@@ -59,6 +60,13 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
                     "You have no move, and pass."
                 }
             )?;
+        }
+        if position.to_move() != you
+            && let Some(action) = forced_move(position)
+        {
+            writeln!(out, "spar plays {}, its only move.", position.action_name(action))?;
+            board = board.after(action);
+            continue;
         }
         if position.to_move() != you {
             let thought = thinker.think(position, effort, &|| false)?;

@@ -1,11 +1,14 @@
 //! Two players, one opening, and a game with each colour.
 
 use serde::{Deserialize, Serialize};
-use spar_games::{Action, Player, notation::WrittenGame};
+use spar_games::{
+    Action, Player,
+    notation::{Loss, Termination, WrittenGame},
+};
 use spar_rating::Tally;
 use spar_search::{GameKind, Rng};
 
-use crate::players::{Entrant, Interrupt, Mover, Trouble, Turn};
+use crate::players::{Entrant, Interrupt, Mover, TIMEOUT_REASON, Trouble, Turn};
 
 /// A game that a player lost by misbehaving.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +27,19 @@ pub(crate) struct Played {
     pub forfeit: Option<Forfeit>,
     /// Which of the pair's players gave it up, if one did.
     pub resigned: Option<usize>,
+}
+
+impl Played {
+    /// How it was decided, unless it was played to its end. `first_mover` is the one of the pair's players who was Black.
+    pub fn termination(&self, first_mover: usize) -> Option<Termination> {
+        let (loser, loss) = match &self.forfeit {
+            Some(forfeit) if forfeit.reason.starts_with(TIMEOUT_REASON) => (forfeit.player, Loss::Time),
+            Some(forfeit) => (forfeit.player, Loss::Forfeit),
+            None => (self.resigned?, Loss::Resignation),
+        };
+        let winner = if loser == first_mover { Player::Second } else { Player::First };
+        Some(Termination { winner, loss })
+    }
 }
 
 /// The first player moves first in the first game. A forfeit is a result, not an error.

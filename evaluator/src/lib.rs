@@ -26,4 +26,4 @@ pub use opponents::LadderArgs;
 pub use parallel::for_each_in_order;
 pub use program::{command, main};
 pub use role::{Options, run};
-pub use thinker::{Thinker, Thought};
+pub use thinker::{Thinker, Thought, forced_move};

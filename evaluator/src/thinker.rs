@@ -33,6 +33,20 @@ pub struct Thought {
     pub nodes: u64,
 }
 
+impl Thought {
+    /// Visits of the root, counting those kept from earlier searches.
+    pub fn simulations(&self) -> u32 {
+        self.moves.iter().map(|root_move| root_move.visits).sum()
+    }
+}
+
+/// The legal move, if there is only one. A player makes it at once, and only analysis needs to think about it.
+pub fn forced_move(position: &Position) -> Option<Action> {
+    let mut actions = position.legal_actions();
+    let first = actions.next()?;
+    actions.next().is_none().then_some(first)
+}
+
 /// Keeps its tree and its solver's table from move to move.
 pub struct Thinker {
     search: Box<dyn Search>,
@@ -76,7 +90,20 @@ impl Thinker {
         self.pool.forget();
     }
 
-    /// Chooses a move in an unfinished position. An interruption only cuts the thinking short.
+    /// The move to play in an unfinished position, for a caller that has no use for its value.
+    pub fn choose(
+        &mut self,
+        position: &Position,
+        effort: Effort,
+        interrupt: Interrupt<'_>,
+    ) -> Result<Action, BackendError> {
+        match forced_move(position) {
+            Some(action) => Ok(action),
+            None => Ok(self.think(position, effort, interrupt)?.action),
+        }
+    }
+
+    /// Chooses a move in an unfinished position, and values it. An interruption only cuts the thinking short.
     pub fn think(
         &mut self,
         position: &Position,
@@ -118,7 +145,9 @@ impl Thinker {
             effort.time.map_or(Duration::MAX, |time| time - (time / 30).min(Duration::from_millis(10)));
         let mut evaluated = 0;
         let _under_way = self.pool.begin_search();
-        while let Some(leaves) = self.pool.step(&mut *self.search, evaluated, effort.time.is_some())? {
+        while self.search.tree_bytes() < effort.max_tree_bytes()
+            && let Some(leaves) = self.pool.step(&mut *self.search, evaluated, effort.time.is_some())?
+        {
             evaluated += leaves;
             if start.elapsed() >= deadline || interrupt() {
                 break;
@@ -170,5 +199,46 @@ impl Thinker {
         let give_up = |visited| visited as f64 > nodes || start.elapsed() >= time || interrupt();
         let mut patience = Patience::until(&give_up);
         (work(&mut **solver, &mut patience), patience.nodes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use spar_model::Shape;
+    use spar_search::Registry;
+
+    use super::*;
+
+    fn thinker_after(game: &str, moves: &[&str]) -> (Thinker, Position) {
+        let game = Registry::builtin().get(game).unwrap();
+        let shape = Shape { geometry: game.rules.geometry, blocks: 1, channels: 16, value_units: 8 };
+        let model = Model::random(game.rules.name, shape, 0);
+        let mut position = game.rules.start();
+        for name in moves {
+            assert!(position.play(position.parse_action(name).unwrap()));
+        }
+        (Thinker::new(&game, &model, NonZero::<usize>::MIN), position)
+    }
+
+    #[test]
+    fn a_forced_move_is_played_without_a_search_but_can_still_be_analysed() {
+        let (mut thinker, position) = thinker_after("reversi", &["e6", "f4", "g3", "c6", "c4"]);
+        let effort = Effort::counted(50, true);
+        let action = thinker.choose(&position, effort, &|| panic!("it began to think")).unwrap();
+        assert_eq!(position.action_name(action), "f3");
+        assert_eq!(thinker.think(&position, effort, &|| false).unwrap().simulations(), 50);
+    }
+
+    #[test]
+    fn a_tree_stays_within_its_bytes_from_move_to_move() {
+        let (mut thinker, mut position) = thinker_after("gomoku", &[]);
+        let effort = Effort { tree_mb: 1, ..Effort::counted(crate::MAX_SIMULATIONS, false) };
+        for _ in 0..3 {
+            let thought = thinker.think(&position, effort, &|| false).unwrap();
+            assert!((175..190).contains(&thought.simulations()), "{}", thought.simulations());
+            let one_simulation = 5600;
+            assert!(thinker.search.tree_bytes() < effort.max_tree_bytes() + one_simulation);
+            assert!(position.play(thought.action));
+        }
     }
 }

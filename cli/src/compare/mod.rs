@@ -92,7 +92,7 @@ impl Comparison {
         line: &progress::Line,
         stop: &Stop,
     ) -> Result<Option<Self>> {
-        let effort = Effort { simulations: options.sims, time: None, solver: false };
+        let effort = Effort::counted(options.sims, false);
         let (mut configs, mut sampled) = (Vec::<Config>::new(), Vec::new());
         for (name, dir) in named {
             let run = RunReader::open(dir)?;

@@ -94,23 +94,20 @@ impl Conditions {
                 PlayerKind::Outside(engine) => {
                     Entrant::outside(name, engine.clone().with_timeout(self.engine_timeout))
                 }
-                PlayerKind::Model(path, _) if !model_arg::may_exist(path) => {
+                PlayerKind::Model(path, _) if !path.exists() => {
                     return Err(ConfigError::new(name, format!("no such run or file\n\n{PLAYERS}")).into());
                 }
                 PlayerKind::Model(path, own) => {
-                    let (model, own_game) = model_arg::load(path, registry)?;
+                    let (model, own_game) = model_arg::load_from(path, registry)?;
                     let wanted = game.get_or_insert(own_game).rules.name;
                     ensure!(
                         model.game() == wanted,
                         "{name} plays {}, but the game is {wanted}",
                         model.game()
                     );
-                    Entrant::model(
-                        name,
-                        Arc::new(model).into(),
-                        own.or(self.effort).effort(),
-                        batcher.as_ref(),
-                    )
+                    let flags = own.or(self.effort);
+                    flags.warn_if_tree_is_too_small(&own_game);
+                    Entrant::model(name, Arc::new(model).into(), flags.effort(), batcher.as_ref())
                 }
             };
             let free = |name: &String| entrants.iter().all(|earlier| earlier.name != *name);

@@ -4,7 +4,7 @@ mod conditions;
 
 use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use spar_evaluator::{
     players::PlayerSpec,
     tournament::{Record, Report},
@@ -44,23 +44,47 @@ pub struct TournamentArgs {
 
 pub fn run_match(args: &MatchArgs, registry: &Registry, line: &progress::Line) -> Result<()> {
     let report = args.conditions.play(&[args.a.clone(), args.b.clone()], false, registry, line)?;
-    let (mut out, pairing) = (io::stdout().lock(), &report.pairings[0]);
-    let Record { wins, draws, losses, score, .. } = pairing.record;
-    if args.conditions.json {
-        let mut json = serde_json::to_value(&report)?;
-        (json["score"], json["elo"]) = (serde_json::to_value(score)?, serde_json::to_value(pairing.elo)?);
-        return Ok(writeln!(out, "{json}")?);
-    }
-    writeln!(out, "{} against {}: +{wins} ={draws} -{losses}", pairing.players[0], pairing.players[1])?;
-    writeln!(out, "score  {}\nElo    {}", interval(Some(score), 3), interval(pairing.elo, 0))?;
-    Ok(print_footnotes(&mut out, &report)?)
+    print_match(&mut io::stdout().lock(), &report, args.conditions.json)?;
+    expect_a_played_game(&report)
 }
 
 pub fn run_tournament(args: &TournamentArgs, registry: &Registry, line: &progress::Line) -> Result<()> {
     let report = args.conditions.play(&args.players, args.gauntlet, registry, line)?;
-    let mut out = io::stdout().lock();
-    if args.conditions.json {
-        return Ok(writeln!(out, "{}", serde_json::to_string(&report)?)?);
+    print_tournament(&mut io::stdout().lock(), &report, args.conditions.json)?;
+    expect_a_played_game(&report)
+}
+
+/// A script must not take a broken engine for a weak one.
+fn expect_a_played_game(report: &Report) -> Result<()> {
+    match report.forfeits.first() {
+        Some(first) if report.forfeits.len() == report.games => bail!(
+            "every game was forfeited, so there is no rating. The first was lost by {}: {}. Check its command and \
+             --engine-timeout, and play again, with a new --out if there was one",
+            first.player,
+            first.reason
+        ),
+        _ => Ok(()),
+    }
+}
+
+fn print_match(out: &mut impl Write, report: &Report, as_json: bool) -> Result<()> {
+    let pairing = &report.pairings[0];
+    let Record { wins, draws, losses, score, .. } = pairing.record;
+    if as_json {
+        let mut json = serde_json::to_value(report)?;
+        json["score"] = serde_json::to_value(score)?;
+        json["elo"] = serde_json::to_value(pairing.elo)?;
+        return Ok(writeln!(out, "{json}")?);
+    }
+    let score = (!pairing.all_forfeited).then_some(score);
+    writeln!(out, "{} against {}: +{wins} ={draws} -{losses}", pairing.players[0], pairing.players[1])?;
+    writeln!(out, "score  {}\nElo    {}", interval(score, 3), interval(pairing.elo, 0))?;
+    Ok(print_footnotes(out, report)?)
+}
+
+fn print_tournament(out: &mut impl Write, report: &Report, as_json: bool) -> Result<()> {
+    if as_json {
+        return Ok(writeln!(out, "{}", serde_json::to_string(report)?)?);
     }
     let mut ranked: Vec<_> = report.players.iter().collect();
     ranked.sort_by_key(|player| std::cmp::Reverse(player.elo.map(|elo| (elo.value * 100.0) as i64)));
@@ -86,7 +110,7 @@ pub fn run_tournament(args: &TournamentArgs, registry: &Registry, line: &progres
         )?;
     }
     writeln!(out, "Elo is relative to {}.", report.anchor)?;
-    Ok(print_footnotes(&mut out, &report)?)
+    Ok(print_footnotes(out, report)?)
 }
 
 fn print_footnotes(out: &mut impl Write, report: &Report) -> io::Result<()> {
@@ -96,6 +120,10 @@ fn print_footnotes(out: &mut impl Write, report: &Report) -> io::Result<()> {
         "{} games, {} distinct. Intervals are 95%.{cut_short}",
         report.games, report.distinct_games
     )?;
+    for pairing in report.pairings.iter().filter(|pairing| pairing.all_forfeited) {
+        let [first, second] = &pairing.players;
+        writeln!(out, "Every game of {first} against {second} was forfeited, so they count for no rating.")?;
+    }
     for forfeit in report.forfeits.iter().take(10) {
         writeln!(out, "{} forfeited in pair {}: {}", forfeit.player, forfeit.pair, forfeit.reason)?;
     }

@@ -98,7 +98,7 @@ pub fn whole_loop(target: Target) -> Result<String> {
     let mistakes = |generation| {
         let model = RunReader::open(dir.path())?.model(Some(generation))?;
         let thinker = Thinker::new(&game, &model, NonZero::<usize>::MIN);
-        let effort = Effort { simulations: 0, time: None, solver: false };
+        let effort = Effort::counted(0, false);
         anyhow::Ok(exam::grade(&mut [thinker], effort, &questions, &|| false)?.mistakes as usize)
     };
     let (mut before, mut after) = (0, 0);

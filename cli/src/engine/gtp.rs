@@ -6,11 +6,14 @@ use std::{
 };
 
 use anyhow::Result;
-use spar_evaluator::{Effort, EffortArgs, Thinker};
+use spar_evaluator::{EffortArgs, Thinker};
 use spar_games::{Goal, Outcome, Patience, Player as Side, Rules, notation};
 
-use super::clock::{Clock, parse_seconds};
-use crate::{board::Board, lines};
+use super::{
+    clock::{Clock, Period, parse_seconds},
+    gtp_board::GtpBoard,
+};
+use crate::lines;
 
 const COMMANDS: &str = "protocol_version name version known_command list_commands quit boardsize clear_board komi \
                         play genmove reg_genmove undo showboard final_score set_game list_games time_settings time_left";
@@ -27,9 +30,9 @@ struct Session {
     clocks: [Option<Clock>; 2],
     /// Whether `time_settings` said that there is no limit, which no `time_left` changes.
     is_unlimited: bool,
-    board: Board,
+    board: GtpBoard,
     /// For `undo`.
-    history: Vec<Board>,
+    history: Vec<GtpBoard>,
 }
 
 /// Answers commands until `quit` or the end of the input.
@@ -40,7 +43,7 @@ pub fn serve(
     input: impl BufRead,
     mut output: impl Write,
 ) -> Result<()> {
-    let board = Board::new(rules.start());
+    let board = GtpBoard::new(&rules);
     let mut session = Session {
         rules,
         thinker,
@@ -81,8 +84,9 @@ fn side(word: &str) -> std::result::Result<Side, String> {
     }
 }
 
-fn period_of(seconds: &str, stones: &str) -> std::result::Result<(f64, u32), &'static str> {
-    parse_seconds(seconds).zip(stones.parse().ok()).ok_or("syntax error")
+fn parse_period(seconds: &str, stones: &str) -> std::result::Result<Period, &'static str> {
+    let (seconds, moves) = parse_seconds(seconds).zip(stones.parse().ok()).ok_or("syntax error")?;
+    Ok(Period { seconds, moves })
 }
 
 impl Session {
@@ -100,103 +104,96 @@ impl Session {
                 Ok(String::new())
             }
             ["set_game", ..] => Err(format!("unsupported game: this model plays {}", self.rules.name)),
-            ["boardsize", size] if size.parse() != Ok(self.rules.geometry.cols) => {
-                let spar_games::Geometry { rows, cols, .. } = self.rules.geometry;
-                tracing::error!(
-                    "asked for a board of {size:?}, but this model plays {} on {rows}x{cols}",
-                    self.rules.name
-                );
-                Err("unacceptable size".into())
-            }
-            ["boardsize", _] | ["clear_board"] => {
-                (self.board, self.clocks) = (Board::new(self.rules.start()), [self.full_clock; 2]);
-                self.thinker.forget();
-                self.history.clear();
-                Ok(String::new())
-            }
+            ["boardsize", width] => self.set_size(width, None),
+            ["boardsize", width, height] => self.set_size(width, Some(height)),
+            ["clear_board"] => self.clear(),
             ["quit"] | ["komi", _] => Ok(String::new()),
-            ["time_settings", main, period, stones] => {
-                let (main, (period, stones)) =
-                    (parse_seconds(main).ok_or("syntax error")?, period_of(period, stones)?);
-                // A period for no stones means no limit, and so does no time at all.
-                let is_limited = if period > 0.0 { stones > 0 } else { main > 0.0 };
-                self.full_clock = is_limited.then(|| Clock {
-                    left: main,
-                    extra: period / f64::from(stones.max(1)),
-                    ..Clock::default()
-                });
-                (self.clocks, self.is_unlimited) = ([self.full_clock; 2], !is_limited);
+            ["time_settings", main, seconds, stones] => {
+                let main = parse_seconds(main).ok_or("syntax error")?;
+                self.full_clock = Clock::from_time_settings(main, parse_period(seconds, stones)?);
+                self.clocks = [self.full_clock; 2];
+                self.is_unlimited = self.full_clock.is_none();
                 Ok(String::new())
             }
             ["time_left", colour, seconds, stones] => {
-                let (left, moves) = period_of(seconds, stones)?;
-                let extra = self.full_clock.filter(|_| moves == 0).map_or(0.0, |clock| clock.extra);
-                self.clocks[side(colour)? as usize] =
-                    (!self.is_unlimited).then_some(Clock { left, moves, extra, increment: 0.0 });
+                let clock = Clock::from_time_left(parse_period(seconds, stones)?, self.full_clock);
+                self.clocks[side(colour)? as usize] = (!self.is_unlimited).then_some(clock);
                 Ok(String::new())
             }
             ["play", colour, name] => self.play(side(colour)?, name).map(|()| String::new()),
             ["reg_genmove", colour] => self.choose(side(colour)?),
-            ["genmove", colour] => {
-                let name = self.choose(side(colour)?)?;
-                self.play(side(colour)?, &name).map(|()| name)
-            }
+            ["genmove", colour] => self.choose_and_play(side(colour)?),
             ["undo"] => {
                 self.board = self.history.pop().ok_or("cannot undo")?;
                 Ok(String::new())
             }
-            ["showboard"] => {
-                Ok(self.board.picture_lettered(&self.rules, |col| notation::gtp_column(col, &self.rules)))
-            }
+            ["showboard"] => Ok(self.board.picture(&self.rules)),
             ["final_score"] => self.score(),
             [command, ..] if is_known(command) => Err("syntax error".into()),
             _ => Err("unknown command".into()),
         }
     }
 
-    fn must_pass(&self, side: Side) -> bool {
-        let Board { position, skipped } = &self.board;
-        position.outcome().is_some() || (*skipped && side != position.to_move())
+    /// The standard gives only the width. Controllers of other games add the height.
+    fn set_size(&mut self, width: &str, height: Option<&str>) -> Reply {
+        let spar_games::Geometry { rows, cols, .. } = self.rules.geometry;
+        if width.parse() == Ok(cols) && height.is_none_or(|height| height.parse() == Ok(rows)) {
+            return self.clear();
+        }
+        tracing::error!(
+            "asked for a board of {width}x{}, but this model plays {} on {cols}x{rows}",
+            height.unwrap_or(width),
+            self.rules.name
+        );
+        Err("unacceptable size".into())
+    }
+
+    fn clear(&mut self) -> Reply {
+        self.board = GtpBoard::new(&self.rules);
+        self.clocks = [self.full_clock; 2];
+        self.thinker.forget();
+        self.history.clear();
+        Ok(String::new())
     }
 
     fn play(&mut self, side: Side, name: &str) -> std::result::Result<(), String> {
-        let position = &self.board.position;
-        let next = match notation::parse_gtp_name(position, name, &self.rules)
-            .filter(|_| side == position.to_move())
-        {
-            Some(action) => self.board.after(action),
-            None if name == "pass" && self.must_pass(side) => self.board.clone(),
-            None => return Err("illegal move".into()),
-        };
+        let next = self.board.after(side, name, &self.rules).ok_or("illegal move")?;
         self.history.push(std::mem::replace(&mut self.board, next));
         Ok(())
     }
 
     fn choose(&mut self, side: Side) -> Reply {
-        let position = &self.board.position;
-        if self.must_pass(side) {
+        let position = self.board.position()?;
+        if self.board.must_pass(side) {
             return Ok("pass".into());
         }
         if side != position.to_move() {
             return Err("wrong color".into());
         }
-        let (start, clock) =
-            (Instant::now(), self.clocks[side as usize].as_mut().filter(|_| !self.flags.has_budget()));
-        let timed = |clock: &&mut Clock| {
-            Effort::timed(clock.time_for_move(&self.rules, position), !self.flags.no_solver)
+        let effort = match self.clocks[side as usize] {
+            Some(clock) if !self.flags.has_budget() => {
+                self.flags.timed(clock.time_for_move(&self.rules, position))
+            }
+            _ => self.flags.effort(),
         };
-        let effort = clock.as_ref().map_or(self.flags.effort(), timed);
-        let thought = self.thinker.think(position, effort, &|| false).map_err(|error| error.to_string())?;
+        let action = self.thinker.choose(position, effort, &|| false).map_err(|error| error.to_string())?;
+        Ok(notation::gtp_name(position, action, &self.rules))
+    }
+
+    fn choose_and_play(&mut self, side: Side) -> Reply {
+        let start = Instant::now();
+        let name = self.choose(side)?;
+        self.play(side, &name)?;
         // Not every controller sends `time_left`.
-        if let Some(clock) = clock {
+        if let Some(clock) = &mut self.clocks[side as usize] {
             *clock = clock.after(start.elapsed().as_secs_f64());
         }
-        Ok(notation::gtp_name(position, thought.action, &self.rules))
+        Ok(name)
     }
 
     /// The margin is the game's own score: discs in Reversi.
     fn score(&self) -> Reply {
-        let position = &self.board.position;
+        let position = self.board.position().map_err(|_| "cannot score")?;
         let Outcome::Win(winner) = position.outcome().ok_or("cannot score")? else { return Ok("0".into()) };
         let end = self
             .rules

@@ -2,6 +2,7 @@
 
 mod clock;
 mod gtp;
+mod gtp_board;
 mod nboard;
 
 use std::io;

@@ -13,11 +13,17 @@ use std::{
 };
 
 use anyhow::Result;
-use spar_evaluator::{Effort, EffortArgs, MAX_SIMULATIONS, Thinker, Thought};
+use spar_evaluator::{Effort, EffortArgs, MAX_SIMULATIONS, Thinker, Thought, forced_move};
 use spar_games::{Action, Goal, Patience, Player, Position, Rules, notation};
 
 use super::clock::{Clock, parse_seconds};
 use crate::{board::Board, lines};
+
+/// The first hints come after a search of this depth, which takes a fraction of a second.
+const FIRST_HINT_DEPTH: u32 = 6;
+
+/// A move's line, and its evaluation in discs for the player to move.
+type Hint = (Vec<Action>, f32);
 
 struct Session<W> {
     rules: Rules,
@@ -60,6 +66,18 @@ pub fn serve(
         session.output.flush()?;
     }
     Ok(())
+}
+
+/// Each ply of depth is worth half as many simulations again.
+fn simulations_at(depth: u32) -> u32 {
+    (32.0 * 1.5_f64.powi(depth.min(60) as i32)).min(MAX_SIMULATIONS.into()) as u32
+}
+
+/// The greatest depth that so many simulations reach.
+fn depth_of(simulations: u32) -> u32 {
+    let is_reached =
+        |depth: &u32| simulations_at(*depth) <= simulations && simulations_at(depth - 1) < MAX_SIMULATIONS;
+    (1..).take_while(is_reached).last().unwrap_or(1)
 }
 
 /// NBoard counts in discs. Only the solver's are real: the network's expected result is put on a similar scale.
@@ -152,11 +170,8 @@ impl<W: Write> Session<W> {
         Some(())
     }
 
-    /// Each ply of depth is worth half as many simulations again.
     fn effort(&self) -> Effort {
-        let simulations =
-            |depth: u32| (32.0 * 1.5_f64.powi(depth.min(60) as i32)).min(MAX_SIMULATIONS.into()) as u32;
-        self.flags.or(EffortArgs { sims: self.depth.map(simulations), ..EffortArgs::default() }).effort()
+        self.flags.or(EffortArgs { sims: self.depth.map(simulations_at), ..EffortArgs::default() }).effort()
     }
 
     fn think(&mut self, position: &Position, effort: Effort) -> Result<Thought> {
@@ -170,6 +185,9 @@ impl<W: Write> Session<W> {
         let (start, Board { position, skipped }, mut effort) = (Instant::now(), self.board(), self.effort());
         if skipped || position.outcome().is_some() {
             return Ok(writeln!(self.output, "=== PA")?);
+        }
+        if let Some(action) = forced_move(&position) {
+            return Ok(writeln!(self.output, "=== {}", position.action_name(action).to_uppercase())?);
         }
         if !self.flags.has_budget() {
             effort.time = self.clocks[position.to_move() as usize]
@@ -185,35 +203,60 @@ impl<W: Write> Session<W> {
         )?)
     }
 
-    /// The best moves first: each with its line, its evaluation and the depth to show.
-    fn candidates(&mut self, position: &Position) -> Result<Vec<(Vec<Action>, f32, String)>> {
-        let (effort, pings) = (self.effort(), &self.pings);
-        if let Some(scores) =
-            self.thinker.solve_moves(position, effort, &|| pings.load(Ordering::Relaxed) > 0)
-        {
-            return Ok(scores
-                .into_iter()
-                .map(|(action, score)| (vec![action], score as f32, "100%".into()))
-                .collect());
-        }
-        let thought = self.think(position, Effort { solver: false, ..effort })?;
-        let candidate = |(rank, found): (usize, &spar_search::RootMove)| {
-            let (line, value) =
-                (self.thinker.line(found.action), found.value.or((rank == 0).then_some(thought.value))?);
-            Some((line.clone(), discs(value), line.len().to_string()))
-        };
-        Ok(thought.moves.iter().enumerate().filter_map(candidate).collect())
-    }
-
     fn hint(&mut self, count: usize) -> Result<()> {
         let board = self.board();
         writeln!(self.output, "status Thinking")?;
         self.output.flush()?;
-        let candidates =
-            if board.position.outcome().is_none() { self.candidates(&board.position)? } else { Vec::new() };
+        if board.position.outcome().is_none() {
+            self.deepen_hints(&board, count)?;
+        }
+        Ok(writeln!(self.output, "status")?)
+    }
+
+    /// Iterative deepening, with hints after every second ply. Each search goes on with the tree of the one before.
+    fn deepen_hints(&mut self, board: &Board, count: usize) -> Result<()> {
+        let start = Instant::now();
+        let whole = self.effort();
+        let time_left = || whole.time.map(|time| time.saturating_sub(start.elapsed()));
+        let pings = self.pings.clone();
+        let is_pinged = || pings.load(Ordering::Relaxed) > 0;
+        let mut nodes = 0;
+        for depth in (FIRST_HINT_DEPTH..).step_by(2) {
+            let simulations = simulations_at(depth).min(whole.simulations);
+            let effort = Effort { simulations, time: time_left(), ..whole };
+            if let Some(scores) = self.thinker.solve_moves(&board.position, effort, &is_pinged) {
+                let hints = scores.into_iter().map(|(action, score)| (vec![action], score as f32)).collect();
+                return self.write_hints(board, hints, count, "100%");
+            }
+            let effort = Effort { solver: false, time: time_left(), ..effort };
+            let thought = self.thinker.think(&board.position, effort, &is_pinged)?;
+            nodes += thought.nodes;
+            writeln!(self.output, "nodestats {nodes} {:.3}", start.elapsed().as_secs_f64())?;
+            let hints = self.hints_of(&thought);
+            self.write_hints(board, hints, count, &depth_of(thought.simulations()).to_string())?;
+            // By the clock, or by the tree's size.
+            let was_cut_short = thought.simulations() < simulations;
+            if was_cut_short || simulations == whole.simulations || is_pinged() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The best moves first.
+    fn hints_of(&self, thought: &Thought) -> Vec<Hint> {
+        let hint = |(rank, found): (usize, &spar_search::RootMove)| {
+            let value = found.value.or((rank == 0).then_some(thought.value))?;
+            Some((self.thinker.line(found.action), discs(value)))
+        };
+        thought.moves.iter().enumerate().filter_map(hint).collect()
+    }
+
+    /// All have one depth, because NBoard takes a change of depth for a new search and drops the older hints.
+    fn write_hints(&mut self, board: &Board, hints: Vec<Hint>, count: usize, depth: &str) -> Result<()> {
         // A side that must pass has one move, and the other side's evaluation turned round.
         let (count, sign) = if board.skipped { (1, -1.0) } else { (count.max(1), 1.0) };
-        for (line, eval, depth) in candidates.into_iter().take(count) {
+        for (line, eval) in hints.into_iter().take(count) {
             let (mut names, mut board) = (Vec::new(), board.clone());
             for action in line {
                 names.extend(board.skipped.then(|| "PA".to_owned()));
@@ -222,7 +265,7 @@ impl<W: Write> Session<W> {
             }
             writeln!(self.output, "search {} {:.2} 0 {depth}", names.join("-"), sign * eval + 0.0)?;
         }
-        Ok(writeln!(self.output, "status")?)
+        Ok(self.output.flush()?)
     }
 
     /// From the end backwards, each turn from the side of the player whose turn it is.

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::Value;
+
 use crate::harness::{Scratch, binary, wait_for};
 
 #[test]
@@ -67,6 +69,22 @@ fn assert_all_gone(scratch: &Scratch) {
     }
 }
 
+fn assert_first_player_wins_both(pgn: &str, termination: &str) {
+    let tags: Vec<&str> =
+        pgn.lines().filter(|line| line.starts_with("[Result") || line.starts_with("[Term")).collect();
+    let termination = format!("[Termination \"{termination}\"]");
+    assert_eq!(tags, ["[Result \"1-0\"]", &termination, "[Result \"0-1\"]", &termination]);
+}
+
+#[test]
+fn a_resigned_game_has_a_winner_and_is_rated() {
+    let scratch = Scratch::new();
+    write_engine(&scratch, "printf '= resign\\n\\n'");
+    let report = scratch.json("spar match random 'gtp:sh engine.sh' --pairs 1 --out saved --json");
+    assert!(report["elo"]["value"].as_f64().unwrap() > 0.0, "{report}");
+    assert_first_player_wins_both(&scratch.read("saved/games.pgn"), "resignation");
+}
+
 #[test]
 fn a_bad_engine_forfeits_is_restarted_and_leaves_nothing_behind() {
     let misdeeds = [
@@ -81,15 +99,17 @@ fn a_bad_engine_forfeits_is_restarted_and_leaves_nothing_behind() {
         let scratch = Scratch::new();
         write_engine(&scratch, misdeed);
         let timeout = if misdeed.starts_with("sleep") { "2s" } else { "60s" };
-        let report = scratch.json(&format!(
+        let line = format!(
             "spar match random 'bad=gtp:sh engine.sh' --pairs 1 --engine-timeout {timeout} --out saved --json"
-        ));
-        assert_eq!(
-            (report["score"]["value"].as_f64(), report["forfeits"].as_array().unwrap().len()),
-            (Some(1.0), 2)
         );
+        let report: Value = serde_json::from_str(&scratch.run_with_input(&line, b"").stdout).unwrap();
+        assert_eq!(report["forfeits"].as_array().unwrap().len(), 2);
+        assert_eq!(report["players"][0]["wins"], 2);
         assert!(report["forfeits"][1]["reason"].as_str().unwrap().contains(reason), "{report}");
-        assert!(scratch.read("saved/games.pgn").contains("bad forfeits"));
+        let pgn = scratch.read("saved/games.pgn");
+        assert!(pgn.contains("bad forfeits"));
+        let termination = if misdeed.starts_with("sleep") { "time forfeit" } else { "forfeit" };
+        assert_first_player_wins_both(&pgn, termination);
         assert_eq!(scratch.read("pids").lines().count(), 3, "one start to check it, and one for each game");
         assert_all_gone(&scratch);
     }
@@ -121,4 +141,64 @@ fn a_wrong_player_is_refused_before_any_game() {
     scratch.fail("spar match model random --game reversi", 1, &["plays connect4"]);
     scratch.fail("spar match model nboard:1:cat", 1, &["only for Reversi"]);
     assert!(!scratch.path("saved").exists());
+}
+
+#[test]
+fn a_banner_is_not_taken_for_a_reply() {
+    let scratch = Scratch::with_model("reversi6");
+    let engine = format!("exec {} engine model --sims 0 --protocol $1", binary("spar").display());
+    for banner in ["==========", r"=====\n= Engine 1.0\n= by Someone\n=====\n"] {
+        scratch.write("engine.sh", format!("printf '{banner}\\n'\n{engine}"));
+        for opponent in ["gtp:sh engine.sh gtp", "nboard:1:sh engine.sh nboard"] {
+            let report = scratch.json(&format!("spar match model '{opponent}' --sims 0 --pairs 1 --json"));
+            assert_eq!(report["forfeits"], Value::Array(Vec::new()), "{banner}");
+            assert_eq!(report["score"]["value"], 0.5);
+        }
+    }
+}
+
+#[test]
+fn nothing_but_forfeits_gives_no_rating() {
+    let scratch = Scratch::new();
+    write_engine(&scratch, "printf '= z9\\n\\n'");
+    let output = scratch.run_with_input("spar match random 'bad=gtp:sh engine.sh' --pairs 2", b"");
+    assert_eq!(output.code, 1);
+    assert!(output.stdout.contains("score  unknown\nElo    unknown"), "{}", output.stdout);
+    assert!(
+        output.stderr.contains("every game was forfeited") && output.stderr.contains("z9"),
+        "{}",
+        output.stderr
+    );
+
+    let with_it = scratch.json("spar tournament greedy alphabeta:1 'bad=gtp:sh engine.sh' --pairs 2 --json");
+    let without_it = scratch.json("spar tournament greedy alphabeta:1 --pairs 2 --json");
+    assert_eq!(with_it["anchor"], "alphabeta:1");
+    assert_eq!(with_it["players"][0]["elo"], without_it["players"][0]["elo"]);
+    assert_eq!(with_it["players"][2]["elo"], Value::Null);
+}
+
+#[test]
+fn a_runs_folder_may_have_any_name() {
+    let scratch = Scratch::trained();
+    let mut folder = "run";
+    for name in ["small, fast", "lr=0.1", "mcts:long", "gtp:a b", "a@1", "a,sims=3"] {
+        fs::rename(scratch.path(folder), scratch.path(name)).unwrap();
+        folder = name;
+        let players = [name.to_owned(), format!("{name}@1"), format!("{name}@1,sims=2,no-solver")];
+        let line =
+            format!("spar tournament '{}' 'named={name}@0' --sims 1 --pairs 1 --json", players.join("' '"));
+        let report = scratch.json(&line);
+        let names =
+            report["players"].as_array().unwrap().iter().map(|player| player["name"].as_str().unwrap());
+        assert!(names.eq(players.iter().map(String::as_str).chain(["named"])), "{report}");
+    }
+    scratch.fail("spar match 'small, slow@1' random", 2, &["no run or file \"small, slow@1\""]);
+}
+
+#[test]
+fn a_baseline_is_one_player_however_its_number_is_written() {
+    let scratch = Scratch::new();
+    let play =
+        |player: &str| scratch.json(&format!("spar match {player} random --pairs 2 --out saved --json"));
+    assert_eq!(play("alphabeta:02"), play("alphabeta:2"));
 }

@@ -145,3 +145,18 @@ fn no_input_crashes_either_protocol() {
         assert!(output.code == 0 && output.stdout.ends_with(last), "{}", output.stderr);
     }
 }
+
+#[test]
+fn hints_come_as_the_search_deepens_and_those_of_one_search_share_a_depth() {
+    let replies = replies("--threads 1", "set depth 11\nhint 2\n");
+    let hints = replies.iter().filter(|reply| reply.starts_with("search "));
+    let depths: Vec<&str> = hints.filter_map(|hint| hint.rsplit(' ').next()).collect();
+    assert_eq!(depths, ["6", "6", "8", "8", "10", "10", "11", "11"]);
+}
+
+#[test]
+fn a_forced_move_is_played_without_a_search() {
+    let input = b"set game (;GM[Othello]TI[30]B[e6]W[f4]B[g3]W[c6]B[c4];)\ngo\n";
+    let output = Scratch::with_model("reversi").run_with_input("spar engine model --protocol nboard", input);
+    assert_eq!(output.stdout, "=== F3\n");
+}

@@ -95,7 +95,7 @@ impl<'a> Round<'a> {
     }
 
     fn effort(&self) -> Effort {
-        Effort { simulations: self.pace.session.config.ladder.simulations, time: None, solver: false }
+        Effort::counted(self.pace.session.config.ladder.simulations, false)
     }
 
     fn count(&mut self, start: Instant) {

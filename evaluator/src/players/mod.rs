@@ -1,18 +1,22 @@
 //! Everyone who can sit at a board: models, baselines and outside engines.
 
+mod model_path;
 mod outside;
 mod process;
+mod reply;
 mod spec;
 
 use std::{num::NonZero, sync::Arc};
 
+pub use model_path::{ModelPath, generation_of};
 pub use outside::OutsideEngine;
+pub(crate) use process::TIMEOUT_REASON;
 use spar_games::{Action, Position, Rules, notation::WrittenGame};
 use spar_model::{BackendError, FileHash, HashedModel, Model};
 use spar_search::{Baseline, GameKind, Rng};
 pub use spec::{PlayerKind, PlayerSpec};
 
-use crate::{Effort, LeafBatcher, Thinker};
+use crate::{Effort, LeafBatcher, Thinker, effort::DEFAULT_TREE_MB};
 
 /// Says whether to stop what is being done.
 pub type Interrupt<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -68,7 +72,7 @@ impl Mover for (Thinker, Effort) {
         if turn.is_first_turn {
             self.0.forget();
         }
-        Ok(self.0.think(turn.position, self.1, turn.interrupt)?.action)
+        Ok(self.0.choose(turn.position, self.1, turn.interrupt)?)
     }
 }
 
@@ -160,10 +164,12 @@ impl Entrant {
 }
 
 fn model_fingerprint(model: &Model, effort: Effort) -> String {
-    let Effort { simulations, time, solver } = effort;
+    let Effort { simulations, time, solver, tree_mb } = effort;
     // Not the file's hash, which would change with the file's format.
     let weights: Vec<u8> = model.weights().iter().flat_map(|weight| weight.to_le_bytes()).collect();
     let hash = FileHash::of(&weights);
     let ms = time.map_or(0.0, |time| time.as_secs_f64() * 1e3);
-    format!("model {hash}, {simulations} simulations, {ms} ms, solver {solver}")
+    // The journals of 0.1.0 have no word of the tree, and must still match.
+    let tree = if tree_mb == DEFAULT_TREE_MB { String::new() } else { format!(", {tree_mb} MB") };
+    format!("model {hash}, {simulations} simulations, {ms} ms, solver {solver}{tree}")
 }

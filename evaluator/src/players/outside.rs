@@ -11,6 +11,7 @@ use spar_games::{
 use super::{
     Interrupt, Mover, Trouble, Turn,
     process::{Process, quote},
+    reply::{GtpReply, parse_gtp_reply, parse_nboard_move},
 };
 
 /// What an outside engine speaks.
@@ -75,9 +76,7 @@ impl OutsideEngine {
     fn greet(&self, rules: &Rules, interrupt: Interrupt<'_>) -> Result<Process, Trouble> {
         let mut process = Process::start(&self.command)?;
         match self.protocol {
-            Protocol::Gtp => {
-                drop(self.ask(&mut process, &format!("boardsize {}", rules.geometry.cols), interrupt)?)
-            }
+            Protocol::Gtp => self.greet_in_gtp(&mut process, rules, interrupt)?,
             Protocol::NBoard { depth } => {
                 process.send(&format!("nboard 2\nset depth {depth}"));
                 self.ping(&mut process, 0, interrupt)?;
@@ -86,13 +85,46 @@ impl OutsideEngine {
         Ok(process)
     }
 
+    /// Sets the board's size, and gets past any banner whose lines look like replies, such as `= Welcome`.
+    fn greet_in_gtp(
+        &self,
+        process: &mut Process,
+        rules: &Rules,
+        interrupt: Interrupt<'_>,
+    ) -> Result<(), Trouble> {
+        let command = format!("boardsize {}", rules.geometry.cols);
+        let mut previous = self.ask(process, &command, interrupt)?;
+        if previous.is_empty() {
+            return Ok(());
+        }
+        // The reply should be empty, so this is a banner, or an engine that says more than it should. The command is
+        // sent again to tell them apart: a banner comes only once, and the engine's own words come twice in a row.
+        let mut latest = self.ask(process, &command, interrupt)?;
+        while latest != previous {
+            previous = latest;
+            latest = self.read_reply(process, &command, interrupt)?;
+        }
+        Ok(())
+    }
+
     /// One GTP command, and the first line of its reply.
     fn ask(&self, process: &mut Process, command: &str, interrupt: Interrupt<'_>) -> Result<String, Trouble> {
         process.send(command);
-        let reply = process
-            .expect(self.timeout, interrupt, |line| line.starts_with(['=', '?']).then(|| line.to_owned()))?;
-        let text = reply.strip_prefix('=').map(|text| text.trim().to_owned());
-        text.ok_or_else(|| Trouble::Forfeit(format!("it answered {command:?} with {}", quote(&reply))))
+        self.read_reply(process, command, interrupt)
+    }
+
+    fn read_reply(
+        &self,
+        process: &mut Process,
+        command: &str,
+        interrupt: Interrupt<'_>,
+    ) -> Result<String, Trouble> {
+        match process.expect(self.timeout, interrupt, parse_gtp_reply)? {
+            GtpReply::Success(text) => Ok(text),
+            GtpReply::Failure(line) => {
+                Err(Trouble::Forfeit(format!("it answered {command:?} with {}", quote(&line))))
+            }
+        }
     }
 
     fn ping(&self, process: &mut Process, number: u64, interrupt: Interrupt<'_>) -> Result<(), Trouble> {
@@ -165,8 +197,7 @@ impl OutsidePlayer {
         self.pings += 1;
         self.engine.ping(process, self.pings, turn.interrupt)?;
         process.send("go");
-        let name = |line: &str| line.strip_prefix("===")?.trim().split(['/', ' ']).next().map(str::to_owned);
-        process.expect(self.engine.timeout, turn.interrupt, name)
+        process.expect(self.engine.timeout, turn.interrupt, parse_nboard_move)
     }
 }
 

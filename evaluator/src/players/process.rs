@@ -19,6 +19,9 @@ const MAX_LINE_BYTES: u64 = 64 << 10;
 /// Far more than the most talkative engine says about one move.
 const MAX_BYTES_PER_ANSWER: usize = 4 << 20;
 
+/// How the reason for a forfeit on time begins. Journals keep only the reason, so these words must not change.
+pub(crate) const TIMEOUT_REASON: &str = "it gave no answer within";
+
 pub(super) struct Process {
     child: Child,
     /// Waits for the end of its input, which comes even if we are killed, and then kills the engine's group.
@@ -103,14 +106,14 @@ impl Process {
                     None => bytes += line.len() + 16,
                 },
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return Err(self.obituary()),
+                Err(RecvTimeoutError::Disconnected) => return Err(self.exit_reason()),
             }
             if bytes > MAX_BYTES_PER_ANSWER {
                 return Err(Trouble::Forfeit("it flooded its output without answering".into()));
             }
             if start.elapsed() > timeout {
                 return Err(Trouble::Forfeit(format!(
-                    "it gave no answer within {}",
+                    "{TIMEOUT_REASON} {}",
                     humantime::format_duration(timeout)
                 )));
             }
@@ -118,7 +121,7 @@ impl Process {
         Err(Trouble::Interrupted)
     }
 
-    fn obituary(&self) -> Trouble {
+    fn exit_reason(&self) -> Trouble {
         // Its last words may still be on their way.
         thread::sleep(Duration::from_millis(30));
         match self.complaint.lock().as_str() {

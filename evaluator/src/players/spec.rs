@@ -1,14 +1,14 @@
 //! The one way to name a player on a command line.
 
-use std::{
-    path::{Path, PathBuf},
-    str::FromStr,
-};
+use std::{path::Path, str::FromStr};
 
 use spar_protocol::api::is_player_name;
 use spar_search::Baseline;
 
-use super::outside::{OutsideEngine, Protocol};
+use super::{
+    ModelPath,
+    outside::{OutsideEngine, Protocol},
+};
 use crate::effort::{EffortArgs, parse_move_time, parse_simulations};
 
 /// What kind of player a spec names.
@@ -17,7 +17,7 @@ pub enum PlayerKind {
     /// `random`, `greedy`, `mcts:PLAYOUTS` or `alphabeta:DEPTH`.
     Baseline(Baseline),
     /// `MODEL[,sims=N][,move-time=100ms][,no-solver]`
-    Model(PathBuf, EffortArgs),
+    Model(ModelPath, EffortArgs),
     /// `gtp:COMMAND` or `nboard:DEPTH:COMMAND`.
     Outside(OutsideEngine),
 }
@@ -35,36 +35,58 @@ impl FromStr for PlayerSpec {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let is_name = |name: &str| is_player_name(name) && !name.contains(':') && !Path::new(text).exists();
-        let (name, rest) = text
-            .split_once('=')
-            .filter(|(name, _)| is_name(name))
-            .map_or((None, text), |(name, rest)| (Some(name), rest));
-        let kind = match rest.split_once(':').unwrap_or((rest, "")) {
-            ("gtp", command) => PlayerKind::Outside(OutsideEngine::new(Protocol::Gtp, command)?),
-            ("nboard", rest) => {
-                let parts =
-                    rest.split_once(':').and_then(|(depth, command)| Some((depth.parse().ok()?, command)));
-                let (depth, command) = parts.ok_or("expected nboard:DEPTH:COMMAND")?;
-                PlayerKind::Outside(OutsideEngine::new(Protocol::NBoard { depth }, command)?)
-            }
-            ("random" | "greedy" | "mcts" | "alphabeta", _) => PlayerKind::Baseline(rest.parse()?),
-            _ => parse_model(rest)?,
+        let is_name = |name: &str| is_player_name(name) && !name.contains(':');
+        let (given_name, rest) = match text.split_once('=') {
+            Some((name, rest)) if is_name(name) && existing_model(text).is_none() => (Some(name), rest),
+            _ => (None, text),
         };
-        let own_name = if let PlayerKind::Outside(engine) = &kind {
-            engine.short_name()
-        } else {
-            rest.replace(char::is_control, "?")
+        let kind = parse_kind(rest)?;
+        let name = match (given_name, &kind) {
+            (Some(name), _) => name.to_owned(),
+            (None, PlayerKind::Baseline(baseline)) => baseline.to_string(),
+            (None, PlayerKind::Outside(engine)) => engine.short_name(),
+            (None, PlayerKind::Model(..)) => rest.replace(char::is_control, "?"),
         };
-        Ok(Self { name: name.map_or(own_name, str::to_owned), kind })
+        Ok(Self { name, kind })
     }
 }
 
-fn parse_model(mut text: &str) -> Result<PlayerKind, String> {
+/// A path may hold any character, so one that exists comes before every other reading but a baseline's exact name.
+fn parse_kind(text: &str) -> Result<PlayerKind, String> {
+    let baseline = text.parse().map(PlayerKind::Baseline);
+    if baseline.is_ok() {
+        return baseline;
+    }
+    if let Some(model) = existing_model(text) {
+        return Ok(model);
+    }
+    match text.split_once(':').unwrap_or((text, "")) {
+        ("gtp", command) => OutsideEngine::new(Protocol::Gtp, command).map(PlayerKind::Outside),
+        ("nboard", rest) => {
+            let parts =
+                rest.split_once(':').and_then(|(depth, command)| Some((depth.parse().ok()?, command)));
+            let (depth, command) = parts.ok_or("expected nboard:DEPTH:COMMAND")?;
+            OutsideEngine::new(Protocol::NBoard { depth }, command).map(PlayerKind::Outside)
+        }
+        ("random" | "greedy" | "mcts" | "alphabeta", _) => baseline,
+        _ => parse_model(text).map(|(path, effort)| PlayerKind::Model(path, effort)),
+    }
+}
+
+fn existing_model(text: &str) -> Option<PlayerKind> {
+    let (path, effort) = parse_model(text).ok()?;
+    path.exists().then_some(PlayerKind::Model(path, effort))
+}
+
+/// Takes options off the end until what is left names a model, or has none.
+fn parse_model(mut text: &str) -> Result<(ModelPath, EffortArgs), String> {
     let mut effort = EffortArgs::default();
-    while let Some((path, option)) =
-        text.rsplit_once(',').filter(|(_, option)| !option.contains('/') && !Path::new(text).exists())
-    {
+    loop {
+        let path = ModelPath::resolve(Path::new(text));
+        let (rest, option) = match text.rsplit_once(',') {
+            Some((rest, option)) if !path.exists() && !option.contains('/') => (rest, option),
+            _ => return Ok((path, effort)),
+        };
         match option.split_once('=').unwrap_or((option, "")) {
             ("sims" | "move-time", _) if effort.has_budget() => {
                 return Err("give one of sims= and move-time=".into());
@@ -72,16 +94,20 @@ fn parse_model(mut text: &str) -> Result<PlayerKind, String> {
             ("sims", count) => effort.sims = Some(parse_simulations(count)?),
             ("move-time", time) => effort.move_time = Some(parse_move_time(time)?),
             ("no-solver", "") => effort.no_solver = true,
-            _ => return Err(format!("{option:?} is not sims=N, move-time=DURATION or no-solver")),
+            _ => {
+                return Err(format!(
+                    "there is no run or file {text:?}, and {option:?} is not sims=N, move-time=DURATION or no-solver"
+                ));
+            }
         }
-        text = path;
+        text = rest;
     }
-    Ok(PlayerKind::Model(text.into(), effort))
 }
 
 #[cfg(test)]
 mod tests {
     use rand::seq::IndexedRandom;
+    use spar_protocol::api::Generation;
 
     use super::*;
 
@@ -92,8 +118,10 @@ mod tests {
             parse("ab=alphabeta:4"),
             PlayerSpec { name: "ab".into(), kind: PlayerKind::Baseline(Baseline::AlphaBeta(4)) }
         );
-        let effort = EffortArgs { sims: Some(9), move_time: None, no_solver: true };
-        assert_eq!(parse("runs/a@3,sims=9,no-solver").kind, PlayerKind::Model("runs/a@3".into(), effort));
+        let effort = EffortArgs { sims: Some(9), no_solver: true, ..EffortArgs::default() };
+        let path = ModelPath::Generation("runs/a".into(), Generation(3));
+        assert_eq!(parse("runs/a@3,sims=9,no-solver").kind, PlayerKind::Model(path, effort));
+        assert_eq!(parse("alphabeta:04"), parse("alphabeta:4"));
         assert_eq!(parse("run,move-time=1s").name, "run,move-time=1s");
         assert_eq!(parse("gtp:/usr/games/gtp-rhino --level=3").name, "gtp-rhino");
         assert_eq!(parse("nboard:5:'my engines/ntest' x").name, "ntest:5");

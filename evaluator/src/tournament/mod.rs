@@ -165,6 +165,8 @@ impl Tournament {
                     first: Some(name(first)),
                     second: Some(name(1 - first)),
                     comment,
+                    opening: openings[*number].tags.opening.clone(),
+                    termination: game.termination(first),
                     ..Tags::default()
                 };
                 let written =

@@ -42,7 +42,7 @@ pub struct PlayerReport {
     /// Its results.
     #[serde(flatten)]
     pub record: Record,
-    /// Relative to the anchor, fitted to all the games.
+    /// Relative to the anchor, fitted to all the pairings but those of nothing but forfeits.
     pub elo: Option<Estimate>,
 }
 
@@ -56,6 +56,8 @@ pub struct PairingReport {
     pub record: Record,
     /// The difference of their ratings.
     pub elo: Option<Estimate>,
+    /// Every game was forfeited. That says nothing of strength, so the ratings leave this pairing out.
+    pub all_forfeited: bool,
 }
 
 /// A game that was lost by misbehaving.
@@ -80,7 +82,7 @@ pub struct Report {
     pub games: usize,
     /// How many of them differ in their moves. Repeats are not independent evidence.
     pub distinct_games: usize,
-    /// The player at 0 Elo: `random` if it plays, and otherwise the last.
+    /// The player at 0 Elo: `random` if it plays, and otherwise the last that has a rating.
     pub anchor: String,
     /// In the order given.
     pub players: Vec<PlayerReport>,
@@ -93,7 +95,6 @@ pub struct Report {
 impl Report {
     pub(super) fn new(tournament: &Tournament, played: &[PlayedPair]) -> Self {
         let names: Vec<&String> = tournament.entrants.iter().map(|entrant| &entrant.name).collect();
-        let anchor = names.iter().position(|name| *name == "random").unwrap_or(names.len() - 1);
         let record = |player: usize, opponent: Option<usize>| {
             let met = |pair: &&PlayedPair| {
                 pair.players.contains(&player) && opponent.is_none_or(|other| pair.players.contains(&other))
@@ -110,8 +111,15 @@ impl Report {
             .into_iter()
             .map(|players| (players, record(players[0], Some(players[1]))))
             .collect();
-        let encounters: Vec<_> =
-            records.iter().map(|&(players, record)| Encounter { players, tally: record.pairs }).collect();
+        let encounters: Vec<_> = records
+            .iter()
+            .filter(|(players, _)| !all_forfeited(played, *players))
+            .map(|&(players, record)| Encounter { players, tally: record.pairs })
+            .collect();
+        let is_rated = |player: &usize| encounters.iter().any(|encounter| encounter.players.contains(player));
+        let rated: Vec<usize> = (0..names.len()).filter(is_rated).collect();
+        let random = rated.iter().find(|&&player| names[player] == "random");
+        let anchor = random.or(rated.last()).copied().unwrap_or(names.len() - 1);
         let ratings = Ratings::fit(names.len(), anchor, &encounters);
 
         let games = || played.iter().flat_map(|pair| pair.games.iter().map(move |game| (pair, game)));
@@ -126,12 +134,13 @@ impl Report {
         let player = |index: usize| PlayerReport {
             name: names[index].clone(),
             record: record(index, None),
-            elo: ratings.difference(index, anchor),
+            elo: ratings.difference(index, anchor).filter(|_| rated.contains(&index)),
         };
         let pairing = |&([a, b], record): &([usize; 2], Record)| PairingReport {
             players: [names[a].clone(), names[b].clone()],
             record,
             elo: ratings.difference(a, b),
+            all_forfeited: all_forfeited(played, [a, b]),
         };
         Self {
             game: tournament.game.rules.name,
@@ -144,4 +153,11 @@ impl Report {
             forfeits: forfeits.collect(),
         }
     }
+}
+
+/// Whether these two have played, and no game of theirs has come to its end.
+fn all_forfeited(played: &[PlayedPair], players: [usize; 2]) -> bool {
+    let mut games =
+        played.iter().filter(|pair| pair.players == players).flat_map(|pair| &pair.games).peekable();
+    games.peek().is_some() && games.all(|game| game.forfeit.is_some())
 }

@@ -85,30 +85,48 @@ impl<G: Game> Tree<G> {
     pub fn reroot(&mut self, game: &G) -> bool {
         const REACH: u32 = 4;
         let Some(root) = self.nodes.first().and_then(|_| self.find(ROOT, game, REACH)) else { return false };
-        let copy = |node: &Node<G>, parent, parent_edge| Node {
-            game: node.game.clone(),
-            parent,
-            parent_edge,
-            edges: node.edges.clone(),
-            ..*node
-        };
-        // Breadth first. A copied node's range still points into the old edges until its turn comes.
-        let (mut nodes, mut edges, mut next) = (vec![copy(self.node(root), ROOT, 0)], Vec::new(), 0);
-        while let Some(node) = nodes.get_mut(next) {
-            let start = edges.len() as u32;
-            let range = start..start + node.edges.len() as u32;
-            let old = std::mem::replace(&mut node.edges, range);
-            for mut edge in self.edges[old.start as usize..old.end as usize].iter().copied() {
-                if edge.child != ROOT {
-                    nodes.push(copy(self.node(edge.child), next as NodeId, edges.len() as u32));
-                    edge.child = (nodes.len() - 1) as NodeId;
-                }
-                edges.push(edge);
-            }
-            next += 1;
+        if root != ROOT {
+            self.keep_subtree(root);
         }
-        (self.nodes, self.edges) = (nodes, edges);
         true
+    }
+
+    /// Moves a subtree to the front of both arenas and drops the rest. A copy would double the tree's memory.
+    ///
+    /// Nothing is overwritten before it has moved, because children follow their parents, and edges lie in the order of
+    /// their nodes.
+    fn keep_subtree(&mut self, root: NodeId) {
+        let mut is_kept = vec![false; self.nodes.len()];
+        is_kept[root as usize] = true;
+        let mut kept_nodes: NodeId = 0;
+        let mut kept_edges: u32 = 0;
+        for old_id in root as usize..self.nodes.len() {
+            if !is_kept[old_id] {
+                continue;
+            }
+            let id = kept_nodes;
+            kept_nodes += 1;
+            self.nodes.swap(id as usize, old_id);
+            if id != ROOT {
+                let parent_edge = self.node(id).parent_edge;
+                self.edges[parent_edge as usize].child = id;
+            }
+            let first_edge = kept_edges;
+            for old_index in self.node(id).edges.clone() {
+                let edge = self.edges[old_index as usize];
+                if edge.child != ROOT {
+                    is_kept[edge.child as usize] = true;
+                    let child = &mut self.nodes[edge.child as usize];
+                    child.parent = id;
+                    child.parent_edge = kept_edges;
+                }
+                self.edges[kept_edges as usize] = edge;
+                kept_edges += 1;
+            }
+            self.nodes[id as usize].edges = first_edge..kept_edges;
+        }
+        self.nodes.truncate(kept_nodes as usize);
+        self.edges.truncate(kept_edges as usize);
     }
 
     fn find(&self, id: NodeId, game: &G, reach: u32) -> Option<NodeId> {

@@ -244,3 +244,25 @@ fn the_estimate_of_a_trees_bytes_is_near_its_real_size() {
         assert!((0.6..1.3).contains(&share), "{name}: {share}");
     }
 }
+
+#[test]
+fn a_subtree_that_was_grown_in_batches_keeps_its_lines_and_frees_the_rest() {
+    let (mut search, mut batch, mut position) = tools::<Reversi6>();
+    let settings = Settings { simulations: 1000, algorithm: Algorithm::Puct(Puct::default()) };
+    search.start(&position, settings, 0);
+    loop {
+        while (0..8).all(|_| search.next_leaf(&mut batch) != Step::Done) {
+            answer_all(&mut *search, &mut batch, &FLAT);
+        }
+        let action = search.conclude().action;
+        let line = search.principal_variation(action);
+        let bytes_before = search.tree_bytes();
+        assert!(position.play(action));
+        if position.outcome().is_some() {
+            break;
+        }
+        search.resume(&position, settings, 0);
+        assert_eq!(search.principal_variation(line[1]), line[1..]);
+        assert!(search.tree_bytes() < bytes_before);
+    }
+}

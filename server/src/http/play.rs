@@ -78,7 +78,7 @@ pub async fn think(
     if found.pruned {
         return Err(Refusal::stale(format!("the model of generation {number} has been pruned")));
     }
-    run.advise(found.model, position, Effort { simulations, time: Some(LONGEST_THOUGHT), solver })
+    run.advise(found.model, position, Effort::counted(simulations, solver).within(LONGEST_THOUGHT))
         .await
         .map(Json)
 }

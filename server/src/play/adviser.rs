@@ -25,6 +25,8 @@ const SHARE: f64 = 0.2;
 const MAX_SAVED: f64 = 4.0;
 /// A thought waits until it can have this long.
 const SHORTEST: f64 = 0.05;
+/// Far below a command's default, since the memory is the run's. It holds some 23,000 simulations of 15x15 Gomoku.
+const MAX_TREE_MB: u32 = 128;
 
 /// Seconds of thinking.
 struct Ration {
@@ -75,6 +77,7 @@ impl Run {
         let busy = |_| Refusal::new(ErrorCode::Overloaded, "too many positions are waiting for a move");
         let _place = self.adviser.waiting.try_acquire().map_err(busy)?;
         let mut desk = self.adviser.desk.clone().lock_owned().await;
+        effort.tree_mb = effort.tree_mb.min(MAX_TREE_MB);
         if !self.is_view {
             let [wait, time] = desk.ration.plan(Instant::now());
             tokio::time::sleep(wait).await;
@@ -97,7 +100,7 @@ impl Run {
 }
 
 fn advice(position: &Position, thought: &Thought) -> Advice {
-    let simulations = thought.moves.iter().map(|root| root.visits).sum();
+    let simulations = thought.simulations();
     let weights = match (&thought.moves[..], simulations) {
         ([], _) => vec![(thought.action, 1.0)],
         (moves, 0) => moves.iter().map(|root| (root.action, root.prior)).collect(),

@@ -13,7 +13,7 @@ use spar_protocol::api::{Exhibition, ModelRef};
 use super::boards::Playthrough;
 use crate::{error::Result, run::Run, store::now_ms};
 
-const EFFORT: Effort = Effort { simulations: 100, time: Some(Duration::from_millis(100)), solver: false };
+const EFFORT: Effort = Effort::counted(100, false).within(Duration::from_millis(100));
 const BETWEEN_MOVES: Duration = Duration::from_millis(700);
 const BETWEEN_GAMES: Duration = Duration::from_secs(4);
 /// Without them every game would be the same.
