@@ -27,7 +27,7 @@ impl Access {
     pub fn check(&self, method: &Method, headers: &HeaderMap) -> Result<()> {
         self.check_site(headers)?;
         headers.get(PROTOCOL_HEADER).map_or(Ok(()), check_protocol)?;
-        if ![Method::GET, Method::HEAD].contains(method) {
+        if !is_read(method) {
             self.check_token(headers.get(AUTHORIZATION))?;
         }
         if headers.get(RUN_HEADER).is_some_and(|id| id != self.run.as_str()) {
@@ -37,9 +37,9 @@ impl Access {
         Ok(())
     }
 
-    /// Whether a request shows the token, or none is needed.
-    pub fn trusts(&self, headers: &HeaderMap) -> bool {
-        self.check_token(headers.get(AUTHORIZATION)).is_ok()
+    /// Whether a request names the run, as every worker's does, and shows the token if there is one.
+    pub fn is_worker(&self, headers: &HeaderMap) -> bool {
+        headers.contains_key(RUN_HEADER) && self.check_token(headers.get(AUTHORIZATION)).is_ok()
     }
 
     /// A page of another site sends its own Origin; or, if its name has been rebound to loopback, its own Host.
@@ -79,6 +79,10 @@ impl Access {
         let message = format!("the token was refused: {why}; put the server's in SPAR_TOKEN or --token-file");
         Err(Refusal::new(ErrorCode::Unauthorized, message))
     }
+}
+
+pub fn is_read(method: &Method) -> bool {
+    [Method::GET, Method::HEAD].contains(method)
 }
 
 fn check_protocol(header: &HeaderValue) -> Result<()> {

@@ -22,11 +22,11 @@ const SLOWEST_RATE: f64 = 16_384.0;
 const SMALL: usize = 64 << 10;
 const MEMORY: usize = 256 << 20;
 
-/// Each kind has its own memory, so that readers without the token cannot crowd out the run's workers.
+/// Each kind has its own memory, so that readers cannot crowd out the run's workers.
 pub struct Bodies {
     incoming: Arc<Semaphore>,
-    outgoing: Arc<Semaphore>,
-    to_strangers: Arc<Semaphore>,
+    to_workers: Arc<Semaphore>,
+    to_readers: Arc<Semaphore>,
 }
 
 /// Bytes that keep their room until the last use of them.
@@ -44,19 +44,10 @@ fn reserve(memory: &Arc<Semaphore>, bytes: usize) -> Result<Option<OwnedSemaphor
         .map_err(|_| Refusal::new(ErrorCode::Overloaded, "too many large transfers are under way"))
 }
 
-/// Reads a refused request's body for a moment. Closing with it unread resets the connection, and a client that is
-/// still sending then never sees why it was refused.
-pub async fn discard(mut body: Body) {
-    let _ = timeout_at(Instant::now() + Duration::from_secs(1), async {
-        while let Some(Ok(_)) = body.frame().await {}
-    })
-    .await;
-}
-
 impl Bodies {
     pub fn new() -> Self {
-        let [incoming, outgoing, to_strangers] = [MEMORY; 3].map(|bytes| Arc::new(Semaphore::new(bytes)));
-        Self { incoming, outgoing, to_strangers }
+        let [incoming, to_workers, to_readers] = [MEMORY; 3].map(|bytes| Arc::new(Semaphore::new(bytes)));
+        Self { incoming, to_workers, to_readers }
     }
 
     /// Reads a request's body whole. One that declares too many bytes is refused unread.
@@ -84,8 +75,8 @@ impl Bodies {
     }
 
     /// Counts a response to a read for as long as the client takes over it.
-    pub async fn send(&self, response: Response, is_stranger: bool) -> Result<Response> {
-        let memory = if is_stranger { &self.to_strangers } else { &self.outgoing };
+    pub async fn send(&self, response: Response, is_worker: bool) -> Result<Response> {
+        let memory = if is_worker { &self.to_workers } else { &self.to_readers };
         let room = reserve(memory, response.body().size_hint().lower() as usize)?;
         if room.is_none() {
             return Ok(response);

@@ -12,16 +12,15 @@ use axum::Router;
 use hyper::server::conn::http1;
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
-    server::graceful::GracefulShutdown,
     service::TowerToHyperService,
 };
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use spar_protocol::Cores;
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, copy, sink},
     net::{TcpListener, TcpStream},
     runtime::Runtime,
-    sync::{Semaphore, oneshot},
+    sync::{Semaphore, oneshot, watch},
     task::JoinHandle,
     time::timeout,
 };
@@ -36,6 +35,10 @@ const MAX_CONNECTIONS: u64 = 32_768;
 /// Descriptors for the run's own files, and for the connections that are being turned away.
 const SPARE_DESCRIPTORS: u64 = 192;
 const MAX_REFUSALS: usize = 64;
+/// A closed connection is read for as long as it brings this much in each `LINGER_TIME`, up to `MAX_LINGER_BYTES`.
+const LINGER_BYTES: u64 = 32 << 10;
+const LINGER_TIME: Duration = Duration::from_secs(2);
+const MAX_LINGER_BYTES: u64 = 256 << 20;
 
 /// The runtime of a server's edge.
 pub fn runtime() -> io::Result<Runtime> {
@@ -91,8 +94,7 @@ fn max_connections() -> usize {
 
 async fn accept(listener: TcpListener, routes: Router, mut closed: oneshot::Receiver<()>) {
     let [room, refusals] = [max_connections(), MAX_REFUSALS].map(|count| Arc::new(Semaphore::new(count)));
-    let (graceful, mut http) = (GracefulShutdown::new(), http1::Builder::new());
-    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_header_size(MAX_HEAD_BYTES);
+    let closing = watch::Sender::new(());
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
@@ -110,15 +112,53 @@ async fn accept(listener: TcpListener, routes: Router, mut closed: oneshot::Rece
             }
             continue;
         };
-        let _ = stream.set_nodelay(true);
-        let mut stream = TimeoutStream::new(stream);
-        stream.set_write_timeout(Some(PATIENCE));
-        let service = TowerToHyperService::new(routes.clone());
-        let connection = graceful.watch(http.serve_connection(TokioIo::new(Box::pin(stream)), service));
-        tokio::spawn(async move { drop((connection.await, permit)) });
+        let serving = serve(stream, routes.clone(), closing.subscribe());
+        tokio::spawn(async move {
+            let stream = serving.await;
+            let _ = linger(stream).await;
+            drop(permit);
+        });
     }
     drop(listener);
-    graceful.shutdown().await;
+    closing.send_replace(());
+    closing.closed().await;
+}
+
+/// Answers a connection's requests until either side ends it, or until `closing` changes.
+async fn serve(
+    stream: TcpStream,
+    routes: Router,
+    mut closing: watch::Receiver<()>,
+) -> impl AsyncRead + AsyncWrite + Unpin {
+    let _ = stream.set_nodelay(true);
+    let mut stream = TimeoutStream::new(stream);
+    stream.set_write_timeout(Some(PATIENCE));
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_header_size(MAX_HEAD_BYTES);
+    let mut connection =
+        http.serve_connection(TokioIo::new(Box::pin(stream)), TowerToHyperService::new(routes));
+    tokio::select! {
+        _ = &mut connection => {}
+        _ = closing.changed() => {
+            std::pin::Pin::new(&mut connection).graceful_shutdown();
+            let _ = (&mut connection).await;
+        }
+    }
+    connection.into_parts().io.into_inner()
+}
+
+/// A lingering close (RFC 9112, section 9.6). Closing with input unread resets the connection, and a client that is
+/// still sending then gets a broken pipe in place of the answer that says why it was refused.
+async fn linger(mut stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()> {
+    stream.shutdown().await?;
+    for _ in 0..MAX_LINGER_BYTES / LINGER_BYTES {
+        let mut part = (&mut stream).take(LINGER_BYTES);
+        let discarded = timeout(LINGER_TIME, copy(&mut part, &mut sink())).await??;
+        if discarded < LINGER_BYTES {
+            break;
+        }
+    }
+    Ok(())
 }
 
 async fn refuse(mut stream: TcpStream) -> io::Result<()> {
@@ -127,8 +167,5 @@ async fn refuse(mut stream: TcpStream) -> io::Result<()> {
     let body = r#"{"code":"overloaded","message":"the server has too many connections"}"#;
     let head = "HTTP/1.1 503 Service Unavailable\r\ncontent-type: application/json\r\nconnection: close";
     stream.write_all(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes()).await?;
-    stream.shutdown().await?;
-    // Closing with the request unread would reset the connection, and lose the answer.
-    while stream.read(&mut [0; 1024]).await? > 0 {}
-    Ok(())
+    linger(stream).await
 }

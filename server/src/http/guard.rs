@@ -4,28 +4,28 @@ use std::sync::Arc;
 
 use axum::{
     Json, Router,
+    body::{Body, HttpBody},
     extract::{DefaultBodyLimit, MatchedPath, Request, State},
     http::{
-        HeaderValue, Method, StatusCode,
-        header::{CONTENT_TYPE, WWW_AUTHENTICATE},
+        HeaderValue, StatusCode,
+        header::{CONNECTION, CONTENT_TYPE, WWW_AUTHENTICATE},
+        request::Parts,
     },
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
 use spar_protocol::api::{ApiError, ErrorCode};
-use tokio::sync::Semaphore;
 
-use super::{
-    Access,
-    bodies::{self, Bodies},
-};
+use super::{Access, access::is_read, bodies::Bodies, throttle::Throttle};
 use crate::error::{Refusal, Result};
 
 struct Guard {
     access: Access,
     bodies: Bodies,
-    /// Reads without the token take turns, so that they leave threads and connections to the run.
-    strangers: Semaphore,
+    /// For the API's reads, other than the workers'.
+    readers: Throttle,
+    /// Prometheus has its own, so that it waits for no reader.
+    scrapers: Throttle,
     body_limit: Box<dyn Fn(&str) -> usize + Send + Sync>,
 }
 
@@ -38,7 +38,8 @@ pub fn guarded(
     let guard = Arc::new(Guard {
         access,
         bodies: Bodies::new(),
-        strangers: Semaphore::new(2),
+        readers: Throttle::new(),
+        scrapers: Throttle::new(),
         body_limit: Box::new(body_limit),
     });
     routes.layer(DefaultBodyLimit::disable()).layer(middleware::from_fn_with_state(guard, pass))
@@ -46,17 +47,43 @@ pub fn guarded(
 
 async fn pass(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Result<Response> {
     let (head, body) = request.into_parts();
-    if let Err(refusal) = guard.access.check(&head.method, &head.headers) {
-        bodies::discard(body).await;
-        return Err(refusal);
+    let route = head.extensions.get::<MatchedPath>().cloned();
+    let route = route.as_ref().map_or("", MatchedPath::as_str);
+    let has_body = !body.is_end_stream();
+    let body = match guard.admit(route, &head, body).await {
+        Ok(body) => body,
+        // The rest of the body is in the way of the next request, so the client must not send one here.
+        Err(refusal) if has_body => return Ok(([(CONNECTION, "close")], refusal).into_response()),
+        Err(refusal) => return Err(refusal),
+    };
+    let is_read = is_read(&head.method);
+    let is_worker = guard.access.is_worker(&head.headers);
+    let answer = async move { as_json_error(next.run(Request::from_parts(head, body)).await).await };
+    if !is_read {
+        return Ok(answer.await);
     }
-    let is_read = [Method::GET, Method::HEAD].contains(&head.method);
-    let route = head.extensions.get::<MatchedPath>().map_or("", MatchedPath::as_str);
-    let body = guard.bodies.receive(body, if is_read { 0 } else { (guard.body_limit)(route) }).await?;
-    let is_stranger = !guard.access.trusts(&head.headers);
-    let _turn = if is_stranger { guard.strangers.acquire().await.ok() } else { None };
-    let response = as_json_error(next.run(Request::from_parts(head, body)).await).await;
-    if is_read { guard.bodies.send(response, is_stranger).await } else { Ok(response) }
+    let response = match guard.throttle_for(route) {
+        Some(throttle) if !is_worker => throttle.run(route, answer).await?,
+        _ => answer.await,
+    };
+    guard.bodies.send(response, is_worker).await
+}
+
+impl Guard {
+    /// Checks the request's access, and reads its body.
+    async fn admit(&self, route: &str, head: &Parts, body: Body) -> Result<Body> {
+        self.access.check(&head.method, &head.headers)?;
+        let limit = if is_read(&head.method) { 0 } else { (self.body_limit)(route) };
+        self.bodies.receive(body, limit).await
+    }
+
+    /// None for health and the dashboard's files, which are constants.
+    fn throttle_for(&self, route: &str) -> Option<&Throttle> {
+        match route {
+            "/metrics" => Some(&self.scrapers),
+            _ => route.starts_with("/api/").then_some(&self.readers),
+        }
+    }
 }
 
 /// Gives axum's own rejections the form of every other error.

@@ -12,6 +12,7 @@ mod openapi;
 mod play;
 mod reading;
 mod site;
+mod throttle;
 mod workers;
 
 use std::sync::Arc;

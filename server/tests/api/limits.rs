@@ -1,4 +1,4 @@
-use std::{io::Write, thread, time::Duration};
+use std::{io::Write, net::TcpStream, thread, time::Duration};
 
 use spar_protocol::api::*;
 
@@ -30,8 +30,50 @@ fn huge_and_endless_requests_are_refused_without_being_read() {
     assert_eq!(code(&rig.ask("GET /", &format!("padding: {}\r\n", "x".repeat(40_000)))), 431);
     let mut endless = rig.send(format!("{POST}transfer-encoding: chunked\r\n\r\n").as_bytes());
     let chunk = format!("10000\r\n{}\r\n", "x".repeat(0x10000));
-    assert!((0..2000).any(|_| endless.write_all(chunk.as_bytes()).is_err()));
+    assert!((0..8000).any(|_| endless.write_all(chunk.as_bytes()).is_err()));
     rig.trainer();
+}
+
+#[test]
+fn a_client_that_sends_all_before_it_reads_hears_why_it_is_refused() {
+    let rig = Rig::new(&[]);
+    let body = "x".repeat(20 << 20);
+    let sized = format!("content-length: {}\r\n\r\n{body}", body.len());
+    for (rest, expected) in [
+        (format!("transfer-encoding: chunked\r\n\r\n{:x}\r\n{body}\r\n0\r\n\r\n", body.len()), 413),
+        (format!("origin: https://elsewhere.test\r\n{sized}"), 403),
+        (format!("padding: {body}\r\n\r\n"), 431),
+        (sized, 413),
+    ] {
+        let mut stream = rig.send(POST.as_bytes());
+        stream.write_all(rest.as_bytes()).unwrap();
+        assert_eq!(code(&rest_of(stream)), expected);
+    }
+}
+
+#[test]
+fn health_metrics_workers_and_other_routes_overtake_a_flood_of_readers() {
+    for rig in [Rig::new(&[]), Rig::behind("spar.test")] {
+        rig.upload(rig.join(Role::SelfPlay), &games(0..3000)).unwrap();
+        let token = rig.server.url().token().map_or("", |token| token.expose());
+        let as_worker = format!("spar-run: {}\r\nauthorization: Bearer {token}\r\n", rig.status().run);
+        let flood: Vec<_> =
+            (0..400).map(|_| rig.send(b"GET /api/v1/games?limit=10000 HTTP/1.1\r\n\r\n")).collect();
+        for (path, headers) in [
+            ("/healthz", ""),
+            ("/metrics", ""),
+            ("/", ""),
+            ("/api/v1/status", ""),
+            ("/api/v1/games", &as_worker),
+        ] {
+            assert_eq!(code(&rig.ask(&format!("GET {path}"), headers)), 200, "{path}");
+        }
+        let is_waiting = |reader: &&TcpStream| {
+            reader.set_nonblocking(true).unwrap();
+            reader.peek(&mut [0]).is_err()
+        };
+        assert!(flood.iter().filter(is_waiting).count() > 100);
+    }
 }
 
 #[test]
