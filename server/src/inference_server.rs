@@ -26,6 +26,7 @@ use crate::{
     error::{Refusal, Result, blocking},
     http::{self, Access, Priority, Serving},
     inference::Inference,
+    reach::reachable,
 };
 
 /// The facts of its host.
@@ -58,11 +59,7 @@ impl InferenceServer {
             let problem = "it must be an https address if --join is one, and only then";
             return Err(ConfigError::new("--advertise", problem).into());
         }
-        let is_elsewhere = |peers: Vec<SocketAddr>| peers.iter().all(|peer| !peer.ip().is_loopback());
-        if self.listen.ip().is_loopback()
-            && self.advertise.is_none()
-            && home.addresses().is_ok_and(is_elsewhere)
-        {
+        if self.listen.ip().is_loopback() && self.advertise.is_none() && is_loopback(home) == Some(false) {
             let problem =
                 "other hosts cannot reach a loopback address; give one such as 0.0.0.0:7728, or --advertise";
             return Err(ConfigError::new("--listen", problem).into());
@@ -70,11 +67,29 @@ impl InferenceServer {
         let listener = http::bind(self.listen)?;
         let Some(address) = self.address(listener.local_addr()?, home, stop) else { return Ok(()) };
         tracing::info!("answering positions for {home} at {address}, on {}", self.processors);
+        if self.may_have_remote_workers(home)
+            && address.parse().is_ok_and(|own| is_loopback(&own) == Some(true))
+        {
+            tracing::warn!(
+                "workers on other hosts cannot reach {address}, which is a loopback address; if there are any, \
+                 listen on one such as 0.0.0.0:7728, and give --advertise this host's address as they know it"
+            );
+        }
         let hello =
             Hello { address: Some(address), ..Hello::new(Role::Inference, &self.processors.to_string()) };
         Session::serve(home, hello.with_workload(self.processors.workload()?), registry, stop, |session| {
             self.serve(session, &listener)
         })
+    }
+
+    /// Whether workers may join from hosts to which loopback means another machine.
+    fn may_have_remote_workers(&self, home: &Endpoint) -> bool {
+        match self.advertise {
+            // Tunnels put both servers on every host's loopback.
+            Some(_) => is_loopback(home) == Some(false),
+            // A run without a token listens on loopback alone.
+            None => home.token().is_some(),
+        }
     }
 
     /// "Every interface" is no address to give out, so it waits until there is a route to `home`, and takes that one.
@@ -121,6 +136,12 @@ impl InferenceServer {
         runtime.shutdown_timeout(http::GRACE);
         Ok(())
     }
+}
+
+/// Whether it leads to whichever host connects to it. None if its name does not resolve.
+fn is_loopback(server: &Endpoint) -> Option<bool> {
+    let addresses = server.addresses().ok()?;
+    Some(addresses.into_iter().any(|address| reachable(address).ip().is_loopback()))
 }
 
 async fn evaluate(

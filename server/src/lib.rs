@@ -11,6 +11,7 @@ mod directive;
 mod durable;
 mod error;
 mod export;
+mod file_system;
 mod http;
 mod inference;
 mod inference_server;
@@ -37,6 +38,7 @@ mod viewer;
 
 pub use audit::Audit;
 pub use durable::{PartialDir, write_whole};
+pub use file_system::expect_local_disk;
 pub use inference_server::InferenceServer;
 pub use plan::{Plan, ServerArgs};
 pub use processors::{LANES_PER_GPU, Processor, Processors};

@@ -47,6 +47,7 @@ impl Server {
         let (reach, address) = (plan.reach.clone(), reachable(listener.local_addr()?));
         let url = reach.url(address)?;
 
+        crate::expect_local_disk(&plan.dir).unwrap_or_else(|problem| tracing::warn!("{problem}"));
         let runtime = http::runtime()?;
         let run = Arc::new(runtime.block_on(Run::open(plan, &address.to_string()))?);
         runtime.block_on(run.export_champion())?;

@@ -11,9 +11,6 @@ use spar_protocol::{Config, Cores};
 use spar_server::Processor;
 use spar_torch::{Device, FastPathPolicy};
 
-/// The magic numbers of NFS and of SMB's two drivers.
-const NETWORK_FILE_SYSTEMS: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
-
 pub fn libtorch() -> Result<String> {
     let advice =
         "spar needs libtorch 2.11.0; run make build, or point LD_LIBRARY_PATH at that version's lib folder";
@@ -38,13 +35,8 @@ pub fn disk(dir: &Path) -> Result<String> {
     write.with_context(|| {
         format!("choose another --run, since nothing can be written in {}", place.display())
     })?;
+    spar_server::expect_local_disk(place)?;
     let disk = rustix::fs::statfs(place)?;
-    let is_remote = NETWORK_FILE_SYSTEMS.contains(&(disk.f_type as u32));
-    ensure!(
-        !is_remote,
-        "{} is on a network file system, where SQLite's log is unsafe; choose a local --run",
-        place.display()
-    );
     let (free, reserve) =
         (disk.f_bavail * disk.f_bsize as u64 / 1_000_000, Config::default().retention.min_free_mb);
     ensure!(

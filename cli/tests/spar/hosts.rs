@@ -64,6 +64,19 @@ fn workers_spread_over_inference_servers_and_go_around_a_dead_one() {
 }
 
 #[test]
+fn an_inference_server_warns_of_a_loopback_address_unless_it_suits_the_workers() {
+    let with_tunnels = "SPAR_TOKEN=sesame SPAR_ADVERTISE=127.0.0.1:7751";
+    for (variables, warns) in [("SPAR_TOKEN=sesame", true), (with_tunnels, false), ("SPAR_LOG=info", false)] {
+        let scratch = Scratch::new();
+        let own = scratch.free_address();
+        let server =
+            scratch.spawn(&format!("{variables} spar-server --join {} --listen {own}", scratch.address));
+        wait_for("it to try to join", || server.log().contains("waiting for").then_some(()));
+        assert_eq!(server.log().contains("other hosts cannot reach"), warns, "{}", server.log());
+    }
+}
+
+#[test]
 fn a_worker_whose_model_was_pruned_plays_on() {
     let scratch = Scratch::new();
     scratch.import_random_games(10_000, "--set retention.generations=1 --set selfplay.cache=0");
