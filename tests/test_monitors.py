@@ -3,6 +3,8 @@
 import csv
 import json
 import shutil
+import sys
+from contextlib import suppress
 from urllib.parse import quote
 
 from rig import BIN, DIRECT, ROOT, free_port, get, post, run, running, until, wait_for
@@ -35,6 +37,42 @@ def test_tensorboard_has_each_point_once_after_a_torn_write_or_the_loss_of_its_f
     train(200)
     shutil.rmtree(tmp_path / "tensorboard")
     train(300)
+
+    readings = scalars(tmp_path)["progress/games"]
+    assert as_the_default_loader_shows(tmp_path, "progress/games") == list(dict(readings).items())
+
+
+def as_the_default_loader_shows(folder, tag):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/data/plugin/scalars/scalars?run=tensorboard&tag={tag}"
+
+    def points():
+        with suppress(OSError), DIRECT.open(url) as reply:
+            return [(step, value) for _, step, value in json.load(reply)]
+
+    flags = ["--logdir", folder, "--load_fast=true", "--host=127.0.0.1", f"--port={port}"]
+    with running(sys.executable, "-m", "tensorboard.main", *flags):
+        return wait_for("TensorBoard", points)
+
+
+def test_an_alarm_and_a_dead_server_each_fire_an_alert(tmp_path):
+    series = {
+        'up{job="spar", instance="dead"}': "1 0 0",
+        'up{job="spar", instance="ill"}': "1 1 1",
+        'spar_alarm{instance="ill", kind="disk_low"}': "0 1 1",
+        'spar_alarm{instance="ill", kind="overfitting"}': "0 0 0",
+    }
+    firing = ['{alertname="SparServerDown", instance="dead"}', '{alertname="SparAlarm", instance="ill"}']
+    expectation = {
+        "expr": 'sum by (alertname, instance) (ALERTS{alertstate="firing"})',
+        "eval_time": "2m",
+        "exp_samples": [{"labels": labels, "value": 1} for labels in firing],
+    }
+    inputs = [{"series": name, "values": values} for name, values in series.items()]
+    test = {"interval": "1m", "input_series": inputs, "promql_expr_test": [expectation]}
+    (tmp_path / "test.yml").write_text(json.dumps({"rule_files": [str(ROOT / "docker/alerts.yml")], "tests": [test]}))
+    run("promtool", "test", "rules", tmp_path / "test.yml")
+    assert "2 rules found" in run("promtool", "check", "config", ROOT / "docker/prometheus.yml")
 
 
 def test_promtool_passes_and_prometheus_has_data_for_every_grafana_panel(tmp_path):
