@@ -1,4 +1,5 @@
 import os
+import socket
 
 import pytest
 from rig import BIN, run, until, wait_for, working
@@ -30,8 +31,16 @@ ssh = "root@second"
 ssh_port = 23
 roles = [{ role = "selfplay" }]
 """
+# What a user may have for their own sessions. Port 22 is taken on every host.
+PERSONAL = """
+LocalForward 127.0.0.1:{taken} 127.0.0.1:22
+RemoteForward 22 127.0.0.1:22
+ExitOnForwardFailure yes
+ForkAfterAuthentication yes
+SessionType none
+"""
 SSHD = """mkdir -p "$(dirname "$1")" && ln -s /opt/prebuilt/bin "$1" && mkdir -p /run/sshd /root/.ssh &&
-          echo "$2" > /root/.ssh/authorized_keys && exec /usr/sbin/sshd -D"""
+          echo "$2" > /root/.ssh/authorized_keys && ulimit -Sn 1024 && exec /usr/sbin/sshd -D"""
 
 
 @pytest.fixture
@@ -41,7 +50,8 @@ def hosts(offline, tmp_path):
     names = {host: f"{network}-{host}" for host in ["first", "second"]}
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key")
     config = f"IdentityFile {tmp_path}/key\nUserKnownHostsFile {tmp_path}/known\nStrictHostKeyChecking accept-new\n"
-    (tmp_path / "ssh_config").write_text(config)
+    taken = socket.create_server(("127.0.0.1", 0))
+    config += PERSONAL.format(taken=taken.getsockname()[1])
     run("docker", "network", "create", network)
     try:
         for host, name in names.items():
@@ -53,6 +63,7 @@ def hosts(offline, tmp_path):
         (tmp_path / "ssh_config").write_text(config)
         yield [lambda script, name=name: run("docker", "exec", name, "sh", "-c", script) for name in names.values()]
     finally:
+        taken.close()
         run("docker", "rm", "--force", *names.values())
         run("docker", "network", "rm", network)
 
@@ -80,6 +91,8 @@ def test_a_cluster_trains_through_tunnels_and_leaves_no_process(hosts, tmp_path)
         until(url, "training", lambda now: now["champion"] > 0 and now["ranks"] == 2 and working(now, "inference"))
         (player,) = working(until(url, "self-play", lambda now: working(now, "selfplay")), "selfplay")
         assert player["host"] == "second"
+        limits = first("grep 'open files' /proc/$(pgrep -f '^sshd: root@notty')/limits").split()
+        assert int(limits[3]) == min(int(limits[4]), 65536)
 
         for host in hosts:
             sockets = [line.split() for line in host("cat /proc/net/tcp*").splitlines()]

@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     jobs::{Job, Jobs},
+    open_files,
     state::{self, ClusterDir},
+    table::CAUSE_LINES,
 };
 
 const MAX_REQUEST_BYTES: u64 = 16 << 20;
@@ -45,7 +47,7 @@ pub(crate) fn answer() -> Result<()> {
     let Request { cluster, host, action } =
         state::decode(line.as_bytes()).context("spar-agent cannot read the request")?;
     let jobs = ClusterDir::new(&cluster)?.roles(&host)?;
-    let mut lines = 1;
+    let mut lines = CAUSE_LINES;
     match action {
         Action::Up(wanted) => {
             if jobs.converge(&wanted)? {
@@ -60,6 +62,7 @@ pub(crate) fn answer() -> Result<()> {
 }
 
 fn wait(jobs: &Jobs) -> Result<()> {
+    open_files::raise_limit_of_sshd();
     let caller = thread::spawn(|| io::copy(&mut io::stdin(), &mut io::sink()));
     let mut quiet_seconds = 0;
     // A job that is being replaced is away for a moment.

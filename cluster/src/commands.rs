@@ -2,7 +2,11 @@
 
 use std::{
     io::{self, Write},
-    panic, thread,
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering},
+    },
+    thread,
 };
 
 use anyhow::{Result, ensure};
@@ -16,10 +20,10 @@ use crate::{
     file::ClusterFile,
     jobs::{Job, Report},
     layout::{Layout, SERVER},
-    ssh::Target,
+    ssh::{MAX_LOGINS, Target},
     state::{ClusterDir, Started},
     supervisor::Condition,
-    table::{print_roles, printable},
+    table::{CAUSE_LINES, print_roles, printable},
     tunnels::HERE,
 };
 
@@ -55,8 +59,9 @@ pub fn run(command: &Command, registry: &Registry) -> Result<()> {
         Command::Down { .. } => cluster.down()?,
     };
     let must_run = matches!(command, Command::Up { .. } | Command::Status { .. });
-    let is_ill =
-        |report: &Report| matches!(report.state, Condition::Restarting | Condition::Failed | Condition::Lost);
+    let is_ill = |report: &Report| {
+        !matches!(report.state, Condition::Running | Condition::Finished | Condition::Stopped)
+    };
     let has_failed =
         |(_, reports): &&Answer| reports.as_ref().map_or(true, |all| must_run && all.iter().any(is_ill));
     let is_listed =
@@ -112,18 +117,19 @@ impl Cluster {
         if self.dir.tunnels().converge(&tunnels)? {
             thread::sleep(SETTLING);
         }
-        answers.extend(dropped.into_iter().chain(self.tunnel_reports(1)));
+        answers.extend(dropped.into_iter().chain(self.tunnel_reports(CAUSE_LINES)));
         print_roles(&answers)?;
         self.url().iter().try_for_each(|url| writeln!(io::stdout(), "dashboard: {url}"))?;
         Ok(answers)
     }
 
     fn status(&self, json: bool) -> Result<Vec<Answer>> {
-        let mut answers = self.ask(&self.targets(), |_| Action::Report(1));
+        let lines = if json { 1 } else { CAUSE_LINES };
+        let mut answers = self.ask(&self.targets(), |_| Action::Report(lines));
         if self.dry_run {
             return Ok(answers);
         }
-        answers.extend(self.tunnel_reports(1));
+        answers.extend(self.tunnel_reports(lines));
         let ask = |url: &String| {
             Client::impatient(&url.parse::<Endpoint>().ok()?).ok()?.get::<Status>("status").ok()
         };
@@ -198,23 +204,29 @@ impl Cluster {
         targets
     }
 
-    /// All at once, so that a host that does not answer holds up no other.
-    fn ask(&self, targets: &[Target], action: impl Fn(usize) -> Action) -> Vec<Answer> {
+    /// Several at a time, so that a host that does not answer holds up no other. The answers are in the hosts' order.
+    fn ask(&self, targets: &[Target], action: impl Fn(usize) -> Action + Sync) -> Vec<Answer> {
         let name = self.file.name.0.as_str();
-        let requests = targets.iter().enumerate().map(|(index, target)| (target, action(index)));
         if self.dry_run {
-            requests
-                .for_each(|(target, action)| drop(writeln!(io::stdout(), "{}", target.call(name, action))));
+            for (index, target) in targets.iter().enumerate() {
+                let _ = writeln!(io::stdout(), "{}", target.call(name, action(index)));
+            }
             return Vec::new();
         }
+        let answers: Vec<OnceLock<Answer>> = targets.iter().map(|_| OnceLock::new()).collect();
+        let next = AtomicUsize::new(0);
+        let ask_in_turn = || {
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                let Some(target) = targets.get(index) else { break };
+                answers[index].get_or_init(|| (target.name(), target.ask(name, action(index))));
+            }
+        };
         thread::scope(|scope| {
-            let threads: Vec<_> = requests
-                .map(|(target, action)| scope.spawn(move || (target.name(), target.ask(name, action))))
-                .collect();
-            threads
-                .into_iter()
-                .map(|thread| thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
-                .collect()
-        })
+            for _ in 0..MAX_LOGINS {
+                scope.spawn(ask_in_turn);
+            }
+        });
+        answers.into_iter().filter_map(OnceLock::into_inner).collect()
     }
 }

@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     layout::SERVER,
+    ssh::MAX_LOGINS,
     state::{child, load, make_private, save},
     supervisor::{self, Condition, JOB, LOG, STATE, STOP, State},
 };
@@ -27,7 +28,7 @@ const LOCK: &str = "lock";
 /// Of a log's end, this much is searched for lines.
 const MAX_TAIL_BYTES: u64 = 4 << 20;
 
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Job {
     pub name: String,
     /// Beside the agent, or else on the PATH.
@@ -36,6 +37,15 @@ pub(crate) struct Job {
     pub env: BTreeMap<String, String>,
     /// Written to its standard input, which then stays open.
     pub input: Option<String>,
+    /// For a tunnel, the `-L` and `-R` arguments to add once its ssh has logged in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forwardings: Vec<String>,
+}
+
+impl Job {
+    pub fn is_tunnel(&self) -> bool {
+        !self.forwardings.is_empty()
+    }
 }
 
 /// As a person would type it.
@@ -47,7 +57,11 @@ impl fmt::Display for Job {
         };
         self.env.iter().try_for_each(|(name, value)| write!(f, "{name}={} ", quote(value)))?;
         f.write_str(&self.program)?;
-        self.args.iter().try_for_each(|arg| write!(f, " {}", quote(arg)))
+        self.args.iter().try_for_each(|arg| write!(f, " {}", quote(arg)))?;
+        if self.is_tunnel() {
+            write!(f, "\n  # and then, through its control socket: {}", self.forwardings.join(" "))?;
+        }
+        Ok(())
     }
 }
 
@@ -72,6 +86,15 @@ fn is_running(folder: &Path) -> bool {
     File::open(folder.join(LOCK)).is_ok_and(|lock| lock.try_lock_shared().is_err())
 }
 
+fn state(folder: &Path) -> State {
+    // In this order, because a supervisor writes its last state before it lets go.
+    let is_running = is_running(folder);
+    let saved = load(&folder.join(STATE)).ok().flatten();
+    let saved = saved.unwrap_or(State { condition: Condition::Running, restarts: 0 });
+    let has_ended = matches!(saved.condition, Condition::Finished | Condition::Stopped | Condition::Failed);
+    if is_running || has_ended { saved } else { State { condition: Condition::Lost, ..saved } }
+}
+
 impl Jobs {
     pub fn new(folder: PathBuf) -> Self {
         Self(folder)
@@ -89,6 +112,7 @@ impl Jobs {
     }
 
     /// Stops the jobs that are not wanted as they are, and starts those that are missing. Returns whether any started.
+    /// Each tunnel has by then connected, or failed to.
     pub fn converge(&self, wanted: &[Job]) -> Result<bool> {
         let is_wanted = |folder: &PathBuf| {
             load(&folder.join(JOB)).ok().flatten().is_some_and(|job: Job| wanted.contains(&job))
@@ -102,11 +126,22 @@ impl Jobs {
         for job in wanted {
             let folder = child(&self.0, &job.name)?;
             if !is_running(&folder) {
+                self.wait_until_connecting_at_most(MAX_LOGINS - 1);
                 start(&folder, job).with_context(|| format!("cannot start {}", job.name))?;
                 any_started = true;
             }
         }
+        self.wait_until_connecting_at_most(0);
         Ok(any_started)
+    }
+
+    fn wait_until_connecting_at_most(&self, count: usize) {
+        let is_connecting = |folder: &&PathBuf| state(folder).condition == Condition::Connecting;
+        // A supervisor gives up on a login sooner, but on a full disk it cannot say so.
+        let deadline = Instant::now() + 2 * supervisor::GRACE;
+        while self.folders().iter().filter(is_connecting).count() > count && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(50));
+        }
     }
 
     /// Their logs stay.
@@ -116,15 +151,10 @@ impl Jobs {
 
     pub fn reports(&self, lines: usize) -> Vec<Report> {
         let report = |folder: PathBuf| {
-            // In this order, because a supervisor writes its last state before it lets go.
-            let (is_running, saved) =
-                (is_running(&folder), load::<State>(&folder.join(STATE)).ok().flatten());
-            let (state, restarts) =
-                saved.map_or((Condition::Running, 0), |saved| (saved.condition, saved.restarts));
-            let is_lost = !is_running && matches!(state, Condition::Running | Condition::Restarting);
+            let State { condition, restarts } = state(&folder);
             Report {
                 name: folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-                state: if is_lost { Condition::Lost } else { state },
+                state: condition,
                 restarts,
                 log: tail(&folder.join(LOG), lines).unwrap_or_default(),
             }
@@ -143,6 +173,9 @@ fn start(folder: &Path, job: &Job) -> Result<()> {
         let _ = fs::remove_file(folder.join(stale));
     }
     save(&folder.join(JOB), job)?;
+    if job.is_tunnel() {
+        save(&folder.join(STATE), &State { condition: Condition::Connecting, restarts: 0 })?;
+    }
     let log = File::options().create(true).append(true).open(folder.join(LOG))?;
     // The lock passes to the supervisor as its standard input, so it is never free in between.
     let mut supervisor = Command::new(sibling("spar-agent"));

@@ -106,7 +106,7 @@ impl Placer<'_> {
                 }
                 let count = *counts.entry(name).and_modify(|count| *count += 1).or_insert(1);
                 let name = if count == 1 { name.to_owned() } else { format!("{name}-{count}") };
-                plan.jobs.push(Job { name, program: program.to_owned(), args, env, input: None });
+                plan.jobs.push(Job { name, program: program.to_owned(), args, env, ..Job::default() });
             }
         }
         plan

@@ -3,9 +3,10 @@
 use std::{
     io::Write,
     path::PathBuf,
-    process::{Command, Stdio},
-    sync::mpsc,
+    process::{Command, Output, Stdio},
+    sync::{LazyLock, mpsc},
     thread,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -20,13 +21,27 @@ use crate::{
 
 /// All that a remote shell ever reads as code. The agent's path is the first line of the input.
 const REMOTE_COMMAND: &str = r#"exec sh -c 'IFS= read -r agent && exec "$agent"'"#;
-const OPTIONS: [&str; 5] = [
+/// These take precedence over the user's config, which is written for the user's own sessions.
+const OPTIONS: [&str; 6] = [
     "BatchMode=yes",
+    "ClearAllForwardings=yes",
     "ConnectTimeout=10",
     "ServerAliveInterval=5",
     "ServerAliveCountMax=3",
     "RemoteCommand=none",
 ];
+/// Likewise, but an OpenSSH before 8.7 refuses them.
+const NEWER_OPTIONS: [&str; 3] = ["ForkAfterAuthentication=no", "SessionType=default", "StdinNull=no"];
+/// The hosts may share a bastion, and by default its sshd drops some logins once 10 are under way (`MaxStartups`).
+pub(crate) const MAX_LOGINS: usize = 8;
+/// The pause before each further attempt at a login that was dropped.
+const RETRY_MILLIS: [u64; 4] = [250, 500, 1000, 2000];
+
+static HAS_NEWER_OPTIONS: LazyLock<bool> = LazyLock::new(|| {
+    let mut ssh = Command::new("ssh");
+    ssh.args(NEWER_OPTIONS.map(|option| format!("-o{option}"))).arg("-V");
+    ssh.output().is_ok_and(|output| output.status.success())
+});
 
 /// How to reach one host's agent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,43 +60,40 @@ impl Target {
 
     /// An ssh that puts one request to the agent.
     pub fn call(&self, cluster: &str, action: Action) -> Job {
-        self.ssh(cluster, action, vec!["-oClearAllForwardings=yes".into()])
+        self.ssh(cluster, action, &[])
     }
 
     /// An ssh that holds these `-L` and `-R` forwardings for as long as the host has a role running.
-    pub fn tunnel(&self, cluster: &str, mut forwardings: Vec<String>) -> Job {
-        // A shared connection would keep the forwardings after this process has gone.
-        forwardings.extend(["-oExitOnForwardFailure=yes".into(), "-oControlPath=none".into()]);
-        self.ssh(cluster, Action::Wait, forwardings)
+    pub fn tunnel(&self, cluster: &str, forwardings: Vec<String>) -> Job {
+        // A shared or persistent connection would keep the forwardings after this process has gone.
+        Job { forwardings, ..self.ssh(cluster, Action::Wait, &["ControlMaster=yes", "ControlPersist=no"]) }
     }
 
-    fn ssh(&self, cluster: &str, action: Action, mut args: Vec<String>) -> Job {
-        args.extend(OPTIONS.map(|option| format!("-o{option}")));
+    fn ssh(&self, cluster: &str, action: Action, own_options: &[&str]) -> Job {
+        let newer_options = NEWER_OPTIONS.iter().filter(|_| *HAS_NEWER_OPTIONS);
+        let options = own_options.iter().chain(&OPTIONS).chain(newer_options);
+        let mut args: Vec<String> = options.map(|option| format!("-o{option}")).collect();
         args.extend(self.config.iter().map(|path| format!("-F{}", path.display())));
         args.extend(self.port.map(|port| format!("-p{port}")));
         args.extend(["-T", "--", &self.login, REMOTE_COMMAND].map(String::from));
         let request = Request { cluster: cluster.to_owned(), host: self.name(), action };
         let input = format!("{}\n{}\n", self.agent, crate::state::encode(&request));
-        Job { name: self.name(), program: "ssh".into(), args, env: [].into(), input: Some(input) }
+        Job { name: self.name(), program: "ssh".into(), args, input: Some(input), ..Job::default() }
     }
 
     /// Puts a request to the agent, and returns its reports.
     pub fn ask(&self, cluster: &str, action: Action) -> Result<Vec<Report>> {
         let patience = if let Action::Report(_) = action { GRACE } else { 5 * GRACE };
-        let (job, mut ssh) = (self.call(cluster, action), Command::new("ssh"));
-        ssh.args(&job.args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = ssh.spawn().context("cannot run ssh")?;
-        let (stdin, input) = (child.stdin.take(), job.input.unwrap_or_default());
-        // If ssh does not take it, its own message says why.
-        thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
-        // A host can answer ssh and still hang, as it does on a stale home directory.
-        let (pid, (done, ended)) = (Pid::from_child(&child), mpsc::channel());
-        thread::spawn(move || done.send(child.wait_with_output()));
-        let Ok(output) = ended.recv_timeout(patience) else {
-            let _ = kill_process(pid, Signal::KILL);
-            bail!("unreachable: no answer within {} seconds", patience.as_secs());
-        };
-        let output = output?;
+        let job = self.call(cluster, action);
+        let mut output = run(&job, patience)?;
+        // Every request can be repeated safely.
+        for millis in RETRY_MILLIS {
+            if !was_dropped(&output) {
+                break;
+            }
+            thread::sleep(Duration::from_millis(millis));
+            output = run(&job, patience)?;
+        }
         // A login script may have printed something first.
         let reply = output.stdout.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
         serde_json::from_slice(reply).ok().filter(|_| output.status.success()).ok_or_else(|| {
@@ -96,4 +108,41 @@ impl Target {
             }
         })
     }
+}
+
+fn run(job: &Job, patience: Duration) -> Result<Output> {
+    let mut ssh = Command::new("ssh");
+    ssh.args(&job.args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = ssh.spawn().context("cannot run ssh")?;
+    let stdin = child.stdin.take();
+    let input = job.input.clone().unwrap_or_default();
+    // If ssh does not take it, its own message says why.
+    thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
+    // A host can answer ssh and still hang, as it does on a stale home directory.
+    let pid = Pid::from_child(&child);
+    let (done, ended) = mpsc::channel();
+    thread::spawn(move || done.send(child.wait_with_output()));
+    let Ok(output) = ended.recv_timeout(patience) else {
+        let _ = kill_process(pid, Signal::KILL);
+        bail!("unreachable: no answer within {} seconds", patience.as_secs());
+    };
+    Ok(output?)
+}
+
+/// Whether an sshd hung up, as a busy one does. ssh's exit status is the same for every failure of its own.
+fn was_dropped(output: &Output) -> bool {
+    const DROPPED: [&str; 3] = ["exchange_identification", "Connection closed by", "Connection reset by"];
+    // Behind a bastion, these end in a closed connection too. Repeating a refused login can get the user banned.
+    const LASTING: [&str; 7] = [
+        "Permission denied",
+        "authentication failures",
+        "Host key verification failed",
+        "Could not resolve",
+        "connect to host",
+        "open failed",
+        "timed out",
+    ];
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let says = |phrase: &&str| stderr.contains(phrase);
+    output.status.code() == Some(255) && DROPPED.iter().any(says) && !LASTING.iter().any(says)
 }

@@ -12,11 +12,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use rustix::process::{Pid, Signal, getppid, kill_process, set_parent_process_death_signal, setsid};
+use rustix::process::{Pid, Signal, getpid, getppid, kill_process, set_parent_process_death_signal, setsid};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    forwardings::ControlSocket,
     jobs::{Job, sibling},
+    open_files,
     state::{load, save},
 };
 
@@ -28,13 +30,19 @@ pub(crate) const LOG: &str = "log";
 pub(crate) const GRACE: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 const MAX_LOG_BYTES: u64 = 32 << 20;
-const POLL: Duration = Duration::from_millis(100);
+/// A job that has failed counts as running again once it has lasted this long, so a crash loop never does.
+const RECOVERY: Duration = Duration::from_secs(5);
+/// How a supervisor's note of a restart begins, in the log.
+pub(crate) const RESTART_NOTE: &str = "spar-agent: starting";
+pub(crate) const POLL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Condition {
+    /// A tunnel is logging in for the first time.
+    Connecting,
     Running,
-    /// It has failed, and starts again in a moment.
+    /// It has failed, and starts again in a moment or has only just done so.
     Restarting,
     /// It exited 0 by itself.
     Finished,
@@ -57,6 +65,7 @@ pub(crate) struct State {
 pub(crate) fn supervise(folder: &Path) -> Result<()> {
     // Away from the terminal or the ssh session that started it.
     setsid()?;
+    open_files::raise_limit(getpid());
     let Some(job) = load::<Job>(&folder.join(JOB))? else { return Ok(()) };
     let (mut restarts, mut pause) = (0, Duration::from_millis(500));
     let is_stopped = || folder.join(STOP).exists();
@@ -64,15 +73,18 @@ pub(crate) fn supervise(folder: &Path) -> Result<()> {
     let note =
         |condition: Condition, restarts: u32| drop(save(&folder.join(STATE), &State { condition, restarts }));
     let end = loop {
-        note(Condition::Running, restarts);
         let start = Instant::now();
-        let status = watch(launch(&job)?, folder, &is_stopped)?;
-        match status.code() {
+        let recovery = if restarts == 0 { Duration::ZERO } else { RECOVERY };
+        let ended = attempt(&job, folder, recovery, &is_stopped, || note(Condition::Running, restarts));
+        match ended.as_ref().ok().and_then(ExitStatus::code) {
             _ if is_stopped() => break Condition::Stopped,
             Some(0) => break Condition::Finished,
             // A usage or config error, or a missing program or library.
             Some(2 | 126 | 127) => break Condition::Failed,
             _ => restarts += 1,
+        }
+        if let Err(error) = &ended {
+            let _ = writeln!(io::stderr(), "{error:#}");
         }
         note(Condition::Restarting, restarts);
         pause = if start.elapsed() > 4 * LONGEST_PAUSE {
@@ -87,19 +99,58 @@ pub(crate) fn supervise(folder: &Path) -> Result<()> {
         if is_stopped() {
             break Condition::Stopped;
         }
-        let _ = writeln!(io::stderr(), "spar-agent: starting {} again after {status}", job.name);
+        let cause = ended.map_or_else(|_| "that error".to_owned(), |status| status.to_string());
+        let _ = writeln!(io::stderr(), "{RESTART_NOTE} {} again after {cause}", job.name);
     };
     note(end, restarts);
     let _ = fs::remove_file(folder.join(JOB));
     Ok(())
 }
 
-fn launch(job: &Job) -> Result<Child> {
+/// Runs the job once, and calls `on_running` if it lasts for `recovery`.
+fn attempt(
+    job: &Job,
+    folder: &Path,
+    recovery: Duration,
+    is_stopped: &dyn Fn() -> bool,
+    on_running: impl FnOnce(),
+) -> Result<ExitStatus> {
+    let mut child = if job.is_tunnel() { connect(job, is_stopped)? } else { launch(job, None)? };
+    if lasts(&mut child, recovery, is_stopped)? {
+        on_running();
+    }
+    watch(child, folder, is_stopped)
+}
+
+/// Launches a tunnel's ssh. On return it has its forwardings, or has ended, or is to be stopped.
+fn connect(job: &Job, is_stopped: &dyn Fn() -> bool) -> Result<Child> {
+    let socket = ControlSocket::new()?;
+    let mut ssh = launch(job, Some(&socket))?;
+    let Err(error) = socket.forward(&job.forwardings, &mut ssh, is_stopped) else { return Ok(ssh) };
+    ssh.kill()?;
+    // If it had exited by itself, its own status and message say more.
+    if ssh.wait()?.code().is_some() { Ok(ssh) } else { Err(error) }
+}
+
+/// Whether a job runs for so long, and is not told to stop.
+fn lasts(child: &mut Child, time: Duration, is_stopped: &dyn Fn() -> bool) -> Result<bool> {
+    let start = Instant::now();
+    while child.try_wait()?.is_none() && !is_stopped() {
+        if start.elapsed() >= time {
+            return Ok(true);
+        }
+        thread::sleep(POLL);
+    }
+    Ok(false)
+}
+
+fn launch(job: &Job, socket: Option<&ControlSocket>) -> Result<Child> {
     // This name still works after an upgrade has replaced the file.
     let mut command = Command::new("/proc/self/exe");
     command.args(["become", &process::id().to_string(), "--"]).arg(sibling(&job.program));
     command
         .env_remove("SPAR_TOKEN_FILE")
+        .args(socket.map(ControlSocket::argument))
         .args(&job.args)
         .envs(&job.env)
         .stdin(Stdio::piped())

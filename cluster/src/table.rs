@@ -2,7 +2,14 @@
 
 use std::io::{self, Write};
 
-use crate::{commands::Answer, jobs::Report, supervisor::Condition};
+use crate::{
+    commands::Answer,
+    jobs::Report,
+    supervisor::{Condition, RESTART_NOTE},
+};
+
+/// Of a log's end: a job's last line, and its supervisor's note of the restart.
+pub(crate) const CAUSE_LINES: usize = 2;
 
 pub(crate) fn print_roles(answers: &[Answer]) -> io::Result<()> {
     write_roles(&mut io::stdout().lock(), answers)
@@ -14,7 +21,8 @@ fn write_roles(out: &mut impl Write, answers: &[Answer]) -> io::Result<()> {
     let name_width = roles.map(|role| role.name.len()).max().unwrap_or(0);
     let describe = |Report { name, state, restarts, log }: &Report| {
         let restarts = if *restarts > 0 { format!(" (restarts: {restarts})") } else { String::new() };
-        let cause = log.last().filter(|_| matches!(state, Condition::Failed | Condition::Restarting));
+        let cause = log.iter().rfind(|line| !line.starts_with(RESTART_NOTE)).or(log.last());
+        let cause = cause.filter(|_| matches!(state, Condition::Failed | Condition::Restarting));
         let (state, cause) = (format!("{state:?}").to_lowercase(), cause.map(|line| format!(": {line}")));
         format!("{name:<name_width$}  {state}{restarts}{}", cause.unwrap_or_default())
     };
