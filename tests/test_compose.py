@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import subprocess
 import urllib.error
 
@@ -10,12 +11,23 @@ HAS_PLUGIN = subprocess.run(["docker", "compose", "version"], capture_output=Tru
 COMPOSE = ["docker", "compose"] if HAS_PLUGIN else ["docker-compose"]
 
 
-def test_compose_trains_with_three_workers_and_resumes(offline):
+def upgrade_steps(old_project):
+    """The arguments of the manual's commands, for another project than `docker`."""
+    section = (ROOT / "docs/docker.md").read_text().split("## Upgrading")[1]
+    block = section.split("```sh\n")[1].split("```")[0]
+    block = block.replace("-p docker", f"-p {old_project}").replace("docker_", f"{old_project}_")
+    return [shlex.split(line.removeprefix("docker compose")) for line in block.splitlines()]
+
+
+def test_compose_trains_with_three_workers_and_resumes_after_an_upgrade(offline):
     address = f"127.0.0.1:{free_port()}"
     url, env = f"http://{address}", os.environ | offline | {"SPAR_PUBLISH": address, "SPAR_ARGS": "--game tictactoe"}
 
-    def compose(*arguments):
-        return run(*COMPOSE, "-p", f"spartest{os.getpid()}", *arguments, env=env, cwd=ROOT / "docker", timeout=900)
+    old, new = (f"spartest{os.getpid()}{name}" for name in ["old", "new"])
+    env["COMPOSE_PROJECT_NAME"] = old
+
+    def compose(*arguments, code=0):
+        return run(*COMPOSE, *arguments, env=env, cwd=ROOT / "docker", timeout=900, code=code)
 
     def containers(*services):
         return json.loads(run("docker", "inspect", *compose("ps", "-q", *services).split()))
@@ -31,19 +43,33 @@ def test_compose_trains_with_three_workers_and_resumes(offline):
         with pytest.raises(urllib.error.HTTPError, match="401"):
             DIRECT.open(f"{url}/api/v1/finish", b"{}")
         assert b"<html" in DIRECT.open(url).read()
-        assert compose("exec", "-T", "server", "cat", "/secrets/token").strip() not in compose("logs")
+        token = compose("exec", "-T", "server", "cat", "/secrets/token").strip()
+        assert token not in compose("logs")
 
         names = [container["Id"] for container in containers()]
         compose("stop")
         assert run("docker", "wait", *names).split() == ["0"] * 6
-        compose("down")
+        env["COMPOSE_PROJECT_NAME"] = new
+        for step in upgrade_steps(old):
+            compose(*step)
+        # A second copy would overwrite the run.
+        compose(*upgrade_steps(old)[-1], code=1)
         compose("up", "-d")
         resumed = until(url, "the server")
         assert resumed["run"] == before["run"] and resumed["games"] >= before["games"]
         until(url, "more training", lambda now: now["step"] > resumed["step"] and now["games"] > resumed["games"])
         assert compose("exec", "-T", "server", "spar", "check").startswith("whole")
+        assert compose("exec", "-T", "server", "cat", "/secrets/token").strip() == token
     finally:
-        compose("down", "--volumes", "--rmi", "local")
+        for project in [new, old]:
+            compose("-p", project, "down", "--volumes", "--rmi", "local")
+
+
+def test_the_project_is_not_named_after_its_folder(tmp_path):
+    # Compose 1 does not print the project's name, but both versions put it into a file that asks for it.
+    (tmp_path / "name.yaml").write_text('services: {server: {labels: {project: "${COMPOSE_PROJECT_NAME}"}}}')
+    files = ["-f", "docker/compose.yaml", "-f", tmp_path / "name.yaml"]
+    assert "project: spar\n" in run(*COMPOSE, *files, "config", cwd=ROOT)
 
 
 def test_the_gpu_override_reserves_a_gpu_for_two_roles():
