@@ -31,6 +31,22 @@ fn a_bad_flag_or_setting_exits_2_and_creates_nothing() {
 }
 
 #[test]
+fn bytes_that_are_not_text_are_refused_by_line_unless_in_a_comment() {
+    let scratch = Scratch::new();
+    let stages =
+        |name: &[u8]| [b"game = \"tictactoe\" # \xe9\r\n[[stage]]\r\nimport = \"#", name, b"\"\r\n"].concat();
+    scratch.write("latin.toml", stages(b"\xe9"));
+    scratch.fail("spar train --config latin.toml --dry-run", 2, &["latin.toml:3", "UTF-8"]);
+    scratch.write("cluster.toml", b"name = \"c\"\nrun = '\xe9'\n");
+    scratch.fail("spar cluster up --dry-run", 2, &["cluster.toml:2", "UTF-8"]);
+
+    // Release 0.1.0 stored the replacement character for such a byte.
+    scratch.write("#\u{fffd}", "a1 b1 a2 b2 a3\n");
+    scratch.write("stored.toml", stages("\u{fffd}".as_bytes()));
+    scratch.succeed("spar train --config stored.toml --dry-run");
+}
+
+#[test]
 fn what_the_host_lacks_exits_1_and_creates_nothing() {
     let scratch = Scratch::new();
     for command in ["spar train", "spar-server", "spar-optimizer"] {
