@@ -102,7 +102,8 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
 fn print(out: &mut impl Write, number: usize, game: &WrittenGame, notes: &[Note]) -> io::Result<()> {
     let [first, second] = [(&game.tags.first, "first"), (&game.tags.second, "second")]
         .map(|(name, side)| name.as_deref().unwrap_or(side));
-    writeln!(out, "game {number}: {first} against {second}")?;
+    let opening = game.tags.opening.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    writeln!(out, "game {number}: {first} against {second}{opening}")?;
     for Note { number, player, played, value, best, best_value, exact, mark } in notes {
         let better =
             if mark.is_empty() { String::new() } else { format!("  better: {best} ({best_value:+.2})") };

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use spar_games::{
     Rules,
-    notation::{self, BadEntry, MAX_FILE_BYTES, Problem, WrittenGame, WthorNames},
+    notation::{self, BadEntry, Format, GameFile, MAX_FILE_BYTES, Problem, WrittenGame, WthorNames},
 };
 use spar_protocol::config::ConfigError;
 use spar_search::{GameKind, Registry};
@@ -66,12 +66,30 @@ fn wthor_names(games: &Path) -> WthorNames {
     WthorNames::new(beside("wthor.jou").as_deref(), beside("wthor.trn").as_deref())
 }
 
+/// One message for the whole file, since its entries most likely share one cause.
+fn why_no_games(file: &GameFile, rules: &Rules) -> String {
+    let first = file.bad.first().map(BadEntry::to_string).unwrap_or_default();
+    let others = match file.bad.len() + file.more_bad {
+        0 | 1 => String::new(),
+        count => format!(" (the first of {count} bad entries)"),
+    };
+    let (reading, advice) = match file.format {
+        // Any text that has no other format is taken for transcripts.
+        Format::Transcript => (
+            "transcripts".into(),
+            "check the choice of game, and that the file is WTHOR, GGF, PGN, PSQ, CSV or transcripts",
+        ),
+        format => (format.to_string(), "check the choice of game and that entry"),
+    };
+    format!("read as {reading}, it holds no good game of {}; {first}{others}; {advice}", rules.name)
+}
+
 /// The good games of a file. It is an error if there is none.
 pub fn read_games(path: &Path, rules: &Rules) -> Result<Vec<WrittenGame>> {
     let read = || {
         let file = notation::read_games(&read(path)?, rules, &wthor_names(path))?;
+        ensure!(!file.games.is_empty(), why_no_games(&file, rules));
         report(path, &file.bad, file.more_bad);
-        ensure!(!file.games.is_empty(), "it holds no good game of {}", rules.name);
         Ok(file.games)
     };
     read().with_context(|| format!("cannot read {}", path.display()))

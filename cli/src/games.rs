@@ -19,7 +19,7 @@ use crate::{
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Convert WTHOR, GGF, PGN or transcripts, which are told apart by their content
+    /// Convert WTHOR, GGF, PGN, PSQ, CSV or transcripts, which are told apart by their content
     Convert {
         /// The files; - is standard input
         #[arg(required = true, value_name = "FILE")]

@@ -28,7 +28,13 @@ impl Openings {
             Self::Listed(listed) => {
                 let mut order: Vec<&WrittenGame> = listed.iter().collect();
                 order.shuffle(&mut rng);
-                order.into_iter().cycle().take(count).cloned().collect()
+                // An opening may come from a game that was resigned, but the game played from it is still open.
+                let reopened = |game: &WrittenGame| {
+                    let mut opening = game.clone();
+                    opening.tags.termination = None;
+                    opening
+                };
+                order.into_iter().cycle().take(count).map(reopened).collect()
             }
             &Self::Random { moves } => {
                 let mut seen = HashSet::new();

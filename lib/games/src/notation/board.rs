@@ -2,7 +2,10 @@
 
 use std::cmp::Ordering;
 
-use super::Cause;
+use super::{
+    Cause,
+    text::{is_separator, strip_any_case},
+};
 use crate::{Player, Position, Reversi, Rules};
 
 /// A position and the side that its text names, which is not the side to move if it has to pass.
@@ -47,12 +50,45 @@ impl Board {
         marks(text).take(8).filter(|&mark| disc(mark).is_some()).count() == 8
     }
 
-    /// Reads the squares and then the side to move, with spaces anywhere.
+    /// Reads the board at the start of a text, and returns what follows it.
+    pub fn read_start(self, text: &str) -> Result<(Named, &str), Cause> {
+        let (board, rest) = self.split_after_side(text).or(text.split_once(';')).unwrap_or((text, ""));
+        Ok((self.read(board)?, rest))
+    }
+
+    /// Counts the squares, since moves and names may start with a disc's letter. With a square too many or too few,
+    /// the count ends within a word or before a second side, and this gives `None`.
+    fn split_after_side(self, text: &str) -> Option<(&str, &str)> {
+        let (at, side) = text.char_indices().filter(|&(_, c)| !is_separator(c)).nth(self.squares())?;
+        let (board, rest) = text.split_at(at + side.len_utf8());
+        let rest =
+            ["black", "white"].iter().find_map(|word| strip_any_case(&text[at..], word)).unwrap_or(rest);
+        let next_word = rest.split(';').next()?.split(is_separator).find(|word| !word.is_empty());
+        let is_side = |word: &str| {
+            let is_score = word == "0" && !board.contains('0');
+            !is_score && word.parse().ok().and_then(disc).flatten().is_some()
+        };
+        let ends_here = rest.chars().next().is_none_or(is_separator) && !next_word.is_some_and(is_side);
+        ends_here.then_some((board, rest))
+    }
+
+    /// Reads the squares and then the side to move, with separators anywhere.
     pub fn read(self, text: &str) -> Result<Named, Cause> {
-        if let Some(stray) = text.find(|c: char| !c.is_whitespace() && disc(c).is_none()) {
+        if let Some(stray) = text.find(|c: char| !is_separator(c) && disc(c).is_none()) {
             return Err(Cause::syntax("a board of X, O and -, and the side to move", &text[stray..]));
         }
         let squares = marks(text).count().saturating_sub(1);
+        // Beside a letter for White, or with no other mark for one, a zero may be an empty square.
+        let has = |test: fn(char) -> bool| marks(text).take(squares).any(test);
+        if has(|mark| mark == '0')
+            && (has(|mark| mark != '0' && disc(mark) == Some(Some(Player::Second)))
+                || !has(|mark| disc(mark) == Some(None)))
+        {
+            return Err(Cause::syntax(
+                "O for White and - for an empty square, as 0 could be either here",
+                text,
+            ));
+        }
         let size = squares.isqrt();
         let side =
             marks(text).next_back().and_then(disc).flatten().filter(|_| size >= 4 && size * size == squares);
@@ -127,15 +163,15 @@ impl Board {
 }
 
 fn marks(text: &str) -> impl DoubleEndedIterator<Item = char> {
-    text.chars().filter(|c| !c.is_whitespace())
+    text.chars().filter(|&c| !is_separator(c))
 }
 
 /// `Some(None)` is an empty square.
 fn disc(mark: char) -> Option<Option<Player>> {
     match mark.to_ascii_lowercase() {
-        'x' | '*' | 'b' => Some(Some(Player::First)),
-        'o' | 'w' => Some(Some(Player::Second)),
-        '-' | '.' => Some(None),
+        'x' | '*' | 'b' | '@' | '●' | '⚫' => Some(Some(Player::First)),
+        'o' | '0' | 'w' | '○' | '⚪' => Some(Some(Player::Second)),
+        '-' | '.' | '_' | '·' | '–' | '−' => Some(None),
         _ => None,
     }
 }

@@ -22,6 +22,23 @@ pub enum FileError {
     /// It is binary, and not WTHOR.
     #[error("the file is neither text nor a WTHOR game file; if it is compressed, unpack it first")]
     NotText,
+    /// It is in a known format that is not read.
+    #[error("the file is {format}, which spar does not read; {advice}")]
+    Unsupported { format: &'static str, advice: &'static str },
+    /// It is a table in which no column clearly holds the games.
+    #[error("the file is CSV, but no column clearly holds the moves; call that column \"moves\"")]
+    NoMoveColumn,
+    /// It is a table in which two columns could hold the games.
+    #[error("the columns \"{0}\" and \"{1}\" could both hold the moves; delete one of them")]
+    TwoMoveColumns(String, String),
+    /// It is a table of moves and not of games.
+    #[error(
+        "the file is CSV with one move a row, which spar does not read; put each game's moves in one row"
+    )]
+    OneMoveARow,
+    /// Positions were wanted.
+    #[error("the file is {0}, which holds games; give positions, one a line")]
+    NotPositions(Format),
     /// It is a .JOU or .TRN file.
     #[error("this is a WTHOR file of names; the games are in the .wtb files")]
     WthorNames,
@@ -90,6 +107,20 @@ pub enum Cause {
     /// The text does not follow the format.
     #[error("expected {expected}, found \"{text}\"")]
     Syntax { expected: &'static str, text: String },
+    /// Moves are digits, and some of these may be a score, a rating or a count.
+    #[error(
+        "\"{0}\" may be all moves, or moves and a number; run the moves together, and put a number after a #"
+    )]
+    MovesOrNumber(String),
+    /// A board is followed by the scores of its moves.
+    #[error("this is a solved position, not a game; spar solve and spar exam read those")]
+    SolvedPosition,
+    /// A tag that decides how the moves are read is given twice.
+    #[error("it has two different {0} tags; delete one")]
+    ConflictingTags(&'static str),
+    /// A row is longer than its table's header.
+    #[error("the row has more cells than the header; put quotes around a cell that holds the delimiter")]
+    ExtraCells,
     /// The entry stops too soon.
     #[error("it is cut short: {0} is missing")]
     CutShort(&'static str),

@@ -95,6 +95,7 @@ fn read_game(text: &str, rules: &Rules, board: Board) -> Result<(Replay, Tags), 
     let (mut replay, mut tags) = (Replay::new(rules, None), Tags::default());
     // Some writers alternate B and W even where they leave out a pass.
     let mut alternating = replay.turn;
+    let mut board_tag = None;
     loop {
         rest = rest.trim_start();
         if rest.starts_with(";)") {
@@ -114,6 +115,9 @@ fn read_game(text: &str, rules: &Rules, board: Board) -> Result<(Replay, Tags), 
             "BO" if !replay.moves.is_empty() || !replay.passes.is_empty() => {
                 return Err(Cause::syntax("the board before the moves", rest));
             }
+            "BO" if board_tag.replace(value).is_some_and(|earlier| earlier != value) => {
+                return Err(Cause::ConflictingTags("BO"));
+            }
             "BO" => {
                 let (size, squares) = split_while(value, |c| c.is_ascii_digit());
                 size.parse().map_or(Ok(()), |size| board.check_size(size))?;
@@ -125,11 +129,11 @@ fn read_game(text: &str, rules: &Rules, board: Board) -> Result<(Replay, Tags), 
                 play(&mut replay, value, side, side == alternating)?;
                 alternating = alternating.opponent();
             }
-            "PB" => tags.first = unescape(value),
-            "PW" => tags.second = unescape(value),
-            "PC" => tags.event = unescape(value),
-            "DT" => tags.date = unescape(value),
-            "CO" | "C" => tags.comment = unescape(value),
+            "PB" => tags.first = tags.first.or(unescape(value)),
+            "PW" => tags.second = tags.second.or(unescape(value)),
+            "PC" => tags.event = tags.event.or(unescape(value)),
+            "DT" => tags.date = tags.date.or(unescape(value)),
+            "CO" | "C" => tags.comment = tags.comment.or(unescape(value)),
             "RE" => tags.termination = Termination::from_ggf(value),
             _ => {}
         }

@@ -23,18 +23,25 @@ pub(super) struct Entries<T> {
 }
 
 impl<T> Entries<T> {
-    /// Splitting is far cheaper than replaying, so the entries are counted before any is read.
     pub fn gather<E>(
         entries: impl Iterator<Item = E> + Clone,
         read: impl Fn(E) -> Result<T, Fault>,
     ) -> Result<Self, FileError> {
-        match entries.clone().take(MAX_ENTRIES + 1).count() {
+        Self::gather_from(|| entries.clone(), read)
+    }
+
+    /// Splitting is far cheaper than replaying, so the entries are counted before any is read.
+    pub fn gather_from<I: Iterator>(
+        entries: impl Fn() -> I,
+        read: impl Fn(I::Item) -> Result<T, Fault>,
+    ) -> Result<Self, FileError> {
+        match entries().take(MAX_ENTRIES + 1).count() {
             0 => return Err(FileError::Empty),
             count if count > MAX_ENTRIES => return Err(FileError::TooManyEntries),
             _ => {}
         }
         let mut all = Self { good: Vec::new(), bad: Vec::new(), more_bad: 0 };
-        for (entry, result) in (1..).zip(entries.map(read)) {
+        for (entry, result) in (1..).zip(entries().map(read)) {
             match result {
                 Ok(good) => all.good.push(good),
                 Err(_) if all.bad.len() == MAX_BAD_ENTRIES => all.more_bad += 1,

@@ -4,17 +4,25 @@
 
 mod board;
 mod detect;
+mod digit_groups;
 mod error;
+mod foreign;
+mod game_table;
 mod ggf;
 mod limits;
+mod line_layout;
 mod pgn;
 mod pgn_split;
+mod problem_table;
 mod problems;
+mod psq;
 mod replay;
+mod table;
 mod termination;
 mod text;
 mod transcript;
 mod vertex;
+mod words;
 mod wthor;
 
 use std::fmt;
@@ -28,6 +36,7 @@ pub use text::decode_text;
 pub use vertex::{gtp_column, gtp_name, parse_gtp_name};
 pub use wthor::WthorNames;
 
+use self::game_table::GameTable;
 use crate::{Action, Position, Rules};
 
 /// A legal game, finished or not.
@@ -88,6 +97,10 @@ pub enum Format {
     Pgn,
     /// The binary base of the Fédération Française d'Othello, for 8x8 Reversi. It is only read.
     Wthor,
+    /// A table with a header, and one game a row. It is only read.
+    Csv,
+    /// The moves of one Gomoku game, as Piskvork and Gomocup save them. It is only read.
+    Psq,
 }
 
 impl fmt::Display for Format {
@@ -97,6 +110,8 @@ impl fmt::Display for Format {
             Self::Ggf => "GGF",
             Self::Pgn => "PGN",
             Self::Wthor => "WTHOR",
+            Self::Csv => "CSV",
+            Self::Psq => "PSQ",
         })
     }
 }
@@ -117,20 +132,33 @@ pub struct GameFile {
 /// Reads a file in any [`Format`]. A bad game is listed, and leaves the others usable.
 pub fn read_games(bytes: &[u8], rules: &Rules, names: &WthorNames) -> Result<GameFile, FileError> {
     limits::check_size(bytes)?;
+    foreign::check_signature(bytes)?;
     let (format, read) = if wthor::has_header(bytes) {
         (Format::Wthor, wthor::read(bytes, rules, names)?)
     } else {
         let text = decode_text(bytes);
-        let format = detect::text_format(&text, rules);
-        let read = match format {
-            Format::Ggf => ggf::read(&text, rules)?,
-            Format::Pgn => pgn::read(&text, rules)?,
-            _ => transcript::read(&text, rules)?,
-        };
+        let (format, read) = read_text(&text, rules)?;
         read.check_is_text(&text)?;
         (format, read)
     };
     Ok(GameFile { format, games: read.good, bad: read.bad, more_bad: read.more_bad })
+}
+
+fn read_text(text: &str, rules: &Rules) -> Result<(Format, limits::Entries<WrittenGame>), FileError> {
+    let format = detect::text_format(text, rules)?;
+    // A table's cells may hold transcripts or PGN.
+    if matches!(format, Format::Transcript | Format::Pgn)
+        && let Some(table) = GameTable::find(text, rules)?
+    {
+        return Ok((Format::Csv, table.read(rules)?));
+    }
+    let read = match format {
+        Format::Ggf => ggf::read(text, rules)?,
+        Format::Pgn => pgn::read(text, rules)?,
+        Format::Psq => psq::read(text, rules)?,
+        _ => transcript::read(text, rules)?,
+    };
+    Ok((format, read))
 }
 
 /// One game's text with its trailing newlines, so that several joined together make a file.
@@ -139,6 +167,6 @@ pub fn write_game(game: &WrittenGame, rules: &Rules, format: Format) -> Result<S
         Format::Transcript => transcript::write(game, rules),
         Format::Ggf => ggf::write(game, rules),
         Format::Pgn => pgn::write(game, rules),
-        Format::Wthor => Err(WriteError::ReadOnly(format)),
+        Format::Wthor | Format::Csv | Format::Psq => Err(WriteError::ReadOnly(format)),
     }
 }

@@ -20,12 +20,21 @@ pub(super) fn read(text: &str, rules: &Rules) -> Result<Entries<WrittenGame>, Fi
     })
 }
 
+/// Reads a text that must be one game, such as a cell of a table.
+pub(super) fn read_only_game(text: &str, rules: &Rules) -> Result<WrittenGame, Cause> {
+    let mut games = PgnGames::new(text, rules);
+    match (games.next(), games.next()) {
+        (Some(game), None) => read_game(game, rules).map_err(|(_, cause)| cause),
+        _ => Err(Cause::syntax("one game", text)),
+    }
+}
+
 fn read_game(game: PgnGame, rules: &Rules) -> Result<WrittenGame, (usize, Cause)> {
     game.fault.map_or(Ok(()), Err)?;
     let [event, date, first, second, comment, opening, result, reason, variant, fen] =
         game.tags.map(|tag| tag.and_then(unescape));
     let in_tags = |cause| (game.line, cause);
-    variant.map_or(Ok(()), |variant| check_variant(&variant.to_lowercase(), rules)).map_err(in_tags)?;
+    variant.map_or(Ok(()), |variant| check_variant(&variant, rules)).map_err(in_tags)?;
     let start = fen.map(|fen| match Board::of(rules) {
         Some(board) => board.read_fen(&fen),
         None => Err(Cause::syntax("no FEN outside Reversi", &fen)),
@@ -36,7 +45,7 @@ fn read_game(game: PgnGame, rules: &Rules) -> Result<WrittenGame, (usize, Cause)
 }
 
 /// Unknown variants are let through, because most of them, such as `xot`, only name a kind of opening.
-fn check_variant(variant: &str, rules: &Rules) -> Result<(), Cause> {
+pub(super) fn check_variant(variant: &str, rules: &Rules) -> Result<(), Cause> {
     struct Find<'a>(&'a str, Option<Rules>);
     impl GameVisitor for Find<'_> {
         fn visit<G: Game>(&mut self) {
@@ -45,6 +54,8 @@ fn check_variant(variant: &str, rules: &Rules) -> Result<(), Cause> {
             }
         }
     }
+    let variant = variant.to_lowercase();
+    let variant = variant.as_str();
     if variant == rules.name {
         return Ok(());
     }

@@ -3,11 +3,14 @@
 use super::{
     Cause,
     board::Board,
-    text::{is_separator, split_while},
+    digit_groups::are_even,
+    error::snippet,
+    text::{is_separator, split_while, tag_value},
+    words::{Spelling, is_number},
 };
 use crate::Rules;
 
-/// The tags that are kept. Meeting one twice shows that a game with no moves has ended.
+/// The tags that are kept.
 const KEPT_TAGS: [&str; 10] =
     ["event", "date", "black", "white", "comment", "opening", "result", "termination", "variant", "fen"];
 
@@ -22,6 +25,58 @@ pub(super) struct PgnGame<'a> {
     pub words: Vec<(usize, &'a str)>,
     /// The first fault of syntax, with its line.
     pub fault: Option<(usize, Cause)>,
+    /// The names of its first two tags.
+    first_tags: Vec<&'a str>,
+    move_number: Option<usize>,
+}
+
+impl<'a> PgnGame<'a> {
+    /// Whether the tag at the start of a text belongs to the next game, this one having no moves. Programs also repeat
+    /// tags within a game, so it takes the first tag again, after a blank line or with the second tag behind it.
+    fn tags_start_again(&self, text: &str, after_blank_line: bool) -> bool {
+        let is_tag = |index: usize, name: &str| {
+            self.first_tags.get(index).is_some_and(|own| own.eq_ignore_ascii_case(name))
+        };
+        let Some((name, _, rest)) = tag(text) else { return false };
+        let second_follows =
+            tag_start(rest.trim_start()).is_some_and(|(next, _)| is_tag(1, next) && !is_tag(0, next));
+        is_tag(0, name) && (after_blank_line || second_follows)
+    }
+
+    /// Of a repeated tag, the first value that says anything is kept.
+    fn add_tag(&mut self, name: &'a str, value: &'a str) -> Result<(), Cause> {
+        if self.first_tags.len() < 2 {
+            self.first_tags.push(name);
+        }
+        let Some(index) = KEPT_TAGS.iter().position(|kept| kept.eq_ignore_ascii_case(name)) else {
+            return Ok(());
+        };
+        let earlier = self.tags[index].and_then(tag_value);
+        if earlier.is_none() {
+            self.tags[index] = Some(value);
+        }
+        let differs = earlier.zip(tag_value(value)).is_some_and(|(earlier, later)| earlier != later);
+        match KEPT_TAGS[index] {
+            "fen" if differs => Err(Cause::ConflictingTags("FEN")),
+            "variant" if differs => Err(Cause::ConflictingTags("Variant")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether a number is that of this move or the next one. Otherwise it is the start of a score such as `0.5`.
+    fn count_move(&mut self, digits: &str) -> bool {
+        let Ok(number) = digits.parse() else { return true };
+        self.move_number.replace(number).is_none_or(|last| matches!(number.checked_sub(last), Some(0 | 1)))
+    }
+
+    /// Where moves are digits, a word of another length than the rest may be a score or a time.
+    fn uneven_word(&self) -> Option<(usize, Cause)> {
+        let moves = self.words.iter().map(|&(_, word)| word);
+        let first = moves.clone().next()?.len();
+        let &(line, word) = self.words.iter().find(|(_, word)| word.len() != first)?;
+        let are_pairs = first == 2 && are_even(moves);
+        (!are_pairs).then(|| (line, Cause::MovesOrNumber(snippet(word))))
+    }
 }
 
 /// The games of a text.
@@ -33,6 +88,8 @@ pub(super) struct PgnGames<'a> {
     max_words: usize,
     /// In other games a word such as `11-15` may be a move.
     disc_results: bool,
+    /// Whether a number looks like moves.
+    digit_moves: bool,
 }
 
 /// Whether a line begins with a tag or with the first move number.
@@ -70,6 +127,7 @@ impl<'a> PgnGames<'a> {
             line: 1,
             max_words: 2 * rules.max_moves + 16,
             disc_results: Board::of(rules).is_some(),
+            digit_moves: Spelling::of(rules) == Spelling::Digits,
         }
     }
 
@@ -110,6 +168,18 @@ impl<'a> PgnGames<'a> {
         false
     }
 
+    /// Skips the scores or ratings after a result on its line, which could pass for another game.
+    fn skip_numbers(&mut self) {
+        loop {
+            let text = self.rest.trim_start_matches([' ', '\t']);
+            let (word, rest) = split_while(text, |c| !is_separator(c));
+            if word.is_empty() || !is_number(word) || word.starts_with("1.") {
+                return;
+            }
+            self.advance_to(rest);
+        }
+    }
+
     fn is_result(&self, word: &str) -> bool {
         let is_count = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
         matches!(word, "*" | "1-0" | "0-1" | "1/2-1/2" | "½-½")
@@ -123,7 +193,8 @@ impl<'a> Iterator for PgnGames<'a> {
     fn next(&mut self) -> Option<PgnGame<'a>> {
         let mut game = PgnGame::default();
         loop {
-            self.take_while(|c| c != ';' && is_separator(c));
+            let gap = self.take_while(|c| c != ';' && is_separator(c));
+            let new_lines = gap.matches('\n').count();
             let (text, line) = (self.rest, self.line);
             let (digits, after_digits) = split_while(text, |c| c.is_ascii_digit());
             let mut fault = None;
@@ -135,16 +206,11 @@ impl<'a> Iterator for PgnGames<'a> {
                 }
                 Some('{' | '(') if self.skip_aside() => continue,
                 Some('{' | '(') => fault = Some(Cause::CutShort("the end of a comment or variation")),
-                Some('[') if !game.words.is_empty() => break,
+                Some('[') if !game.words.is_empty() && (new_lines > 0 || tag_start(text).is_some()) => break,
+                Some('[') if game.tags_start_again(text, new_lines > 1) => break,
                 Some('[') => match tag(text) {
                     Some((name, value, rest)) => {
-                        if let Some(index) = KEPT_TAGS.iter().position(|kept| kept.eq_ignore_ascii_case(name))
-                        {
-                            if game.tags[index].is_some() {
-                                break;
-                            }
-                            game.tags[index] = Some(value);
-                        }
+                        fault = game.add_tag(name, value).err();
                         self.advance_to(rest);
                     }
                     None => fault = Some(Cause::syntax("[Name \"value\"]", self.take_while(|c| c != '\n'))),
@@ -153,11 +219,16 @@ impl<'a> Iterator for PgnGames<'a> {
                     if digits == "1" && !after_digits.starts_with("..") && !game.words.is_empty() {
                         break;
                     }
+                    if self.digit_moves && !game.count_move(digits) {
+                        fault =
+                            Some(Cause::MovesOrNumber(snippet(split_while(text, |c| !is_separator(c)).0)));
+                    }
                     self.advance_to(after_digits.trim_start_matches('.'));
                 }
                 Some(_) => {
                     let word = self.take_while(|c| !is_separator(c) && !matches!(c, '{' | '(' | '['));
                     if self.is_result(word) {
+                        self.skip_numbers();
                         // A result that follows another one is no game.
                         if game.line == 0 {
                             continue;
@@ -174,6 +245,9 @@ impl<'a> Iterator for PgnGames<'a> {
                 game.line = line;
             }
             game.fault = game.fault.or(fault.map(|cause| (line, cause)));
+        }
+        if self.digit_moves && game.fault.is_none() {
+            game.fault = game.uneven_word();
         }
         (game.line != 0).then_some(game)
     }

@@ -1,12 +1,16 @@
 //! Solved positions: OBF for the Reversi games, and lines of columns and scores for Connect Four.
 
 use super::{
-    BadEntry, Cause, FileError,
+    BadEntry, Cause, FileError, Format,
     board::Board,
-    decode_text,
+    decode_text, detect, foreign,
     limits::{Entries, check_size},
+    problem_table::ProblemTable,
     replay::{Replay, strip_pass},
+    table::Table,
     text::{entry_lines, is_separator},
+    words::{Spelling, is_name, words},
+    wthor,
 };
 use crate::{Action, ConnectFour, Player, Position, Reversi6, Reversi8, Rules};
 
@@ -41,14 +45,31 @@ pub struct ProblemFile {
 /// Reads positions, one a line, with or without scores. A bad line is listed, and leaves the others usable.
 pub fn read_problems(bytes: &[u8], rules: &Rules) -> Result<ProblemFile, FileError> {
     check_size(bytes)?;
+    foreign::check_signature(bytes)?;
     if Board::of(rules).is_none() && !rules.is::<ConnectFour>() {
         return Err(FileError::NoProblemFormat(rules.name));
     }
+    if wthor::has_header(bytes) {
+        return Err(FileError::NotPositions(Format::Wthor));
+    }
     let text = decode_text(bytes);
-    let mut read = Entries::gather(entry_lines(&text), |(line, text)| {
-        read_line(line, text, rules).map_err(|cause| (Some(line), cause))
-    })?;
+    let format = detect::text_format(&text, rules)?;
+    let mut read = match Table::candidates(&text).into_iter().find_map(ProblemTable::of) {
+        Some(table) => Entries::gather_from(
+            || table.lines(),
+            |(line, text)| {
+                text.and_then(|text| read_line(line, &text, rules)).map_err(|cause| (Some(line), cause))
+            },
+        )?,
+        None => Entries::gather(entry_lines(&text), |(line, text)| {
+            read_line(line, text, rules).map_err(|cause| (Some(line), cause))
+        })?,
+    };
     read.check_is_text(&text)?;
+    // A line of PSQ, or of PGN, can pass for columns and a score.
+    if format == Format::Psq || format != Format::Transcript && read.good.len() < read.bad.len() {
+        return Err(FileError::NotPositions(format));
+    }
     if !read.good.is_empty() {
         return Ok(ProblemFile { problems: read.good, bad: read.bad, more_bad: read.more_bad });
     }
@@ -73,11 +94,11 @@ fn read_line(line: usize, text: &str, rules: &Rules) -> Result<Problem, Cause> {
 }
 
 fn read_obf(line: usize, text: &str, board: Board) -> Result<Problem, Cause> {
-    let (squares, items) = text.split_once(';').unwrap_or((text, ""));
-    let (position, named) = board.read(squares)?;
+    let ((position, named), items) = board.read_start(text)?;
     let stuck = position.to_move() != named;
     let (mut scores, mut best) = (Vec::new(), None);
-    for item in items.split(';').map(|item| item.trim_matches(is_separator)).filter(|item| !item.is_empty()) {
+    let items = items.split(';').map(|item| item.trim_matches(is_separator));
+    for item in items.filter(|item| !item.is_empty() && !is_title(item)) {
         let (name, written) =
             item.split_once(':').map_or((None, item), |(name, rest)| (Some(name.trim()), rest));
         let score = score(written, board.squares())?;
@@ -91,6 +112,13 @@ fn read_obf(line: usize, text: &str, board: Board) -> Result<Problem, Cause> {
         scores.push((action, score));
     }
     Ok(Problem { line, passed: stuck && position.outcome().is_none(), position, named, scores, best })
+}
+
+/// Whether an item names the position, as `FFO 40` does.
+fn is_title(item: &str) -> bool {
+    is_name(item)
+        && !item.contains([':', '+', '-'])
+        && !words(item).any(|word| Spelling::Squares.is_moves(word))
 }
 
 fn read_columns(line: usize, text: &str, rules: &Rules) -> Result<Problem, Cause> {

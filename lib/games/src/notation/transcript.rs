@@ -2,39 +2,50 @@
 
 use super::{
     Cause, FileError, Tags, WriteError, WrittenGame,
-    board::Board,
+    board::{Board, Named},
     limits::Entries,
+    line_layout::LineLayout,
     replay::{Replay, turns},
-    text::{entry_lines, is_separator},
+    text::entry_lines,
+    words::{Spelling, is_number, words},
 };
 use crate::Rules;
 
 pub(super) fn read(text: &str, rules: &Rules) -> Result<Entries<WrittenGame>, FileError> {
+    let layout = LineLayout::of(entry_lines(text).map(|(_, line)| line), Spelling::of(rules), rules);
     Entries::gather(entry_lines(text), |(number, line)| {
-        read_line(line, rules).map_err(|cause| (Some(number), cause))
+        read_line(line, &layout, rules).map_err(|cause| (Some(number), cause))
     })
 }
 
-pub(super) fn read_line(line: &str, rules: &Rules) -> Result<WrittenGame, Cause> {
-    let (start, moves) = match Board::of(rules) {
-        Some(board) if Board::starts(line) => {
-            let (start, moves) = line.split_once(';').unwrap_or((line, ""));
-            (Some(board.read(start)?), without_score(moves))
-        }
-        Some(_) => (None, without_score(line)),
-        None => (None, line),
+fn read_line(line: &str, layout: &LineLayout, rules: &Rules) -> Result<WrittenGame, Cause> {
+    let (start, rest) = split_start(line, rules)?;
+    let (moves, opening) = match start {
+        Some(_) if words(rest).all(|word| is_number(word) && word != "--") => ("", None),
+        Some(_) if scores_a_move(rest) => return Err(Cause::SolvedPosition),
+        _ => layout.split(rest, rules)?,
     };
     let replay = Replay::of_pieces(rules, start, &[(0, moves)]).map_err(|(_, cause)| cause)?;
-    Ok(replay.finish(Tags::default()))
+    Ok(replay.finish(Tags { opening, ..Tags::default() }))
 }
 
-/// Drops a last word such as `+4` or `34-30`, which no Reversi move resembles.
-fn without_score(line: &str) -> &str {
-    let is_score = |word: &str| {
-        word.ends_with(|c: char| c.is_ascii_digit())
-            && word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-'))
-    };
-    line.rsplit_once(is_separator).filter(|(_, last)| is_score(last)).map_or(line, |(moves, _)| moves)
+/// Whether a text starts as `G8:+18` does, which is not a move that was played.
+fn scores_a_move(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(name, _)| words(name).map(str::len).eq([2]))
+}
+
+/// The board at the start of a line, if there is one, and what follows it.
+pub(super) fn split_start<'a>(line: &'a str, rules: &Rules) -> Result<(Option<Named>, &'a str), Cause> {
+    match Board::of(rules).filter(|_| Board::starts(line)) {
+        Some(board) => board.read_start(line).map(|(start, rest)| (Some(start), rest)),
+        None => Ok((None, line)),
+    }
+}
+
+/// Whether a line is a game with nothing around it. With a name it might be the title of a file in another format.
+pub(super) fn is_bare_game(line: &str, rules: &Rules) -> bool {
+    split_start(line, rules)
+        .is_ok_and(|(start, moves)| Replay::of_pieces(rules, start, &[(0, moves)]).is_ok())
 }
 
 pub(super) fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteError> {
@@ -45,7 +56,11 @@ pub(super) fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteEr
         Some(board) => format!("{}; {joined}", board.write(&game.start, 'X', "")),
         None if !standard => return Err(WriteError::Start(rules.name)),
         None if names.is_empty() => return Err(WriteError::NoMoves),
-        None if read_line(&joined, rules).is_ok_and(|read| read.moves == game.moves) => joined,
+        None if Replay::of_pieces(rules, None, &[(0, &joined)])
+            .is_ok_and(|read| read.moves == game.moves) =>
+        {
+            joined
+        }
         None => names.join(" "),
     };
     Ok(format!("{}\n", line.trim_end()))

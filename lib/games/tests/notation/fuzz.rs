@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::*;
 
-const SEEDS: [&str; 9] = [
+const SEEDS: [&str; 12] = [
     "<eight>pae3 +4\n<stuck> X; --c1\nF5-D6",
     "c2b4c5d2e4\nb2a1",
     "1 (;GM[Othello]PB[a%5D]CO[é]TY[8]BO[8 <start> *]B[f5//1]W[D6];)(;BO[8 <stuck> *]B[PA]W[c1];)",
@@ -16,6 +16,9 @@ const SEEDS: [&str; 9] = [
     "--------------OX----XO-------------- X; c2:-4;",
     "111111 - 1 2 3 -4 0 1\n44 1",
     "4453\n1212121",
+    "Cat 2: f5d6 +4\n44536 12 Centre\n<start> Black f5",
+    "Title\nid,board,moves,black\n1,<start> X,\"f5,d6\",é\n2,,4453,b",
+    "Piskvorky 9x9, 11:11, 0\n1,2,0\nA.zip\n-1\n0,Freestyle",
 ];
 const PIECES: [&str; 22] = [
     "(;",
@@ -89,6 +92,9 @@ fn whatever_is_accepted_is_legal_and_round_trips() {
             for rules in [reversi(), Rules::of::<Reversi6>(), connect4(), Rules::of::<TicTacToe>()] {
                 parse_every_way(&bytes, &rules);
             }
+            if seed.starts_with(b"Piskvorky") {
+                parse_every_way(&bytes, &Rules::of::<Gomoku9>());
+            }
         }
     }
 }
@@ -96,7 +102,10 @@ fn whatever_is_accepted_is_legal_and_round_trips() {
 #[test]
 fn long_repetitions_take_linear_time() {
     for head in ["", "(;PB[", "(;B[f5]", "[Event \"", "[Event \"a\"]\n", "<start> X;"] {
-        for piece in PIECES.into_iter().chain(["(;A[", "[A \"", "[A \"\"]", "\n[", "A[]", "1", "{\n"]) {
+        for piece in PIECES
+            .into_iter()
+            .chain(["(;A[", "[A \"", "[A \"\"]", "\n[", "A[]", "1", "{\n", ",", "a,b\n", "* ", "f5 "])
+        {
             let text = sample(head) + &piece.repeat(200_000 / piece.len());
             let started = Instant::now();
             parse_every_way(text.as_bytes(), &reversi());

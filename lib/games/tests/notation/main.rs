@@ -3,6 +3,8 @@
 mod fuzz;
 mod problems;
 mod reading;
+mod tables;
+mod transcripts;
 mod writing;
 
 use spar_games::{notation::*, *};
@@ -34,6 +36,21 @@ fn summary(bytes: impl AsRef<[u8]>, rules: &Rules) -> String {
     let transcript = |game| write_game(game, rules, Format::Transcript).unwrap().trim_end().to_owned();
     let lines = file.games.iter().map(transcript).chain(file.bad.iter().map(BadEntry::to_string));
     lines.collect::<Vec<_>>().join(" | ")
+}
+
+fn check(rules: &Rules, cases: &[(&str, &str)]) {
+    for (text, expected) in cases {
+        assert_eq!(summary(sample(text), rules), sample(expected), "{text}");
+    }
+}
+
+/// Checks that each text gives no game, for a cause that has the expected words.
+fn check_refused(rules: &Rules, cases: &[(&str, &str)]) {
+    for (text, expected) in cases {
+        let found = summary(sample(text), rules);
+        assert!(read(sample(text), rules).map_or(true, |file| file.games.is_empty()), "{text}: {found}");
+        assert!(found.contains(expected), "{text}: {found}");
+    }
 }
 
 /// Fills in the constants above.
@@ -68,7 +85,10 @@ fn assert_round_trips(game: &WrittenGame, rules: &Rules) {
         assert_eq!((file.format, file.games.len(), &file.bad[..]), (format, 2, &[][..]), "{text}");
         for again in &file.games {
             assert_eq!(view(again), view(game), "{text}");
-            assert!(format == Format::Transcript || again.tags == game.tags, "{text}");
+            // GGF has no tag for an opening's name, and no flag for a forfeit.
+            let fits =
+                format == Format::Pgn || game.tags.opening.is_none() && game.tags.termination.is_none();
+            assert!(format == Format::Transcript || !fits || again.tags == game.tags, "{text}");
         }
     }
 }

@@ -55,12 +55,33 @@ fn connect_four_lines_are_read() {
 }
 
 #[test]
+fn a_board_may_have_zeros_for_white_a_title_or_no_semicolon() {
+    let zeros = BLACK_STUCK.replace('X', "*").replace('O', "0").replace('-', ".");
+    for (text, expected) in [
+        (format!("{zeros} O\n{zeros} 0; c1:+64"), "Second None | Second c1:64 Some(64)"),
+        ("<start> X 0\n<start> Black d3:+2; Problem 7".into(), "First Some(0) | First d3:2 Some(2)"),
+        ("<start> X\n<start> X f5d6".into(), "First None | bad 2"),
+    ] {
+        assert_eq!(summary(&text, &reversi()), expected);
+    }
+}
+
+#[test]
+fn a_table_of_positions_is_read_by_its_header() {
+    assert_eq!(summary("score,id,side,board\n-2,1,O,<start>", &reversi()), "Second Some(-2)");
+    assert_eq!(summary("id;score;moves\n1;3;4 4", &connect4()), "First Some(3)");
+    let by_column = "moves,1,2,3,4,5,6,7\n111111,-,1,2,3,-4,0,1";
+    assert_eq!(summary(by_column, &connect4()), "First 2:1 3:2 4:3 5:-4 6:0 7:1 Some(3)");
+}
+
+#[test]
 fn a_file_for_another_game_gets_one_error() {
     for (text, rules, expected) in [
         ("<start> X;", connect4(), "the file is for reversi, but the game is connect4"),
         ("<start> X;", Rules::of::<Reversi6>(), "the file is for reversi, but the game is reversi6"),
         ("44 1", reversi(), "the file is for connect4, but the game is reversi"),
         ("44 1", Rules::of::<TicTacToe>(), "tictactoe has no format"),
+        ("[Event \"a\"]\n1. f5", reversi(), "the file is PGN, which holds games"),
         ("f5d6", reversi(), "the file holds no readable position; entry 1 (line 1)"),
     ] {
         assert!(summary(text, &rules).starts_with(expected), "{}", summary(text, &rules));

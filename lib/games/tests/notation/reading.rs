@@ -2,12 +2,6 @@
 
 use crate::*;
 
-fn check(rules: &Rules, cases: &[(&str, &str)]) {
-    for (text, expected) in cases {
-        assert_eq!(summary(sample(text), rules), sample(expected), "{text}");
-    }
-}
-
 #[test]
 fn transcript_dialects_are_read() {
     check(
@@ -52,6 +46,90 @@ fn pgn_dialects_are_read() {
         ],
     );
     check(&connect4(), &[("[Event \"a\"]\n1. 4 4 2. 1 1-0", "441")]);
+}
+
+#[test]
+fn a_repeated_tag_does_not_start_a_game() {
+    let tags = ["Event", "Site", "Date", "Black", "White", "Result", "Comment", "Variant"];
+    for repeated in tags {
+        for (place, gap) in (0..=tags.len()).flat_map(|place| [(place, "\n"), (place, " ")]) {
+            let mut names = tags.to_vec();
+            names.insert(place, repeated);
+            let text =
+                names.iter().map(|name| format!("[{name} \"a\"]{gap}")).collect::<String>() + "\n1. f5 *\n";
+            assert_eq!(summary(text.repeat(2), &reversi()), "f5 | f5", "{text}");
+        }
+    }
+    for text in ["[Date \"?\"]\n[Date \"1999\"]\n[Date \"0.0.0\"]\n1. f5", "(;DT[?]DT[1999]DT[0]B[f5];)"] {
+        assert_eq!(read(text, &reversi()).unwrap().games[0].tags.date.as_deref(), Some("1999"));
+    }
+    check(
+        &reversi(),
+        &[
+            ("[Event \"a\"]\n\n[Date \"1\"]\n\n[Date \"2\"]\n\n1. f5", "f5"),
+            ("[Event \"a\"]\n[Date \"1\"]\n[Event \"b\"]\n[Date \"2\"]\n1. f5", "<start> X; | f5"),
+        ],
+    );
+    check_refused(
+        &reversi(),
+        &[
+            ("[FEN \"<start> X\"]\n[FEN \"<start> O\"]\n1. e3", "two different FEN tags"),
+            ("(;BO[8 <start> *]BO[8 <start> O]W[e3];)", "two different BO tags"),
+        ],
+    );
+}
+
+#[test]
+fn numbers_in_pgn_are_not_played() {
+    check(&connect4(), &[("1. 4 4 2. 3 1-0 12 1523\n1. 44 2. 35 3. 1 *", "443 | 44351")]);
+    check_refused(
+        &connect4(),
+        &[
+            ("[Event \"a\"]\n1. 4 4 2. 3 12", "\"12\" may be"),
+            ("[Event \"a\"]\n44536 12", "\"12\" may be"),
+            ("[Event \"a\"]\n1. 4 0.5 4", "\"0.5\" may be"),
+        ],
+    );
+    check_refused(&reversi(), &[("1. f5 [%eval 3] d6", "found \"[%eval 3] d6\"")]);
+}
+
+#[test]
+fn psq_counts_columns_and_then_rows_from_one() {
+    let gomoku = Rules::of::<Gomoku9>();
+    let game = "Piskvorky 9x9, 11:11, 0\n1,2,0\n9,3,250\nONE.zip\nTWO.exe\n-1\n0,Freestyle9_2\n";
+    check(&gomoku, &[(&game.repeat(2), "a2i3 | a2i3"), ("Piskvorky 9x9, 0:0, 1\n5,5\n-1", "e5")]);
+    let Tags { first, second, event, .. } = read(game, &gomoku).unwrap().games.remove(0).tags;
+    assert_eq!([first, second, event].map(Option::unwrap), ["ONE", "TWO", "Freestyle9_2"]);
+    check_refused(
+        &gomoku,
+        &[
+            (&game.replace("9x9", "20x20"), "the board is 20x20"),
+            (&game.replace("9,3", "10,3"), "(line 3): move 2, \"10,3,250\""),
+            (&game.replace("9,3", "x,3"), "(line 3): expected column,row,time"),
+            (&game.replace("Freestyle", "Renju"), "a game of \"Renju9_2\""),
+        ],
+    );
+    check_refused(&connect4(), &[(game, "the file is for Gomoku (PSQ)")]);
+}
+
+#[test]
+fn a_format_that_is_not_read_is_named() {
+    for (text, format) in [
+        ("(;FF[4]GM[2]SZ[8]\nB[f5];W[d6];)", "SGF"),
+        ("(;GM[4];B[hh])", "SGF"),
+        ("(;PB[a]\n;B[dd]\n;W[pp])", "SGF"),
+        ("{\"moves\": \"f5d6\", \"winner\": \"none\"}", "JSON"),
+        ("[\n  [\n    4,\n    4\n  ]\n]", "JSON"),
+        ("<?xml version=\"1.0\"?>\n<game> f5d6 </game>", "XML or HTML"),
+        ("PK\x03\x04", "a ZIP archive"),
+    ] {
+        for rules in [reversi(), connect4()] {
+            for error in [read(text, &rules).err(), read_problems(text.as_bytes(), &rules).err()] {
+                let message = error.expect(text).to_string();
+                assert!(message.starts_with(&format!("the file is {format}")), "{message}");
+            }
+        }
+    }
 }
 
 #[test]
