@@ -38,11 +38,22 @@ def test_tensorboard_has_each_point_once_after_a_torn_write_or_the_loss_of_its_f
     shutil.rmtree(tmp_path / "tensorboard")
     train(300)
 
+
+def test_only_tensorboards_slower_loader_shows_every_reading_of_a_step(tmp_path):
+    server = f"127.0.0.1:{free_port()}"
+    # With no optimizer, every reading is of step 0.
+    with (
+        running(BIN / "spar-server", "--run", tmp_path, "--listen", server, "--game=tictactoe"),
+        running(BIN / "spar-selfplay", "--server", server, "--threads=1"),
+    ):
+        wait_for("the event file", lambda: list(tmp_path.glob("tensorboard/*")))
+        wait_for("two readings", lambda: len(scalars(tmp_path).get("progress/games", [])) >= 2)
     readings = scalars(tmp_path)["progress/games"]
-    assert as_the_default_loader_shows(tmp_path, "progress/games") == list(dict(readings).items())
+    assert shown(tmp_path, "progress/games", "--load_fast=true") == readings[-1:]
+    assert shown(tmp_path, "progress/games", "--load_fast=false") == readings
 
 
-def as_the_default_loader_shows(folder, tag):
+def shown(folder, tag, loader):
     port = free_port()
     url = f"http://127.0.0.1:{port}/data/plugin/scalars/scalars?run=tensorboard&tag={tag}"
 
@@ -50,7 +61,7 @@ def as_the_default_loader_shows(folder, tag):
         with suppress(OSError), DIRECT.open(url) as reply:
             return [(step, value) for _, step, value in json.load(reply)]
 
-    flags = ["--logdir", folder, "--load_fast=true", "--host=127.0.0.1", f"--port={port}"]
+    flags = ["--logdir", folder, loader, "--host=127.0.0.1", f"--port={port}"]
     with running(sys.executable, "-m", "tensorboard.main", *flags):
         return wait_for("TensorBoard", points)
 
