@@ -86,7 +86,12 @@ pub fn run(
         launch: None,
         shared_process: Some(server.workload().clone()),
     };
-    let evaluator = spar_evaluator::Options { cores: cores.clone(), inference, ladder: ladder.clone() };
+    let evaluator = spar_evaluator::Options {
+        cores: cores.clone(),
+        inference,
+        ladder: ladder.clone(),
+        shared_process: Some(server.workload().clone()),
+    };
     let roles: [(&str, &(dyn Fn() -> Result<()> + Sync)); 3] = [
         ("selfplay", &|| spar_selfplay::run(url, &selfplay, registry, stop)),
         ("optimizer", &|| spar_optimizer::run(url, &optimizer, registry, stop)),

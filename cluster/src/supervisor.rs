@@ -196,6 +196,6 @@ pub(crate) fn become_job(supervisor: i32, command: &[OsString]) -> Result<()> {
     ensure!(getppid() == Pid::from_raw(supervisor), "the supervisor has gone");
     let (program, args) = command.split_first().context("no program is named")?;
     let error = Command::new(program).args(args).exec();
-    eprintln!("error: cannot run {}: {error}", program.display());
+    let _ = writeln!(io::stderr(), "error: cannot run {}: {error}", program.display());
     process::exit(127)
 }

@@ -34,7 +34,7 @@ pub fn command() -> clap::Command {
 /// The whole program, for these games.
 pub fn main(registry: &Registry) -> ExitCode {
     let Args { join, inference, ladder, process } = Args::parse();
-    let options = Options { cores: Cores::new(None), inference, ladder };
+    let options = Options { cores: Cores::new(None), inference, ladder, shared_process: None };
     process::run_role(process, |stop| {
         let (server, games) = join.read(registry)?;
         crate::run(&server, &options, &games, stop)

@@ -21,11 +21,14 @@ pub struct Options {
     pub inference: InferenceSite,
     /// Outside engines.
     pub ladder: LadderArgs,
+    /// All that the process holds, if it has other roles too.
+    pub shared_process: Option<Workload>,
 }
 
 /// Gates and rates for a server until its run finishes or `stop` is set.
 pub fn run(server: &Endpoint, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
-    let workload = Workload { evaluator: Some(options.inference), ..Workload::idle()? };
+    let own = Workload { evaluator: Some(options.inference), ..Workload::idle()? };
+    let workload = options.shared_process.clone().unwrap_or(own);
     Session::serve(
         server,
         Hello::new(Role::Evaluator, &options.inference.device()).with_workload(workload),

@@ -120,6 +120,7 @@ impl Run {
                 workload.cpu_lanes = 0;
             }
             let caps = workload.caps(Demand::new(config, &self.game, self.dir.network()));
+            caps.tune_allocator();
             KnownCap { revision: *revision, is_serving, weights: caps.weights }
         });
         known.weights.into_iter().chain(self.roster.max_weights()).min()

@@ -102,3 +102,21 @@ fn an_error_names_the_place_and_the_culprit() {
     }
     assert_eq!(resolve(&vec![b'#'; 2 << 20], &[]).unwrap_err(), "run.toml: a config may be at most 1 MiB");
 }
+
+#[test]
+fn settings_that_mean_the_same_are_the_same() {
+    for (typed, plain) in [
+        ("stop.opponent=alphabeta:04", "stop.opponent=alphabeta:4"),
+        ("stop.opponent=mcts:+30", "stop.opponent=mcts:30"),
+        (r#"ladder.baselines=["random", "mcts:030"]"#, r#"ladder.baselines=["random", "mcts:30"]"#),
+        (r#"training.frozen=["value", "tower", "value"]"#, r#"training.frozen=["tower", "value"]"#),
+    ] {
+        assert_eq!(resolve(b"", &[typed]).unwrap(), resolve(b"", &[plain]).unwrap());
+    }
+    // A run's stored config is read in the same way, and an engine's name is left as it is.
+    for (stored, name) in [("alphabeta:04", "alphabeta:4"), ("edax-04", "edax-04")] {
+        let config: Config =
+            serde_json::from_value(serde_json::json!({ "stop": { "opponent": stored } })).unwrap();
+        assert_eq!(config.stop.opponent.to_string(), name);
+    }
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use parking_lot::Mutex;
 use spar_model::Shape;
 
-use super::{Bytes, Demand, Limit, Strictness, Workload};
+use super::{Bytes, Demand, Limit, Strictness, Workload, allocator};
 use crate::Config;
 
 /// The network may not grow into this share of what is left, if the replay window could use it.
@@ -24,9 +24,18 @@ pub struct Caps {
     pub window: u64,
     /// Self-play's simulations a move.
     pub simulations: u32,
+    /// Whether these hold only if the allocator keeps no large blocks that have been freed.
+    pub is_tight: bool,
 }
 
 impl Caps {
+    /// Makes this process's allocator as frugal as the caps need it to be.
+    pub fn tune_allocator(&self) {
+        if self.is_tight {
+            allocator::release_freed_blocks();
+        }
+    }
+
     /// Keeps the replay window within its cap.
     pub fn limit_window(&self, config: &mut Config) {
         config.replay.max_positions = config.replay.max_positions.min(self.window);
@@ -61,6 +70,7 @@ impl Workload {
         end.simulations = deepen(start, config.simulations(LONG_RUN_POSITIONS), SEARCH_SHARE * share);
         end.shape = self.largest_network(end);
         end.window = widen(end, share);
+        let is_tight = !self.has_room_for_freed_blocks(end);
         end.simulations = deepen(end, u32::MAX, share);
 
         let whole_window = start.at(end.shape, config.replay.max_positions, start.simulations);
@@ -80,6 +90,7 @@ impl Workload {
             weights: is_capped.then(|| end.shape.weight_count() as u64),
             window: end.window,
             simulations: end.simulations,
+            is_tight,
         }
     }
 
@@ -132,7 +143,9 @@ fn largest(mut least: u64, mut most: u64, fits: impl Fn(u64) -> bool) -> u64 {
 /// The roles of one process find the same caps, and find them again whenever they join.
 fn warn_once(message: String) {
     static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if GIVEN.lock().insert(message.clone()) {
+    // The figures after the colon may differ from one time to the next.
+    let finding = message.split(':').next().unwrap_or_default();
+    if GIVEN.lock().insert(finding.to_owned()) {
         tracing::warn!("{message}");
     }
 }

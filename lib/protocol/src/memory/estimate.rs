@@ -4,7 +4,7 @@ use spar_games::Rules;
 use spar_model::Shape;
 use spar_search::{AnswerCache, Baseline, GameKind};
 
-use super::{Limit, LimitKind, Optimizer, SelfPlay, Strictness, Workload};
+use super::{Limit, LimitKind, Optimizer, SelfPlay, Strictness, Workload, allocator};
 use crate::{Config, InferenceSite, config::TrainingPrecision};
 
 const MB: f64 = 1e6;
@@ -102,6 +102,22 @@ impl Workload {
         let weight_bytes = FLOAT_BYTES * demand.shape.weight_count() as f64;
         let estimate = Estimate { workload: self, demand, kind: limit.kind, strictness, weight_bytes };
         limit.startup_bytes as f64 + estimate.total()
+    }
+
+    /// Whether there is room for the freed copies of the network that the allocator keeps if it is left alone.
+    pub(super) fn has_room_for_freed_blocks(&self, demand: Demand<'_>) -> bool {
+        let in_use = FLOAT_BYTES * demand.shape.weight_count() as f64;
+        let weight_bytes = in_use + 2.0 * in_use.min(allocator::MAX_KEPT_BYTES);
+        self.limits.iter().all(|limit| {
+            let estimate = Estimate {
+                workload: self,
+                demand,
+                kind: limit.kind,
+                strictness: Strictness::Peak,
+                weight_bytes,
+            };
+            limit.startup_bytes as f64 + estimate.total() <= limit.bytes as f64
+        })
     }
 }
 

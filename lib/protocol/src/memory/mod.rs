@@ -3,6 +3,7 @@
 //! What is taken at once must fit, or the config is refused. What grows with a run is capped instead: the network,
 //! the replay window and the simulations. A GPU's own memory is not counted here.
 
+mod allocator;
 mod caps;
 mod cgroup;
 mod estimate;

@@ -75,6 +75,7 @@ impl Welcome {
         // The run has these settings already, and this host may have been working on it.
         workload.expect_room(demand, Strictness::Least)?;
         let caps = workload.caps(demand);
+        caps.tune_allocator();
         caps.limit_window(&mut self.config);
         Ok(Some(caps))
     }
