@@ -23,12 +23,19 @@ pub(crate) fn fit(
     simulations: u32,
 ) -> (Option<Strength>, Ladder) {
     let mut tallies = BTreeMap::<[&String; 2], Tally>::new();
-    for LadderEncounter { players: [a, b], pairs, .. } in
+    let mut forfeits = BTreeMap::<[&String; 2], u64>::new();
+    for LadderEncounter { players: [a, b], pairs, forfeits: reasons } in
         rounds.iter().flat_map(|round| &round.played.encounters)
     {
         let (players, pairs) = if a < b { ([a, b], *pairs) } else { ([b, a], pairs.reversed()) };
         *tallies.entry(players).or_default() += pairs;
+        *forfeits.entry(players).or_default() += reasons.len() as u64;
     }
+    // Nothing but forfeits says that an engine is broken, and nothing about strength.
+    let is_rated = |a: &String, b: &String| {
+        let players = if a < b { [a, b] } else { [b, a] };
+        tallies.get(&players).is_some_and(|tally| forfeits[&players] < 2 * tally.pairs())
+    };
     let anchor = Baseline::Random.to_string();
     let names: Vec<&String> =
         tallies.keys().flatten().copied().chain([&anchor]).collect::<BTreeSet<_>>().into_iter().collect();
@@ -36,7 +43,8 @@ pub(crate) fn fit(
     let encounter = |([a, b], &tally): (&[&String; 2], &Tally)| {
         Some(Encounter { players: [index(a)?, index(b)?], tally })
     };
-    let encounters: Vec<Encounter> = tallies.iter().filter_map(encounter).collect();
+    let encounters: Vec<Encounter> =
+        tallies.iter().filter(|([a, b], _)| is_rated(a, b)).filter_map(encounter).collect();
     let ratings = Ratings::fit(names.len(), index(&anchor).unwrap_or(0), &encounters);
     let difference = |player: &String, other: &String| ratings.difference(index(player)?, index(other)?);
 
@@ -77,7 +85,7 @@ pub(crate) fn fit(
                 elo: difference(&own, name),
                 games: 2 * tally.pairs(),
                 forfeits: with_it.flat_map(|played| played.forfeits.clone()).collect(),
-                score: (tally.pairs() > 0).then(|| tally.score()),
+                score: is_rated(&own, name).then(|| tally.score()),
             }
         };
         let against: Vec<Versus> = ladder.opponents.iter().map(versus).collect();

@@ -36,5 +36,8 @@ fn a_broken_engine_is_reported_and_does_not_meet_the_goal() {
     let flags = "--opponent 'bad=gtp:sh engine.sh' --set stop.opponent=bad --set stop.steps=300";
     let summary = scratch.succeed(&format!("spar train --run run --game tictactoe {flags}"));
     assert!(summary.contains("forfeited 2: it played the illegal move \"z9\""), "{summary}");
-    assert_eq!(scratch.stored_status().step, 300);
+    let status = scratch.stored_status();
+    assert_eq!(status.step, 300);
+    let bad = status.strength.unwrap().against.into_iter().find(|versus| versus.name == "bad").unwrap();
+    assert_eq!((bad.score, bad.elo), (None, None));
 }
