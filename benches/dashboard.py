@@ -34,7 +34,9 @@ DELETE FROM generations WHERE number > 0;
 INSERT INTO generations SELECT i, head.model, iif(i = {last}, head.checkpoint, NULL), head.epoch, head.config,
     head.step * i / {last}, head.samples, head.games, head.positions, real.report, head.created_ms, NULL, 60.0 * i
     FROM n, head, real WHERE real.number = 1 + (i - 1) * head.number / {last};
-INSERT INTO matches SELECT 1000 + i, i, i - 2, -i, verdict, result, 0, 0 FROM n, matches WHERE id = 1 AND i % 2 = 0;
+INSERT INTO matches SELECT 1000 + i, i, i - 2, 1000 + i, verdict, result, 0, 0
+    FROM n, matches WHERE id = 1 AND i % 2 = 0;
+UPDATE leases SET epoch = (SELECT max(epoch) FROM matches) WHERE job = 'gate';
 INSERT INTO promotions (generation, created_ms) SELECT i, 0 FROM n WHERE i % 4 = 0;
 INSERT INTO readings (figures, step, seconds, created_ms) SELECT figures, step, 60.0 * i, created_ms
     FROM n, (SELECT * FROM readings ORDER BY id DESC LIMIT 1);

@@ -43,8 +43,10 @@ def fill(run: Path, total: int) -> list[bytes]:
     """Adds copies of the run's games until it has so many, and returns their records."""
     with closing(sqlite3.connect(run / "run.sqlite")) as db:
         db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        # The copies are stored in format 1, which lacks the checksum at a record's end.
         games = db.execute(
-            "SELECT worker, moves, result, position_end - lag(position_end, 1, 0) OVER (ORDER BY id), record FROM games"
+            "SELECT worker, moves, result, position_end - lag(position_end, 1, 0) OVER (ORDER BY id),"
+            " substr(record, 1, length(record) - 4) FROM games"
         ).fetchall()
         (end,) = db.execute("SELECT positions FROM run").fetchone()
 

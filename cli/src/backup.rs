@@ -5,9 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use spar_search::Registry;
-use spar_server::RunReader;
+use spar_server::{Audit, PartialDir, RunReader, begun_stages};
+
+use crate::{interrupt, stage_list};
 
 #[derive(clap::Args)]
 pub struct BackupArgs {
@@ -37,9 +39,28 @@ pub fn restore(args: &RestoreArgs, registry: &Registry) -> Result<()> {
 }
 
 fn copy(from: &Path, to: &Path, registry: &Registry) -> Result<()> {
-    let copied = RunReader::open(from)?.copy_to(to, registry);
-    let audit = copied.with_context(|| format!("cannot copy {}", from.display()))?;
+    interrupt::clean_up_on_signals()?;
+    let copied = if stage_list::is_kept_in(from) {
+        copy_stages(from, to, registry)
+    } else {
+        RunReader::open(from)?.copy_to(to, registry)
+    };
+    let Audit { games, models, .. } = copied.with_context(|| format!("cannot copy {}", from.display()))?;
     let step = RunReader::open(to)?.status()?.step;
-    let (to, games, models) = (to.display(), audit.games, audit.models);
-    Ok(writeln!(io::stdout(), "{to} is whole: step {step}, {games} games and {models} models")?)
+    Ok(writeln!(io::stdout(), "{} is whole: step {step}, {games} games and {models} models", to.display())?)
+}
+
+/// The list, and every stage that has begun. Returns the audit of the latest.
+fn copy_stages(from: &Path, to: &Path, registry: &Registry) -> Result<Audit> {
+    let stages = begun_stages(from);
+    ensure!(!stages.is_empty(), "no stage has begun");
+    let partial = PartialDir::beside(to)?;
+    stage_list::copy(from, partial.path(), registry)?;
+    let mut audit = Audit::default();
+    for stage in stages {
+        audit =
+            RunReader::open(&stage)?.copy_to(&partial.path().join(stage.strip_prefix(from)?), registry)?;
+    }
+    partial.finish()?;
+    Ok(audit)
 }

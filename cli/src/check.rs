@@ -5,9 +5,11 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use spar_search::Registry;
-use spar_server::RunReader;
+use spar_server::{Damaged, RunReader};
+
+use crate::stage_list;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +22,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, registry: &Registry) -> Result<()> {
-    let audit = RunReader::open(&args.run)?.audit(registry)?;
+    let mut audit = RunReader::open(&args.run)?.audit(registry)?;
+    if stage_list::is_kept_in(&args.run) {
+        audit.problems.extend(stage_list::read(&args.run, registry).err().map(|error| format!("{error:#}")));
+    }
     let report = match audit.problems.as_slice() {
         _ if args.json => serde_json::to_string(&audit)?,
         [] => format!("whole: {} games replayed, {} models verified", audit.games, audit.models),
@@ -28,6 +33,8 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     };
     // The verdict outranks a closed pipe.
     let printed = writeln!(io::stdout(), "{report}");
-    ensure!(audit.problems.is_empty(), "{} is damaged: {}", args.run.display(), audit.problems[0]);
+    if let Some(problem) = audit.problems.first() {
+        return Err(Damaged::new(&args.run, problem).into());
+    }
     Ok(printed?)
 }

@@ -8,7 +8,7 @@ use spar_search::Registry;
 
 use crate::{
     analyze, backup, bench, check, compare, config, contest, control, doctor, engine, exam, export, fork,
-    games, help_files, play, progress, solve, status, sweep, train, view,
+    games, help_files, play, progress, repair, solve, status, sweep, train, view,
 };
 
 /// Learns board games by self-play, and tells you how strong it has become
@@ -35,7 +35,7 @@ enum Command {
     Report(view::WriteArgs),
     /// Write a run's curves as CSV
     Metrics(view::WriteArgs),
-    /// Start a new run from a generation of another
+    /// Start a new run from a generation of another, or from a model file
     Fork(fork::Args),
     /// Set runs side by side, on one scale of strength
     Compare(compare::Args),
@@ -45,6 +45,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Audit a run; exits 0 only if it is whole
     Check(check::Args),
+    /// Save what is whole from a damaged run, so that it can be resumed
+    Repair(repair::Args),
     /// Copy a run, even while it trains, and audit the copy
     Backup(backup::BackupArgs),
     /// Make a run from a backup, which stays as it is
@@ -100,6 +102,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Sweep(args) => sweep::run(&args, registry, &line),
         Command::Doctor(args) => doctor::run(&args, registry),
         Command::Check(args) => check::run(&args, registry),
+        Command::Repair(args) => repair::run(&args, registry),
         Command::Backup(args) => backup::back_up(&args, registry),
         Command::Restore(args) => backup::restore(&args, registry),
         Command::Cluster(command) => spar_cluster::run(&command, registry),

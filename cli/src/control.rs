@@ -33,9 +33,18 @@ enum Order {
     /// Publish the optimizer's steps now
     Checkpoint,
     /// Make a generation the champion, without a match
-    Promote { generation: u32 },
+    Promote {
+        generation: u32,
+        /// Take training back to its weights too
+        #[arg(long)]
+        training: bool,
+    },
     /// Put back the champion before this one
-    Rollback,
+    Rollback {
+        /// Take training back to its weights too
+        #[arg(long)]
+        training: bool,
+    },
     /// Change settings, all or none
     Set {
         #[arg(value_name = "KEY=VALUE", required = true, value_parser = parse_setting)]
@@ -50,9 +59,9 @@ fn parse_setting(text: &str) -> Result<(String, String), &'static str> {
 pub fn run(args: &Args) -> Result<()> {
     let server = match args.target.read("control")? {
         Target::Server(server) => server,
-        Target::Run(dir) => RunReader::open(&dir)?
-            .server()?
-            .with_context(|| format!("no server is running on {}", dir.display()))?,
+        Target::Run(dir) => RunReader::open(&dir)?.server()?.with_context(|| {
+            format!("no server is running on {}; start it with spar train", dir.display())
+        })?,
     };
     let token = args.token.read()?.or_else(|| server.token().cloned());
     let command = match &args.order {
@@ -60,8 +69,10 @@ pub fn run(args: &Args) -> Result<()> {
         Order::Resume => Command::Resume,
         Order::Stop => Command::Stop,
         Order::Checkpoint => Command::Checkpoint,
-        Order::Promote { generation } => Command::Promote { generation: Generation(*generation) },
-        Order::Rollback => Command::Rollback,
+        &Order::Promote { generation, training } => {
+            Command::Promote { generation: Generation(generation), training }
+        }
+        &Order::Rollback { training } => Command::Rollback { training },
         Order::Set { settings } => Command::Set { settings: settings.iter().cloned().collect() },
     };
     // One attempt only: a second rollback would go further back.

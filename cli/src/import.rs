@@ -94,10 +94,10 @@ pub fn run(paths: &[PathBuf], token: Option<Token>, args: &ServerArgs, registry:
             }
             Some(url) if token.is_some() => (url.with_token(token), None),
             Some(url) => (url, None),
-            None => Server::start(plan).map(|server| (server.url().clone(), Some(server)))?,
+            None => Server::start_for_writing(plan).map(|server| (server.url().clone(), Some(server)))?,
         };
-    let total = imports.send(&url)?;
-    own.map_or(Ok(()), Server::shut_down)?;
+    let sent = imports.send(&url);
+    let total = own.map_or(Ok(()), Server::shut_down).and(sent)?;
     let positions: usize = imports.games.iter().map(|(_, game)| game.moves.len()).sum();
     tracing::info!(
         "training draws from the newest positions; for all of these, set replay.min_positions={positions}"

@@ -107,7 +107,7 @@ pub fn run(
                 role().with_context(|| format!("the {name} role failed"))
             })?);
         }
-        while !stop.sleep(Duration::from_millis(200)) {
+        while !stop.sleep(Duration::from_millis(200)) && !server.has_failed() {
             match server.status() {
                 Ok(status) if status.state == RunState::Finished => break,
                 Ok(status) => watch(&status),

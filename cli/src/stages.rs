@@ -6,15 +6,20 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use spar_protocol::{
     api::Status,
-    config::{ConfigError, FORMAT_VERSION, Overrides, Source, Stage},
+    config::{ConfigError, Overrides, Source, Stage},
 };
 use spar_search::Registry;
-use spar_server::{PartialDir, Plan, RunReader, STAGES_FILE, Server, ServerArgs};
+use spar_server::{Damaged, PartialDir, Plan, RunReader, Server, ServerArgs};
 
-use crate::{fork::Fork, import::Imports, train::Trainer};
+use crate::{
+    fork::{Fork, Origin},
+    import::Imports,
+    stage_list,
+    train::{AfterStop, Trainer},
+};
 
 pub struct Stages {
     dir: PathBuf,
@@ -26,8 +31,14 @@ impl Stages {
     pub fn find(args: &ServerArgs, settings: &Source, registry: &Registry) -> Result<Option<Self>> {
         let game = settings.shared().game(registry)?;
         let dir = args.run.clone().unwrap_or_else(|| Path::new("runs").join(game));
-        let saved =
-            dir.join(STAGES_FILE).exists().then(|| Source::file(&dir.join(STAGES_FILE))).transpose()?;
+        let saved = match stage_list::is_kept_in(&dir).then(|| stage_list::read(&dir, registry)) {
+            // The list that is given takes the place of one that is beyond repair.
+            Some(Err(error)) if settings.has_stages() && !error.is::<Damaged>() => {
+                tracing::warn!("replacing the run's list of stages: {error:#}");
+                Some(settings.clone())
+            }
+            saved => saved.transpose()?,
+        };
         let (source, folder) = match &saved {
             _ if settings.has_stages() => {
                 (settings.clone(), args.overrides.config.as_deref().and_then(Path::parent))
@@ -85,22 +96,22 @@ impl Stages {
             return self.print();
         }
         fs::create_dir_all(&self.dir).with_context(|| format!("cannot make {}", self.dir.display()))?;
-        let _lock = fs::File::open(&self.dir)?;
-        _lock
-            .try_lock()
-            .map_err(|_| anyhow!("the stages of {} are being trained already", self.dir.display()))?;
+        let _lock = stage_list::lock(&self.dir)?;
         PartialDir::remove_leftovers(&self.dir);
-        let tables: Vec<String> = self.list.iter().map(Stage::to_toml).collect();
-        let saved = format!("format = {FORMAT_VERSION}\n\n{}", tables.join("\n"));
-        spar_server::write_whole(&self.dir.join(STAGES_FILE), saved.as_bytes())?;
+        stage_list::write(&self.dir, &self.list)?;
 
+        // A stage begins only once the one before has finished, so those before the latest need not even be whole.
+        let latest = self.list.iter().rposition(|stage| self.dir.join(&stage.name).exists()).unwrap_or(0);
         let mut before: Option<PathBuf> = None;
-        for (stage, import) in self.list.iter().zip(imports) {
+        for (stage, import) in self.list.iter().zip(imports).skip(latest) {
             let (dir, failed) = (self.dir.join(&stage.name), || format!("stage {} failed", stage.name));
             if !dir.exists() && !trainer.stop.is_set() {
                 begin(stage, &dir, before.as_deref(), import, trainer).with_context(failed)?;
             }
-            if !trainer.complete(&dir, &stage.settings, stage.time, &mut io::stdout()).with_context(failed)? {
+            if !trainer
+                .complete(&dir, &stage.settings, stage.time, AfterStop::IsComplete, &mut io::stdout())
+                .with_context(failed)?
+            {
                 break;
             }
             tracing::info!("stage {} is finished", stage.name);
@@ -146,25 +157,22 @@ fn begin(
         // Last weights that the time did not suffice to gate would otherwise be lost; and who is champion is a
         // matter of timing.
         let Status { generation: newest, games, .. } = parent.status()?;
-        let was_gated = parent.matches(1)?.first().is_some_and(|last| last.candidate == newest);
-        let generation = (stage.config.deterministic || !was_gated).then_some(newest);
+        let generation = (stage.config.deterministic || parent.is_ungated()?).then_some(newest);
         // So is whether any games came after those weights.
         let games = parent
             .generation(newest)?
             .filter(|_| stage.config.deterministic)
             .map_or(games, |info| info.games);
-        let fork = Fork {
-            parent: &parent,
-            generation,
-            settings: &settings,
-            last_game: with_games.then_some(games),
-            device,
-        };
+        let origin = Origin::of_run(&parent, generation)?;
+        let fork =
+            Fork { origin, settings: &settings, games: with_games.then_some((&parent, games)), device };
         tracing::info!("stage {} starts {}", stage.name, fork.make(&made, trainer.registry)?);
         settings = Source::default();
     }
     let args = ServerArgs::private(&made, Overrides::default(), device);
-    let serve = |settings: &Source| Server::start(Plan::with_settings(&args, settings, trainer.registry)?);
+    let serve = |settings: &Source| {
+        Server::start_for_writing(Plan::with_settings(&args, settings, trainer.registry)?)
+    };
     if before.is_none() || import.is_some() {
         let server = serve(&settings)?;
         let sent = import.as_ref().map(|import| import.send(server.url())).transpose();

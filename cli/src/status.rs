@@ -41,7 +41,7 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
         status.seconds_left.map(|left| format!(", {} left", progress::clock(left))).unwrap_or_default();
     writeln!(out, "run         {}, {}{left}", status.game, status.state)?;
     if let Some(parent) = &status.parent {
-        writeln!(out, "parent      generation {} of {:?}", parent.generation, parent.dir)?;
+        writeln!(out, "parent      {parent}")?;
     }
     for alarm in &status.alarms {
         writeln!(

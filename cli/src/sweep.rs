@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use spar_protocol::config::{ConfigError, Source};
 use spar_search::Registry;
 use spar_server::RunReader;
@@ -16,7 +16,7 @@ use crate::{
     compare::{self, Comparison},
     device_arg::batcher_on,
     progress,
-    train::{self, Trainer},
+    train::{self, AfterStop, Trainer},
 };
 
 const MAX_RUNS: usize = 100;
@@ -136,7 +136,6 @@ fn fix_time(folder: &Path, time: Option<Duration>) -> Result<()> {
         )
         .into());
     }
-    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     spar_server::write_whole(&path, time.as_bytes())
 }
 
@@ -149,15 +148,18 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()
             .try_for_each(|member| writeln!(io::stdout(), "{}", member.dir.display()))?);
     }
     let folder = args.train.server.run.clone().unwrap_or_default();
+    fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    let lock = fs::File::open(&folder)?;
+    lock.try_lock().map_err(|_| anyhow!("the sweep in {} is being trained already", folder.display()))?;
     fix_time(&folder, args.train.server.time)?;
     // A seed at a time, so that a machine whose speed drifts favours no combination.
     for Member { name, dir, settings } in (0..seeds).flat_map(|seed| members.iter().skip(seed).step_by(seeds))
     {
         if !trainer
-            .complete(dir, settings, args.train.server.time, &mut io::sink())
+            .complete(dir, settings, args.train.server.time, AfterStop::IsInterrupted, &mut io::sink())
             .with_context(|| format!("{name} failed"))?
         {
-            tracing::info!("the same command resumes the sweep");
+            tracing::info!("{name} has not reached its limit; the same command resumes the sweep");
             return Ok(());
         }
     }

@@ -11,7 +11,7 @@ use anyhow::Result;
 use spar_evaluator::LadderArgs;
 use spar_protocol::{
     Config, Cores, Stop,
-    api::{RunState, Status, TimeSpent},
+    api::{RunState, TimeSpent},
     config::{ConfigError, Source},
     process,
 };
@@ -49,6 +49,13 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()
     trainer.train(&plan, &mut io::stdout())
 }
 
+/// How a run counts that `spar control stop` has ended short of its limits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AfterStop {
+    IsComplete,
+    IsInterrupted,
+}
+
 /// Trains one run after another, on this host.
 pub struct Trainer<'a> {
     pub args: &'a Args,
@@ -83,24 +90,29 @@ impl<'a> Trainer<'a> {
         dir: &Path,
         settings: &Source,
         time: Option<Duration>,
+        after_stop: AfterStop,
         out: &mut impl Write,
     ) -> Result<bool> {
         /// A run that was killed near its end still needs this long to gate its last weights.
         const LEAST: Duration = Duration::from_secs(5);
-        let status = || RunReader::open_if_present(dir)?.map(|run| run.status()).transpose();
-        let is_finished = |status: &Option<Status>| {
-            status.as_ref().is_some_and(|status| status.state == RunState::Finished)
+        let is_complete = || {
+            let Some(run) = RunReader::open_if_present(dir)? else { return Ok(false) };
+            let is_cut_short = after_stop == AfterStop::IsInterrupted && run.was_told_to_stop()?;
+            anyhow::Ok(run.status()?.state == RunState::Finished && !is_cut_short)
         };
-        let before = status()?;
-        if is_finished(&before) || self.stop.is_set() {
-            return Ok(is_finished(&before));
+        if is_complete()? {
+            return Ok(true);
         }
+        if self.stop.is_set() {
+            return Ok(false);
+        }
+        let before = RunReader::open_if_present(dir)?.map(|run| run.status()).transpose()?;
         let spent = Duration::from_secs_f64(before.as_ref().map_or(0.0, |status| status.seconds.floor()));
         let time = time.map(|time| time.saturating_sub(spent).max(LEAST.min(time)));
         let args = ServerArgs { run: Some(dir.to_owned()), time, ..self.args.server.clone() };
         let settings = if before.is_some() { &Source::default() } else { settings };
         self.train(&self.plan(&args, settings)?, out)?;
-        Ok(is_finished(&status()?))
+        is_complete()
     }
 
     /// Writes a summary to `out`.
@@ -123,7 +135,8 @@ impl<'a> Trainer<'a> {
             server.wait(stop);
         }
         let spent = last.and_then(|status| status.time);
-        worked.and(server.shut_down())?;
+        // If the server has failed, that is why the roles did.
+        server.shut_down().and(worked)?;
 
         let run = RunReader::open(&plan.dir)?;
         let after = run.status()?;
@@ -136,10 +149,7 @@ impl<'a> Trainer<'a> {
         spent.iter().try_for_each(|spent| writeln!(out, "cores       {}", shares(spent, cores)))?;
         status::print(out, &after)?;
         let last = run.matches(1)?.pop();
-        if after.state == RunState::Finished
-            && after.champion != after.generation
-            && last.as_ref().is_none_or(|last| last.candidate != after.generation)
-        {
+        if after.state == RunState::Finished && run.is_ungated()? {
             tracing::warn!(
                 "the time ran out before generation {} was gated; resuming gates it",
                 after.generation

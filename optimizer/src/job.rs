@@ -12,6 +12,7 @@ use spar_protocol::{
 use spar_torch::Target;
 
 use crate::{
+    divergence::Backoff,
     interruption::Interrupted,
     learner::Learner,
     publisher::Publisher,
@@ -51,6 +52,7 @@ impl<'a> Trainer<'a> {
     pub fn resume(
         session: &'a Session,
         job: TrainingJob,
+        backoff: &Backoff,
         cores: &'a Cores,
         team: Option<&'a Team>,
         target: Target,
@@ -65,19 +67,17 @@ impl<'a> Trainer<'a> {
         let checkpoint =
             checkpoint.with_context(|| format!("cannot train on from generation {}", job.head.generation))?;
         tracing::debug!("training from generation {} under epoch {}", job.head.generation, job.epoch);
+        let checkpoint = backoff.resume_from(job.head.generation, checkpoint);
+        let mut learner =
+            Learner::restore(config, &game.rules, session.directive().allowance, &checkpoint, target)?;
+        learner.peak_rate = backoff.rate;
         Ok(Self {
             session,
             lease: session.lease(Job::Training, job.epoch),
             cores,
             team,
             on_cpu: !target.device.is_cuda(),
-            learner: Learner::restore(
-                config,
-                &game.rules,
-                session.directive().allowance,
-                &checkpoint,
-                target,
-            )?,
+            learner,
             window: ReplayWindow::new(game.rules, &config.replay, session.directive().positions),
             publisher: Publisher::new(client),
             head: job.head.generation,
@@ -104,10 +104,14 @@ impl<'a> Trainer<'a> {
             self.lease.keep()?;
             self.limit_self_play(&directive);
             self.learner.max_weights = directive.max_weights;
-            if self.window.end() < directive.positions && self.fetch()? {
+            if self.window.end() < directive.positions {
+                self.fetch(directive.positions)?;
                 continue;
             }
             let allowed = if directive.paused { 0 } else { self.learner.steps_allowed(&self.window) };
+            let is_saved = self.learner.progress().step == self.saved_step;
+            let is_waiting = allowed == 0 && is_saved && !directive.paused;
+            self.session.count(|work| work.waiting_at_position = is_waiting.then_some(self.window.end()));
             let wanted = self.learner.usable_threads(self.threads_for(allowed));
             if wanted != threads {
                 (threads, loan) = (wanted, self.cores.borrow(wanted));
@@ -132,6 +136,10 @@ impl<'a> Trainer<'a> {
                 let start = Instant::now();
                 halt.sleep(Duration::from_millis(10));
                 self.session.count(|work| work.waiting_seconds += start.elapsed().as_secs_f64());
+                // The roles take turns, and each turn would otherwise begin a heartbeat late.
+                if config.deterministic && is_waiting {
+                    self.session.refresh()?;
+                }
             }
             // While a generation is on its way, training goes on and the next checkpoint is put off.
             if self.publisher.is_busy() {
@@ -184,15 +192,19 @@ impl<'a> Trainer<'a> {
         }
     }
 
-    /// Adds one page of games to the window, and says whether there were any.
-    fn fetch(&mut self) -> Result<bool> {
+    /// Adds one page of games to the window. The run has at least so many positions.
+    fn fetch(&mut self, run_positions: u64) -> Result<()> {
         let page =
             self.session.client.get_bytes(&format!("game-records?after_position={}", self.window.end()))?;
         let games: Vec<StoredGame> = frames::decode_games(&page)?;
         for game in &games {
             self.window.push(game).with_context(|| format!("stored game {} is damaged", game.index))?;
         }
-        Ok(!games.is_empty())
+        // The rest were lost to damage.
+        if games.is_empty() {
+            self.window.skip_to(run_positions);
+        }
+        Ok(())
     }
 
     fn checkpoint_is_due(&self, directive: &Directive) -> bool {

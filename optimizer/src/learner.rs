@@ -12,6 +12,7 @@ use spar_torch::{FastPaths, Target, TorchError};
 
 use crate::{
     batches::{BatchId, Batches},
+    divergence::Diverged,
     loss::MeanLosses,
     replay_window::{ReplayWindow, Set},
     schedule,
@@ -19,17 +20,10 @@ use crate::{
     trainee::{self, LATEST, Step, StepOutcome, Trainee},
 };
 
-/// One bad batch is dropped. This many in a row mean that the weights are beyond saving.
-const MAX_SKIPS_IN_A_ROW: u64 = 20;
+/// One bad batch may be bad luck. This many in a row mean that the weights are beyond saving.
+const MAX_BAD_STEPS_IN_A_ROW: u64 = 20;
 /// Later in a bounded run, a larger network would have no time to make up for being slower.
 const LAST_GROWTH: f64 = 0.5;
-
-/// Says what is not finite.
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "training has diverged: {0} are not finite; the last checkpoint is intact, so lower training.learning_rate and resume"
-)]
-pub(crate) struct Diverged(&'static str);
 
 /// What has happened since the last checkpoint.
 #[derive(Default)]
@@ -48,12 +42,15 @@ pub(crate) struct Learner {
     batches: Batches,
     progress: Progress,
     stretch: Stretch,
-    skips_in_a_row: u64,
+    /// Steps whose gradient was not finite, or whose losses had diverged.
+    bad_steps_in_a_row: u64,
     unreported_skips: u64,
     /// False once a larger network has not fitted in memory. It is tried again after a restart.
     has_room_to_grow: bool,
     /// The largest network that every process of the run has memory for, if that is a limit.
     pub max_weights: Option<u64>,
+    /// `training.learning_rate`, or less after a divergence.
+    pub peak_rate: f64,
     /// Gives up a slow step.
     pub halt: Stop,
     /// The other ranks are given the state afresh after each checkpoint, so that rounding on unlike hardware cannot
@@ -71,7 +68,8 @@ impl Learner {
     ) -> Result<Self> {
         let largest = config.shape_bound(rules.geometry);
         checkpoint.model().expect_within(rules.name, largest).context("cannot use the checkpoint")?;
-        for slot in trainee::slot_names().filter(|_| checkpoint.progress().step > 0) {
+        // Bare weights will do where the learning rate warms up from zero, since the moments fill meanwhile.
+        for slot in trainee::slot_names().filter(|_| checkpoint.progress().rate_share > 0.0) {
             ensure!(checkpoint.slot(slot).is_some(), "cannot use the checkpoint: it has no {slot}");
         }
         spar_torch::set_threads(1);
@@ -83,10 +81,11 @@ impl Learner {
             batches: Batches::new(rules, config.seed, config.training.batch_size, target.device),
             progress: checkpoint.progress(),
             stretch: Stretch::default(),
-            skips_in_a_row: 0,
+            bad_steps_in_a_row: 0,
             unreported_skips: 0,
             has_room_to_grow: true,
             max_weights: None,
+            peak_rate: config.training.learning_rate,
             halt: Stop::default(),
             team_has_state: false,
         })
@@ -158,7 +157,7 @@ impl Learner {
         let rate_share = schedule::rate_share(&self.config, self.progress, done);
         let step = Step {
             number: self.progress.step + 1,
-            rate: self.config.training.learning_rate * rate_share,
+            rate: self.peak_rate * rate_share,
             batch_size: self.config.training.batch_size,
         };
         if let Some(larger) = self.due_shape(done) {
@@ -197,12 +196,14 @@ impl Learner {
                 self.stretch.losses.add(losses);
                 self.stretch.gradient_norms += gradient_norm;
                 self.stretch.steps += 1;
-                self.skips_in_a_row = 0;
+                let have_diverged = MeanLosses::of(losses).have_diverged();
+                self.bad_steps_in_a_row = if have_diverged { self.bad_steps_in_a_row + 1 } else { 0 };
+                ensure!(self.bad_steps_in_a_row < MAX_BAD_STEPS_IN_A_ROW, Diverged::Losses);
             } else {
                 self.stretch.skipped += 1;
                 self.unreported_skips += 1;
-                self.skips_in_a_row += 1;
-                ensure!(self.skips_in_a_row < MAX_SKIPS_IN_A_ROW, Diverged("gradients"));
+                self.bad_steps_in_a_row += 1;
+                ensure!(self.bad_steps_in_a_row < MAX_BAD_STEPS_IN_A_ROW, Diverged::Gradients);
             }
         }
         Ok(())
@@ -250,7 +251,7 @@ impl Learner {
     fn state(&self) -> Result<Checkpoint> {
         // A device that fails is no reason to lower the learning rate.
         let explain = |error: anyhow::Error| {
-            if error.is::<TorchError>() { error } else { error.context(Diverged("weights")) }
+            if error.is::<TorchError>() { error } else { error.context(Diverged::Weights) }
         };
         self.trainee.checkpoint(&self.config.game, self.progress).map_err(explain)
     }
@@ -270,7 +271,7 @@ impl Learner {
         Ok(mean)
     }
 
-    /// The state to go on from, and the figures since the last one. Fails if weights or outputs are not finite.
+    /// The state to go on from, and the figures since the last one. Fails if training has diverged.
     pub fn checkpoint(
         &mut self,
         window: &ReplayWindow,
@@ -281,7 +282,9 @@ impl Learner {
         // Finite weights can still be large enough to overflow, and self-play must never be given those.
         let outputs =
             if window.has(Set::Validation) { validation } else { self.measure(window, Set::Training, 1)? };
-        ensure!(outputs.is_finite(), Diverged("the network's outputs"));
+        ensure!(!outputs.have_diverged() && !self.stretch.losses.have_diverged(), Diverged::Losses);
+        // The average may still look sound when the latest weights, which training would resume from, are not.
+        ensure!(self.bad_steps_in_a_row == 0, Diverged::Gradients);
         let checkpoint = self.state()?;
         self.team_has_state = false;
 
@@ -289,7 +292,7 @@ impl Learner {
         let report = TrainingReport {
             training: stretch.losses.mean(),
             validation: validation.mean(),
-            learning_rate: self.config.training.learning_rate * self.progress.rate_share,
+            learning_rate: self.peak_rate * self.progress.rate_share,
             gradient_norm: stretch.gradient_norms / stretch.steps.max(1) as f64,
             skipped_batches: stretch.skipped,
             window: window.len(),
@@ -371,7 +374,7 @@ mod tests {
 
     #[test]
     fn a_trained_checkpoint_without_its_moments_is_refused() {
-        let (config, progress) = (config(), Progress { step: 9, ..Progress::default() });
+        let (config, progress) = (config(), Progress { step: 9, rate_share: 0.5, ..Progress::default() });
         let bare = Checkpoint::new(untrained(&config).model().clone(), progress, [].into()).unwrap();
         let restored =
             Learner::restore(&config, &Rules::of::<Reversi6>(), Allowance::flat(1.0), &bare, Target::CPU);
@@ -417,9 +420,25 @@ mod tests {
             (untrained(&config).model().shape(), filled(&config.replay, &stored_games(50), 0));
         let huge = Model::new("reversi6", shape, vec![1e20; shape.weight_count()]).unwrap();
         let mut learner = learner(&config, &Checkpoint::starting_from(huge.clone()));
-        let failure = (0..MAX_SKIPS_IN_A_ROW).find_map(|_| learner.step(&window, 0.0, None).err()).unwrap();
+        let failure =
+            (0..MAX_BAD_STEPS_IN_A_ROW).find_map(|_| learner.step(&window, 0.0, None).err()).unwrap();
         assert!(failure.to_string().contains("diverged"));
         assert_eq!(Vec::<f32>::try_from(&learner.trainee.weights).unwrap(), huge.weights());
         assert!(learner.checkpoint(&window, 1).unwrap_err().to_string().contains("diverged"));
+    }
+
+    #[test]
+    fn weights_that_are_finite_but_have_blown_up_are_never_checkpointed() {
+        let config = config();
+        let window = filled(&config.replay, &stored_games(50), 0);
+        let sound = Model::random("reversi6", untrained(&config).model().shape(), 1);
+        let large = sound.weights().iter().map(|weight| 10.0 * weight).collect();
+        let large = Model::new("reversi6", sound.shape(), large).unwrap();
+        for (model, is_saved) in [(sound, true), (large, false)] {
+            let mut learner = learner(&config, &Checkpoint::starting_from(model));
+            learner.step(&window, 0.0, None).unwrap();
+            assert_eq!(learner.take_skips(), 0);
+            assert_eq!(learner.checkpoint(&window, 1).is_ok(), is_saved);
+        }
     }
 }

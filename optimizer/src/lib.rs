@@ -2,6 +2,7 @@
 //! It knows neither SQLite nor who the champion is.
 
 mod batches;
+mod divergence;
 mod drill;
 mod follower;
 mod gradient;

@@ -76,13 +76,17 @@ pub(crate) struct MeanLosses {
 }
 
 impl MeanLosses {
+    pub fn of(losses: ByHead) -> Self {
+        Self { sums: losses.map(f64::from), count: 1 }
+    }
+
     pub fn add(&mut self, losses: ByHead) {
         self.sums = std::array::from_fn(|head| self.sums[head] + f64::from(losses[head]));
         self.count += 1;
     }
 
-    pub fn is_finite(&self) -> bool {
-        self.sums.iter().all(|sum| sum.is_finite())
+    pub fn have_diverged(&self) -> bool {
+        self.mean().is_some_and(Losses::have_diverged)
     }
 
     pub fn mean(&self) -> Option<Losses> {

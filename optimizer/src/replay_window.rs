@@ -65,12 +65,17 @@ impl ReplayWindow {
             let set_end = set.back().map_or(0, |last| last.set_end) + game.len() as u64;
             set.push_back(Entry { set_end, position_end: stored.position_end, game });
         }
-        self.end = stored.position_end;
+        self.skip_to(stored.position_end);
+        Ok(())
+    }
+
+    /// Moves its end to so many of the run's positions, and drops the games that have become too old.
+    pub fn skip_to(&mut self, end: u64) {
+        self.end = end;
         let start = self.end - self.len();
         for set in &mut self.sets {
             while set.pop_front_if(|oldest| oldest.position_end <= start).is_some() {}
         }
-        Ok(())
     }
 
     pub fn has(&self, set: Set) -> bool {

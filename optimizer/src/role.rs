@@ -14,7 +14,7 @@ use spar_protocol::{
 use spar_search::Registry;
 use spar_torch::{Device, FastPathPolicy, Group, Launch, Target, TorchError};
 
-use crate::{follower, job::Trainer, learner::Diverged, team::Team};
+use crate::{divergence::Backoff, follower, job::Trainer, team::Team};
 
 /// The facts of the host. Everything else comes from the server.
 #[derive(Clone, Debug)]
@@ -57,11 +57,14 @@ fn run_on(
         let hello = Hello::new(Role::Optimizer, &target.to_string()).with_workload(workload.clone());
         let hello = Hello { ranks: team.map(|team| team.size() as u16), ..hello };
         Session::serve(server, hello, registry, stop, |session| {
+            let mut backoff = Backoff::new(session.config.training.learning_rate);
             session.work_on(Job::Training, |job| {
-                let trained = Trainer::resume(session, job, &options.cores, team, target)?.run();
-                trained.inspect_err(|error| {
-                    session.count(|work| work.not_finite += u64::from(error.is::<Diverged>()))
-                })
+                let trained = Trainer::resume(session, job, &backoff, &options.cores, team, target)?.run();
+                let Some(divergence) = trained.as_ref().err().and_then(anyhow::Error::downcast_ref) else {
+                    return trained;
+                };
+                session.count(|work| work.not_finite += 1);
+                backoff.after(divergence, session.refresh()?.newest)
             })
         })
     };

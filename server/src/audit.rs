@@ -4,39 +4,28 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use spar_games::{Player, Rules};
 use spar_model::Shape;
-
 use sqlx::SqliteConnection;
 
 use crate::{
+    recovery::gives_finite_outputs,
     run_dir::RunDir,
-    store::{Store, allowance, decode_record, parse_hash},
+    store::{Store, allowance, integrity, parse_hash, records::RecordRow},
 };
 
-/// Queries that find nothing in a whole run. Each row that they return describes a problem.
-const RULES: [&str; 10] = [
+/// Queries that find nothing in a whole run, beyond those of every start. Each row that they return is a problem.
+const RULES: [&str; 5] = [
     "SELECT 'the database: ' || integrity_check FROM pragma_integrity_check WHERE integrity_check != 'ok'",
-    "SELECT count(*) || ' rows of ' || \"table\" || ' refer to a missing row of ' || parent
-     FROM pragma_foreign_key_check GROUP BY \"table\", parent",
     "SELECT 'the run counts ' || games || ' games, but ' || found || ' are stored or recorded as pruned'
      FROM run, (SELECT (SELECT count(*) FROM games) + coalesce(sum(last_id - first_id + 1), 0) AS found FROM pruned_games)
      WHERE games != found",
-    "SELECT 'generation ' || g.number || ' does not follow from the one before'
-     FROM generations g LEFT JOIN generations p ON p.number = g.number - 1
-     WHERE g.number > 0 AND (p.number IS NULL OR g.step <= p.step OR g.samples <= p.samples)",
-    "SELECT 'generation ' || g.number || ' was published under a stale or unknown epoch'
-     FROM generations g JOIN generations p ON p.number = g.number - 1
-     WHERE g.epoch < p.epoch OR g.epoch > (SELECT coalesce(max(epoch), 0) FROM leases WHERE job = 'training')",
     "SELECT 'game ' || number || ' of worker ' || worker || ' was stored again after it had been pruned'
      FROM pruned_numbers JOIN games USING (worker) WHERE number BETWEEN first_number AND last_number",
-    "SELECT 'there is no champion' WHERE NOT EXISTS (SELECT * FROM promotions)",
     "SELECT 'generation ' || p.generation || ' was promoted without beating the champion before it'
      FROM (SELECT *, lag(generation) OVER (ORDER BY id) AS before FROM promotions) p
      LEFT JOIN matches m ON m.id = p.match_id AND m.verdict IN ('stronger', 'ahead')
      WHERE p.before IS NOT NULL AND p.event IS NULL AND (m.candidate IS NOT p.generation OR m.champion IS NOT p.before)",
     "SELECT 'match ' || id || ' was won, but nobody was promoted' FROM matches
      WHERE verdict IN ('stronger', 'ahead') AND NOT EXISTS (SELECT * FROM promotions WHERE match_id = matches.id)",
-    "SELECT 'generation ' || number || ' was a champion, but has been pruned' FROM generations
-     WHERE pruned_ms IS NOT NULL AND number IN (SELECT generation FROM promotions)",
 ];
 
 /// What an audit found.
@@ -52,21 +41,36 @@ pub struct Audit {
 
 impl Audit {
     pub(crate) async fn run(dir: &RunDir, store: &Store, rules: &Rules, shape: Shape) -> Self {
+        let _held = dir.hold_files();
         let mut audit = Self::default();
         let checked = async {
-            let _held = dir.hold_files();
             let mut db = store.snapshot().await?;
             audit.note("the newest checkpoint", check_checkpoint(&mut db, dir).await);
-            for rule in RULES {
-                let problems: Vec<String> = sqlx::query_scalar(rule).fetch_all(&mut *db).await?;
-                problems.into_iter().take(10).for_each(|problem| audit.add(problem));
-            }
-            audit.check_generations(&mut db, dir, rules, shape).await?;
-            audit.check_games(&mut db, rules).await
+            audit.check_database(&mut db, rules).await?;
+            audit.check_models(&mut db, dir, rules, shape).await
         };
         let checked = checked.await;
         audit.note("the database", checked);
         audit
+    }
+
+    /// Leaves the models and the checkpoints out.
+    pub(crate) async fn of_database(store: &Store, rules: &Rules) -> Self {
+        let mut audit = Self::default();
+        let checked = async { audit.check_database(&mut *store.snapshot().await?, rules).await }.await;
+        audit.note("the database", checked);
+        audit
+    }
+
+    async fn check_database(&mut self, db: &mut SqliteConnection, rules: &Rules) -> Result<()> {
+        integrity::check(db).await?.into_iter().for_each(|problem| self.add(problem.text));
+        let mut problems = integrity::find_in(db, integrity::FOREIGN_KEY_CHECK, "games").await?;
+        for rule in RULES {
+            problems.extend(integrity::find(db, rule).await?.into_iter().take(10));
+        }
+        problems.into_iter().for_each(|problem| self.add(problem));
+        self.check_reuse(db).await?;
+        self.check_games(db, rules).await
     }
 
     fn add(&mut self, problem: String) {
@@ -81,29 +85,40 @@ impl Audit {
         }
     }
 
-    async fn check_generations(
+    async fn check_reuse(&mut self, db: &mut SqliteConnection) -> Result<()> {
+        let select = "SELECT number, samples, positions, config FROM generations ORDER BY number";
+        let rows: Vec<(u32, u64, u64, u32)> = sqlx::query_as(select).fetch_all(&mut *db).await?;
+        for (number, samples, positions, config) in rows {
+            let allowed = allowance(db, config).await?.at(positions);
+            if samples > allowed {
+                self.add(format!(
+                    "generation {number}: {samples} samples exceed the reuse limit of {allowed}"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    async fn check_models(
         &mut self,
         db: &mut SqliteConnection,
         dir: &RunDir,
         rules: &Rules,
         shape: Shape,
     ) -> Result<()> {
-        let rows: Vec<(u32, String, bool, u64, u64, u32)> = sqlx::query_as(
-            "SELECT number, model, pruned_ms IS NULL, samples, positions, config FROM generations ORDER BY number",
-        )
-        .fetch_all(&mut *db)
-        .await?;
-        for (number, hash, kept, samples, positions, config) in rows {
-            let allowed = allowance(db, config).await?.at(positions);
+        let select = "SELECT number, model, number IN ((SELECT max(number) FROM generations),
+                                                       (SELECT generation FROM promotions ORDER BY id DESC LIMIT 1))
+                      FROM generations WHERE pruned_ms IS NULL ORDER BY number";
+        let rows: Vec<(u32, String, bool)> = sqlx::query_as(select).fetch_all(db).await?;
+        for (number, hash, is_in_use) in rows {
             let check = || {
-                ensure!(samples <= allowed, "{samples} samples exceed the reuse limit of {allowed}");
-                if kept {
-                    dir.model(parse_hash(&hash)?)?.expect_within(rules.name, shape)?;
-                }
+                let model = dir.model(parse_hash(&hash)?)?;
+                model.expect_within(rules.name, shape)?;
+                ensure!(!is_in_use || gives_finite_outputs(&model), "its outputs are not finite");
                 Ok(())
             };
             self.note(format_args!("generation {number}"), check());
-            self.models += u64::from(kept);
+            self.models += 1;
         }
         Ok(())
     }
@@ -130,11 +145,11 @@ impl Audit {
             if rows.is_empty() {
                 break;
             }
-            for (id, position_end, result, format, record) in rows {
+            for (id, position_end, result, format, bytes) in rows {
                 let (before, positions) = past_pruned(at);
                 let check = || {
                     ensure!(id == before + 1, "game {} before it is missing", before + 1);
-                    let record = decode_record(format, &record)?;
+                    let record = RecordRow { id: id as u64, position_end, format, bytes }.decode()?;
                     let (_, outcome) = record.replay(rules, |_, _| ())?;
                     ensure!(
                         outcome.value_for(Player::First) == f32::from(result),

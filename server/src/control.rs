@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use spar_model::{Checkpoint, Model};
 use spar_protocol::{
     api::{Command, EventKind, Generation, Job, Role, RunState},
     config::{ConfigError, Source},
@@ -10,7 +11,9 @@ use spar_search::Registry;
 
 use crate::{
     error::{Refusal, Result, blocking},
+    recovery::restore_training,
     run::{InForce, Run},
+    run_dir::Folder,
     store::describe_changes,
     write_whole,
 };
@@ -30,6 +33,7 @@ impl Run {
             return Err(Refusal::stale("this dashboard only shows the run; start it with spar train"));
         }
         let _commanding = self.commanding.lock().await;
+        self.expect_in_place()?;
         let (summary, orders) = (self.summary().await?, *self.orders.lock());
         let is_training = summary.state == RunState::Running && !orders.stopping;
         let message = match command {
@@ -59,8 +63,13 @@ impl Run {
                 self.order(EventKind::Checkpoint, text, |orders| orders.checkpoint_after = Some(newest))
                     .await?
             }
-            Command::Promote { generation } => self.crown(Some(generation)).await?,
-            Command::Rollback => self.crown(None).await?,
+            Command::Promote { generation, training } => {
+                self.choose_champion(generation, EventKind::Promote, training).await?
+            }
+            Command::Rollback { training } => {
+                let generation = self.store.previous_champion().await?;
+                self.choose_champion(generation, EventKind::Rollback, training).await?
+            }
             Command::Set { settings } => self.set(&settings).await?,
         };
         tracing::info!("{message}");
@@ -79,10 +88,48 @@ impl Run {
         self.store.clock.set_going(!orders.paused);
     }
 
-    async fn crown(&self, generation: Option<Generation>) -> Result<String> {
-        let message = self.store.crown(generation).await?;
+    /// Makes a generation the champion. With `training`, the optimizer goes back to its weights too.
+    async fn choose_champion(
+        &self,
+        generation: Generation,
+        kind: EventKind,
+        training: bool,
+    ) -> Result<String> {
+        let model = self.playable_model(generation).await?;
+        // Retention must not remove the model between this check and its promotion.
+        let publishing = self.publishing.lock().await;
+        if self.store.generation(generation).await?.is_none_or(|info| info.pruned) {
+            return Err(gone(generation));
+        }
+        let champion = self.store.summary().await?.champion.generation;
+        let verb = if kind == EventKind::Promote { "Promoted" } else { "Rolled back to" };
+        let mut message = format!("{verb} generation {generation}, in place of {champion}.");
+        if !self.store.crown(generation, kind, &message).await? {
+            message = format!("Generation {generation} is the champion already.");
+        }
+        if training {
+            let text = format!("Training goes on from the weights of generation {generation}.");
+            restore_training(&self.dir, &self.store, Checkpoint::starting_from(model), kind, &text).await?;
+            message = format!("{message} {text}");
+        }
+        drop(publishing);
         self.try_to_export_champion().await;
         Ok(message)
+    }
+
+    async fn playable_model(&self, generation: Generation) -> Result<Model> {
+        let info = self.store.generation(generation).await?;
+        let info = info.ok_or_else(|| Refusal::not_found(format_args!("generation {generation}")))?;
+        if info.pruned {
+            return Err(gone(generation));
+        }
+        if info.report.has_diverged() {
+            return Err(Refusal::stale(format!(
+                "generation {generation} has diverged; choose an earlier one"
+            )));
+        }
+        let bytes = self.file(Folder::Models, info.model).await?;
+        blocking(move || Model::from_bytes(&bytes).map_err(Refusal::internal)).await
     }
 
     /// A promotion stands either way, and the next start writes the file again.
@@ -134,4 +181,8 @@ impl Run {
             _ => Ok(()),
         }
     }
+}
+
+fn gone(generation: Generation) -> Refusal {
+    Refusal::stale(format!("the model of generation {generation} has been pruned or lost; choose another"))
 }

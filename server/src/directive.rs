@@ -2,7 +2,7 @@
 
 use spar_protocol::{
     Config,
-    api::{Directive, Job, RunState, Strength, Verdict},
+    api::{Directive, Job, RunState, Strength},
     config::Follow,
 };
 
@@ -18,12 +18,16 @@ impl Run {
         let summary = self.summary().await?;
         let Orders { paused, stopping, checkpoint_after } = *self.orders.lock();
         // When the gate's verdict comes is a matter of timing.
-        let is_trusted = config.deterministic || summary.verdict != Some(Verdict::Weaker);
+        let is_trusted = config.deterministic || summary.trusts_training;
         let follows_newest = config.selfplay.follow == Follow::Newest && is_trusted;
         let credit = allowance.at(summary.positions).saturating_sub(summary.newest.samples);
         let has_trained =
             summary.newest.positions == summary.positions || credit < config.training.batch_size as u64;
-        let is_its_turn = !config.deterministic || has_trained;
+        // The optimizer may have credit and nothing to spend it on, such as when its window holds only held-out games.
+        let optimizer = self.store.holder(Job::Training);
+        let is_waiting =
+            optimizer.and_then(|id| self.roster.waiting_at_position(id)) == Some(summary.positions);
+        let is_its_turn = !config.deterministic || has_trained || is_waiting;
         let enough_games = (1..=summary.games).contains(&config.stop.games);
         let has_room = self.disk().is_none_or(|disk| !disk.is_low);
         let wants_games = summary.state == RunState::Running

@@ -17,7 +17,7 @@ use spar_protocol::{
 use spar_search::{GameKind, Registry};
 use spar_torch::{Device, DeviceError, FastPathArgs, GpuMemory};
 
-use crate::{Processors, Reach, ReachArgs, RunReader, run_dir::RunDir};
+use crate::{Damaged, Processors, Reach, ReachArgs, RunReader, error::repair_command, run_dir::RunDir};
 
 /// The flags of `spar-server`, which `spar train` shares.
 #[derive(Clone, Debug, clap::Args)]
@@ -104,7 +104,7 @@ impl Plan {
         // Flags that are wrong by themselves are reported before anything else is looked at.
         let game = flags.game(registry)?;
         let dir = RunDir::new(&args.run.clone().unwrap_or_else(|| Path::new("runs").join(game)));
-        if dir.stages().exists() {
+        if dir.has_stages() {
             let problem = format!(
                 "{} holds stages; run them with spar train, or name one of them",
                 dir.path().display()
@@ -121,9 +121,22 @@ impl Plan {
             .as_ref()
             .map(|config| Source::text("the run's config", &config.to_toml()))
             .transpose()?;
-        let file = dir.config().exists().then(|| Source::file(&dir.config())).transpose()?;
+        // An error in the run's own file may be a slip of an edit, or damage.
+        let advise = |error: ConfigError| {
+            let is_in_file = previous.is_some() && error.is_in(&dir.config());
+            let advice =
+                format!("correct that file, or have `{}` write it again", repair_command(dir.path()));
+            if is_in_file { error.with_advice(&advice) } else { error }
+        };
+        let file = dir.config().exists().then(|| Source::file(&dir.config())).transpose().map_err(advise)?;
         let source = stored.unwrap_or_default().then(file.as_ref().unwrap_or(&Source::default())).then(flags);
-        let config = source.resolve(registry, processors.hardware())?;
+        let config = source.resolve(registry, processors.hardware()).map_err(advise)?;
+        // The run's file has made up for whatever is wrong with the stored config, so that can only be damage.
+        if let Some(Err(error)) =
+            previous.as_ref().map(|stored| stored.overlaid(&Source::default(), registry))
+        {
+            return Err(Damaged::new(dir.path(), error).into());
+        }
         if config.deterministic && time.is_some() {
             return Err(ConfigError::new(
                 "--time",
@@ -140,7 +153,8 @@ impl Plan {
                     "the models of {} have {key} = {old}, which cannot become {new}; start another run with --run",
                     dir.path().display()
                 );
-                return Err(ConfigError::new(source.origin_of(&key).unwrap_or("the config"), problem).into());
+                let origin = source.origin_of(&key).unwrap_or("the config");
+                return Err(advise(ConfigError::new(origin, problem)).into());
             }
         }
         Ok(Self {

@@ -12,7 +12,29 @@ use spar_protocol::{
 use spar_search::Registry;
 use tokio::runtime::Runtime;
 
-use crate::{Audit, PartialDir, backup, run_dir::RunDir, status::stored_status, store::Store};
+use crate::{
+    Audit, Damaged, PartialDir, backup,
+    error::{Refusal, no_run_in},
+    run_dir::{Folder, RunDir},
+    status::stored_status,
+    store::{GamePage, Store},
+};
+
+impl RunDir {
+    /// Its database, for reading. None if no run was ever created here.
+    pub async fn open_read_only(&self) -> Result<Option<Store>> {
+        let store =
+            Store::open_read_only(&self.database()).await.map_err(|error| error.explain(self.path()))?;
+        if store.is_none() && self.has_trained_weights() {
+            return Err(Damaged::new(
+                self.path(),
+                "it holds checkpoints, but its run.sqlite is missing or empty",
+            )
+            .into());
+        }
+        Ok(store)
+    }
+}
 
 /// A read-only view of a run.
 pub struct RunReader {
@@ -25,19 +47,20 @@ pub struct RunReader {
 impl RunReader {
     /// Opens the run in a directory, or the latest of its stages.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_if_present(path)?.with_context(|| format!("there is no run in {}", path.display()))
+        Self::open_if_present(path)?.with_context(|| no_run_in(path))
     }
 
     /// The same, or None if the directory holds no run.
     pub fn open_if_present(path: &Path) -> Result<Option<Self>> {
         let dir = RunDir::new(path).or_latest_stage();
-        if !dir.database().exists() {
-            return Ok(None);
-        }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let Some(store) = runtime.block_on(Store::open_read_only(&dir.database()))? else { return Ok(None) };
-        let config = runtime.block_on(store.config())?;
+        let Some(store) = runtime.block_on(dir.open_read_only())? else { return Ok(None) };
+        let config = runtime.block_on(store.config()).map_err(|error| error.explain(dir.path()))?;
         Ok(Some(Self { dir, config, store, runtime }))
+    }
+
+    fn read<T>(&self, query: impl Future<Output = Result<T, Refusal>>) -> Result<T> {
+        self.runtime.block_on(query).map_err(|error| error.explain(self.dir.path()))
     }
 
     /// The config that was last in force.
@@ -47,7 +70,7 @@ impl RunReader {
 
     /// The status: from the run's server if one answers, since only that knows the workers.
     pub fn status(&self) -> Result<Status> {
-        let stored = self.runtime.block_on(stored_status(&self.dir, &self.store, &self.config))?;
+        let stored = self.read(stored_status(&self.dir, &self.store, &self.config))?;
         let Some(server) = self.server()? else { return Ok(stored) };
         let live = || Client::impatient(&server).ok()?.get::<Status>("status").ok();
         Ok(live().filter(|live| live.run == stored.run).unwrap_or(stored))
@@ -55,37 +78,53 @@ impl RunReader {
 
     /// The champion's generation.
     pub fn champion(&self) -> Result<Generation> {
-        Ok(self.runtime.block_on(self.store.summary())?.champion.generation)
+        Ok(self.read(self.store.summary())?.champion.generation)
     }
 
     /// A generation's model, or the champion's.
     pub fn model(&self, generation: Option<Generation>) -> Result<Model> {
-        let summary = self.runtime.block_on(self.store.summary())?;
+        let summary = self.read(self.store.summary())?;
         let generation = generation.unwrap_or(summary.champion.generation);
-        let found = self.runtime.block_on(self.store.generation(generation))?.with_context(|| {
+        let found = self.read(self.store.generation(generation))?.with_context(|| {
             let (dir, newest) = (self.dir.path().display(), summary.newest.generation);
             format!("{dir} has no generation {generation}; its newest is {newest}")
         })?;
         ensure!(
             !found.pruned,
-            "the model of generation {generation} has been pruned; see retention.generations"
+            "the model of generation {generation} has been pruned (see retention.generations) or lost; choose another"
         );
-        self.dir.model(found.model)
+        let model = self.dir.get_if_whole(Folder::Models, found.model)?.ok_or_else(|| {
+            Damaged::new(
+                self.dir.path(),
+                format!("the model of generation {generation} is missing or does not match its hash"),
+            )
+        })?;
+        Model::from_bytes(&model).with_context(|| format!("cannot use model {}", found.model))
+    }
+
+    /// Whether its newest weights have yet to meet the champion's.
+    pub fn is_ungated(&self) -> Result<bool> {
+        Ok(self.read(self.store.summary())?.candidate().is_some())
+    }
+
+    /// Whether someone told it to stop during its last start, so that it may have finished short of its limits.
+    pub fn was_told_to_stop(&self) -> Result<bool> {
+        self.read(self.store.was_told_to_stop())
     }
 
     /// A generation's record.
     pub fn generation(&self, generation: Generation) -> Result<Option<GenerationInfo>> {
-        Ok(self.runtime.block_on(self.store.generation(generation))?)
+        self.read(self.store.generation(generation))
     }
 
     /// The trained generation that was published nearest to a time of the run's clock, among those that are kept.
     pub fn generation_near(&self, seconds: f64) -> Result<Option<GenerationInfo>> {
-        Ok(self.runtime.block_on(self.store.generation_near(seconds))?)
+        self.read(self.store.generation_near(seconds))
     }
 
     /// How many of its games were imported, or copied from its parent.
     pub fn imported_games(&self) -> Result<u64> {
-        Ok(self.runtime.block_on(self.store.imported_games())?)
+        self.read(self.store.imported_games())
     }
 
     /// The run's own directory.
@@ -95,7 +134,7 @@ impl RunReader {
 
     /// The latest finished matches, newest first.
     pub fn matches(&self, limit: u32) -> Result<Vec<MatchInfo>> {
-        Ok(self.runtime.block_on(self.store.matches(limit))?)
+        self.read(self.store.matches(limit))
     }
 
     /// The games that are stored now, oldest first, read a page at a time.
@@ -103,35 +142,47 @@ impl RunReader {
         self.games_after(0)
     }
 
-    /// The same, from those that reach beyond so many of the run's positions.
+    /// The same, from those that reach beyond so many of the run's positions. A game that is damaged gives a
+    /// [`Damaged`] error, after which the others follow.
     pub fn games_after(&self, mut position: u64) -> Result<impl Iterator<Item = Result<StoredGame>>> {
-        let last = self.runtime.block_on(self.store.summary())?.games;
-        let mut page = Vec::new().into_iter();
-        let next = move || {
-            if page.len() == 0 {
-                page = self.runtime.block_on(self.store.games_after(position))?.into_iter();
-            }
-            Ok(page
-                .next()
-                .filter(|game: &StoredGame| game.index <= last)
-                .inspect(|game| position = game.position_end))
+        let last = self.read(self.store.summary())?.games;
+        let mut has_more = true;
+        let next_page = move || {
+            let page = has_more.then(|| self.read(self.store.games_after(position, None)))?;
+            let GamePage { mut games, damage } = match page {
+                Ok(page) => page,
+                Err(error) => {
+                    has_more = false;
+                    return Some(vec![Err(error)]);
+                }
+            };
+            games.retain(|game| game.index <= last);
+            has_more = games.last().is_some_and(|game| game.index < last);
+            position = games.last().map_or(position, |game| game.position_end);
+            let damage = damage.into_iter().map(|error| Err(error.explain(self.dir.path())));
+            Some(damage.chain(games.into_iter().map(Ok)).collect())
         };
-        Ok(std::iter::repeat_with(next).map_while(Result::transpose))
+        Ok(std::iter::from_fn(next_page).flatten())
     }
 
     /// The address of the run's server, if one is running, with any token that it made.
     pub fn server(&self) -> Result<Option<Endpoint>> {
-        let address = self.runtime.block_on(self.store.summary())?.address.parse::<Endpoint>();
+        let address = self.read(self.store.summary())?.address.parse::<Endpoint>();
         let server = address.ok().filter(|_| self.dir.is_served());
         Ok(server.map(|server| server.with_token(Token::read(&self.dir.token()).ok())))
     }
 
     /// Copies the run, as it is at one moment, to a new directory that appears only once it has passed its audit.
-    /// The copy is a run with an id of its own.
+    /// The copy is a run with an id of its own. It goes without any weights that are lost, and a warning says so.
     pub fn copy_to(&self, to: &Path, registry: &Registry) -> Result<Audit> {
         let partial = PartialDir::beside(to)?;
-        self.runtime.block_on(backup::copy(&self.dir, &self.store, &RunDir::new(partial.path())))?;
-        backup::finish(partial, registry)
+        self.read(backup::copy(&self.dir, &self.store, &RunDir::new(partial.path())))?;
+        let audit = Self::open(partial.path())?.audit(registry)?;
+        if let Some(problem) = audit.problems.first() {
+            return Err(Damaged::new(self.dir.path(), problem).into());
+        }
+        partial.finish()?;
+        Ok(audit)
     }
 
     /// Checks every row and every file.

@@ -89,6 +89,11 @@ impl Roster {
         self.workers.get(&id)?.work?.pause_threshold
     }
 
+    /// The run's positions that an optimizer has read, if it has nothing left to train or to save.
+    pub fn waiting_at_position(&self, id: WorkerId) -> Option<u64> {
+        self.workers.get(&id)?.work?.waiting_at_position
+    }
+
     /// The largest network that every worker has memory for, if any has a cap. A cap outlasts its worker for a
     /// while, so that the network does not grow while that is joining again.
     pub fn max_weights(&self) -> Option<u64> {

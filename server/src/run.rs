@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use parking_lot::{Mutex, RwLock};
 use spar_model::{FileHash, Model, Shape};
 use spar_protocol::{
@@ -12,17 +12,19 @@ use spar_protocol::{
 use spar_search::{GameKind, Registry};
 
 use crate::{
-    Plan, Processor,
+    Damaged, Plan, Processor,
     budget::Budget,
     control::Orders,
-    error::{Refusal, Result, blocking},
+    error::{Refusal, Result, blocking, no_run_in},
     export::tensorboard::Tensorboard,
+    faults::Faults,
     inference::Inference,
     memory::OwnMemory,
     monitor::Findings,
     play::{Adviser, Showcase},
+    recovery::{Recovery, Scope},
     roster::Roster,
-    run_dir::{Folder, RunDir},
+    run_dir::{Folder, Identity, RunDir},
     store::{self, Store, Summary},
     write_whole,
 };
@@ -38,6 +40,8 @@ pub(crate) struct Run {
     pub id: String,
     pub name: String,
     pub dir: RunDir,
+    /// As it was when the run was opened.
+    identity: Option<Identity>,
     /// Whether it is only looked at.
     pub is_view: bool,
     pub in_force: RwLock<Arc<InForce>>,
@@ -53,6 +57,7 @@ pub(crate) struct Run {
     pub admitting: tokio::sync::Mutex<()>,
     pub orders: Mutex<Orders>,
     pub findings: Mutex<Findings>,
+    pub faults: Faults,
     pub tensorboard: Tensorboard,
     pub adviser: Adviser,
     pub showcase: Showcase,
@@ -65,20 +70,18 @@ impl Run {
     pub async fn open(plan: Plan, address: &str) -> anyhow::Result<Self> {
         let memory = OwnMemory::new(&plan);
         let Plan { config, game, processors, .. } = plan;
-        let (dir, shape) = (RunDir::new(&plan.dir), config.shape_bound(game.rules.geometry));
-        ensure!(
-            plan.previous.is_some() || dir.list(Folder::Checkpoints).is_empty(),
-            "{} holds checkpoints, but its run.sqlite is missing or empty; restore it, or choose another --run",
-            plan.dir.display()
-        );
+        let dir = RunDir::new(&plan.dir);
+        let geometry = game.rules.geometry;
         let store = Store::open(&dir.database()).await?;
         let (model, parent) = plan.origin.unzip();
         let first = if plan.previous.is_some() {
-            verify_files(&dir, &store, &config.game, shape).await.context("the run cannot be resumed")?;
+            let notes = Recovery::run(&dir, &store, Scope::InUse(None), dir.new_quarantine()).await?;
+            notes.iter().for_each(|note| tracing::warn!("{note}"));
+            expect_fitting_weights(&dir, &store, &config.game, config.shape_bound(geometry)).await?;
             None
         } else {
-            let model = model
-                .unwrap_or_else(|| Model::untrained(&config.game, config.shape(shape.geometry), config.seed));
+            let model =
+                model.unwrap_or_else(|| Model::untrained(&config.game, config.shape(geometry), config.seed));
             Some((dir.put(Folder::Models, &model.to_bytes())?, parent.as_ref()))
         };
         dir.remove_partial_files();
@@ -96,7 +99,7 @@ impl Run {
         );
         let revision = store.start(&config, address, &about, first).await?;
         let allowance = store::allowance(&mut *store.snapshot().await?, revision).await?;
-        let inference = Inference::start(&config, shape.geometry, &processors)?;
+        let inference = Inference::start(&config, geometry, &processors)?;
         let run = Self::new(dir, store, game, InForce { config, revision, allowance }, inference).await?;
         Ok(Self { budget: plan.time.map(|(start, time)| Budget::new(start, time)), memory, ..run })
     }
@@ -104,10 +107,9 @@ impl Run {
     /// Opens a run for reading alone.
     pub async fn view(path: &Path, registry: &Registry) -> anyhow::Result<Self> {
         let dir = RunDir::new(path).or_latest_stage();
-        let store =
-            if dir.database().exists() { Store::open_read_only(&dir.database()).await? } else { None };
-        let store = store.with_context(|| format!("there is no run in {}", path.display()))?;
-        let config = store.config().await?;
+        let store = dir.open_read_only().await?;
+        let store = store.with_context(|| no_run_in(path))?;
+        let config = store.config().await.map_err(|error| error.explain(dir.path()))?;
         let game = registry.get(&config.game)?;
         // No worker joins a view, so these two are never used.
         let inference = Inference::start(&config, game.rules.geometry, &Processor::Null.into())?;
@@ -125,6 +127,8 @@ impl Run {
         Ok(Self {
             id: store.summary().await?.id,
             name: dir.name(),
+            identity: dir.identity().map_err(Refusal::internal)?,
+            faults: Faults::default(),
             is_view: false,
             in_force: RwLock::new(Arc::new(in_force)),
             roster: Roster::default(),
@@ -197,33 +201,61 @@ impl Run {
         if !self.in_force().config.export.onnx || path.exists() {
             return Ok(());
         }
+        self.expect_in_place()?;
         blocking(move || Ok(write_whole(&path, &dir.model(champion.hash)?.to_onnx())?)).await
     }
 
-    /// A stored file's bytes.
-    pub async fn file(&self, folder: Folder, hash: FileHash) -> Result<Vec<u8>> {
-        let dir = self.dir.clone();
-        let read = blocking(move || match dir.get(folder, hash) {
-            Err(_) if !dir.file(folder, hash).exists() => Ok(None),
-            bytes => Ok(Some(bytes?)),
-        });
-        match (read.await?, folder) {
-            (Some(bytes), _) => Ok(bytes),
-            (None, Folder::Models) if self.store.was_pruned(hash).await? => {
-                Err(Refusal::stale(format!("model {hash} has been pruned")))
-            }
-            (None, _) => Err(Refusal::not_found(format_args!("file {hash}"))),
+    /// Fails, and ends the server, if the run's directory is no longer the one that it opened. Files are written by
+    /// their paths, so they would otherwise go into whatever run has taken its place.
+    pub fn expect_in_place(&self) -> Result<()> {
+        if self.is_view || self.dir.identity().map_err(Refusal::internal)? == self.identity {
+            return Ok(());
         }
+        let moved = Refusal::internal(format!(
+            "{}, or its run.sqlite or server.lock, was moved, replaced or deleted while it was being served; \
+             start it again where it is now",
+            self.dir.path().display()
+        ));
+        self.faults.note_fatal(moved.clone());
+        Err(moved)
+    }
+
+    /// A stored file's bytes. If it turns out to be lost, the run is set to go on without it.
+    pub async fn file(&self, folder: Folder, hash: FileHash) -> Result<Vec<u8>> {
+        let read = || {
+            let dir = self.dir.clone();
+            blocking(move || Ok(dir.get_if_whole(folder, hash)?))
+        };
+        if let Some(bytes) = read().await? {
+            return Ok(bytes);
+        }
+        let is_expected = self.store.expects_file(hash).await?;
+        let is_expected = is_expected.ok_or_else(|| Refusal::not_found(format_args!("file {hash}")))?;
+        if is_expected && !self.is_view {
+            self.recover(hash).await?;
+        }
+        read().await?.ok_or_else(|| Refusal::stale(format!("file {hash} has been pruned or lost")))
+    }
+
+    async fn recover(&self, suspect: FileHash) -> Result<()> {
+        let _publishing = self.publishing.lock().await;
+        self.expect_in_place()?;
+        let scope = Scope::InUse(Some(suspect));
+        let recovered = Recovery::run(&self.dir, &self.store, scope, self.dir.new_quarantine()).await;
+        if let Some(damage) = recovered.as_ref().err().filter(|error| error.is_damage()) {
+            self.faults.note_fatal(damage.clone());
+        }
+        recovered?.iter().for_each(|note| tracing::warn!("{note}"));
+        Ok(())
     }
 }
 
-/// Checks the files that the roles will ask for first, so that damage is reported once and by name.
-async fn verify_files(dir: &RunDir, store: &Store, game: &str, shape: Shape) -> anyhow::Result<()> {
+/// Whole files that do not suit the config mean that the config is what was damaged.
+async fn expect_fitting_weights(dir: &RunDir, store: &Store, game: &str, shape: Shape) -> anyhow::Result<()> {
     let summary = store.summary().await?;
     for model in [summary.head(), summary.champion] {
-        dir.model(model.hash)?
-            .expect_within(game, shape)
-            .with_context(|| format!("cannot use model {}", model.hash))?;
+        let fits = dir.model(model.hash)?.expect_within(game, shape);
+        fits.map_err(|why| Damaged::new(dir.path(), format!("generation {}: {why}", model.generation)))?;
     }
-    store.checkpoints().await?.first().map_or(Ok(()), |&hash| dir.checkpoint(hash).map(drop))
+    Ok(())
 }

@@ -3,25 +3,49 @@
 use std::{
     collections::HashSet,
     fs::{self, File, TryLockError},
+    io::ErrorKind,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     thread,
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use spar_model::{Checkpoint, FileHash, Model};
 use spar_protocol::api::Generation;
 
-use crate::durable::{PARTIAL, write_whole};
+use crate::{
+    PartialDir,
+    durable::{PARTIAL, write_whole},
+};
 
 /// Marks a directory that holds a run for each stage.
 pub const STAGES_FILE: &str = "stages.toml";
+/// A second copy of that list, in case the first is damaged.
+pub const STAGES_COPY: &str = "stages.toml.bak";
+
 /// A folder of immutable files, each named by its hash.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Folder {
     Models,
     Checkpoints,
 }
+
+/// The folders of the stages that have begun, in order. Empty unless `dir` holds stages.
+pub fn begun_stages(dir: &Path) -> Vec<PathBuf> {
+    if !RunDir::new(dir).has_stages() {
+        return Vec::new();
+    }
+    let numbered =
+        |(name, path): (String, PathBuf)| Some((name.split('-').next()?.parse::<u32>().ok()?, path));
+    let mut stages: Vec<_> = entries(dir).filter_map(numbered).collect();
+    stages.sort();
+    stages.into_iter().map(|(_, path)| path).filter(|path| RunDir::new(path).has_run_files()).collect()
+}
+
+/// The device and inode of a run's lock file and of its database. They change if the run is moved or replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Identity([(u64, u64); 2]);
 
 #[derive(Clone, Debug)]
 pub(crate) struct RunDir(PathBuf);
@@ -35,21 +59,14 @@ impl RunDir {
         &self.0
     }
 
-    /// The list of stages, in a directory that holds one run for each.
-    pub fn stages(&self) -> PathBuf {
-        self.0.join(STAGES_FILE)
+    /// Whether it holds a run for each of several stages.
+    pub fn has_stages(&self) -> bool {
+        [STAGES_FILE, STAGES_COPY].iter().any(|name| self.0.join(name).exists())
     }
 
     /// In a directory of stages, the latest that has begun.
     pub fn or_latest_stage(self) -> Self {
-        if !self.stages().exists() {
-            return self;
-        }
-        let stage = |(name, path): (String, PathBuf)| {
-            Some((name.split('-').next()?.parse::<u32>().ok()?, Self(path)))
-        };
-        let begun = entries(&self.0).filter_map(stage).filter(|(_, stage)| stage.database().exists());
-        begun.max_by_key(|(number, _)| *number).map_or(self, |(_, stage)| stage)
+        begun_stages(&self.0).pop().map_or(self, Self)
     }
 
     /// What people call the run.
@@ -104,6 +121,32 @@ impl RunDir {
         self.folder(folder).join(format!("{hash}.safetensors"))
     }
 
+    /// Whether a run has been here, whatever state its files are in.
+    pub fn has_run_files(&self) -> bool {
+        self.database().exists() || self.config().exists() || self.has_trained_weights()
+    }
+
+    /// Whether it has more weights than the one model that comes before a new run's first row.
+    pub fn has_trained_weights(&self) -> bool {
+        !self.list(Folder::Checkpoints).is_empty()
+    }
+
+    /// None if either file is gone.
+    pub fn identity(&self) -> std::io::Result<Option<Identity>> {
+        let inode = |path: PathBuf| path.metadata().map(|file| (file.dev(), file.ino()));
+        match (inode(self.lock_file()), inode(self.database())) {
+            (Ok(lock), Ok(database)) => Ok(Some(Identity([lock, database]))),
+            (Err(error), _) | (_, Err(error)) if error.kind() == ErrorKind::NotFound => Ok(None),
+            (Err(error), _) | (_, Err(error)) => Err(error),
+        }
+    }
+
+    /// A new folder's name, for the files that a repair replaces.
+    pub fn new_quarantine(&self) -> PathBuf {
+        let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string().replace(':', "");
+        self.0.join("damaged").join(time)
+    }
+
     /// Creates the directory if need be, and keeps other servers out for as long as the returned file is open.
     pub fn lock(&self) -> Result<File> {
         let unusable = || format!("cannot use {} as a run directory", self.0.display());
@@ -135,16 +178,28 @@ impl RunDir {
         Ok(hash)
     }
 
+    /// A file's bytes. None if it is missing, lies on a bad sector, or does not match its hash.
+    pub fn get_if_whole(&self, folder: Folder, hash: FileHash) -> Result<Option<Vec<u8>>> {
+        let path = self.file(folder, hash);
+        match fs::read(&path) {
+            Ok(bytes) => Ok((FileHash::of(&bytes) == hash).then_some(bytes)),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) if error.raw_os_error() == Some(rustix::io::Errno::IO.raw_os_error()) => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+        }
+    }
+
     /// A file's bytes, checked against its hash.
     pub fn get(&self, folder: Folder, hash: FileHash) -> Result<Vec<u8>> {
         let path = self.file(folder, hash);
-        let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        ensure!(
-            FileHash::of(&bytes) == hash,
-            "{} is truncated or damaged: it does not match its hash",
-            path.display()
-        );
-        Ok(bytes)
+        self.get_if_whole(folder, hash)?.with_context(|| {
+            let problem = if path.exists() {
+                "is truncated or damaged: it does not match its hash"
+            } else {
+                "is missing"
+            };
+            format!("{} {problem}", path.display())
+        })
     }
 
     pub fn model(&self, hash: FileHash) -> Result<Model> {
@@ -165,6 +220,7 @@ impl RunDir {
 
     /// Removes what a crash left half written. Call it only while nothing is being written.
     pub fn remove_partial_files(&self) {
+        PartialDir::remove_leftovers(&self.0);
         for folder in [
             self.0.clone(),
             self.0.join("onnx"),
@@ -172,7 +228,7 @@ impl RunDir {
             self.folder(Folder::Checkpoints),
         ] {
             entries(&folder)
-                .filter(|(name, _)| name.starts_with(PARTIAL))
+                .filter(|(name, path)| name.starts_with(PARTIAL) && path.is_file())
                 .for_each(|(_, path)| remove(&path));
         }
     }
@@ -192,6 +248,14 @@ impl RunDir {
         dropped.for_each(|hash| remove(&self.file(folder, hash)));
         true
     }
+}
+
+/// Moves a file or a folder, if it is there, into a quarantine folder.
+pub(crate) fn set_aside(path: &Path, quarantine: &Path) -> Result<()> {
+    let Some(name) = path.file_name().filter(|_| path.exists()) else { return Ok(()) };
+    fs::create_dir_all(quarantine)
+        .and_then(|()| fs::rename(path, quarantine.join(name)))
+        .with_context(|| format!("cannot move {} to {}", path.display(), quarantine.display()))
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {

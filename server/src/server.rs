@@ -16,9 +16,11 @@ use tokio::{runtime::Runtime, sync::oneshot, task::JoinHandle, time::timeout};
 
 use crate::{
     Plan,
+    error::Refusal,
     http::{self, GRACE, Serving},
     monitor,
     reach::reachable,
+    resume,
     run::Run,
     run_dir::RunDir,
     upkeep,
@@ -29,15 +31,32 @@ pub struct Server {
     run: Arc<Run>,
     url: Endpoint,
     serving: Serving,
-    upkeep: JoinHandle<()>,
-    monitor: (oneshot::Sender<()>, JoinHandle<()>),
+    chores: Option<Chores>,
     runtime: Runtime,
     _lock: File,
+}
+
+/// What a server does by itself while its run trains.
+struct Chores {
+    upkeep: JoinHandle<()>,
+    monitor: JoinHandle<()>,
+    /// Dropping it has the monitor take a last look and end.
+    close_monitor: oneshot::Sender<()>,
 }
 
 impl Server {
     /// Takes the run directory and the port, creates or resumes the run, and starts to serve.
     pub fn start(plan: Plan) -> Result<Self> {
+        let mut server = Self::start_for_writing(plan)?;
+        let (close_monitor, closing) = oneshot::channel();
+        let upkeep = server.runtime.spawn(upkeep::keep(server.run.clone()));
+        let monitor = server.runtime.spawn(monitor::watch(server.run.clone(), closing));
+        server.chores = Some(Chores { upkeep, monitor, close_monitor });
+        Ok(server)
+    }
+
+    /// The same for a tool that only writes to the run. It expects no workers, so it raises no alarms.
+    pub fn start_for_writing(plan: Plan) -> Result<Self> {
         plan.expect_memory()?;
         // A run in use is the better explanation than its port, and a taken port must not leave a new directory.
         let dir = RunDir::new(&plan.dir);
@@ -49,13 +68,21 @@ impl Server {
 
         crate::expect_local_disk(&plan.dir).unwrap_or_else(|problem| tracing::warn!("{problem}"));
         let runtime = http::runtime()?;
-        let run = Arc::new(runtime.block_on(Run::open(plan, &address.to_string()))?);
+        runtime.block_on(resume::prepare(&plan))?;
+        let explain = |error: anyhow::Error| match error.downcast::<Refusal>() {
+            Ok(refusal) => refusal.explain(dir.path()),
+            Err(other) => other,
+        };
+        let run = Arc::new(runtime.block_on(Run::open(plan, &address.to_string())).map_err(explain)?);
         runtime.block_on(run.export_champion())?;
         let serving =
             Serving::start(&runtime, listener, http::router(run.clone(), reach.access(&run.id, &url)))?;
-        let (upkeep, (close, closing)) = (runtime.spawn(upkeep::keep(run.clone())), oneshot::channel());
-        let monitor = (close, runtime.spawn(monitor::watch(run.clone(), closing)));
-        Ok(Self { run, url, serving, upkeep, monitor, runtime, _lock })
+        Ok(Self { run, url, serving, chores: None, runtime, _lock })
+    }
+
+    /// Whether it cannot go on. [`shut_down`](Self::shut_down) then says why.
+    pub fn has_failed(&self) -> bool {
+        self.run.faults.fatal().is_some()
     }
 
     /// Where a process on this host reaches it, with the token.
@@ -70,16 +97,16 @@ impl Server {
 
     /// The same as `GET /api/v1/status`.
     pub fn status(&self) -> Result<Status> {
-        Ok(self.runtime.block_on(self.run.status())?)
+        self.runtime.block_on(self.run.status()).map_err(|error| error.explain(self.run.dir.path()))
     }
 
-    /// Serves until `stop` is set or the run has finished, and then briefly until the workers have left: they may
+    /// Serves until it fails, `stop` is set or the run has finished, and then briefly until the workers have left: they may
     /// have been stopped at the same moment, and still have games and steps to save.
     pub fn wait(&self, stop: &Stop) {
         // Longer than the slowest heartbeat, and than a worker's pause between retries.
         const FAREWELL: Duration = Duration::from_secs(4);
         let mut ended = None;
-        loop {
+        while !self.has_failed() {
             let summary = self.runtime.block_on(self.run.summary());
             if stop.is_set() || summary.is_ok_and(|summary| summary.state == RunState::Finished) {
                 let alone = self.run.roster.live().is_empty();
@@ -93,19 +120,30 @@ impl Server {
 
     /// Finishes the requests under way, and closes the database.
     pub fn shut_down(self) -> Result<()> {
-        let Self { run, serving, upkeep, monitor: (close, monitor), runtime, _lock, .. } = self;
-        upkeep.abort();
+        let Self { run, serving, chores, runtime, _lock, .. } = self;
+        chores.iter().for_each(|chores| chores.upkeep.abort());
         let ended = runtime.block_on(async {
             serving.close().await;
-            drop(close);
-            let _ = timeout(GRACE, monitor).await;
-            let ended = if run.is_out_of_time() { run.store.end().await } else { Ok(()) };
-            // What this misses, the next start writes.
-            let _ = timeout(GRACE, run.tensorboard.catch_up(&run.store)).await;
+            if let Some(Chores { monitor, close_monitor, .. }) = chores {
+                drop(close_monitor);
+                let _ = timeout(GRACE, monitor).await;
+            }
+            let ended = write_last(&run).await;
             let _ = timeout(GRACE, run.store.close()).await;
             ended
         });
         runtime.shutdown_timeout(GRACE);
-        Ok(ended?)
+        ended.map_err(|error| error.explain(run.dir.path()))
     }
+}
+
+async fn write_last(run: &Run) -> Result<(), Refusal> {
+    run.faults.fatal().map_or(Ok(()), Err)?;
+    run.expect_in_place()?;
+    if run.is_out_of_time() {
+        run.store.end().await?;
+    }
+    // What this misses, the next start writes.
+    let _ = timeout(GRACE, run.tensorboard.catch_up(&run.store)).await;
+    Ok(())
 }

@@ -13,12 +13,14 @@ pub(crate) async fn keep(run: Arc<Run>) {
     let mut has_litter = true;
     let [mut pruning, mut exporting, mut stopping] =
         ["prune", "write TensorBoard's file", "stop"].map(Chore::new);
-    loop {
+    while run.faults.fatal().is_none() {
         run.roster.forget_the_silent();
-        pruning.note(prune(&run, &mut has_litter).await);
-        stopping.note(run.hasten_stop().await);
-        if run.expect_room().is_ok() {
-            exporting.note(run.tensorboard.catch_up(&run.store).await);
+        if run.expect_in_place().is_ok() {
+            pruning.note(&run, prune(&run, &mut has_litter).await);
+        }
+        stopping.note(&run, run.hasten_stop().await);
+        if run.expect_room().and(run.expect_in_place()).is_ok() {
+            exporting.note(&run, run.tensorboard.catch_up(&run.store).await);
         }
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
@@ -35,7 +37,10 @@ impl Chore {
         Self { name, is_failing: false }
     }
 
-    pub fn note(&mut self, result: Result<()>) {
+    pub fn note(&mut self, run: &Run, result: Result<()>) {
+        if let Some(damage) = result.as_ref().err().filter(|error| error.is_damage()) {
+            run.faults.note_damage(format!("The server cannot {}: {damage}.", self.name));
+        }
         if let (Err(error), false) = (&result, self.is_failing) {
             tracing::warn!("cannot {}: {error}", self.name);
         }
@@ -47,10 +52,11 @@ async fn prune(run: &Run, has_litter: &mut bool) -> Result<()> {
     let config = &run.in_force().config;
     let retention = &config.retention;
     if retention.generations > 0 {
+        let _publishing = run.publishing.lock().await;
         *has_litter |= run.store.prune_models(retention.generations).await?;
         if *has_litter {
-            let _publishing = run.publishing.lock().await;
             let (kept, dir) = (run.store.kept_models().await?, run.dir.clone());
+            run.expect_in_place()?;
             *has_litter = !blocking(move || Ok(dir.keep_only(Folder::Models, &kept))).await?;
         }
     }

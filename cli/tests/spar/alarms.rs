@@ -73,16 +73,23 @@ fn a_search_with_no_randomness_collapses_the_openings_and_the_policy() {
 }
 
 #[test]
-fn a_divergence_is_recorded_even_though_it_ends_the_process() {
+fn a_divergence_raises_an_alarm_and_is_never_published() {
     let scratch = Scratch::new();
-    let broken = "--set network.blocks=16 --set training={learning_rate=1,warmup_steps=1,weight_decay=0}";
-    scratch.fail(&format!("{TRAIN} {broken}"), 1, &["alarm not_finite", "has diverged"]);
-    let server = scratch.spawn("spar-server --run run");
-    scratch.until("the server", |_| true);
-    let events: Vec<Event> = scratch.client().get("events").unwrap();
-    assert!(events.iter().any(|event| event.kind == EventKind::Alarm && event.text.contains("not finite")));
-    scratch.fail("spar-optimizer", 1, &["has diverged"]);
-    expect(&scratch, &server, AlarmKind::NotFinite, "not finite");
+    let broken = "--set network.blocks=16 --set training={learning_rate=1,warmup_steps=1,weight_decay=0,batch_size=16}";
+    let mut train = scratch.spawn(&format!("{TRAIN} {broken} --set selfplay.simulations=2"));
+    expect(&scratch, &train, AlarmKind::NotFinite, "diverged");
+    wait_for("the alarm's record", || {
+        let events: Vec<Event> = scratch.client().get("events").unwrap();
+        events.into_iter().find(|event| event.kind == EventKind::Alarm && event.text.contains("not finite"))
+    });
+    assert!(scratch.until("a lower rate", |status| status.step >= 24).report.learning_rate < 0.3);
+    train.stop("TERM");
+    let diverged = "SELECT report FROM generations WHERE report ->> '$.training.policy' > 50";
+    assert_eq!(scratch.sql(diverged), [""; 0]);
+    let steps = scratch.stored_status().step + 10;
+    let resumed =
+        scratch.succeed(&format!("{TRAIN} --set training.learning_rate=0.0001 --set stop.steps={steps}"));
+    assert!(resumed.contains(&format!("steps       {steps} ")), "{resumed}");
 }
 
 #[test]

@@ -15,12 +15,13 @@ fn assert_finds(scratch: &Scratch, problem: &str) {
 }
 
 #[test]
-fn every_kind_of_damage_is_named() {
+fn every_kind_of_damage_is_named_and_can_be_repaired() {
     let whole = Scratch::trained();
     let in_rows = [
         ("DELETE FROM games WHERE id = 5", "game 5 before it is missing"),
         ("DELETE FROM games WHERE id = (SELECT max(id) FROM games)", "stored or recorded as pruned"),
-        ("UPDATE games SET record = x'010900' WHERE id = 5", "game 5: move 1 is illegal"),
+        ("UPDATE games SET format = 1, record = x'010900' WHERE id = 5", "game 5: move 1 is illegal"),
+        ("UPDATE games SET record = x'010900' WHERE id = 5", "game 5: it does not match its checksum"),
         ("UPDATE games SET result = 7 WHERE id = 5", "game 5: its result"),
         ("DELETE FROM generations WHERE number = 2", "generation 3 does not follow"),
         ("UPDATE generations SET epoch = 0 WHERE number = 2", "stale or unknown epoch"),
@@ -37,6 +38,8 @@ fn every_kind_of_damage_is_named() {
         let copy = whole.copy();
         copy.sql(sql);
         assert_finds(&copy, problem);
+        copy.succeed("spar repair --run run");
+        copy.succeed("spar check --run run");
     }
 
     let copy = whole.copy();

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fs, process::Command, thread, time::Duration};
 
 use rand::RngExt;
-use spar_protocol::api::{Generation, RunState};
+use spar_protocol::api::{Alarm, AlarmKind, Generation, RunState};
 
 use crate::harness::{Scratch, binary, wait_for};
 
@@ -135,6 +135,10 @@ fn a_full_disk_acknowledges_nothing_and_the_run_recovers() {
         (scratch.until("status", |_| true).games, acknowledged(&scratch).len()),
         (stuck.games, acknowledged_before)
     );
+
+    let names_the_cause =
+        |alarm: &Alarm| alarm.kind == AlarmKind::NoProgress && alarm.message.contains("database failed");
+    scratch.until("the alarm", |status| status.alarms.iter().any(names_the_cause));
 
     limit_to("unlimited");
     scratch.until("recovery", |now| now.games > stuck.games && now.champion > stuck.generation);

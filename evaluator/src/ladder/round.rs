@@ -13,7 +13,10 @@ use anyhow::Result;
 use rustix::time::{ClockId, clock_gettime};
 use spar_games::notation::WrittenGame;
 use spar_model::{HashedModel, Model};
-use spar_protocol::api::{Generation, Ladder, LadderEncounter, LadderRound, ModelRef, generation_name};
+use spar_protocol::{
+    ClientError,
+    api::{Generation, Ladder, LadderEncounter, LadderRound, ModelRef, generation_name},
+};
 use spar_rating::Tally;
 use spar_search::Baseline;
 
@@ -138,7 +141,13 @@ impl<'a> Round<'a> {
         goal.iter().try_for_each(|goal| self.encounter(&champion, goal).map(drop))?;
         for back in PREDECESSORS {
             if let Some(earlier) = self.ladder.generations.iter().rev().nth(back).map(|rated| rated.model) {
-                self.encounter(&champion, &self.download(earlier)?.0)?;
+                match self.download(earlier) {
+                    // Its model was lost to damage.
+                    Err(error) if error.downcast_ref().is_some_and(ClientError::is_stale) => {}
+                    downloaded => {
+                        self.encounter(&champion, &downloaded?.0)?;
+                    }
+                }
             }
         }
         for (name, engine) in &self.options.ladder.opponents {

@@ -48,6 +48,12 @@ impl Checkpoint {
         Self { model, progress: Progress::default(), slots: BTreeMap::new() }
     }
 
+    /// The same state at another place in the schedule.
+    #[must_use]
+    pub fn with_progress(self, progress: Progress) -> Self {
+        Self { progress, ..self }
+    }
+
     /// Reads a checkpoint file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelError> {
         let (header, mut vectors) = file::read(bytes)?;

@@ -184,6 +184,10 @@ impl Client {
                 Ok((status, body)) => match (parse::<ApiError>(&body), is_passing(status)) {
                     (Ok(error), true) => error.message,
                     (Err(_), true) => status.to_string(),
+                    // spar's own 404 has a body. Proxies such as Traefik answer a bare one while the server is down.
+                    (Err(_), false) if status == StatusCode::NOT_FOUND => {
+                        format!("{status}, which is not from a spar server")
+                    }
                     (Ok(error), false) => return Err(ClientError::Refused(error)),
                     (Err(_), false) => return Err(ClientError::Unexpected(format!("{status} from {url}"))),
                 },

@@ -7,7 +7,12 @@ use parking_lot::Mutex;
 use spar_encoding::{Answers, Batch};
 use spar_model::{Backend, CpuBackend, FileHash, Model};
 
-use crate::{Client, ClientError, Session, Stop, api::Role, frames, interruptible, spread::Spread};
+use crate::{
+    Client, ClientError, Session, Stop,
+    api::{ApiError, Role},
+    frames, interruptible,
+    spread::Spread,
+};
 
 /// A match needs two models, and so does self-play while its games move to a new one.
 const CACHED_MODELS: NonZero<usize> = NonZero::new(3).unwrap();
@@ -105,7 +110,7 @@ impl Inference for Local {
         let load = || self.shared.download(model).map(|model| CpuBackend::best().load(&model));
         let backend = self.backends.try_get_or_insert_mut(model, load)?;
         interruptible::evaluate(&mut **backend, batch, answers, &self.shared.halt)?;
-        anyhow::ensure!(answers.is_finite(), "model {model} gives outputs that are not finite");
+        anyhow::ensure!(answers.is_finite(), ApiError::not_finite(model));
         Ok(())
     }
 }

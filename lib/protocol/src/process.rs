@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing_subscriber::{EnvFilter, fmt::MakeWriter};
 
 pub use crate::signals::stop_on_signals;
@@ -90,8 +91,16 @@ pub fn catching<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T
     caught.unwrap_or_else(|cause| Err(anyhow::anyhow!("{}", spar_games::panic_message(&*cause))))
 }
 
+/// Takes all the file descriptors that the process is allowed, since each connection needs one. Returns how many.
+pub fn raise_open_file_limit() -> u64 {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
+}
+
 /// The whole `main` of a role's binary.
 pub fn run_role(args: ProcessArgs, role: impl FnOnce(&Stop) -> anyhow::Result<()>) -> ExitCode {
     start_log(args, "", io::stderr);
+    raise_open_file_limit();
     exit_code(stop_on_signals().map_err(Into::into).and_then(|stop| catching(|| role(&stop))))
 }

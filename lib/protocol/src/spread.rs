@@ -137,7 +137,8 @@ impl Spread {
                 Err(error) => error,
             };
             // Another run's server may have taken an inference server's port, which must not end this worker.
-            let is_final = matches!(&error, ClientError::Refused(refusal) if refusal.code == ErrorCode::Stale)
+            let is_about_the_model = |code| matches!(code, ErrorCode::Stale | ErrorCode::NotFinite);
+            let is_final = matches!(&error, ClientError::Refused(refusal) if is_about_the_model(refusal.code))
                 || (address == self.home.server().to_string()
                     && !matches!(error, ClientError::Unavailable(_)));
             if is_final {

@@ -50,7 +50,8 @@ impl Token {
         if !path.exists() {
             create().with_context(|| format!("cannot write a new token to {}", path.display()))?;
         }
-        Ok(Self::read(path)?)
+        Ok(Self::read(path)
+            .map_err(|error| error.with_advice("correct the file, or delete it to get a new token"))?)
     }
 
     /// Whether `offered` is this token. The time taken does not depend on how much of it is right.

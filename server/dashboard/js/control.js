@@ -11,20 +11,21 @@ function commands() {
   const [pause, resume] = [order("Pause", "pause", runMessage), order("Resume", "resume", runMessage)];
   const stop = order("Stop", "stop", runMessage, "End the run? Its last weights are gated and rated, and then every role exits.");
   const generation = el("input", { type: "number", min: "0", required: "", "aria-label": "The generation to promote", placeholder: "Generation" });
-  const promote = () => attempt(championMessage, () => command("promote", { generation: generation.valueAsNumber }));
-  const rollBack = order("Roll back", "rollback", championMessage, "Put back the champion before this one?");
+  const training = el("input", { type: "checkbox" });
+  const promote = () => attempt(championMessage, () => command("promote", { generation: generation.valueAsNumber, training: training.checked }));
+  const rollBack = button("Roll back", () => confirm("Put back the champion before this one?") && attempt(championMessage, () => command("rollback", { training: training.checked })));
   const root = el(
     "div",
     { class: "pair needs-server" },
     card("The run", note("A pause saves the optimizer's steps and idles every role."), el("div", { class: "row" }, pause, resume, order("Checkpoint now", "checkpoint", runMessage), stop), runMessage),
-    card("The champion", champion, form("row", promote, generation, el("button", {}, "Promote"), rollBack), championMessage),
+    card("The champion", champion, form("row", promote, generation, el("button", {}, "Promote"), rollBack), el("label", {}, training, " Take training back to its weights too"), championMessage),
   );
   /** @param {Status} status */
   function show(status) {
     root.querySelectorAll("button").forEach((control) => (control.disabled = !isLive(status)));
     if (isLive(status)) (status.state === "paused" ? pause : resume).disabled = true;
     if (status.time && status.state === "finishing") stop.disabled = false;
-    fill(champion, `Generation ${status.champion}. Choosing another does not change what is trained.`);
+    fill(champion, `Generation ${status.champion}. Self-play plays the one that you choose, until a candidate is not weaker.`);
   }
   return { root, show };
 }

@@ -12,8 +12,11 @@ use std::{
 };
 
 use spar_encoding::{Answers, Batch};
-use spar_model::{BackendError, HashedModel, ModelRunner};
-use spar_protocol::{api::ErrorCode, frames};
+use spar_model::{HashedModel, ModelRunner};
+use spar_protocol::{
+    api::{ApiError, ErrorCode},
+    frames,
+};
 use tokio::sync::{Semaphore, oneshot};
 
 use self::queue::{Queue, Request};
@@ -127,7 +130,7 @@ impl Lane {
                 drop(room);
                 let own = |()| frames::encode_answers(unsent.by_ref().take(batch.len()));
                 // The worker may have gone, which is its own business.
-                let _ = reply.send(outcome.clone().map(own).map_err(Refusal::internal));
+                let _ = reply.send(outcome.clone().map(own));
             }
         }
     }
@@ -137,7 +140,7 @@ impl Lane {
         runner: &mut dyn ModelRunner,
         requests: &[Request],
         answers: &mut Answers,
-    ) -> std::result::Result<(), BackendError> {
+    ) -> Result<()> {
         let Some(Request { model, batch: first, .. }) = requests.first() else { return Ok(()) };
         let mut merged = Batch::new(first.geometry());
         if requests.len() > 1 {
@@ -151,12 +154,12 @@ impl Lane {
         let meter = &self.plan.meter;
         let waits = requests.iter().map(|request| (request.batch.len(), request.queued.elapsed()));
         meter.count_batch(waits, self.plan.max_batch);
-        meter.time(|| runner.evaluate(model, batch, answers))?;
+        meter.time(|| runner.evaluate(model, batch, answers)).map_err(Refusal::internal)?;
         if let Some(seconds) = runner.best_seconds_per_position(model.model.shape()) {
             meter.count_useful_seconds(seconds * batch.len() as f64);
         }
         if !answers.is_finite() {
-            return Err(BackendError(format!("model {} gives outputs that are not finite", model.hash)));
+            return Err(Refusal(ApiError::not_finite(model.hash)));
         }
         Ok(())
     }
@@ -166,7 +169,7 @@ impl Lane {
 mod tests {
     use crossbeam_channel::{Receiver, Sender};
     use spar_encoding::Geometry;
-    use spar_model::{Backend, FileHash, Model, Shape};
+    use spar_model::{Backend, BackendError, FileHash, Model, Shape};
 
     use super::*;
     use crate::runners::{BackendCache, LOADED_MODELS};

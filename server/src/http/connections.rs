@@ -14,7 +14,6 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use spar_protocol::Cores;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, copy, sink},
@@ -86,9 +85,7 @@ impl Serving {
 
 /// As many as the process may open, after taking all the descriptors that it is allowed to.
 fn max_connections() -> usize {
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
-    let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    let descriptors = spar_protocol::process::raise_open_file_limit();
     descriptors.saturating_sub(SPARE_DESCRIPTORS).clamp(16, MAX_CONNECTIONS) as usize
 }
 

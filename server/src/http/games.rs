@@ -68,12 +68,16 @@ pub struct Cursor {
     after_position: u64,
 }
 
-/// Up to 1,000 games that follow so many of the run's positions.
+/// Up to 1,000 games that follow so many of the run's positions. Damaged ones are left out.
 #[utoipa::path(
     get, path = "/game-records",
     params(("after_position" = Option<u64>, Query)),
     responses((status = 200, body = Frame, content_type = "application/octet-stream")),
 )]
 pub async fn page(State(run): Shared, Query(cursor): Query<Cursor>) -> Result<Vec<u8>> {
-    Ok(frames::encode_games(&run.store.games_after(cursor.after_position).await?))
+    let page = run.store.games_after(cursor.after_position, Some(&run.game.rules)).await?;
+    if let Some(first) = page.damage.first() {
+        run.faults.note_damage(format!("Training leaves out games that are damaged: {first}."));
+    }
+    Ok(frames::encode_games(&page.games))
 }

@@ -116,11 +116,12 @@ impl IntoResponse for Refusal {
             ErrorCode::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             ErrorCode::Overloaded => StatusCode::SERVICE_UNAVAILABLE,
             ErrorCode::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
-            ErrorCode::Internal => {
+            ErrorCode::NotFinite => StatusCode::UNPROCESSABLE_ENTITY,
+            ErrorCode::Internal | ErrorCode::Damaged => {
                 tracing::error!("{self}");
                 StatusCode::INTERNAL_SERVER_ERROR
             }
         };
-        (status, Json(self.0)).into_response()
+        (status, axum::Extension(self.clone()), Json(self.0)).into_response()
     }
 }

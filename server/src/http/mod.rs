@@ -4,6 +4,7 @@ mod access;
 mod bodies;
 mod connections;
 mod control;
+mod failures;
 mod games;
 mod guard;
 mod jobs;
@@ -67,7 +68,8 @@ pub(crate) fn router(run: Arc<Run>, access: Access) -> Router {
         .routes(routes!(jobs::finish_match))
         .routes(routes!(models::publish))
         .routes(routes!(models::evaluate))
-        .routes(routes!(models::checkpoint_file));
+        .routes(routes!(models::checkpoint_file))
+        .route_layer(axum::middleware::from_fn_with_state(run.clone(), failures::watch));
     let api = if run.is_view { for_people } else { for_people.merge(for_workers) };
     let (api, declared) = OpenApiRouter::with_openapi(openapi::base()).nest("/api/v1", api).split_for_parts();
     let document = ([(CONTENT_TYPE, "application/json")], Bytes::from(openapi::finish(&declared)));

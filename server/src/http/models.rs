@@ -109,12 +109,14 @@ async fn store_generation(run: Arc<Run>, body: Bytes) -> Result<ModelRef> {
     let shared = run.clone();
     let Upload { parent, generation, files } = blocking(move || unpack(&shared, &body)).await?;
     let _publishing = run.publishing.lock().await;
+    run.expect_in_place()?;
     run.store.preflight(parent, &generation).await?;
     let dir = run.dir.clone();
     blocking(move || Ok(files.iter().try_for_each(|(folder, bytes)| dir.put(*folder, bytes).map(drop))?))
         .await?;
     let published = run.store.publish(parent, &generation).await?;
     let (kept, dir) = (run.store.checkpoints().await?, run.dir.clone());
+    run.expect_in_place()?;
     blocking(move || {
         dir.keep_only(Folder::Checkpoints, &kept.into_iter().collect());
         Ok(published)

@@ -83,6 +83,7 @@ pub async fn heartbeat(
     Path(id): Path<WorkerId>,
     Json(work): Json<Work>,
 ) -> Result<Json<Directive>> {
+    run.store.note_heartbeat(id);
     if !run.roster.beat(id, work) {
         // It joined before this server started, or was silent for a while.
         let hello = run.store.worker(id).await?;

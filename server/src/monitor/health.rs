@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use spar_protocol::api::{Alarm, AlarmKind, Directive, Generation, Role, RunState};
 
 use super::alarm;
-use crate::{ledger::Ledger, run::Run};
+use crate::{error::repair_command, ledger::Ledger, run::Run};
 
 const MISSING: Duration = Duration::from_secs(15);
 /// A fault that lasts only a moment is shown for this long.
@@ -24,6 +24,7 @@ impl Health {
     /// `done` is the work since the last call.
     pub fn alarms(&mut self, run: &Run, directive: &Directive, done: &Ledger) -> Vec<Alarm> {
         let mut alarms = Vec::from_iter(disk_low(run));
+        alarms.extend(damaged(run));
         alarms.extend(self.not_finite(directive, done));
         let needed: &[Role] = match directive.state {
             RunState::Running => &[Role::SelfPlay, Role::Optimizer, Role::Evaluator],
@@ -46,9 +47,9 @@ impl Health {
         self.not_finite.filter(|&(at, newest)| at.elapsed() < REMEMBERED || newest == directive.newest)?;
         Some(alarm(
             AlarmKind::NotFinite,
-            "The optimizer met gradients or outputs that were not finite, and dropped them.",
+            "The optimizer met gradients that were not finite or losses that had diverged, and dropped those steps.",
             "The learning rate is probably too high.",
-            "Lower training.learning_rate, and start the optimizer again if it has exited; the last checkpoint is intact.",
+            "Lower training.learning_rate. Until then the optimizer halves it each time, and goes on from the last checkpoint.",
         ))
     }
 
@@ -114,6 +115,18 @@ fn missing(role: Role) -> Alarm {
         "It has not been started, has exited, or cannot reach the server.",
         &next_step,
     )
+}
+
+fn damaged(run: &Run) -> Option<Alarm> {
+    Some(alarm(
+        AlarmKind::Damaged,
+        run.faults.damage()?,
+        "The disk or another program has changed the database.",
+        &format!(
+            "Stop the run, save what is whole with `{}`, and start it again.",
+            repair_command(run.dir.path())
+        ),
+    ))
 }
 
 fn disk_low(run: &Run) -> Option<Alarm> {

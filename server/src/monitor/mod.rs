@@ -4,6 +4,7 @@ mod bottleneck;
 mod health;
 mod learning;
 mod readings;
+mod stall;
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
@@ -12,6 +13,7 @@ pub(crate) use learning::learning_alarms;
 use spar_protocol::api::{
     Alarm, AlarmKind, Bottleneck, DeviceLoad, Directive, EventKind, Hello, Role, RunState, Work,
 };
+use stall::Stall;
 use tokio::{sync::oneshot, time::timeout};
 
 use crate::{
@@ -46,6 +48,7 @@ struct Monitor {
     ledgers: VecDeque<Ledger>,
     at_last_reading: Ledger,
     health: Health,
+    stall: Stall,
     /// None until it has been judged.
     learning: Option<Vec<Alarm>>,
 }
@@ -60,14 +63,15 @@ pub(crate) async fn watch(run: Arc<Run>, mut closing: oneshot::Receiver<()>) {
         ledgers: VecDeque::from([start.clone()]),
         at_last_reading: start,
         health: Health::default(),
+        stall: Stall::default(),
         learning: None,
-        run,
+        run: run.clone(),
     };
     let mut chore = Chore::new("watch the run");
     while timeout(Duration::from_secs(1), &mut closing).await.is_err() {
-        chore.note(monitor.look().await);
+        chore.note(&run, monitor.look().await);
     }
-    chore.note(monitor.look().await);
+    chore.note(&run, monitor.look().await);
 }
 
 impl Monitor {
@@ -100,6 +104,9 @@ impl Monitor {
 
     async fn look(&mut self) -> Result<()> {
         let run = self.run.clone();
+        if run.faults.fatal().is_some() {
+            return Ok(());
+        }
         let directive = run.directive(&run.in_force()).await?;
         let places = self.take_stock(&directive);
         let last = self.ledgers.len() - 1;
@@ -114,6 +121,8 @@ impl Monitor {
         // A reading that cannot be stored must not keep the alarms from being raised.
         let read = self.read(now, &window, directive.games).await;
         let mut alarms = self.health.alarms(&run, &directive, &lately);
+        let stall = self.stall.alarm(&run, &directive, &lately, &alarms);
+        alarms.extend(stall);
         alarms.extend(self.learning.iter().flatten().cloned());
         let is_disk_low = run.disk().is_some_and(|disk| disk.is_low);
         let bottleneck = bottleneck::find(&window, &places, is_disk_low);

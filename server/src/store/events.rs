@@ -3,8 +3,8 @@
 use spar_protocol::api::{Event, EventKind};
 use sqlx::SqliteConnection;
 
-use super::{Store, damaged, now_ms};
-use crate::error::Result;
+use super::{Store, now_ms};
+use crate::error::{Refusal, Result};
 
 impl Store {
     /// Returns the event's id.
@@ -33,15 +33,22 @@ impl Store {
         Ok(db.commit().await?)
     }
 
+    /// Whether someone has told the run to stop since it was last started.
+    pub async fn was_told_to_stop(&self) -> Result<bool> {
+        let select =
+            "SELECT kind = 'stop' FROM events WHERE kind IN ('start', 'stop') ORDER BY id DESC LIMIT 1";
+        Ok(sqlx::query_scalar(select).fetch_optional(self.readers()).await?.unwrap_or(false))
+    }
+
     /// The latest `limit` of each kind, so that alarms do not crowd out commands. Newest first.
     pub async fn events(&self, limit: u32) -> Result<Vec<Event>> {
         let select = "SELECT kind, text, seconds, step, created_ms FROM
                       (SELECT *, row_number() OVER (PARTITION BY kind ORDER BY id DESC) AS age FROM events)
                       WHERE age <= ? ORDER BY id DESC";
         let rows: Vec<(String, String, f64, u64, u64)> =
-            sqlx::query_as(select).bind(limit).fetch_all(&self.readers).await?;
+            sqlx::query_as(select).bind(limit).fetch_all(self.readers()).await?;
         let event = |(kind, text, seconds, step, created_ms): (String, _, _, _, _)| {
-            let kind = EventKind::from_name(&kind).ok_or_else(|| damaged(kind))?;
+            let kind = EventKind::from_name(&kind).ok_or_else(|| Refusal::damaged(kind))?;
             Ok(Event { kind, text, seconds, step, created_ms })
         };
         rows.into_iter().map(event).collect()

@@ -4,26 +4,71 @@ use spar_games::{GameRecord, Player, Rules};
 use spar_model::FileHash;
 use spar_protocol::{
     api::{GameInfo, Generation, Stored, WorkerId},
-    config::expect_format,
     frames::{self, ImportedGame, PlayedGame, StoredGame},
 };
 use sqlx::SqliteConnection;
 
-use super::{Store, damaged, now_ms, signed};
+use super::{
+    Store, now_ms,
+    records::{self, RecordRow},
+    signed,
+};
 use crate::error::{Refusal, Result, blocking};
 
-/// The version of the `record` column: a `GameRecord` in the postcard format.
-const RECORD_FORMAT: u32 = 1;
 /// Games in one answer to the optimizer.
 const PAGE: u32 = 1000;
 
-pub(crate) fn decode_record(format: u32, bytes: &[u8]) -> Result<GameRecord> {
-    match format {
-        RECORD_FORMAT => frames::decode_games(bytes).map_err(damaged),
-        _ => Err(expect_format(format.into(), RECORD_FORMAT).map_or_else(
-            |why| Refusal::internal(format!("cannot read a stored game: {why}")),
-            |()| damaged("a game has no format"),
-        )),
+/// Consecutive games, without those that cannot be read.
+#[derive(Default)]
+pub(crate) struct GamePage {
+    pub games: Vec<StoredGame>,
+    /// What is wrong with each of the others.
+    pub damage: Vec<Refusal>,
+}
+
+type GameRow = (u64, u64, u32, Vec<u8>, Option<u32>);
+
+/// `after` is the position at which the game before it ends.
+fn stored_game(row: GameRow, after: u64, run_positions: u64, rules: Option<&Rules>) -> Result<StoredGame> {
+    let (index, position_end, format, bytes, generation) = row;
+    let row = RecordRow { id: index, position_end, format, bytes };
+    let record = row.decode()?;
+    let damaged = |why: String| Refusal::damaged(format!("stored game {index}: {why}"));
+    if !(after..=run_positions).contains(&position_end) {
+        return Err(damaged("its positions are miscounted".into()));
+    }
+    if let Some(rules) = rules.filter(|_| !row.has_checksum()) {
+        record.replay(rules, |_, _| ()).map_err(|why| damaged(why.to_string()))?;
+    }
+    Ok(StoredGame { index, position_end, generation: generation.map(Generation), record })
+}
+
+/// One bad page of the table fails a whole query, so this takes the ids from the index and reads each row alone.
+async fn rows_one_by_one(
+    db: &mut SqliteConnection,
+    position: u64,
+    skip: u32,
+) -> Result<Vec<Result<GameRow>>> {
+    let select = "SELECT id FROM games WHERE position_end > ? ORDER BY position_end, id LIMIT ? OFFSET ?";
+    let select = sqlx::query_scalar(select).bind(signed(position)).bind(PAGE).bind(skip);
+    let ids: Vec<i64> = select.fetch_all(&mut *db).await?;
+    let mut rows = Vec::new();
+    for id in ids {
+        let select =
+            sqlx::query_as("SELECT id, position_end, format, record, generation FROM games WHERE id = ?");
+        rows.push(select.bind(id).fetch_one(&mut *db).await.map_err(Refusal::from));
+    }
+    Ok(rows)
+}
+
+async fn rows_after(db: &mut SqliteConnection, position: u64, skip: u32) -> Result<Vec<Result<GameRow>>> {
+    let select = "SELECT id, position_end, format, record, generation FROM games
+                  WHERE position_end > ? ORDER BY position_end, id LIMIT ? OFFSET ?";
+    let select = sqlx::query_as(select).bind(signed(position)).bind(PAGE).bind(skip);
+    match select.fetch_all(&mut *db).await.map_err(Refusal::from) {
+        Ok(rows) => Ok(rows.into_iter().map(Ok).collect()),
+        Err(error) if error.is_damage() => rows_one_by_one(db, position, skip).await,
+        Err(error) => Err(error),
     }
 }
 
@@ -101,29 +146,34 @@ impl Counts {
             if generation > Some(self.newest) {
                 return refuse("names a generation that does not exist");
             }
+            let id = self.games + 1;
+            let position_end = self.positions + game.positions;
             let insert = sqlx::query(
                 "INSERT INTO games SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11 WHERE NOT EXISTS
                  (SELECT * FROM pruned_numbers WHERE worker = ?2 AND ?3 BETWEEN first_number AND last_number)
                  ON CONFLICT DO NOTHING",
             )
-            .bind(signed(self.games + 1))
+            .bind(signed(id))
             .bind(worker)
             .bind(number)
             .bind(generation)
             .bind(&game.import_key)
             .bind(game.moves)
             .bind(game.result)
-            .bind(signed(self.positions + game.positions))
+            .bind(signed(position_end))
             .bind(now_ms())
-            .bind(RECORD_FORMAT)
-            .bind(&game.record);
+            .bind(records::FORMAT)
+            .bind(records::with_checksum(id, position_end, &game.record));
             if insert.execute(&mut *db).await?.rows_affected() == 1 {
-                (self.games, self.positions) = (self.games + 1, self.positions + game.positions);
+                self.games = id;
+                self.positions = position_end;
                 self.imported += u64::from(game.played.is_none());
                 continue;
             }
-            let same =
-                sqlx::query_scalar::<_, bool>("SELECT record = ? FROM games WHERE worker = ? AND number = ?");
+            // A stored record may have a checksum after it.
+            let same = sqlx::query_scalar::<_, bool>(
+                "SELECT substr(record, 1, length(?1)) = ?1 FROM games WHERE worker = ?2 AND number = ?3",
+            );
             if same.bind(&game.record).bind(worker).bind(number).fetch_optional(&mut *db).await?
                 == Some(false)
             {
@@ -136,26 +186,30 @@ impl Counts {
 }
 
 impl Store {
-    /// A page of the games that reach beyond the run's first `position` positions, oldest first.
-    pub async fn games_after(&self, position: u64) -> Result<Vec<StoredGame>> {
-        type Row = (u64, u64, Option<u32>, u32, Vec<u8>);
-        let rows: Vec<Row> = sqlx::query_as(
-            "SELECT id, position_end, generation, format, record FROM games
-             WHERE position_end > ? ORDER BY position_end, id LIMIT ?",
-        )
-        .bind(signed(position))
-        .bind(PAGE)
-        .fetch_all(&self.readers)
-        .await?;
-        let decode = |(index, position_end, generation, format, record): Row| {
-            Ok(StoredGame {
-                index,
-                position_end,
-                generation: generation.map(Generation),
-                record: decode_record(format, &record)?,
-            })
-        };
-        rows.into_iter().map(decode).collect()
+    /// A page of the games that reach beyond the run's first `position` positions, oldest first. It has no game only
+    /// if no later one is whole. With `rules`, games that have no checksum are replayed.
+    pub async fn games_after(&self, position: u64, rules: Option<&Rules>) -> Result<GamePage> {
+        let mut db = self.snapshot().await?;
+        let run_positions = Counts::read(&mut db).await?.positions;
+        let mut page = GamePage::default();
+        for skip in (0..).step_by(PAGE as usize) {
+            let rows = rows_after(&mut db, position, skip).await?;
+            let is_last = rows.len() < PAGE as usize;
+            for row in rows {
+                let after = page.games.last().map_or(position.saturating_add(1), |game| game.position_end);
+                match row.and_then(|row| stored_game(row, after, run_positions, rules)) {
+                    Ok(game) => page.games.push(game),
+                    Err(error) if error.is_damage() => page.damage.push(error),
+                    Err(error) => return Err(error),
+                }
+            }
+            if is_last || !page.games.is_empty() {
+                break;
+            }
+        }
+        // SQLite refuses to commit a transaction that has met a bad page, even one that has only read.
+        db.rollback().await?;
+        Ok(page)
     }
 
     /// The games below an index, newest first.
@@ -173,28 +227,30 @@ impl Store {
             let (worker, generation) = (worker.map(WorkerId), generation.map(Generation));
             GameInfo { index, worker, generation, moves, result, created_ms }
         };
-        Ok(select.fetch_all(&self.readers).await?.into_iter().map(info).collect())
+        Ok(select.fetch_all(self.readers()).await?.into_iter().map(info).collect())
     }
 
     pub async fn imported_games(&self) -> Result<u64> {
-        Ok(sqlx::query_scalar("SELECT imported FROM run").fetch_one(&self.readers).await?)
+        Ok(sqlx::query_scalar("SELECT imported FROM run").fetch_one(self.readers()).await?)
     }
 
     pub async fn game(&self, index: u64) -> Result<GameRecord> {
-        let select = sqlx::query_as("SELECT format, record FROM games WHERE id = ?").bind(signed(index));
-        let row: Option<(u32, Vec<u8>)> = select.fetch_optional(&self.readers).await?;
-        let (format, record) = row.ok_or_else(|| Refusal::not_found(format_args!("stored game {index}")))?;
-        decode_record(format, &record)
+        let select = sqlx::query_as("SELECT id, position_end, format, record FROM games WHERE id = ?");
+        let row: Option<(u64, u64, u32, Vec<u8>)> =
+            select.bind(signed(index)).fetch_optional(self.readers()).await?;
+        let row = row.ok_or_else(|| Refusal::not_found(format_args!("stored game {index}")))?;
+        RecordRow::from(row).decode()
     }
 
     /// Self-play's among the latest so many games, each with its result for the first player.
     pub async fn latest_played(&self, count: u32) -> Result<Vec<(GameRecord, i8)>> {
-        let select = "SELECT format, record, result FROM games NOT INDEXED
+        let select = "SELECT id, position_end, format, record, result FROM games NOT INDEXED
                       WHERE id > (SELECT games FROM run) - ? AND worker IS NOT NULL";
-        let rows: Vec<(u32, Vec<u8>, i8)> =
-            sqlx::query_as(select).bind(count).fetch_all(&self.readers).await?;
-        let decode =
-            |(format, record, result): (u32, Vec<u8>, i8)| Ok((decode_record(format, &record)?, result));
+        let rows: Vec<(u64, u64, u32, Vec<u8>, i8)> =
+            sqlx::query_as(select).bind(count).fetch_all(self.readers()).await?;
+        let decode = |(id, position_end, format, bytes, result)| {
+            Ok((RecordRow { id, position_end, format, bytes }.decode()?, result))
+        };
         blocking(move || rows.into_iter().map(decode).collect()).await
     }
 }

@@ -137,6 +137,9 @@ async fn admit(db: &mut SqliteConnection, parent: Generation, new: &NewGeneratio
             "the checkpoint has not got further than generation {parent}"
         )));
     }
+    if new.report.has_diverged() {
+        return Err(Refusal::bad_request("training has diverged; lower training.learning_rate and resume"));
+    }
     let (samples, allowed) = (new.progress.samples, runs::allowance(db, revision).await?.at(positions));
     if samples > allowed {
         return Err(Refusal::stale(format!("{samples} samples exceed the reuse limit of {allowed}")));
@@ -189,19 +192,19 @@ impl Store {
     /// The checkpoints that are kept, newest first.
     pub async fn checkpoints(&self) -> Result<Vec<FileHash>> {
         let select = "SELECT checkpoint FROM generations WHERE checkpoint IS NOT NULL ORDER BY number DESC";
-        let hashes: Vec<String> = sqlx::query_scalar(select).fetch_all(&self.readers).await?;
+        let hashes: Vec<String> = sqlx::query_scalar(select).fetch_all(self.readers()).await?;
         hashes.iter().map(|hash| parse_hash(hash)).collect()
     }
 
     pub async fn generation_near(&self, seconds: f64) -> Result<Option<GenerationInfo>> {
         let select = select_info!("WHERE pruned_ms IS NULL AND number > 0 ORDER BY abs(seconds - ?) LIMIT 1");
-        select.bind(seconds).fetch_optional(&self.readers).await?.map(info).transpose()
+        select.bind(seconds).fetch_optional(self.readers()).await?.map(info).transpose()
     }
 
     pub async fn generation(&self, generation: Generation) -> Result<Option<GenerationInfo>> {
         select_info!("WHERE number = ?")
             .bind(generation.0)
-            .fetch_optional(&self.readers)
+            .fetch_optional(self.readers())
             .await?
             .map(info)
             .transpose()

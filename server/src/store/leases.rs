@@ -14,20 +14,77 @@ use sqlx::SqliteConnection;
 use super::{Store, workers};
 use crate::error::{Refusal, Result};
 
+/// Each time a job is taken from a worker that is alive, its term gets this many times longer.
+const BACKOFF: u32 = 4;
+const LONGEST_TERM: Duration = Duration::from_secs(3600);
+/// A worker that has sent no heartbeat for this long is not merely busy. The slowest heartbeat takes three seconds.
+const SILENCE: Duration = Duration::from_secs(4);
+
+#[derive(Clone, Copy)]
+struct Tenure {
+    holder: WorkerId,
+    renewed: Instant,
+    /// `server.lease_seconds`.
+    term: Duration,
+    last_heartbeat: Option<Instant>,
+}
+
+impl Tenure {
+    fn is_alive(&self) -> bool {
+        self.last_heartbeat.is_some_and(|at| at.elapsed() < SILENCE)
+    }
+}
+
+/// A piece of work may outlast the configured term. Two workers would then take the job from each other for ever,
+/// so a holder that still sends heartbeats gets a longer term after each such takeover.
 #[derive(Default)]
-pub(super) struct Expiries(Mutex<HashMap<Job, (WorkerId, Instant)>>);
+struct Expiry {
+    tenure: Option<Tenure>,
+    extended_term: Duration,
+}
+
+impl Expiry {
+    fn live_holder(&self) -> Option<WorkerId> {
+        let tenure = self.tenure?;
+        let term = if tenure.is_alive() { tenure.term.max(self.extended_term) } else { tenure.term };
+        (tenure.renewed.elapsed() < term).then_some(tenure.holder)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Expiries(Mutex<HashMap<Job, Expiry>>);
 
 impl Expiries {
     pub fn extend(&self, job: Job, holder: WorkerId, term: Duration) {
-        self.0.lock().insert(job, (holder, Instant::now() + term));
+        let mut jobs = self.0.lock();
+        let expiry = jobs.entry(job).or_default();
+        let mut last_heartbeat = None;
+        match expiry.tenure {
+            Some(before) if before.holder == holder => last_heartbeat = before.last_heartbeat,
+            Some(before) if before.is_alive() => {
+                expiry.extended_term = (BACKOFF * term.max(expiry.extended_term)).min(LONGEST_TERM);
+                tracing::warn!(
+                    "worker {} is alive but too slow for server.lease_seconds, so worker {holder} takes the {job} job \
+                     and gets {:.1} s",
+                    before.holder,
+                    expiry.extended_term.as_secs_f64()
+                );
+            }
+            _ => {}
+        }
+        expiry.tenure = Some(Tenure { holder, renewed: Instant::now(), term, last_heartbeat });
     }
 
-    fn live_holder(&self, job: Job) -> Option<WorkerId> {
-        self.0.lock().get(&job).filter(|(_, expiry)| *expiry > Instant::now()).map(|(holder, _)| *holder)
+    pub fn end(&self, job: Job) {
+        self.0.lock().entry(job).or_default().tenure = None;
     }
 
     pub fn is_open_to(&self, job: Job, worker: WorkerId) -> bool {
         self.live_holder(job).is_none_or(|holder| holder == worker)
+    }
+
+    fn live_holder(&self, job: Job) -> Option<WorkerId> {
+        self.0.lock().get(&job)?.live_holder()
     }
 }
 
@@ -67,7 +124,22 @@ impl Store {
 
     /// Lets others claim a worker's jobs at once.
     pub fn release(&self, worker: WorkerId) {
-        self.expiries.0.lock().retain(|_, (holder, _)| *holder != worker);
+        for expiry in self.expiries.0.lock().values_mut() {
+            expiry.tenure.take_if(|tenure| tenure.holder == worker);
+        }
+    }
+
+    pub fn note_heartbeat(&self, worker: WorkerId) {
+        let mut jobs = self.expiries.0.lock();
+        let tenures = jobs.values_mut().filter_map(|expiry| expiry.tenure.as_mut());
+        for tenure in tenures.filter(|tenure| tenure.holder == worker) {
+            tenure.last_heartbeat = Some(Instant::now());
+        }
+    }
+
+    /// The worker that was given a job last, even if its lease has run out since.
+    pub fn last_holder(&self, job: Job) -> Option<WorkerId> {
+        Some(self.expiries.0.lock().get(&job)?.tenure?.holder)
     }
 
     pub fn holder(&self, job: Job) -> Option<WorkerId> {

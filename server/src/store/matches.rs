@@ -87,7 +87,7 @@ impl Store {
                 Err(Refusal::stale(format!("match {id} has another result already")))
             };
         }
-        let holder = leases::check(&mut db, Job::Gate, epoch).await?;
+        leases::check(&mut db, Job::Gate, epoch).await?;
         if Summary::read(&mut db).await?.champion.generation.0 != champion {
             return Err(Refusal::stale(format!("generation {champion} is no longer the champion")));
         }
@@ -104,13 +104,13 @@ impl Store {
             promote.bind(candidate).bind(id.0).bind(now_ms()).execute(&mut *db).await?;
         }
         db.commit().await?;
-        self.expiries.extend(Job::Gate, holder, Duration::ZERO);
+        self.expiries.end(Job::Gate);
         Ok(())
     }
 
     /// The latest finished matches, newest first.
     pub async fn matches(&self, limit: u32) -> Result<Vec<MatchInfo>> {
         let select = "SELECT id, candidate, champion, result FROM matches WHERE result IS NOT NULL ORDER BY id DESC LIMIT ?";
-        sqlx::query_as(select).bind(limit).fetch_all(&self.readers).await?.into_iter().map(info).collect()
+        sqlx::query_as(select).bind(limit).fetch_all(self.readers()).await?.into_iter().map(info).collect()
     }
 }

@@ -106,7 +106,7 @@ impl Store {
             }
             Track::Readings => "SELECT max(id) FROM readings",
         };
-        Ok(sqlx::query_scalar::<_, Option<u64>>(select).fetch_one(&self.readers).await?.unwrap_or(0))
+        Ok(sqlx::query_scalar::<_, Option<u64>>(select).fetch_one(self.readers()).await?.unwrap_or(0))
     }
 
     async fn points_in(&self, track: Track, [first, last]: [u64; 2], stride: u64) -> Result<Vec<Point>> {
@@ -125,7 +125,7 @@ impl Store {
             }
         };
         let select = sqlx::query_as(select).bind(signed(first)).bind(signed(last)).bind(signed(stride));
-        let rows: Vec<(u64, u64, f64, u64, String)> = select.fetch_all(&self.readers).await?;
+        let rows: Vec<(u64, u64, f64, u64, String)> = select.fetch_all(self.readers()).await?;
         let point = move |(key, step, seconds, created_ms, json): (_, _, _, _, String)| {
             let figures = if track == Track::Readings {
                 from_json(&json)?
@@ -140,7 +140,7 @@ impl Store {
     async fn ratings_from(&self, first_step: u64) -> Result<Vec<Point>> {
         let ladder = self.ladder().await?;
         let select = "SELECT number, seconds, created_ms FROM generations WHERE number IN (SELECT generation FROM rounds)";
-        let rows: Vec<(u32, f64, u64)> = sqlx::query_as(select).fetch_all(&self.readers).await?;
+        let rows: Vec<(u32, f64, u64)> = sqlx::query_as(select).fetch_all(self.readers()).await?;
         let times: BTreeMap<Generation, (f64, u64)> =
             rows.into_iter().map(|(number, seconds, ms)| (Generation(number), (seconds, ms))).collect();
         let points = ladder.generations.iter().filter(|rated| rated.step >= first_step).filter_map(|rated| {

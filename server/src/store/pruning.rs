@@ -11,7 +11,7 @@ use crate::error::Result;
 const CHUNK: u32 = 2000;
 
 /// These take the last game to be removed.
-const PRUNE_GAMES: [&str; 4] = [
+const PRUNE_GAMES: [&str; 5] = [
     // Along a run of consecutive numbers, the last number and the count so far rise together.
     "WITH ranges AS (
          SELECT * FROM pruned_numbers WHERE worker IN (SELECT worker FROM games NOT INDEXED WHERE id <= ?1)
@@ -28,6 +28,7 @@ const PRUNE_GAMES: [&str; 4] = [
              FROM pruned_numbers WHERE worker IN (SELECT worker FROM games NOT INDEXED WHERE id <= ?1)
          ) WHERE last_number <= covered
      )",
+    "DELETE FROM pruned_games WHERE last_id < ?1",
     "REPLACE INTO pruned_games SELECT 1, id, position_end, 1000 * unixepoch() FROM games WHERE id = ?1",
     "DELETE FROM games WHERE id <= ?1",
 ];
@@ -40,7 +41,7 @@ impl Store {
                       WHERE position_end <= ?";
         let select =
             sqlx::query_scalar(select).bind(signed(last_game)).bind(CHUNK).bind(signed(last_position));
-        let last: Option<i64> = select.fetch_one(&self.readers).await?;
+        let last: Option<i64> = select.fetch_one(self.readers()).await?;
         let Some(last) = last else { return Ok(false) };
         let mut db = self.write().await?;
         for statement in PRUNE_GAMES {
@@ -68,11 +69,6 @@ impl Store {
 
     pub async fn kept_models(&self) -> Result<HashSet<FileHash>> {
         let select = sqlx::query_scalar::<_, String>("SELECT model FROM generations WHERE pruned_ms IS NULL");
-        select.fetch_all(&self.readers).await?.iter().map(|hash| parse_hash(hash)).collect()
-    }
-
-    pub async fn was_pruned(&self, model: FileHash) -> Result<bool> {
-        let select = "SELECT EXISTS (SELECT * FROM generations WHERE model = ? AND pruned_ms IS NOT NULL)";
-        Ok(sqlx::query_scalar(select).bind(model.to_string()).fetch_one(&self.readers).await?)
+        select.fetch_all(self.readers()).await?.iter().map(|hash| parse_hash(hash)).collect()
     }
 }

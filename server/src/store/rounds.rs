@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Fits the league of the config in force.
-pub(super) async fn refit(db: &mut SqliteConnection) -> Result<()> {
+pub(crate) async fn refit(db: &mut SqliteConnection) -> Result<()> {
     let simulations: u32 = sqlx::query_scalar(
         "SELECT json ->> '$.ladder.simulations' FROM configs ORDER BY revision DESC LIMIT 1",
     )
@@ -72,7 +72,7 @@ impl Store {
 
     pub async fn ladder(&self) -> Result<Ladder> {
         from_json(
-            &sqlx::query_scalar::<_, String>("SELECT ladder FROM ratings").fetch_one(&self.readers).await?,
+            &sqlx::query_scalar::<_, String>("SELECT ladder FROM ratings").fetch_one(self.readers()).await?,
         )
     }
 }

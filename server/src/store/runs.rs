@@ -11,11 +11,11 @@ use spar_protocol::{
 use sqlx::SqliteConnection;
 
 use super::{
-    Store, damaged, from_json,
+    Store, from_json,
     generations::{self, NewGeneration},
     now_ms, parse_hash, signed, to_json,
 };
-use crate::error::Result;
+use crate::error::{Refusal, Result};
 
 /// The run at one moment.
 #[derive(Clone, Debug)]
@@ -29,6 +29,9 @@ pub(crate) struct Summary {
     pub newest: GenerationInfo,
     /// The gate's word on the newest generation.
     pub verdict: Option<Verdict>,
+    /// False while the latest word on training's weights is against them: the gate's last verdict was `weaker`, or
+    /// someone has chosen the champion since.
+    pub trusts_training: bool,
     pub champion: ModelRef,
     pub strength: Option<Strength>,
     /// The champion's steps, unless it has been rated or the ladder is off.
@@ -54,8 +57,9 @@ impl Summary {
              FROM ratings, generations WHERE number = (SELECT generation FROM promotions ORDER BY id DESC LIMIT 1)",
         )
         .bind(newest.generation.0)
-        .fetch_one(db)
+        .fetch_one(&mut *db)
         .await?;
+        let trusts_training = trusts_training(db, Generation(champion)).await?;
         // This is only a cache, which every start refits, so one that cannot be read must not close the run.
         let strength: Option<Strength> = from_json(&strength).unwrap_or(None);
         let is_rated = strength.as_ref().is_some_and(|strength| strength.generation.0 == champion);
@@ -63,11 +67,12 @@ impl Summary {
             id,
             address,
             parent: parent.as_deref().map(from_json).transpose()?,
-            state: RunState::from_name(&state).ok_or_else(|| damaged(&state))?,
+            state: RunState::from_name(&state).ok_or_else(|| Refusal::damaged(&state))?,
             games,
             positions,
             newest,
             verdict: verdict.as_deref().and_then(Verdict::from_name),
+            trusts_training,
             champion: ModelRef { generation: Generation(champion), hash: parse_hash(&hash)? },
             strength,
             unrated_step: (has_ladder && !is_rated).then_some(step),
@@ -85,9 +90,10 @@ impl Summary {
         ModelRef { generation: self.newest.generation, hash: self.newest.model }
     }
 
-    /// The newest generation, if it has yet to be gated. Those before it are skipped.
+    /// The newest generation, if it has yet to be gated. Those before it are skipped, and so is one that only
+    /// restores the champion's weights.
     pub fn candidate(&self) -> Option<ModelRef> {
-        (self.verdict.is_none() && self.head() != self.champion).then(|| self.head())
+        (self.verdict.is_none() && self.newest.model != self.champion.hash).then(|| self.head())
     }
 
     /// The champion, if it is due for the ladder: the last one always, and others once training has gone 5% further,
@@ -131,6 +137,16 @@ impl Summary {
             workers: Vec::new(),
         }
     }
+}
+
+async fn trusts_training(db: &mut SqliteConnection, champion: Generation) -> Result<bool> {
+    let select =
+        "SELECT verdict, candidate, champion FROM matches WHERE verdict IS NOT NULL ORDER BY id DESC LIMIT 1";
+    let last: Option<(String, u32, u32)> = sqlx::query_as(select).fetch_optional(db).await?;
+    let Some((verdict, candidate, opponent)) = last else { return Ok(true) };
+    let verdict = Verdict::from_name(&verdict).ok_or_else(|| Refusal::damaged(verdict))?;
+    let winner = Generation(if verdict.promotes() { candidate } else { opponent });
+    Ok(verdict != Verdict::Weaker && winner == champion)
 }
 
 async fn latest_config(db: &mut SqliteConnection) -> Result<Option<(u32, Config)>> {
@@ -201,7 +217,6 @@ impl Store {
         first: Option<(FileHash, Option<&Parent>)>,
     ) -> Result<u32> {
         let mut db = self.write().await?;
-        self.clock.restore(&mut db).await?;
         let revision = self.adopt(&mut db, config).await?;
         if let Some((model, parent)) = first {
             sqlx::query("INSERT INTO run VALUES (1, lower(hex(randomblob(8))), '', '', 0, 0, ?, 0, ?)")
@@ -217,9 +232,7 @@ impl Store {
         super::rounds::refit(&mut db).await?;
         sqlx::query("UPDATE run SET state = 'running', address = ?").bind(address).execute(&mut *db).await?;
         let text = match first {
-            Some((_, Some(Parent { dir, generation, .. }))) => {
-                format!("Created from generation {generation} of {dir}, by {about}.")
-            }
+            Some((_, Some(parent))) => format!("Created from {parent}, by {about}."),
             Some(_) => format!("Created by {about}."),
             None => format!("Started again by {about}."),
         };
@@ -253,7 +266,7 @@ impl Store {
 
     pub async fn config(&self) -> Result<Config> {
         let latest = latest_config(&mut *self.snapshot().await?).await?;
-        latest.map(|(_, config)| config).ok_or_else(|| damaged("it has no config"))
+        latest.map(|(_, config)| config).ok_or_else(|| Refusal::damaged("it has no config"))
     }
 
     pub async fn summary(&self) -> Result<Summary> {

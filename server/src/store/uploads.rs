@@ -36,7 +36,7 @@ impl Uploads {
                     games += next.games.len().max(1);
                     group.push(next);
                 }
-                let failed = |error: Refusal| group.iter().map(|_| Err(Refusal(error.0.clone()))).collect();
+                let failed = |error: Refusal| group.iter().map(|_| Err(error.clone())).collect();
                 let replies: Vec<Result<Stored>> = commit(&writer, &group).await.unwrap_or_else(failed);
                 // A worker that has gone will send its games again.
                 group.into_iter().zip(replies).for_each(|(upload, reply)| drop(upload.reply.send(reply)));

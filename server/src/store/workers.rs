@@ -3,7 +3,7 @@
 use spar_protocol::api::{Hello, Role, WorkerId};
 use sqlx::SqliteConnection;
 
-use super::{Store, damaged, now_ms};
+use super::{Store, now_ms};
 use crate::error::{Refusal, Result};
 
 pub(super) async fn find(db: &mut SqliteConnection, id: WorkerId) -> Result<Hello> {
@@ -12,7 +12,7 @@ pub(super) async fn find(db: &mut SqliteConnection, id: WorkerId) -> Result<Hell
     let row: Option<Row> = select.bind(id.0).fetch_optional(db).await?;
     let (role, host, device, ranks, address) =
         row.ok_or_else(|| Refusal::not_found(format_args!("worker {id}")))?;
-    let role = Role::from_name(&role).ok_or_else(|| damaged(role))?;
+    let role = Role::from_name(&role).ok_or_else(|| Refusal::damaged(role))?;
     Ok(Hello { host, ranks, address, ..Hello::new(role, &device) })
 }
 
@@ -38,6 +38,6 @@ impl Store {
     }
 
     pub async fn worker(&self, id: WorkerId) -> Result<Hello> {
-        find(&mut *self.readers.acquire().await?, id).await
+        find(&mut *self.readers().acquire().await?, id).await
     }
 }

@@ -1,5 +1,6 @@
 use std::fs;
 
+use spar_model::Checkpoint;
 use spar_protocol::{ClientError, Config, api::*};
 
 use crate::{
@@ -87,7 +88,7 @@ fn a_champion_chosen_by_hand_is_rated_gated_against_and_rolled_back() {
     rate(1);
     (2..=3).for_each(|step| _ = rig.publish(epoch, step - 1, step.into()).unwrap());
     let overtaken: GateJob = rig.claim(worker, Job::Gate).unwrap();
-    obey(&rig, Command::Promote { generation: Generation(2) }).unwrap();
+    obey(&rig, Command::Promote { generation: Generation(2), training: false }).unwrap();
     assert_eq!(refusal(report(&rig, overtaken, Verdict::Stronger)).0, ErrorCode::Stale);
     let afresh: GateJob = rig.claim(worker, Job::Gate).unwrap();
     assert_eq!(afresh.champion.generation, Generation(2));
@@ -95,17 +96,20 @@ fn a_champion_chosen_by_hand_is_rated_gated_against_and_rolled_back() {
     rate(3);
 
     for (champion, strength) in [(2, 3), (1, 1), (0, 1)] {
-        obey(&rig, Command::Rollback).unwrap();
+        obey(&rig, Command::Rollback { training: false }).unwrap();
         assert_eq!((rig.status().champion.0, rated()), (champion, strength));
     }
     // A round that was under way still counts.
     rate(2);
-    assert!(refusal(obey(&rig, Command::Rollback)).1.contains("no earlier champion"));
-    assert_eq!(refusal(obey(&rig, Command::Promote { generation: Generation(4) })).0, ErrorCode::NotFound);
+    assert!(refusal(obey(&rig, Command::Rollback { training: false })).1.contains("no earlier champion"));
+    assert_eq!(
+        refusal(obey(&rig, Command::Promote { generation: Generation(4), training: false })).0,
+        ErrorCode::NotFound
+    );
     for (command, champion) in [
-        (Command::Promote { generation: Generation(3) }, 3),
-        (Command::Promote { generation: Generation(1) }, 1),
-        (Command::Rollback, 3),
+        (Command::Promote { generation: Generation(3), training: false }, 3),
+        (Command::Promote { generation: Generation(1), training: false }, 1),
+        (Command::Rollback { training: false }, 3),
     ] {
         obey(&rig, command).unwrap();
         assert_eq!(rig.status().champion.0, champion);
@@ -148,4 +152,35 @@ fn a_change_of_settings_is_whole_and_outlasts_a_restart() {
     let rig = rig.restart(&[]);
     assert_eq!((rig.config.replay.reuse, rig.config.seed), (1.0, 5));
     assert_eq!(commands(&rig), [EventKind::Settings; 2]);
+}
+
+#[test]
+fn a_rollback_moves_self_play_and_can_take_training_back() {
+    let (rig, worker, epoch) = promoted(&[]);
+    let champion = rig.directive(worker).selfplay.unwrap();
+    rig.publish(epoch, 1, 2).unwrap();
+    report(&rig, rig.claim(worker, Job::Gate).unwrap(), Verdict::Stronger).unwrap();
+    let newest = rig.publish(epoch, 2, 3).unwrap();
+    assert_eq!(rig.directive(worker).selfplay, Some(newest));
+
+    obey(&rig, Command::Rollback { training: true }).unwrap();
+    assert_eq!(rig.directive(worker).selfplay, Some(champion));
+    assert_eq!(refusal(rig.publish(epoch, 3, 4)).0, ErrorCode::Stale);
+    let job: TrainingJob = rig.claim(worker, Job::Training).unwrap();
+    assert_eq!((job.head.generation, job.head.hash), (Generation(4), champion.hash));
+    let checkpoint =
+        Checkpoint::from_bytes(&rig.client.get_file("checkpoints", job.checkpoint.unwrap()).unwrap())
+            .unwrap();
+    assert_eq!((checkpoint.model(), checkpoint.progress().step), (&rig.model(1), 3));
+    assert_eq!(rig.claim::<GateJob>(worker, Job::Gate), None);
+
+    // Self-play stays with the champion until the gate finds a candidate that is not weaker.
+    for (step, verdict) in [(4, Verdict::Weaker), (6, Verdict::Stronger)] {
+        rig.publish(job.epoch, step, step.into()).unwrap();
+        assert_eq!(rig.directive(worker).selfplay, Some(champion));
+        report(&rig, rig.claim(worker, Job::Gate).unwrap(), verdict).unwrap();
+        rig.publish(job.epoch, step + 1, (step + 1).into()).unwrap();
+    }
+    assert_eq!(rig.directive(worker).selfplay.unwrap().generation, Generation(8));
+    rig.assert_whole();
 }

@@ -47,7 +47,7 @@ fn a_replaced_evaluator_cannot_promote() {
 }
 
 #[test]
-fn self_play_follows_the_newest_unless_it_is_weaker_or_gating_is_strict() {
+fn self_play_follows_the_newest_unless_the_last_candidate_was_weaker_or_gating_is_strict() {
     let rig = Rig::new(&[]);
     let (worker, epoch) = rig.trainer();
     let played = |rig: &Rig| rig.directive(worker).selfplay.unwrap().generation.0;
@@ -56,6 +56,8 @@ fn self_play_follows_the_newest_unless_it_is_weaker_or_gating_is_strict() {
     report(&rig, rig.claim(worker, Job::Gate).unwrap(), Verdict::Weaker).unwrap();
     assert_eq!(played(&rig), 0);
     rig.publish(epoch, 1, 2).unwrap();
+    assert_eq!(played(&rig), 0);
+    report(&rig, rig.claim(worker, Job::Gate).unwrap(), Verdict::Behind).unwrap();
     assert_eq!(played(&rig), 2);
     assert_eq!(played(&rig.restart(&["selfplay.follow=champion"])), 0);
 }

@@ -80,7 +80,9 @@ fn the_exhibition_goes_on_with_the_next_champion() {
     let watch = || rig.client.get::<Exhibition>("exhibition").unwrap();
     assert_eq!(watch().generation, Generation(0));
     rig.publish(rig.trainer().1, 0, 1).unwrap();
-    rig.client.post::<Receipt>("control", &Command::Promote { generation: Generation(1) }).unwrap();
+    rig.client
+        .post::<Receipt>("control", &Command::Promote { generation: Generation(1), training: false })
+        .unwrap();
     eventually(|| watch().line.end.result.is_some());
     eventually(|| (watch().number, watch().generation) == (2, Generation(1)));
     assert_eq!(rig.status().games, 100);

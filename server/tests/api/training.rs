@@ -1,7 +1,13 @@
 use std::{fs, thread, time::Duration};
 
 use spar_model::{Checkpoint, Model, Shape};
-use spar_protocol::api::*;
+use spar_protocol::{
+    api::*,
+    config::Overrides,
+    frames::{Publication, PublicationHeader},
+};
+use spar_search::Registry;
+use spar_server::{Plan, Server, ServerArgs};
 
 use crate::rig::*;
 
@@ -69,9 +75,9 @@ fn training_resumes_from_the_newest_checkpoint_and_old_ones_are_dropped() {
     let job: TrainingJob = rig.claim(rig.join(Role::Optimizer), Job::Training).unwrap();
     let saved = Checkpoint::from_bytes(&rig.client.get_file("checkpoints", job.checkpoint.unwrap()).unwrap())
         .unwrap();
-    assert_eq!((job.head.generation, saved.progress().step), (Generation(5), 5));
-    rig.publish(job.epoch, 5, 7).unwrap();
-    assert_eq!((rig.files("models"), rig.files("checkpoints")), (7, 2));
+    assert_eq!((job.head.generation, saved.progress().step), (Generation(6), 6));
+    rig.publish(job.epoch, 6, 7).unwrap();
+    assert_eq!((rig.files("models"), rig.files("checkpoints")), (8, 2));
 }
 
 #[test]
@@ -116,4 +122,49 @@ fn samples_beyond_the_reuse_limit_are_refused() {
     assert!(reuse.target > 1.0 && reuse.target < 2.0, "{reuse:?}");
     assert_eq!(reuse.achieved, reuse.target);
     rig.assert_whole();
+}
+
+#[test]
+fn a_generation_whose_losses_have_diverged_is_refused() {
+    let rig = Rig::new(&[]);
+    let report = TrainingReport {
+        validation: Some(Losses { policy: 1e9, ..Losses::default() }),
+        ..TrainingReport::default()
+    };
+    let header = PublicationHeader { epoch: rig.trainer().1, parent: Generation(0), report };
+    let (model, checkpoint) = (&rig.model(1).to_bytes(), &checkpoint(rig.model(1), 1));
+    let published =
+        rig.client.post_frame::<ModelRef>("generations", Publication { header, model, checkpoint }.encode());
+    assert!(refusal(published).1.contains("diverged"));
+    assert_eq!(rig.files("checkpoints"), 0);
+}
+
+#[test]
+fn a_file_that_is_lost_while_the_run_is_served_is_replaced_at_once() {
+    let rig = Rig::new(&[]);
+    let (worker, epoch) = rig.trainer();
+    let head = rig.publish(epoch, 0, 1).unwrap();
+    fs::write(rig.path(&format!("models/{}.safetensors", head.hash)), "torn").unwrap();
+    assert_eq!(rig.client.get_file("models", head.hash).unwrap(), rig.model(1).to_bytes());
+
+    let lost = rig.claim::<TrainingJob>(worker, Job::Training).unwrap().checkpoint.unwrap();
+    fs::remove_file(rig.path(&format!("checkpoints/{lost}.safetensors"))).unwrap();
+    let _ = rig.client.get_file("checkpoints", lost);
+    let job: TrainingJob = rig.claim(worker, Job::Training).unwrap();
+    assert_eq!((job.head.generation, job.head.hash), (Generation(2), head.hash));
+    rig.client.get_file("checkpoints", job.checkpoint.unwrap()).unwrap();
+    rig.assert_whole();
+}
+
+#[test]
+fn a_plan_that_another_process_has_overtaken_is_refused() {
+    let dir = tempfile::tempdir().unwrap();
+    let [first, second] = ["tictactoe", "connect4"].map(|game| {
+        let overrides = Overrides { game: Some(game.into()), ..Overrides::default() };
+        Plan::new(&ServerArgs::private(dir.path(), overrides, spar_torch::Device::Cpu), &Registry::builtin())
+            .unwrap()
+    });
+    Server::start(first).unwrap().shut_down().unwrap();
+    assert!(Server::start(second).err().unwrap().to_string().contains("changed by another process"));
+    assert!(fs::read_to_string(dir.path().join("config.toml")).unwrap().contains("tictactoe"));
 }

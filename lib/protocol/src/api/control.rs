@@ -23,9 +23,16 @@ pub enum Command {
     Promote {
         /// Which.
         generation: Generation,
+        /// Whether training goes back to that generation's weights too.
+        #[serde(default)]
+        training: bool,
     },
     /// Undoes a promotion by hand, or else puts back the latest champion that is older than this one.
-    Rollback,
+    Rollback {
+        /// Whether training goes back to that champion's weights too.
+        #[serde(default)]
+        training: bool,
+    },
     /// Changes settings, all or none.
     Set {
         /// Dotted keys, with values as `--set` takes them.

@@ -56,6 +56,15 @@ pub struct Losses {
 }
 
 impl Losses {
+    /// Guessing evenly among 65,536 actions costs 11 nats. Only a network whose logits have blown up loses this much.
+    const DIVERGED_NATS: f64 = 50.0;
+
+    /// Whether they show weights that are of no use for play or for further training.
+    pub fn have_diverged(self) -> bool {
+        let are_finite = self.by_head().iter().all(|(_, loss)| loss.is_finite());
+        !are_finite || self.policy.max(self.reply) > Self::DIVERGED_NATS
+    }
+
     /// Each with the name of its head.
     pub fn by_head(self) -> [(&'static str, f64); 4] {
         [("policy", self.policy), ("value", self.value), ("ownership", self.ownership), ("reply", self.reply)]
@@ -78,6 +87,13 @@ pub struct TrainingReport {
     pub skipped_batches: u64,
     /// Positions in the replay window.
     pub window: u64,
+}
+
+impl TrainingReport {
+    /// Whether the training or the validation losses have diverged.
+    pub fn has_diverged(&self) -> bool {
+        self.training.into_iter().chain(self.validation).any(Losses::have_diverged)
+    }
 }
 
 /// `POST /matches/{id}/result`.

@@ -37,6 +37,17 @@ pub struct ApiError {
     pub message: String,
 }
 
+impl ApiError {
+    /// For a model whose weights are so large that its outputs overflow.
+    pub fn not_finite(model: FileHash) -> Self {
+        let message = format!(
+            "model {model} gives outputs that are not finite; stop the run, and go back to weights that work \
+             with `spar repair --run DIR`, or with `spar fork DIR@N --run NEW` from an earlier generation"
+        );
+        Self { code: ErrorCode::NotFinite, message }
+    }
+}
+
 /// A generation, with the hash that names its immutable file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ModelRef {

@@ -122,7 +122,7 @@ names! {
         PolicyCollapsed = "policy_collapsed",
         /// Nearly all games begin alike.
         OpeningsCollapsed = "openings_collapsed",
-        /// Gradients, weights or outputs were not finite.
+        /// Training has diverged, or a model's outputs were not finite.
         NotFinite = "not_finite",
         /// No worker has a role that is needed.
         RoleMissing = "role_missing",
@@ -132,6 +132,10 @@ names! {
         BackendFellBack = "backend_fell_back",
         /// The disk has less than `retention.min_free_mb` free.
         DiskLow = "disk_low",
+        /// Part of the run's database cannot be read, and the run goes on without it.
+        Damaged = "damaged",
+        /// Every role is connected, and still the run gets no further.
+        NoProgress = "no_progress",
     }
 
     /// What holds a run's speed down.
@@ -170,6 +174,8 @@ names! {
         Settings = "settings",
         /// An alarm was raised.
         Alarm = "alarm",
+        /// Something was lost to damage, or was put right.
+        Repair = "repair",
     }
 
     /// Why a request failed.
@@ -196,6 +202,10 @@ names! {
         Internal = "internal",
         /// 507: the disk is nearly full, and nothing was stored. Try again.
         DiskFull = "disk_full",
+        /// 422: the model's outputs are not finite. Repeating will not help.
+        NotFinite = "not_finite",
+        /// 500: the run's database is damaged. The server exits if a worker needs that part; try again after the repair.
+        Damaged = "damaged",
     }
 }
 

@@ -155,14 +155,23 @@ pub struct Reuse {
 /// Where a run's first model came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Parent {
-    /// That run's id.
+    /// That run's id. It is empty if the model came from a file.
     pub run: String,
-    /// Its directory at the time.
+    /// Its directory at the time, or that file.
     pub dir: String,
     /// The generation.
     pub generation: Generation,
     /// Optimizer steps behind it, in that run and in those that it came from.
     pub inherited_steps: u64,
+}
+
+impl std::fmt::Display for Parent {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.run.is_empty() {
+            return write!(f, "the model {:?}", self.dir);
+        }
+        write!(f, "generation {} of {:?}", self.generation, self.dir)
+    }
 }
 
 /// `GET /status`, and `spar status --json`.

@@ -21,7 +21,7 @@ pub struct Work {
     pub games: u64,
     /// Samples trained on.
     pub samples: u64,
-    /// How often gradients, weights or outputs were not finite.
+    /// How often a gradient was not finite, or training diverged.
     pub not_finite: u64,
     /// How often a fast backend was replaced by fp32.
     pub fallbacks: u64,
@@ -36,6 +36,8 @@ pub struct Work {
     pub pause_threshold: Option<u64>,
     /// The weights of the largest network that it has memory for, if the run's could outgrow that.
     pub max_weights: Option<u64>,
+    /// From an optimizer that has saved all its steps and waits for games: the run's positions that it has read.
+    pub waiting_at_position: Option<u64>,
     /// The cores that its process may use.
     pub cores: u32,
 }

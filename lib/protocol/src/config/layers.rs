@@ -37,6 +37,17 @@ impl ConfigError {
         Self { problem: format!("{part}: {}", self.problem), ..self }
     }
 
+    /// The same, followed by what to do about it.
+    #[must_use]
+    pub fn with_advice(self, advice: &str) -> Self {
+        Self { problem: format!("{}; {advice}", self.problem), ..self }
+    }
+
+    /// Whether the problem lies in this file.
+    pub fn is_in(&self, file: &std::path::Path) -> bool {
+        self.origin.starts_with(&file.display().to_string())
+    }
+
     /// What is wrong, without where.
     pub fn problem(&self) -> &str {
         &self.problem

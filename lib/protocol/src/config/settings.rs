@@ -60,7 +60,7 @@ config! {
         opening_moves: usize = 8, in 0..=1000;
         /// This share of games instead branches off a recent one, with one random move in its first two thirds.
         branch_share: f64 = 0.4, in 0.0..=1.0;
-        /// "newest" plays the latest generation unless the gate has shown it to be worse, since fresh weights
+        /// "newest" plays the latest generation unless the gate's last candidate was weaker, since fresh weights
         /// matter most. "champion" plays only what has passed the gate, as AlphaGo Zero did.
         follow: Follow = Follow::Newest;
     }
@@ -245,7 +245,7 @@ pub enum SearchKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Follow {
-    /// The newest generation, unless it has been shown to be worse than the champion.
+    /// The newest generation, unless the gate's last candidate was weaker than the champion.
     Newest,
     /// The champion.
     Champion,

@@ -39,6 +39,16 @@ impl Source {
         self.0.is_empty()
     }
 
+    /// The game and the network of a model, for a run that has nothing else to go by.
+    pub fn for_model(model: &spar_model::Model) -> Self {
+        let spar_model::Shape { blocks, channels, value_units, .. } = model.shape();
+        let mut source = Self::default();
+        source.set("the model", "game", &Value::from(model.game()).to_string());
+        let network = format!("{{blocks = {blocks}, channels = {channels}, value_units = {value_units}}}");
+        source.set("the model", "network", &network);
+        source
+    }
+
     /// Whether it lists stages.
     pub fn has_stages(&self) -> bool {
         self.origin_of("stage.1").is_some()

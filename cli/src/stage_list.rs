@@ -1,0 +1,88 @@
+//! The list of stages that a run's directory keeps, in two copies so that damage to one loses nothing.
+
+use std::{
+    fs::{self, File},
+    path::Path,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use spar_protocol::config::{FORMAT_VERSION, Hardware, Source, Stage};
+use spar_search::Registry;
+use spar_server::{Damaged, STAGES_COPY, STAGES_FILE, begun_stages, write_whole};
+
+pub fn is_kept_in(dir: &Path) -> bool {
+    [STAGES_FILE, STAGES_COPY].iter().any(|name| dir.join(name).exists())
+}
+
+/// Keeps other processes from training or repairing the stages, for as long as the returned file is open.
+pub fn lock(dir: &Path) -> Result<File> {
+    let lock = File::open(dir).with_context(|| format!("cannot open {}", dir.display()))?;
+    lock.try_lock().map_err(|_| anyhow!("the stages of {} are being trained already", dir.display()))?;
+    Ok(lock)
+}
+
+pub fn write(dir: &Path, stages: &[Stage]) -> Result<()> {
+    let tables: Vec<String> = stages.iter().map(Stage::to_toml).collect();
+    write_both(dir, format!("format = {FORMAT_VERSION}\n\n{}", tables.join("\n")).as_bytes())
+}
+
+fn write_both(dir: &Path, bytes: &[u8]) -> Result<()> {
+    // The list may never seem to have lost stages that the copy has, so a shorter one replaces the copy first.
+    write_whole(&dir.join(STAGES_COPY), bytes)?;
+    write_whole(&dir.join(STAGES_FILE), bytes)
+}
+
+/// One of the two files, and its number of stages. It must name every stage that has begun.
+fn read_file(dir: &Path, name: &str, registry: &Registry) -> Result<(Source, usize)> {
+    let source = Source::file(&dir.join(name))?;
+    let stages = source.stages(registry, Hardware::Cpu, dir)?;
+    ensure!(!stages.is_empty(), "{name} lists no stage");
+    for begun in begun_stages(dir) {
+        let is_listed = stages.iter().any(|stage| begun.ends_with(&stage.name));
+        ensure!(is_listed, "{name} does not list {}, which has begun", begun.display());
+    }
+    Ok((source, stages.len()))
+}
+
+/// The list, which may have been edited. Fails if it is not whole.
+pub fn read(dir: &Path, registry: &Registry) -> Result<Source> {
+    let listed = read_file(dir, STAGES_FILE, registry);
+    // Without a copy there is nothing to repair it from, and its own error says what to correct.
+    let Ok((_, copied)) = read_file(dir, STAGES_COPY, registry) else { return Ok(listed?.0) };
+    let problem = match listed {
+        Ok((source, count)) if count >= copied => return Ok(source),
+        Ok((_, count)) => format!(
+            "{STAGES_FILE} lists {count} stages and {STAGES_COPY} lists {copied} (if you took them out, delete {STAGES_COPY})"
+        ),
+        Err(error) => error.to_string(),
+    };
+    Err(Damaged::new(dir, problem).into())
+}
+
+/// Puts the copy in place of a list that is not whole, and says so.
+pub fn repair(dir: &Path, registry: &Registry) -> Result<Option<String>> {
+    match read(dir, registry) {
+        Ok(_) => return Ok(None),
+        Err(error) if !error.is::<Damaged>() => {
+            return Err(error.context(
+                "no whole list of stages is left; correct it, or give it to spar train as --config",
+            ));
+        }
+        Err(_) => {}
+    }
+    let list = dir.join(STAGES_FILE);
+    let mut note = format!("{STAGES_FILE} is back from its copy.");
+    if list.exists() {
+        let kept = list.with_extension("toml.damaged");
+        fs::rename(&list, &kept).with_context(|| format!("cannot move {}", list.display()))?;
+        note += &format!(" The damaged one is {}.", kept.display());
+    }
+    write_both(dir, &fs::read(dir.join(STAGES_COPY))?)?;
+    Ok(Some(note))
+}
+
+/// For a backup. Fails if the list is not whole.
+pub fn copy(from: &Path, to: &Path, registry: &Registry) -> Result<()> {
+    read(from, registry)?;
+    write_both(to, &fs::read(from.join(STAGES_FILE))?)
+}

@@ -1,0 +1,7 @@
+-- No table changes. This version keeps an earlier spar from opening rows that it would misread:
+--
+-- games.format may be 2: the record is followed by a CRC-32C of id, position_end and the record.
+-- generations.pruned_ms may be 0: the model file was lost to damage. That can happen to a champion too.
+-- A generation may have the step of the one before, if it restores earlier weights or stands for a row that was lost.
+-- pruned_games also holds the ranges of games that were lost to damage.
+-- events.kind may be 'repair'.

@@ -1,0 +1,82 @@
+//! What the optimizer does when training diverges: it drops the unsaved steps, and goes on from the last checkpoint at
+//! half the learning rate.
+
+use anyhow::{Result, bail};
+use spar_model::{Checkpoint, Progress};
+use spar_protocol::api::Generation;
+
+/// So many attempts from one checkpoint divide the rate by a thousand. If that is no help, the rate is not the cause.
+const MAX_ATTEMPTS: u32 = 10;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Diverged {
+    #[error("training has diverged: gradients are not finite")]
+    Gradients,
+    #[error("training has diverged: weights are not finite")]
+    Weights,
+    #[error("training has diverged: the losses are far worse than guessing")]
+    Losses,
+}
+
+/// It lasts until the optimizer restarts or the run's settings change.
+pub(crate) struct Backoff {
+    /// The peak learning rate to use.
+    pub rate: f64,
+    /// The generation that training last diverged from, and how often it has.
+    attempts: Option<(Generation, u32)>,
+}
+
+impl Backoff {
+    pub fn new(rate: f64) -> Self {
+        Self { rate, attempts: None }
+    }
+
+    /// Lowers the rate, or fails if that has been tried enough. `head` is the newest generation.
+    pub fn after(&mut self, divergence: &Diverged, head: Generation) -> Result<()> {
+        let earlier =
+            self.attempts.filter(|&(generation, _)| generation == head).map_or(0, |(_, count)| count);
+        if earlier == MAX_ATTEMPTS {
+            bail!(
+                "{divergence}, even at a learning rate of {:e}; go back to a generation N before {head} with \
+                 `spar control promote N --training`, or with `spar fork DIR@N --run NEW`",
+                self.rate
+            );
+        }
+        self.attempts = Some((head, earlier + 1));
+        self.rate /= 2.0;
+        tracing::warn!(
+            "{divergence}; going on from generation {head} at a learning rate of {:e}, which lasts until a restart \
+             unless you set training.learning_rate to it",
+            self.rate
+        );
+        Ok(())
+    }
+
+    /// The state to go on from. After a divergence that is the averaged weights alone, with a new warm-up, since the
+    /// latest weights and the moments may have been on their way already.
+    pub fn resume_from(&self, head: Generation, checkpoint: Checkpoint) -> Checkpoint {
+        if self.attempts.is_none_or(|(generation, _)| generation != head) {
+            return checkpoint;
+        }
+        let progress = Progress { rate_share: 0.0, ..checkpoint.progress() };
+        Checkpoint::starting_from(checkpoint.model().clone()).with_progress(progress)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_gives_up_only_when_one_checkpoint_diverges_at_every_rate() {
+        let mut backoff = Backoff::new(1.0);
+        for head in [3, 4] {
+            for _ in 0..MAX_ATTEMPTS {
+                backoff.after(&Diverged::Losses, Generation(head)).unwrap();
+            }
+        }
+        assert_eq!(backoff.rate, 0.5_f64.powi(20));
+        let error = backoff.after(&Diverged::Losses, Generation(4)).unwrap_err();
+        assert!(error.to_string().contains("promote N --training"), "{error}");
+    }
+}
