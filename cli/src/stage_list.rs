@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use spar_protocol::config::{FORMAT_VERSION, Hardware, Source, Stage};
 use spar_search::Registry;
-use spar_server::{Damaged, STAGES_COPY, STAGES_FILE, begun_stages, write_whole};
+use spar_server::{Damaged, STAGES_COPY, STAGES_FILE, begun_stages, set_aside, write_whole};
 
 pub fn is_kept_in(dir: &Path) -> bool {
     [STAGES_FILE, STAGES_COPY].iter().any(|name| dir.join(name).exists())
@@ -27,9 +27,13 @@ pub fn write(dir: &Path, stages: &[Stage]) -> Result<()> {
 }
 
 fn write_both(dir: &Path, bytes: &[u8]) -> Result<()> {
-    // The list may never seem to have lost stages that the copy has, so a shorter one replaces the copy first.
-    write_whole(&dir.join(STAGES_COPY), bytes)?;
-    write_whole(&dir.join(STAGES_FILE), bytes)
+    // An old copy beside a new list could seem to have stages that the list has lost, so a kill must not leave one.
+    let copy = dir.join(STAGES_COPY);
+    if copy.exists() && dir.join(STAGES_FILE).exists() {
+        fs::remove_file(&copy).with_context(|| format!("cannot replace {}", copy.display()))?;
+    }
+    write_whole(&dir.join(STAGES_FILE), bytes)?;
+    write_whole(&copy, bytes)
 }
 
 /// One of the two files, and its number of stages. It must name every stage that has begun.
@@ -59,7 +63,7 @@ pub fn read(dir: &Path, registry: &Registry) -> Result<Source> {
     Err(Damaged::new(dir, problem).into())
 }
 
-/// Puts the copy in place of a list that is not whole, and says so.
+/// Puts the copy in place of a list that is not whole. Returns a note on that, which says where the damaged one is.
 pub fn repair(dir: &Path, registry: &Registry) -> Result<Option<String>> {
     match read(dir, registry) {
         Ok(_) => return Ok(None),
@@ -73,9 +77,9 @@ pub fn repair(dir: &Path, registry: &Registry) -> Result<Option<String>> {
     let list = dir.join(STAGES_FILE);
     let mut note = format!("{STAGES_FILE} is back from its copy.");
     if list.exists() {
-        let kept = list.with_extension("toml.damaged");
-        fs::rename(&list, &kept).with_context(|| format!("cannot move {}", list.display()))?;
-        note += &format!(" The damaged one is {}.", kept.display());
+        let quarantine = spar_server::new_quarantine(dir);
+        set_aside(&list, &quarantine)?;
+        note += &format!(" The damaged one is in {}.", quarantine.display());
     }
     write_both(dir, &fs::read(dir.join(STAGES_COPY))?)?;
     Ok(Some(note))

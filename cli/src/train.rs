@@ -16,7 +16,7 @@ use spar_protocol::{
     process,
 };
 use spar_search::Registry;
-use spar_server::{Plan, RunReader, Server, ServerArgs};
+use spar_server::{Damaged, Plan, RunReader, Server, ServerArgs};
 
 use crate::{progress, roles, stages::Stages, status};
 
@@ -100,6 +100,9 @@ impl<'a> Trainer<'a> {
             let is_cut_short = after_stop == AfterStop::IsInterrupted && run.was_told_to_stop()?;
             anyhow::Ok(run.status()?.state == RunState::Finished && !is_cut_short)
         };
+        if is_complete().is_err_and(|error| error.is::<Damaged>()) {
+            spar_server::repair_history(dir, self.registry)?;
+        }
         if is_complete()? {
             return Ok(true);
         }

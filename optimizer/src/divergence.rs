@@ -38,7 +38,7 @@ impl Backoff {
         if earlier == MAX_ATTEMPTS {
             bail!(
                 "{divergence}, even at a learning rate of {:e}; go back to a generation N before {head} with \
-                 `spar control promote N --training`, or with `spar fork DIR@N --run NEW`",
+                 `spar fork DIR@N --run NEW`, or start spar-server alone and give it `spar control promote N --training`",
                 self.rate
             );
         }

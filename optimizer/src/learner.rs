@@ -284,7 +284,7 @@ impl Learner {
             if window.has(Set::Validation) { validation } else { self.measure(window, Set::Training, 1)? };
         ensure!(!outputs.have_diverged() && !self.stretch.losses.have_diverged(), Diverged::Losses);
         // The average may still look sound when the latest weights, which training would resume from, are not.
-        ensure!(self.bad_steps_in_a_row == 0, Diverged::Gradients);
+        ensure!(self.bad_steps_in_a_row < 2, Diverged::Gradients);
         let checkpoint = self.state()?;
         self.team_has_state = false;
 

@@ -7,7 +7,7 @@ use anyhow::Context;
 use crate::{
     error::Result,
     recovery::{Recovery, Scope},
-    run_dir::{Folder, RunDir},
+    run_dir::{Folder, RunDir, new_quarantine},
     store::Store,
     write_whole,
 };
@@ -27,14 +27,14 @@ pub(crate) async fn copy(from: &RunDir, store: &Store, to: &RunDir) -> Result<()
 async fn complete(from: &RunDir, copy: &Store, to: &RunDir) -> Result<()> {
     // Workers of the original have seen games and generations that the copy has not, so they must not join it.
     copy.renew_id().await?;
-    let models = copy.kept_models().await?.into_iter().map(|hash| (Folder::Models, hash));
+    let models = copy.wanted_models().await?.into_iter().map(|hash| (Folder::Models, hash));
     let checkpoints = copy.checkpoints().await?.into_iter().map(|hash| (Folder::Checkpoints, hash));
     for (folder, hash) in models.chain(checkpoints) {
         if let Some(bytes) = from.get_if_whole(folder, hash)? {
             to.put(folder, &bytes)?;
         }
     }
-    for note in Recovery::run(to, copy, Scope::InUse(None), to.new_quarantine()).await? {
+    for note in Recovery::run(to, copy, Scope::InUse(None), new_quarantine(to.path())).await? {
         tracing::warn!(
             "{} is damaged, and the copy goes on without what is lost. {note}",
             from.path().display()

@@ -15,6 +15,8 @@ use crate::{
 impl Run {
     pub async fn directive(&self, in_force: &InForce) -> Result<Directive> {
         let InForce { config, revision, allowance } = in_force;
+        // Before the summary, which then has the generation that the optimizer saved before it began to wait.
+        let waiting_at = self.store.holder(Job::Training).and_then(|id| self.roster.waiting_at_position(id));
         let summary = self.summary().await?;
         let Orders { paused, stopping, checkpoint_after } = *self.orders.lock();
         // When the gate's verdict comes is a matter of timing.
@@ -24,9 +26,7 @@ impl Run {
         let has_trained =
             summary.newest.positions == summary.positions || credit < config.training.batch_size as u64;
         // The optimizer may have credit and nothing to spend it on, such as when its window holds only held-out games.
-        let optimizer = self.store.holder(Job::Training);
-        let is_waiting =
-            optimizer.and_then(|id| self.roster.waiting_at_position(id)) == Some(summary.positions);
+        let is_waiting = waiting_at == Some(summary.positions);
         let is_its_turn = !config.deterministic || has_trained || is_waiting;
         let enough_games = (1..=summary.games).contains(&config.stop.games);
         let has_room = self.disk().is_none_or(|disk| !disk.is_low);

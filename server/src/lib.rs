@@ -53,6 +53,7 @@ pub use program::{command, main};
 pub use reach::{Reach, ReachArgs};
 pub use reader::RunReader;
 pub use repair::{Repair, repair};
-pub use run_dir::{STAGES_COPY, STAGES_FILE, begun_stages};
+pub use resume::repair_history;
+pub use run_dir::{STAGES_COPY, STAGES_FILE, begun_stages, new_quarantine, set_aside};
 pub use server::Server;
 pub use viewer::Viewer;

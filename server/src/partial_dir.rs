@@ -76,6 +76,12 @@ impl PartialDir {
         }
     }
 
+    /// Holds [`remove_all_and`](Self::remove_all_and) off until `work` is done.
+    pub(crate) fn without_interruption<T>(work: impl FnOnce() -> T) -> T {
+        let _unfinished = UNFINISHED.lock();
+        work()
+    }
+
     /// Removes all that this process is making, and calls `exit` before any thread can make or finish another.
     pub fn remove_all_and(exit: impl FnOnce()) {
         let unfinished = UNFINISHED.lock();

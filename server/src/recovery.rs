@@ -143,7 +143,7 @@ impl<'a> Recovery<'a> {
     }
 
     async fn read_checkpoints(&mut self) -> Result<()> {
-        for hash in self.dir.list(Folder::Checkpoints) {
+        for hash in self.dir.try_list(Folder::Checkpoints)? {
             if self.read(Folder::Checkpoints, hash).await?.is_some() {
                 let checkpoint = self.checkpoint(hash).await?;
                 let model = FileHash::of(&checkpoint.model().to_bytes());
@@ -285,6 +285,9 @@ impl<'a> Recovery<'a> {
                 break;
             }
         }
+        if chosen == present {
+            return Ok(());
+        }
         let text = format!(
             "The champion, generation {present}, cannot be played, so generation {chosen} takes its place."
         );
@@ -295,7 +298,7 @@ impl<'a> Recovery<'a> {
     }
 
     async fn mark_models(&mut self) -> Result<()> {
-        let listed: HashSet<FileHash> = self.dir.list(Folder::Models).into_iter().collect();
+        let listed: HashSet<FileHash> = self.dir.try_list(Folder::Models)?.into_iter().collect();
         let mut lost = Vec::new();
         let mut back = Vec::new();
         for weights in self.generations.clone().into_iter().rev() {
@@ -325,7 +328,7 @@ impl<'a> Recovery<'a> {
     }
 
     async fn forget_lost_checkpoints(&mut self) -> Result<()> {
-        let listed = self.dir.list(Folder::Checkpoints);
+        let listed = self.dir.try_list(Folder::Checkpoints)?;
         for weights in self.generations.clone() {
             if weights.checkpoint.is_some_and(|hash| !listed.contains(&hash)) {
                 self.store.forget_checkpoint(weights.generation).await?;

@@ -1,49 +1,70 @@
 //! What a server makes sure of after it has locked a run's directory, and before it writes anything there.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
+use spar_protocol::Config;
 use spar_search::Registry;
 
 use crate::{
     Damaged, Plan,
+    error::Refusal,
     repair::{self, RunId},
-    run_dir::RunDir,
-    store::{Store, integrity},
+    run_dir::{RunDir, new_quarantine},
+    store::integrity::{self, Problem},
 };
+
+/// A run's stored config, and what is wrong with its database.
+struct Inspection {
+    config: Config,
+    problems: Vec<Problem>,
+}
 
 /// Fails if the run is not as the plan found it, or is too damaged to train. Damage to its history alone is repaired.
 pub(crate) async fn prepare(plan: &Plan) -> Result<()> {
     let dir = RunDir::new(&plan.dir);
-    let explain = |error: crate::error::Refusal| error.explain(&plan.dir);
-    let store = Store::open_read_only(&dir.database()).await.map_err(explain)?;
-    let mut stored = None;
-    let mut problems = Vec::new();
-    if let Some(store) = store {
-        let inspected = async {
-            stored = Some(store.config().await?);
-            integrity::check(&mut *store.snapshot().await?).await
-        };
-        let inspected = inspected.await;
-        store.close().await;
-        problems = inspected.map_err(explain)?;
-    }
+    let inspection = inspect(&dir).await?;
     // The plan was made without the lock, so another process may have come and gone since.
     ensure!(
-        stored == plan.previous,
+        inspection.as_ref().map(|found| &found.config) == plan.previous.as_ref(),
         "{} was changed by another process while this one was starting; give the command again",
         plan.dir.display()
     );
+    mend_history(&dir, inspection, &Registry::of(plan.game)).await
+}
+
+/// Repairs the run in a directory as a start would: only if the damage lies in its history alone.
+pub fn repair_history(path: &Path, registry: &Registry) -> Result<()> {
+    let dir = RunDir::new(path);
+    let _lock = dir.lock()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(async { mend_history(&dir, inspect(&dir).await?, registry).await })
+}
+
+/// None if there is no run yet.
+async fn inspect(dir: &RunDir) -> Result<Option<Inspection>> {
+    let Some(store) = dir.open_read_only().await? else { return Ok(None) };
+    let inspection = async {
+        let config = store.config().await?;
+        let problems = integrity::check(&mut *store.snapshot().await?).await?;
+        Ok(Some(Inspection { config, problems }))
+    };
+    let inspection = inspection.await;
+    store.close().await;
+    inspection.map_err(|error: Refusal| error.explain(dir.path()))
+}
+
+async fn mend_history(dir: &RunDir, inspection: Option<Inspection>, registry: &Registry) -> Result<()> {
+    let Some(Inspection { config, problems }) = inspection else { return Ok(()) };
     if let Some(problem) = problems.iter().find(|problem| !problem.is_in_history) {
-        return Err(Damaged::new(&plan.dir, &problem.text).into());
+        return Err(Damaged::new(dir.path(), &problem.text).into());
     }
-    let (Some(problem), Some(config)) = (problems.first(), stored) else { return Ok(()) };
-    let quarantine = dir.new_quarantine();
+    let Some(Problem { text, .. }) = problems.first() else { return Ok(()) };
+    let quarantine = new_quarantine(dir.path());
     tracing::warn!("repairing the run's history first; the old database goes to {}", quarantine.display());
+    let notes = repair::rebuild(dir, &config, registry, text, RunId::Keep, &quarantine).await;
     let notes =
-        repair::rebuild(&dir, &config, &Registry::of(plan.game), &problem.text, RunId::Keep, &quarantine)
-            .await;
-    let notes = notes.map_err(|error| {
-        Damaged::new(&plan.dir, format!("{}; repairing it failed: {error:#}", problem.text))
-    })?;
+        notes.map_err(|error| Damaged::new(dir.path(), format!("{text}; repairing it failed: {error:#}")))?;
     notes.iter().for_each(|note| tracing::warn!("{note}"));
     Ok(())
 }

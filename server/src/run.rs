@@ -24,7 +24,7 @@ use crate::{
     play::{Adviser, Showcase},
     recovery::{Recovery, Scope},
     roster::Roster,
-    run_dir::{Folder, Identity, RunDir},
+    run_dir::{Folder, Identity, RunDir, new_quarantine},
     store::{self, Store, Summary},
     write_whole,
 };
@@ -75,7 +75,7 @@ impl Run {
         let store = Store::open(&dir.database()).await?;
         let (model, parent) = plan.origin.unzip();
         let first = if plan.previous.is_some() {
-            let notes = Recovery::run(&dir, &store, Scope::InUse(None), dir.new_quarantine()).await?;
+            let notes = Recovery::run(&dir, &store, Scope::InUse(None), new_quarantine(dir.path())).await?;
             notes.iter().for_each(|note| tracing::warn!("{note}"));
             expect_fitting_weights(&dir, &store, &config.game, config.shape_bound(geometry)).await?;
             None
@@ -240,8 +240,9 @@ impl Run {
     async fn recover(&self, suspect: FileHash) -> Result<()> {
         let _publishing = self.publishing.lock().await;
         self.expect_in_place()?;
+        self.dir.make_folders()?;
         let scope = Scope::InUse(Some(suspect));
-        let recovered = Recovery::run(&self.dir, &self.store, scope, self.dir.new_quarantine()).await;
+        let recovered = Recovery::run(&self.dir, &self.store, scope, new_quarantine(self.dir.path())).await;
         if let Some(damage) = recovered.as_ref().err().filter(|error| error.is_damage()) {
             self.faults.note_fatal(damage.clone());
         }

@@ -141,18 +141,17 @@ impl RunDir {
         }
     }
 
-    /// A new folder's name, for the files that a repair replaces.
-    pub fn new_quarantine(&self) -> PathBuf {
-        let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string().replace(':', "");
-        self.0.join("damaged").join(time)
+    pub fn make_folders(&self) -> Result<()> {
+        for folder in [Folder::Models, Folder::Checkpoints] {
+            fs::create_dir_all(self.folder(folder))?;
+        }
+        Ok(())
     }
 
     /// Creates the directory if need be, and keeps other servers out for as long as the returned file is open.
     pub fn lock(&self) -> Result<File> {
         let unusable = || format!("cannot use {} as a run directory", self.0.display());
-        for folder in [Folder::Models, Folder::Checkpoints] {
-            fs::create_dir_all(self.folder(folder)).with_context(unusable)?;
-        }
+        self.make_folders().with_context(unusable)?;
         let file = File::options().create(true).append(true).open(self.lock_file()).with_context(unusable)?;
         // A reader's probe, or a server that was just killed, holds the lock for a moment.
         for _ in 0..50 {
@@ -174,6 +173,8 @@ impl RunDir {
     /// Stores a file durably under its hash.
     pub fn put(&self, folder: Folder, bytes: &[u8]) -> Result<FileHash> {
         let hash = FileHash::of(bytes);
+        // Someone may have deleted the whole folder.
+        self.make_folders()?;
         write_whole(&self.file(folder, hash), bytes)?;
         Ok(hash)
     }
@@ -212,10 +213,20 @@ impl RunDir {
         Checkpoint::from_bytes(&bytes).with_context(|| format!("cannot use checkpoint {hash}"))
     }
 
-    /// The hashes of the files in a folder.
+    /// The hashes of the files in a folder, or none if it cannot be read.
     pub fn list(&self, folder: Folder) -> Vec<FileHash> {
-        let hash = |(name, _): (String, PathBuf)| name.strip_suffix(".safetensors")?.parse().ok();
-        entries(&self.folder(folder)).filter_map(hash).collect()
+        self.try_list(folder).unwrap_or_default()
+    }
+
+    /// The same, for a caller that must not take a folder which cannot be read for an empty one.
+    pub fn try_list(&self, folder: Folder) -> Result<Vec<FileHash>> {
+        let path = self.folder(folder);
+        let entries = fs::read_dir(&path).and_then(Iterator::collect);
+        let entries: Vec<fs::DirEntry> =
+            entries.with_context(|| format!("cannot read {}", path.display()))?;
+        let hash =
+            |entry: &fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".safetensors")?.parse().ok();
+        Ok(entries.iter().filter_map(hash).collect())
     }
 
     /// Removes what a crash left half written. Call it only while nothing is being written.
@@ -250,8 +261,14 @@ impl RunDir {
     }
 }
 
+/// The name of a new folder in a run's directory, for the files that a repair replaces.
+pub fn new_quarantine(dir: &Path) -> PathBuf {
+    let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string().replace(':', "");
+    dir.join("damaged").join(time)
+}
+
 /// Moves a file or a folder, if it is there, into a quarantine folder.
-pub(crate) fn set_aside(path: &Path, quarantine: &Path) -> Result<()> {
+pub fn set_aside(path: &Path, quarantine: &Path) -> Result<()> {
     let Some(name) = path.file_name().filter(|_| path.exists()) else { return Ok(()) };
     fs::create_dir_all(quarantine)
         .and_then(|()| fs::rename(path, quarantine.join(name)))

@@ -55,7 +55,7 @@ async fn prune(run: &Run, has_litter: &mut bool) -> Result<()> {
         let _publishing = run.publishing.lock().await;
         *has_litter |= run.store.prune_models(retention.generations).await?;
         if *has_litter {
-            let (kept, dir) = (run.store.kept_models().await?, run.dir.clone());
+            let (kept, dir) = (run.store.wanted_models().await?, run.dir.clone());
             run.expect_in_place()?;
             *has_litter = !blocking(move || Ok(dir.keep_only(Folder::Models, &kept))).await?;
         }

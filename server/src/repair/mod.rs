@@ -6,13 +6,14 @@ mod salvage;
 mod settings;
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use spar_model::Model;
+use spar_model::{FileHash, Model};
 use spar_protocol::{Config, Token};
 use spar_search::Registry;
 
@@ -21,7 +22,7 @@ use crate::{
     Audit, PartialDir, RunReader,
     error::no_run_in,
     recovery::{Recovery, Scope},
-    run_dir::{RunDir, set_aside},
+    run_dir::{Folder, RunDir, new_quarantine, set_aside},
     store::Store,
 };
 
@@ -43,7 +44,7 @@ pub fn repair(path: &Path, registry: &Registry) -> Result<Repair> {
     let dir = RunDir::new(path);
     ensure!(dir.has_run_files(), no_run_in(path));
     let _lock = dir.lock()?;
-    let quarantine = dir.new_quarantine();
+    let quarantine = new_quarantine(path);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let notes = runtime.block_on(mend(&dir, registry, &quarantine));
     let notes = notes.with_context(|| format!("cannot repair {}", path.display()))?;
@@ -68,14 +69,39 @@ async fn mend(dir: &RunDir, registry: &Registry, quarantine: &Path) -> Result<Ve
         Scope::Everything { untrained: Model::untrained(&config.game, config.shape(geometry), config.seed) };
     let store = Store::open(&dir.database()).await?;
     let recovered = Recovery::run(dir, &store, scope, quarantine.to_owned()).await;
+    let named = store.wanted_models().await;
     store.close().await;
+    let is_rebuilt = !notes.is_empty();
     notes.extend(recovered?);
+    if is_rebuilt {
+        notes.extend(set_unnamed_models_aside(dir, &named?, quarantine)?);
+    }
     notes.extend(settings::mend_file(dir, &config, registry, quarantine)?);
     if dir.token().exists() && Token::read(&dir.token()).is_err() {
         set_aside(&dir.token(), quarantine)?;
         notes.push("Lost: the token. The next start makes a new one, which the workers need.".into());
     }
     Ok(notes)
+}
+
+/// Retention would delete the models of generations whose rows are lost.
+fn set_unnamed_models_aside(
+    dir: &RunDir,
+    named: &HashSet<FileHash>,
+    quarantine: &Path,
+) -> Result<Option<String>> {
+    let mut unnamed = dir.try_list(Folder::Models)?;
+    unnamed.retain(|hash| !named.contains(hash));
+    let folder = quarantine.join("models");
+    for &hash in &unnamed {
+        set_aside(&dir.file(Folder::Models, hash), &folder)?;
+    }
+    let note = format!(
+        "{} model files that no generation names any more are in {}.",
+        unnamed.len(),
+        folder.display()
+    );
+    Ok((!unnamed.is_empty()).then_some(note))
 }
 
 /// The first thing that is wrong with the database, if anything is.
@@ -122,7 +148,7 @@ pub(crate) async fn rebuild(
     let partial = PartialDir::beside(&dir.path().join("rebuilt"))?;
     let new = RunDir::new(partial.path());
     let store = Store::open(&new.database()).await?;
-    let mut db = store.write_unchecked().await?;
+    let mut db = store.begin_bulk_load().await?;
     salvage::copy_rows(&Pages::open(&dir.database())?, &mut db, &registry.get(&config.game)?.rules).await?;
     let reconciled = reconcile::reconcile(&mut db, dir, config, &reason).await?;
     db.commit().await?;
@@ -130,7 +156,9 @@ pub(crate) async fn rebuild(
         store.renew_id().await?;
     }
     store.close_as_one_file().await?;
-    replace_database(dir, &new.database(), quarantine).context("cannot put the new database in place")?;
+    File::open(new.database())?.sync_all()?;
+    let replaced = PartialDir::without_interruption(|| replace_database(dir, &new.database(), quarantine));
+    replaced.context("cannot put the new database in place")?;
     Ok([reason].into_iter().chain(reconciled.notes).collect())
 }
 
@@ -147,7 +175,6 @@ fn replace_database(dir: &RunDir, new: &Path, quarantine: &Path) -> Result<()> {
     }
     // The next start writes this again from the database.
     set_aside(&dir.tensorboard(), quarantine)?;
-    File::open(new)?.sync_all()?;
     fs::rename(new, &old)?;
     Ok(File::open(dir.path())?.sync_all()?)
 }

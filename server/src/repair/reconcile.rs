@@ -49,7 +49,7 @@ pub(super) async fn reconcile(
     let generations = count(db, "SELECT count(*) FROM generations".into()).await?;
     sqlx::raw_sql(include_str!("reconcile.sql")).execute(&mut *db).await?;
     let placeholders = count(db, "SELECT count(*) FROM generations".into()).await? - generations;
-    losses.push((placeholders, "generations' records (their model files stay in models/)"));
+    losses.push((placeholders, "generations' records"));
     raise_allowances(db).await?;
     refit(db).await?;
 

@@ -94,9 +94,11 @@ impl Store {
         Ok(self.writer.begin_with("BEGIN IMMEDIATE").await?)
     }
 
-    /// A write that may break foreign keys, for filling a new database with what was salvaged from a damaged one.
-    pub async fn write_unchecked(&self) -> Result<Transaction> {
-        sqlx::query("PRAGMA foreign_keys = OFF").execute(&self.writer).await?;
+    /// For filling a new database with what was salvaged from a damaged one. It may break foreign keys. It keeps no
+    /// journal, which would take as much room again, so a failure leaves a file that can only be deleted.
+    pub async fn begin_bulk_load(&self) -> Result<Transaction> {
+        self.readers.close().await;
+        sqlx::raw_sql("PRAGMA journal_mode = OFF; PRAGMA foreign_keys = OFF").execute(&self.writer).await?;
         self.write().await
     }
 

@@ -67,8 +67,10 @@ impl Store {
         Ok(pruned > 0)
     }
 
-    pub async fn kept_models(&self) -> Result<HashSet<FileHash>> {
-        let select = sqlx::query_scalar::<_, String>("SELECT model FROM generations WHERE pruned_ms IS NULL");
-        select.fetch_all(self.readers()).await?.iter().map(|hash| parse_hash(hash)).collect()
+    /// Those that retention has not removed. A lost one counts, since someone may put its file back.
+    pub async fn wanted_models(&self) -> Result<HashSet<FileHash>> {
+        let select = "SELECT model FROM generations WHERE pruned_ms IS NULL OR pruned_ms = 0";
+        let hashes: Vec<String> = sqlx::query_scalar(select).fetch_all(self.readers()).await?;
+        hashes.iter().map(|hash| parse_hash(hash)).collect()
     }
 }

@@ -45,6 +45,10 @@ fn the_list_of_stages_survives_a_backup_and_damage() {
 
     // A stage that is over is not needed.
     truncate(&scratch.path("run/1-a/run.sqlite"), 100);
+    // Nor are the latest stage's matches.
+    let latest = Scratch::new();
+    std::os::unix::fs::symlink(scratch.path("run/2-b"), latest.path("run")).unwrap();
+    latest.zero_page("SELECT '' || rootpage FROM sqlite_schema WHERE name = 'matches'");
     let mut training = scratch.spawn("spar train --run run");
     scratch.until("the second stage", |status| status.name == "2-b");
     training.stop("TERM");

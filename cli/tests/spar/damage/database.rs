@@ -129,7 +129,9 @@ fn without_its_database_a_run_goes_on_from_its_newest_checkpoint() {
         if loses_config {
             fs::remove_file(scratch.path("run/config.toml")).unwrap();
         }
-        scratch.follow_advice(TRAIN, "missing or empty");
+        assert!(
+            scratch.follow_advice(TRAIN, "missing or empty").contains("model files that no generation names")
+        );
         assert!(scratch.file_named_by(NEWEST_MODEL).ends_with(format!("{newest}.safetensors")));
         scratch.train_to(110);
     }
