@@ -35,6 +35,7 @@ impl Publisher {
         assert!(self.in_flight.is_none(), "a generation is still on its way");
         let client = self.client.clone();
         let publish = move || {
+            let _saving = spar_protocol::process::hold_deadline();
             let start = Instant::now();
             let model = checkpoint.model().to_bytes();
             let frame = Publication { header, model: &model, checkpoint: &checkpoint.to_bytes() }.encode();

@@ -51,7 +51,8 @@ impl RunDir {
 impl Plan {
     /// Fails if this process could not hold the run.
     pub fn expect_memory(&self) -> Result<(), ConfigError> {
-        Ok(match &self.previous {
+        // A run that has never trained has not shown that its settings can fit.
+        Ok(match self.previous.as_ref().filter(|_| self.has_trained) {
             Some(previous) => self.workload.expect_room_for_change(previous, self.demand()),
             None => self.workload.expect_room(self.demand(), Strictness::Peak),
         }?)

@@ -11,7 +11,7 @@ use std::{
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing_subscriber::{EnvFilter, fmt::MakeWriter};
 
-pub use crate::signals::stop_on_signals;
+pub use crate::signals::{hold_deadline, stop_on_signals};
 use crate::{Stop, config::ConfigError};
 
 static LOGS_ARE_JSON: AtomicBool = AtomicBool::new(false);

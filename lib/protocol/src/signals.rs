@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use parking_lot::RwLock;
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGTERM},
     flag, low_level,
@@ -25,6 +26,14 @@ const NOTICE_TIME: Duration = Duration::from_secs(2);
 const DEADLINE: Duration = Duration::from_secs(20);
 /// What a shell reports for a program that SIGINT has ended.
 const INTERRUPTED_STATUS: i32 = 128 + SIGINT;
+
+/// Held for reading by each upload of unsaved work.
+static UPLOADS: RwLock<()> = RwLock::new(());
+
+/// Puts the deadline off for as long as the result is kept. The client's own timeout ends an upload that hangs.
+pub fn hold_deadline() -> impl Sized {
+    UPLOADS.read()
+}
 
 /// A flag that SIGINT and SIGTERM set. After that, a further SIGINT ends the process at once, and so does a deadline.
 pub fn stop_on_signals() -> io::Result<Stop> {
@@ -49,6 +58,10 @@ fn enforce(signalled: &Stop, is_stopping: &AtomicBool) {
     thread::sleep(NOTICE_TIME - REPEAT_TIME);
     tracing::info!("stopping; Ctrl-C ends it at once, and loses only what has not been saved");
     thread::sleep(DEADLINE - NOTICE_TIME);
+    if UPLOADS.try_write().is_none() {
+        drop(UPLOADS.write());
+        thread::sleep(NOTICE_TIME);
+    }
     tracing::error!(
         "still at work {} seconds after the signal, so it ends here; a run resumes from its last checkpoint",
         DEADLINE.as_secs()

@@ -32,7 +32,8 @@ impl Bucket {
     }
 
     fn charge(&mut self, start: Instant, took: Duration) {
-        self.empty_at = self.empty_at.max(start) + PRICE * took.min(MAX_CHARGE);
+        let rest = (PRICE - 1) * took.min(MAX_CHARGE);
+        self.empty_at = self.empty_at.max(start) + took + rest;
     }
 }
 

@@ -31,6 +31,11 @@ pub enum FileError {
     /// It is a table in which two columns could hold the games.
     #[error("the columns \"{0}\" and \"{1}\" could both hold the moves; delete one of them")]
     TwoMoveColumns(String, String),
+    /// It is a table whose column of moves may only count them.
+    #[error(
+        "the column \"{0}\" may hold numbers of moves and not games; if they are games, call it \"transcript\""
+    )]
+    MovesOrCounts(String),
     /// It is a table of moves and not of games.
     #[error(
         "the file is CSV with one move a row, which spar does not read; put each game's moves in one row"

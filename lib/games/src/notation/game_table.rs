@@ -30,7 +30,8 @@ impl<'a> GameTable<'a> {
             return Ok(None);
         }
         let spelling = Spelling::of(rules);
-        let has_game = |row: &StringRecord| row.iter().any(|cell| is_long_game(cell, spelling, rules));
+        let is_game = |cell: &str| is_long_game(cell, spelling, rules) || is_game_with_comment(cell, rules);
+        let has_game = |row: &StringRecord| row.iter().any(is_game);
         let tables =
             tables.into_iter().filter(|table| !table.titles.iter().chain([&table.header]).any(has_game));
         let (named, unnamed): (Vec<_>, Vec<_>) = tables.partition(names_its_moves);
@@ -80,7 +81,11 @@ impl<'a> GameTable<'a> {
     }
 
     fn start(&self, row: &StringRecord, rules: &Rules) -> Result<Option<Named>, Cause> {
-        let Some(board) = Board::of(rules) else { return Ok(None) };
+        let Some(board) = Board::of(rules) else {
+            let start = self.table.cell(row, &["fen", "startboard", "startposition"]);
+            return start
+                .map_or(Ok(None), |start| Err(Cause::syntax("no start position outside Reversi", start)));
+        };
         if let Some(fen) = self.table.cell(row, &["fen"]) {
             return board.read_fen(fen).map(Some);
         }
@@ -110,6 +115,19 @@ fn length(cell: &str, rules: &Rules) -> Option<usize> {
 
 fn is_long_game(cell: &str, spelling: Spelling, rules: &Rules) -> bool {
     spelling.is_long(cell) && length(cell, rules) >= Some(2)
+}
+
+/// A transcript's line, whose comment may hold a delimiter.
+fn is_game_with_comment(cell: &str, rules: &Rules) -> bool {
+    cell.split_once(['#', '%']).is_some_and(|(moves, _)| length(moves.trim(), rules) >= Some(1))
+}
+
+/// Where moves are digits, a column called `moves` may hold how many moves each game had.
+fn may_hold_counts(table: &Table, column: usize, rules: &Rules) -> bool {
+    let is_count = |cell: &str| cell.parse::<usize>().is_ok_and(|count| count <= rules.max_moves);
+    let mut cells =
+        table.sample.iter().filter_map(|row| row.get(column)).filter(|cell| !cell.is_empty()).peekable();
+    table.names[column].contains("moves") && cells.peek().is_some() && cells.all(is_count)
 }
 
 /// Whether a column's name says that it holds something else, though its numbers may look like moves.
@@ -158,6 +176,11 @@ fn move_columns(table: &Table, spelling: Spelling, rules: &Rules) -> Result<Opti
     match (&found[..], &columns(&names_moves)[..]) {
         (&[first, second, ..], _) => Err(FileError::TwoMoveColumns(title(first), title(second))),
         _ if numbered.len() > 1 => Ok(Some(numbered)),
+        (&[column], _) | ([], &[column, ..])
+            if spelling == Spelling::Digits && may_hold_counts(table, column, rules) =>
+        {
+            Err(FileError::MovesOrCounts(title(column)))
+        }
         (&[only], _) => Ok(Some(vec![only])),
         (_, &[named, ..]) if table.names[named] == "move" => Err(FileError::OneMoveARow),
         // Its rows then say why they are not games.

@@ -66,3 +66,20 @@ fn a_table_without_one_clear_column_of_games_is_refused() {
         ],
     );
 }
+
+#[test]
+fn comments_with_commas_do_not_make_a_transcript_a_table() {
+    check(&reversi(), &[("f5d6c3d3c4 # Tiger, 5 moves\nf5f6 # Diagonal, 2 moves", "f5d6c3d3c4 | f5f6")]);
+}
+
+#[test]
+fn counts_of_moves_and_other_starts_are_not_taken_for_games() {
+    check_refused(
+        &connect4(),
+        &[
+            ("id,black,white,moves\n1,Ada,Ben,23\n2,Ben,Ada,35", "may hold numbers of moves"),
+            ("fen,moves\n7/7/7/7/7/3x3 o,44536", "no start position outside Reversi"),
+        ],
+    );
+    check(&connect4(), &[("id,transcript\n1,23\n2,35", "23 | 35")]);
+}

@@ -69,8 +69,12 @@ impl Workload {
         end.window = widen(start, WINDOW_SHARE * share);
         end.simulations = deepen(start, config.simulations(LONG_RUN_POSITIONS), SEARCH_SHARE * share);
         end.shape = self.largest_network(end);
-        end.window = widen(end, share);
+        // The frugal allocator slows training from the first step, which a longer window is not worth.
         let is_tight = !self.has_room_for_freed_blocks(end);
+        end.window = largest(end.window, config.replay.max_positions, |window| {
+            let demand = start.at(end.shape, window, end.simulations);
+            fits(demand, share) && (is_tight || self.has_room_for_freed_blocks(demand))
+        });
         end.simulations = deepen(end, u32::MAX, share);
 
         let whole_window = start.at(end.shape, config.replay.max_positions, start.simulations);
