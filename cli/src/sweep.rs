@@ -8,7 +8,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-use spar_protocol::config::{ConfigError, Source};
+use spar_protocol::{
+    Config,
+    config::{ConfigError, Source},
+};
 use spar_search::Registry;
 use spar_server::RunReader;
 
@@ -50,6 +53,7 @@ struct Member {
     name: String,
     dir: PathBuf,
     settings: Source,
+    config: Config,
 }
 
 /// Every combination: its name, and its settings.
@@ -104,7 +108,7 @@ fn members(args: &Args, combinations: &[(String, Source)], trainer: &Trainer<'_>
             let (dir, mut settings) = (folder.join(&plain).join(format!("seed-{seed}")), settings.clone());
             config.seed = seed;
             settings.set("--seeds", "seed", &seed.to_string());
-            if members.iter().any(|member| member.dir == dir) {
+            if members.iter().any(|member| member.dir == dir || member.config == config) {
                 return refuse("it is in the grid twice");
             }
             trainer.expect_memory(&dir, &config, name)?;
@@ -117,7 +121,12 @@ fn members(args: &Args, combinations: &[(String, Source)], trainer: &Trainer<'_>
                     dir.display()
                 ));
             }
-            members.push(Member { name: format!("{name} seed={seed}"), dir, settings });
+            members.push(Member {
+                name: format!("{name} seed={seed}"),
+                dir,
+                settings,
+                config: config.clone(),
+            });
         }
     }
     Ok(members)
@@ -153,7 +162,8 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::Line) -> Result<()
     lock.try_lock().map_err(|_| anyhow!("the sweep in {} is being trained already", folder.display()))?;
     fix_time(&folder, args.train.server.time)?;
     // A seed at a time, so that a machine whose speed drifts favours no combination.
-    for Member { name, dir, settings } in (0..seeds).flat_map(|seed| members.iter().skip(seed).step_by(seeds))
+    for Member { name, dir, settings, .. } in
+        (0..seeds).flat_map(|seed| members.iter().skip(seed).step_by(seeds))
     {
         if !trainer
             .complete(dir, settings, args.train.server.time, AfterStop::IsInterrupted, &mut io::sink())

@@ -80,6 +80,7 @@ fn a_sweep_resumes_and_ranks_a_run_that_learns_above_one_that_cannot() {
         ("--grid replay.reuse=1,0", "replay.reuse is 0"),
         ("--grid stop.steps=1,0", "never end"),
         ("--grid seed=1,1", "twice"),
+        ("--grid replay.reuse=2,2.0", "twice"),
     ] {
         scratch.fail(&format!("{sweep} {flags}"), 2, &[words]);
     }
