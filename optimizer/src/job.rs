@@ -99,6 +99,8 @@ impl<'a> Trainer<'a> {
                 if self.is_over(&self.session.refresh()?) && !halt.is_set() {
                     return Ok(self.session.client.post("finish", &Tenure { epoch: self.lease.epoch })?);
                 }
+                // After a halt, a further step would be beyond the limit.
+                continue;
             }
             let directive = self.session.directive();
             self.lease.keep()?;

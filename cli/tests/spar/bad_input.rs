@@ -86,9 +86,12 @@ fn a_run_keeps_its_game_and_shape_and_a_damaged_one_is_not_touched() {
 
     let newest = scratch.file_named_by("SELECT 'models/' || model FROM generations ORDER BY number DESC");
     fs::write(&newest, &files[&newest][..3000]).unwrap();
-    let (files, name) = (scratch.files(), newest.file_name().unwrap().to_str().unwrap());
+    let name = newest.file_name().unwrap().to_str().unwrap();
     scratch.fail(&format!("spar engine run/models/{name}"), 1, &[name, "truncated"]);
-    scratch.fail("spar train --run run --seed 9", 1, &[name, "truncated"]);
+
+    scratch.sql("DELETE FROM promotions");
+    let files = scratch.files();
+    scratch.fail("spar train --run run --seed 9", 1, &["there is no champion", "spar repair"]);
     // A write is in the database or still in its log, depending on how soon the process ended.
     assert_eq!(fs::metadata(scratch.path("run/run.sqlite-wal")).map_or(0, |log| log.len()), 0);
     assert!(scratch.files() == files);

@@ -180,7 +180,7 @@ fn trial(original: &Original, seed: u64) -> bool {
     let is_edited = log.lines().any(|line| line.contains(" changes from ") && !line.contains("stop.steps"));
     let run = RunReader::open(&copy.path("run")).unwrap();
     let status = run.status().unwrap();
-    assert!(status.step == goal || is_edited, "{log}");
+    assert!(status.step == goal || is_edited, "step {}: {log}", status.step);
     let generations = (0..=status.generation.0).rev().map(spar_protocol::api::Generation);
     let mut infos = generations.map(|generation| run.generation(generation).unwrap().unwrap());
     let resumed_from = infos.find(|info| info.step <= original.step).unwrap();
