@@ -1,6 +1,6 @@
 //! Holds a run's settings, and its network's growth, against the memory of the server and of its workers.
 
-use std::fs::{self, File};
+use std::fs::File;
 
 use parking_lot::Mutex;
 use spar_model::Shape;
@@ -39,9 +39,7 @@ impl RunDir {
         let checkpoints = self.list(Folder::Checkpoints).into_iter();
         checkpoints.filter_map(|hash| declared(Folder::Checkpoints, hash)).reduce(Shape::covering).or_else(
             || {
-                let written = |hash: &_| {
-                    fs::metadata(self.file(Folder::Models, *hash)).and_then(|file| file.modified()).ok()
-                };
+                let written = |&hash: &_| self.written_at(Folder::Models, hash);
                 declared(Folder::Models, self.list(Folder::Models).into_iter().max_by_key(written)?)
             },
         )

@@ -4,7 +4,7 @@
 //! A server does this when it starts, and whenever a worker asks for a file that turns out to be damaged.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     path::PathBuf,
 };
 
@@ -200,6 +200,11 @@ impl<'a> Recovery<'a> {
                 newest.generation
             )));
         }
+        if let Some(source) = self.model_beyond_checkpoint().await? {
+            let text = "Training goes on from a model file that is newer than the only whole checkpoint, and that the \
+                        database did not know.";
+            return self.restore(source, text.into()).await;
+        }
         if let Some(source) = self.checkpoint_beyond(newest.step).await? {
             let step = source.progress().step;
             let text = format!(
@@ -229,6 +234,26 @@ impl<'a> Recovery<'a> {
         Ok(Some(self.checkpoint(hash).await?).filter(|checkpoint| self.is_usable(checkpoint.model())))
     }
 
+    /// A run keeps two checkpoints. If the later one is lost together with its row, its model is the one model file
+    /// that was written after the earlier one. Where a copy has reset the files' times, none is or all are.
+    async fn model_beyond_checkpoint(&mut self) -> Result<Option<Checkpoint>> {
+        let [(&hash, &FoundCheckpoint { progress, .. })] = self.checkpoints.iter().collect::<Vec<_>>()[..]
+        else {
+            return Ok(None);
+        };
+        let checkpoint_time = self.dir.written_at(Folder::Checkpoints, hash);
+        let mut later = Vec::new();
+        for model in self.unnamed_models() {
+            if self.dir.written_at(Folder::Models, model) > checkpoint_time && self.is_whole(model).await? {
+                later.push(model);
+            }
+        }
+        let [model] = later[..] else { return Ok(None) };
+        let model = self.model(model).await?;
+        let progress = Progress { rate_share: 0.0, ..progress };
+        Ok(self.is_usable(&model).then(|| Checkpoint::starting_from(model).with_progress(progress)))
+    }
+
     /// The weights, and what to call them.
     async fn newest_usable_weights(&mut self) -> Result<(Checkpoint, String)> {
         for weights in self.generations.clone() {
@@ -240,7 +265,7 @@ impl<'a> Recovery<'a> {
             return Err(Refusal::new(ErrorCode::Damaged, "no generation has weights that are whole"));
         };
         let untrained = untrained.clone();
-        for hash in self.unnamed_models().into_values().rev() {
+        for hash in self.unnamed_models().into_iter().rev() {
             if self.is_whole(hash).await? {
                 let model = self.model(hash).await?;
                 if self.is_usable(&model) {
@@ -252,12 +277,12 @@ impl<'a> Recovery<'a> {
     }
 
     /// The model files that no generation names, oldest first.
-    fn unnamed_models(&self) -> BTreeMap<(Option<std::time::SystemTime>, u64), FileHash> {
+    fn unnamed_models(&self) -> Vec<FileHash> {
         let named: HashSet<FileHash> = self.generations.iter().map(|weights| weights.model).collect();
-        let written =
-            |hash| self.dir.file(Folder::Models, hash).metadata().and_then(|file| file.modified()).ok();
-        let unnamed = self.dir.list(Folder::Models).into_iter().filter(|hash| !named.contains(hash));
-        unnamed.map(|hash| ((written(hash), hash.prefix()), hash)).collect()
+        let mut unnamed = self.dir.list(Folder::Models);
+        unnamed.retain(|hash| !named.contains(hash));
+        unnamed.sort_by_cached_key(|&hash| self.dir.written_at(Folder::Models, hash));
+        unnamed
     }
 
     async fn restore(&mut self, source: Checkpoint, text: String) -> Result<Generation> {

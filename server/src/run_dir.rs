@@ -121,6 +121,10 @@ impl RunDir {
         self.folder(folder).join(format!("{hash}.safetensors"))
     }
 
+    pub fn written_at(&self, folder: Folder, hash: FileHash) -> Option<SystemTime> {
+        self.file(folder, hash).metadata().and_then(|file| file.modified()).ok()
+    }
+
     /// Whether a run has been here, whatever state its files are in.
     pub fn has_run_files(&self) -> bool {
         self.database().exists() || self.config().exists() || self.has_trained_weights()

@@ -240,7 +240,7 @@ impl Scratch {
         let copy = Self::new();
         assert!(
             Command::new("cp")
-                .arg("-r")
+                .arg("-a")
                 .arg(self.path("run"))
                 .arg(copy.path("run"))
                 .status()

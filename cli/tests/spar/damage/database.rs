@@ -4,7 +4,7 @@ use std::fs;
 
 use spar_protocol::api::AlarmKind;
 
-use super::{NEWEST_MODEL, overwrite, truncate};
+use super::{NEWEST_CHECKPOINT, NEWEST_MODEL, overwrite, truncate};
 use crate::{
     harness::Scratch,
     released::{copy_of, releases},
@@ -120,15 +120,16 @@ fn a_server_exits_when_the_workers_meet_damage() {
 }
 
 #[test]
-fn without_its_database_a_run_goes_on_from_its_newest_checkpoint() {
+fn without_its_database_a_run_goes_on_from_its_newest_weights() {
     let whole = Scratch::quickly_trained(100);
     let newest = whole.sql("SELECT model FROM generations ORDER BY number DESC")[0].clone();
-    for loses_config in [false, true] {
+    for loses_more in [false, true] {
         let scratch = whole.copy();
-        truncate(&scratch.path("run/run.sqlite"), 0);
-        if loses_config {
+        if loses_more {
             fs::remove_file(scratch.path("run/config.toml")).unwrap();
+            fs::remove_file(scratch.file_named_by(NEWEST_CHECKPOINT)).unwrap();
         }
+        truncate(&scratch.path("run/run.sqlite"), 0);
         assert!(
             scratch.follow_advice(TRAIN, "missing or empty").contains("model files that no generation names")
         );
