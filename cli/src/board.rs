@@ -40,7 +40,8 @@ pub fn draw(
     owner: impl Fn(usize) -> Option<Player>,
     letter: impl Fn(usize) -> usize,
 ) -> String {
-    let (cols, grid) = (rules.geometry.cols, rules.look.grid);
+    let cols = rules.geometry.cols;
+    let grid = rules.look.grid;
     let label =
         |col: usize| char::from(if grid == Grid::Columns { b'1' } else { b'a' } + (letter(col) % 26) as u8);
     let mut text: String = "\n  ".chars().chain((0..cols).flat_map(|col| [' ', label(col)])).collect();

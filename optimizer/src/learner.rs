@@ -374,7 +374,8 @@ mod tests {
 
     #[test]
     fn a_trained_checkpoint_without_its_moments_is_refused() {
-        let (config, progress) = (config(), Progress { step: 9, rate_share: 0.5, ..Progress::default() });
+        let config = config();
+        let progress = Progress { step: 9, rate_share: 0.5, ..Progress::default() };
         let bare = Checkpoint::new(untrained(&config).model().clone(), progress, [].into()).unwrap();
         let restored =
             Learner::restore(&config, &Rules::of::<Reversi6>(), Allowance::flat(1.0), &bare, Target::CPU);

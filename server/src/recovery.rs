@@ -109,7 +109,8 @@ impl<'a> Recovery<'a> {
 
     /// A file that is there but damaged is moved to the quarantine.
     async fn read(&self, folder: Folder, hash: FileHash) -> Result<Option<Vec<u8>>> {
-        let (dir, quarantine) = (self.dir.clone(), self.quarantine.clone());
+        let dir = self.dir.clone();
+        let quarantine = self.quarantine.clone();
         blocking(move || {
             let bytes = dir.get_if_whole(folder, hash)?;
             if bytes.is_none() {

@@ -132,7 +132,8 @@ mod tests {
 
     #[test]
     fn a_game_never_uses_up_its_clock() {
-        let (rules, mut clock) = (Rules::of::<Reversi8>(), Clock { main: 10.0, ..Clock::default() });
+        let rules = Rules::of::<Reversi8>();
+        let mut clock = Clock { main: 10.0, ..Clock::default() };
         let (mut position, mut rng) = (rules.start(), spar_search::seeded(&[1]));
         while position.outcome().is_none() {
             if position.to_move() == spar_games::Player::First {

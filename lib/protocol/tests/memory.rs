@@ -79,7 +79,8 @@ fn the_network_the_window_and_the_search_share_what_is_left() {
 fn a_stored_run_that_may_just_fit_goes_on_but_is_given_nothing_more() {
     let (config, game) = run("");
     let grown = Shape { blocks: 8, channels: 96, ..config.shape(game.rules.geometry) };
-    let (small, demand) = (host(LimitKind::Cgroup, 900), Demand::new(&config, &game, Some(grown)));
+    let small = host(LimitKind::Cgroup, 900);
+    let demand = Demand::new(&config, &game, Some(grown));
     let refusal = small.expect_room(demand, Strictness::Peak).unwrap_err().to_string();
     assert!(refusal.contains("the run's 8x96 network costs most, and then --threads 4"), "{refusal}");
     small.expect_room_for_change(&config, demand).unwrap();
