@@ -1,16 +1,31 @@
-# Everything is built in the release profile, so that libtorch's bindings are compiled only once.
-CARGO_FLAGS = --release --workspace --locked $(if $(NCCL),--features spar/nccl)
+# Two cargo profiles are used. `release` optimises everything, and is what `make build` gives. `quick` optimises only
+# the code that plays and trains, and compiles in a fraction of the time. The tests and `make train` use it.
+FEATURES = --workspace --locked $(if $(NCCL),--features spar/nccl)
+RELEASE = --release $(FEATURES)
+QUICK = --profile quick $(FEATURES)
+LIGHT = --profile quick --package spar --no-default-features --locked
 PYTHON = python3
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 TORCH = $(realpath $(or $(LIBTORCH),.libtorch))
+HAS_GPU = $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes)
 
-.PHONY: build train dist gpu-kit stand-in test test-slow test-system bless lint check-aarch64 libtorch
+.PHONY: build quick light train dist gpu-kit stand-in light-copy test test-onnx test-system test-slow bless lint \
+	check-aarch64 libtorch
 
+# Every binary, with libtorch, in target/release.
 build: libtorch
-	cargo build $(CARGO_FLAGS)
+	cargo build $(RELEASE)
 
-train: build
-	@exec "$(TARGET)/release/spar" train $(ARGS)
+# The same in target/quick, with the tests. Their dependencies add features, so building both at once saves a rebuild.
+quick: libtorch
+	cargo build $(QUICK) --bins --tests
+
+# target/quick/spar without libtorch. It does everything that a single CPU host needs.
+light:
+	cargo build $(LIGHT)
+
+train: $(if $(HAS_GPU),build,light)
+	@exec "$(TARGET)/$(if $(HAS_GPU),release,quick)/spar" train $(ARGS)
 
 dist: build
 	@scripts/dist
@@ -27,24 +42,39 @@ $(TARGET)/stand-in/libtorch.so: $(wildcard tests/stand_in/*.cpp tests/stand_in/*
 	$(CXX) -std=c++20 -O1 -Wall -Wextra -Werror -shared -fPIC -isystem $(TORCH)/include $(filter %.cpp,$^) -o $@ \
 		-L$(TORCH)/lib -ltorch_cpu -lc10 -Wl,-rpath,$(TORCH)/lib
 
-test: build stand-in
-	cargo test $(CARGO_FLAGS)
+# Loading libtorch takes half a second, so the end-to-end tests run a copy of the light build wherever they can.
+light-copy: light
+	mkdir -p "$(TARGET)/light"
+	cp --remove-destination "$(TARGET)/quick/spar" "$(TARGET)/light"
+	ln -sf spar "$(TARGET)/light/spar-server"
+	ln -sf spar "$(TARGET)/light/spar-optimizer"
 
-# Tests that take minutes, and need the machine to themselves.
+# Both builds write target/quick/spar, so the light one is tested before the full one is made.
+test: light-copy
+	cargo test $(LIGHT) --test light
+	$(MAKE) --no-print-directory quick stand-in
+	SPAR_TEST_LIGHT="$(abspath $(TARGET)/light)" cargo test $(QUICK)
+
+# SPAR_TEST_PYTHON must name a Python that has onnx and onnxruntime.
+test-onnx: quick
+	cargo test $(QUICK) --test onnx -- --ignored
+
+# Tests among other programs, which .ci/run installs. Those marked as slow are left to test-slow.
+test-system: quick
+	SPAR_BIN=$(abspath $(or $(SPAR_BIN),$(TARGET)/quick)) $(PYTHON) -m pytest tests -m "not slow" --durations 10
+
+# Tests that take minutes, and need the machine to themselves. The system tests among them need root and Docker.
 test-slow: build stand-in gpu-kit
-	cargo test $(CARGO_FLAGS) --test spar -- --ignored --test-threads 1 --nocapture
-
-# These need root, Docker and the other programs that .ci/run installs.
-test-system: build
-	$(PYTHON) -m pytest tests
+	cargo test $(RELEASE) --test spar -- --ignored --test-threads 1 --nocapture
+	$(PYTHON) -m pytest tests -m slow
 
 # Writes the generated references, and adds new names to the list of promises.
-bless: build
-	SPAR_BLESS=1 cargo test $(CARGO_FLAGS) --test spar -- reference:: interface:: released::
+bless: quick
+	SPAR_BLESS=1 cargo test $(QUICK) --test spar -- reference:: interface:: released::
 
 lint: libtorch
 	cargo fmt --all --check
-	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+	cargo clippy $(QUICK) --all-targets -- -D warnings
 	cargo package --workspace --exclude hex-game --locked --allow-dirty --no-verify --no-metadata --quiet
 	shellcheck scripts/* .ci/run docker/assemble docker/healthcheck docker/offline-bases docs/examples/*.sh
 	ruff check .

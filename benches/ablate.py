@@ -1,7 +1,8 @@
-"""Measures what settings are worth at equal wall time.
+"""Measures how much Elo a change of settings gains or loses, at equal wall time.
 
-Each variant trains on one core with each seed, beside a baseline that has the defaults. Its last weights then play
-the baseline's of the same seed. A variant is one or more settings, separated by spaces:
+Each variant and a baseline train on one core, once for each seed. The variant's last generation then plays the
+baseline's of the same seed. The baseline has the default settings, apart from those given with --set.
+A variant is one or more settings, separated by spaces:
 
     python benches/ablate.py --time 3m --seeds 2 selfplay.cache=0 "replay.reuse=6 training.batch_size=256"
 """
@@ -17,13 +18,14 @@ from pathlib import Path
 
 from spar_cli import ALL_CORES, spar
 
-# The gate and the ladder do not affect what is learned, so their time is saved.
-QUIET = ["ladder.pairs=0", "gate.max_pairs=1", "gate.time_share=0.001"]
+# The gate and the ladder do not affect what is learned, so they get as little time as possible.
+LEAST_EVALUATION = ["ladder.pairs=0", "gate.max_pairs=1", "gate.time_share=0.001"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("variants", nargs="+")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting for every run")
     parser.add_argument("--game", default="reversi")
     parser.add_argument("--time", default="3m", help="the length of each run")
     parser.add_argument("--seeds", type=int, default=2)
@@ -43,26 +45,30 @@ def main() -> None:
 
     def train(run: Path, variant: str, seed: int) -> str:
         flags = ["--game", arguments.game, "--time", arguments.time, "--seed", seed, "--device", "cpu"]
-        on_a_core("train", "--run", run, "--listen", "127.0.0.1:0", *flags, settings=QUIET + variant.split())
+        settings = [*LEAST_EVALUATION, *arguments.set, *variant.split()]
+        on_a_core("train", "--run", run, "--listen", "127.0.0.1:0", *flags, settings=settings)
         return f"{run}@{json.loads(spar('status', '--run', run, '--json'))['generation']}"
 
     def score(model: str, baseline: str) -> float:
         flags = ["--sims", arguments.sims, "--pairs", arguments.pairs, "--no-solver", "--json"]
         return json.loads(on_a_core("match", model, baseline, *flags, settings=[]))["score"]["value"]
 
-    seeds, variants = range(1, arguments.seeds + 1), ["", *arguments.variants]
+    seeds = range(1, arguments.seeds + 1)
+    # The first, which changes nothing, is the baseline.
+    variants = ["", *arguments.variants]
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(ALL_CORES)) as pool:
         models = [
             [pool.submit(train, Path(folder, f"{index}-{seed}"), variant, seed) for seed in seeds]
             for index, variant in enumerate(variants)
         ]
         baselines, *others = [[model.result() for model in row] for row in models]
-        print("| Variant | Elo against the defaults | Score with each seed |\n|---|---|---|")
+        print("| Variant | Elo against the baseline | Score with each seed |\n|---|---|---|")
         for variant, row in zip(arguments.variants, others, strict=True):
             scores = list(pool.map(score, row, baselines))
             mean = min(max(statistics.mean(scores), 0.001), 0.999)
+            elo = 400 * math.log10(mean / (1 - mean))
             each = ", ".join(f"{one:.2f}" for one in scores)
-            print(f"| `{variant}` | {400 * math.log10(mean / (1 - mean)):+.0f} | {each} |", flush=True)
+            print(f"| `{variant}` | {elo:+.0f} | {each} |", flush=True)
 
 
 if __name__ == "__main__":

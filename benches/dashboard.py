@@ -1,7 +1,7 @@
 """Measures the dashboard on a large run: how soon each view is drawn, and what an open page costs training.
 
-It pads a short Reversi run with copies of its own games, generations, matches, ratings and readings, and trains on.
-The browser is Debian's chromium, on the same cores.
+It pads a short Reversi run with copies of its own games, generations, matches, ratings and readings, and then
+resumes training. The browser is Debian's chromium, on the same cores.
 
     python benches/dashboard.py --games 1000000 --generations 10000
 """
@@ -24,7 +24,7 @@ from playwright.sync_api import Browser, sync_playwright
 from spar_cli import command, spar
 
 VIEWS = ["overview", "generations", "matches", "workers", "games", "watch", "play", "control"]
-# A small window is loaded at once, and the search stays as in a young run, so that the work is steady.
+# A small replay window loads quickly, and neither the search nor the network grows, so the load is steady.
 SETTINGS = ["replay.max_positions=20000", "selfplay.simulation_growth=0", "network.growth=0"]
 PAD = """
 CREATE TEMP TABLE n AS SELECT id AS i FROM games WHERE id <= {last};
@@ -47,19 +47,19 @@ DELETE FROM rounds;
 
 
 def pad(run: Path, generations: int) -> None:
-    """A generation and a reading for every minute, and 250 rated champions."""
+    """Gives the run a generation and a reading for each minute of a long history, and 250 rated champions."""
     with closing(sqlite3.connect(run / "run.sqlite")) as db:
         db.executescript(PAD.format(last=generations))
         stride = generations // 250
         for number in range(stride, generations + 1, stride):
             others = ["random", "greedy", *(f"@{number - back * stride}" for back in [1, 4] if number > back * stride)]
-            encounters = [{"players": [f"@{number}", other], "pairs": [3, 0, 8, 1, 4]} for other in others]
-            played = {"generation": number, "encounters": encounters, "exam": {"positions": 200, "mistakes": 9}}
+            pairings = [{"players": [f"@{number}", other], "pairs": [3, 0, 8, 1, 4]} for other in others]
+            played = {"generation": number, "encounters": pairings, "exam": {"positions": 200, "mistakes": 9}}
             db.execute("INSERT INTO rounds VALUES (?, 1, 32, ?, 0)", (number, json.dumps(played)))
         db.commit()
 
 
-def load(browser: Browser, url: str) -> float:
+def seconds_until_drawn(browser: Browser, url: str) -> float:
     """Seconds from asking for a view, with an empty cache, until it has been drawn with its data."""
     with browser.new_context() as context:
         page = context.new_page()
@@ -70,17 +70,19 @@ def load(browser: Browser, url: str) -> float:
         return float(page.wait_for_function("() => window.drawn", polling=200).json_value()) / 1000
 
 
-def cores(pid: int, port: int, seconds: float) -> tuple[float, float, float]:
-    """The cores that the roles and the server's own threads get over some seconds, and the games a second."""
+def measure_usage(pid: int, port: int, seconds: float) -> tuple[float, float, float]:
+    """Returns the cores used by the workers, the cores used by the server's threads, and the games a second."""
 
     def count() -> list[float]:
         def used(stat: Path) -> float:
+            """User and system CPU seconds."""
             return sum(map(int, stat.read_text().rsplit(")")[1].split()[11:13])) / os.sysconf("SC_CLK_TCK")
 
         server = 0.0
         for task in Path(f"/proc/{pid}/task").iterdir():
             with suppress(OSError):
-                server += used(task / "stat") * (task / "comm").read_text().startswith(("server", "sqlx"))
+                if (task / "comm").read_text().startswith(("server", "sqlx")):
+                    server += used(task / "stat")
         return [used(Path(f"/proc/{pid}/stat")) - server, server, status(port)[0]["games"], time.monotonic()]
 
     before = count()
@@ -93,13 +95,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--games", type=int, default=1_000_000, help="each takes about 2 KB of disk")
     parser.add_argument("--generations", type=int, default=10_000, help="a multiple of 1,000")
-    parser.add_argument("--turns", type=int, default=3, help="with the page closed and open")
+    parser.add_argument("--turns", type=int, default=3, help="how often to alternate between a closed and an open page")
     parser.add_argument("--seconds", type=float, default=60, help="of each turn; the curves are redrawn once a minute")
     arguments = parser.parse_args()
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        flags, url = ["train", f"--run={folder}", f"--listen=127.0.0.1:{port}"], f"http://127.0.0.1:{port}"
+        flags = ["train", f"--run={folder}", f"--listen=127.0.0.1:{port}"]
+        url = f"http://127.0.0.1:{port}"
         spar(*flags, "--time=20s", settings=SETTINGS)
         fill(Path(folder), arguments.games)
         pad(Path(folder), arguments.generations)
@@ -110,14 +113,14 @@ def main() -> None:
             try:
                 time.sleep(15)
                 for view in VIEWS:
-                    times = [load(browser, f"{url}/#{view}") for _ in range(3)]
+                    times = [seconds_until_drawn(browser, f"{url}/#{view}") for _ in range(3)]
                     print(f"{view}: median {statistics.median(times):.2f} s, worst {max(times):.2f} s", flush=True)
                 turns: dict[str, list[tuple[float, float, float]]] = {"about:blank": [], url: []}
                 page = browser.new_page()
                 for address in list(turns) * arguments.turns:
                     page.goto(address)
                     time.sleep(3)
-                    turns[address].append(cores(run.pid, port, arguments.seconds))
+                    turns[address].append(measure_usage(run.pid, port, arguments.seconds))
                 for name, figures in zip(["closed", "open"], turns.values(), strict=True):
                     roles, server, games = (statistics.mean(column) for column in zip(*figures, strict=True))
                     each = ", ".join(f"{turn[0]:.3f}" for turn in figures)

@@ -1,4 +1,4 @@
-"""A TCP proxy that makes a loopback server seem far away."""
+"""A TCP proxy that adds latency to a server on loopback."""
 
 import socket
 import threading
@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 
 def pump(source: socket.socket, sink: socket.socket, delay: float) -> None:
-    """Holds back the start of each reply. What follows it closely was on the way at the same time."""
+    """Copies bytes one way, and delays each reply once: its later chunks would have been in flight with its first."""
     sent = 0.0
     with suppress(OSError), source:
         sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -22,12 +22,13 @@ def pump(source: socket.socket, sink: socket.socket, delay: float) -> None:
 
 @contextmanager
 def delayed(port: int, round_trip: float) -> Iterator[int]:
-    """Gives a port that leads to `port`, and adds so many seconds to each HTTP request."""
+    """Yields a port that forwards to `port`, and adds `round_trip` seconds to each HTTP request."""
 
     def accept(listener: socket.socket) -> None:
         with suppress(OSError):
             while True:
-                client, server = listener.accept()[0], socket.create_connection(("127.0.0.1", port))
+                client, _ = listener.accept()
+                server = socket.create_connection(("127.0.0.1", port))
                 for arguments in [(client, server, 0), (server, client, round_trip)]:
                     threading.Thread(target=pump, args=arguments, daemon=True).start()
 

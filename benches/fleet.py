@@ -1,8 +1,8 @@
-"""Measures what one server can carry, with a backend that does nothing.
+"""Measures the load that one server can carry, with a backend that computes nothing.
 
 It fills a Reversi run with copies of real games, times the server's start, and loads it with simulated workers. Each
 has its own connection, sends heartbeats as it is told to, asks for a batch of positions every two seconds, and
-uploads its games one at a time. A real worker then plays through a delay.
+uploads its games one at a time. A real self-play worker then plays through a proxy that adds latency.
 
     python benches/fleet.py --stored 5000000 --workers 1000
 """
@@ -31,7 +31,7 @@ from typing import Any
 from delay import delayed
 from spar_cli import SPAR, spar
 
-# Empty planes, and one legal move.
+# A request of 32 Reversi positions, each with eight empty planes and one legal move.
 POSITIONS = struct.pack("<9Q", *[0] * 8, 1) * 32
 
 
@@ -40,7 +40,7 @@ def varint(number: int) -> bytes:
 
 
 def fill(run: Path, total: int) -> list[bytes]:
-    """Adds copies of the run's games until it has so many, and returns their records."""
+    """Adds copies of the run's games until it has `total`, and returns the records of the real ones."""
     with closing(sqlite3.connect(run / "run.sqlite")) as db:
         db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
         # The copies are stored in format 1, which lacks the checksum at a record's end.
@@ -87,6 +87,7 @@ def role(name: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
 
 
 async def simulate(port: int, records: list[bytes], pause: float, end: float) -> None:
+    """Acts as one self-play worker, which uploads a game every `pause` seconds until the time `end`."""
     await asyncio.sleep(2 * random.random())
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
 
@@ -102,7 +103,8 @@ async def simulate(port: int, records: list[bytes], pause: float, end: float) ->
         return body
 
     welcome = json.loads(await post("workers", b'{"role":"selfplay","host":"simulated","device":"none"}'))
-    worker, model = f"workers/{welcome['worker']}", f"models/{welcome['directive']['selfplay']['hash']}"
+    worker = f"workers/{welcome['worker']}"
+    model = f"models/{welcome['directive']['selfplay']['hash']}"
     next_game = next_beat = next_batch = time.monotonic()
     for number in itertools.count():
         await asyncio.sleep(next_game - time.monotonic())
@@ -119,7 +121,7 @@ async def simulate(port: int, records: list[bytes], pause: float, end: float) ->
     writer.close()
 
 
-def swarm(port: int, records: list[bytes], workers: int, pause: float, end: float) -> None:
+def simulate_all(port: int, records: list[bytes], workers: int, pause: float, end: float) -> None:
     async def together() -> None:
         await asyncio.gather(*(simulate(port, records, pause, end) for _ in range(workers)))
 
@@ -127,36 +129,40 @@ def swarm(port: int, records: list[bytes], workers: int, pause: float, end: floa
 
 
 def load(port: int, pid: int, records: list[bytes], workers: int, offered: float, seconds: float) -> str:
-    """The workers are in a process of their own, so that they do not hold up the clock."""
+    """Offers `offered` games a second. The workers have their own process, so they do not delay the timed requests."""
     arguments = (port, records, workers, workers / offered, time.monotonic() + seconds + 7)
-    crowd = multiprocessing.Process(target=swarm, args=arguments)
-    crowd.start()
+    clients = multiprocessing.Process(target=simulate_all, args=arguments)
+    clients.start()
     time.sleep(6)
 
     def cpu_seconds(pid: int | None) -> float:
         return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
 
-    first, start, cpu, waits = status(port)[0], time.monotonic(), cpu_seconds(pid), []
-    crowd_cpu = cpu_seconds(crowd.pid)
+    first, _ = status(port)
+    start = time.monotonic()
+    server_cpu_before = cpu_seconds(pid)
+    clients_cpu_before = cpu_seconds(clients.pid)
+    waits = []
     while time.monotonic() < start + seconds:
         time.sleep(0.1)
         last, took = status(port)
         waits.append(1000 * took)
-    elapsed, cpu = time.monotonic() - start, cpu_seconds(pid) - cpu
-    crowd_cpu = cpu_seconds(crowd.pid) - crowd_cpu
+    elapsed = time.monotonic() - start
+    server_cores = (cpu_seconds(pid) - server_cpu_before) / elapsed
+    client_cores = (cpu_seconds(clients.pid) - clients_cpu_before) / elapsed
     memory = int(Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0]) / 1000
-    crowd.join()
-    if crowd.exitcode != 0:
+    clients.join()
+    if clients.exitcode != 0:
         raise SystemExit("a simulated worker failed")
     return (
         f"{len(last['workers'])} workers offer {offered:.0f} games/s: {(last['games'] - first['games']) / elapsed:.0f} "
         f"stored; status median {statistics.median(waits):.1f} ms, worst {max(waits):.1f} ms of {len(waits)}; "
-        f"the server takes {cpu / elapsed:.2f} cores and {memory:.0f} MB, the workers {crowd_cpu / elapsed:.2f} cores"
+        f"the server takes {server_cores:.2f} cores and {memory:.0f} MB, the workers {client_cores:.2f} cores"
     )
 
 
 def ping(port: int) -> float:
-    """The median round trip on a connection that is kept."""
+    """The median round trip on a keep-alive connection, in seconds."""
     times = []
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         for _ in range(15):

@@ -31,7 +31,7 @@ ROLES = ["spar-server", "spar-selfplay", "spar-optimizer", "spar-evaluator"]
 # What a run needs beyond its --time, to start and to exit.
 RUN_OVERHEAD_SECONDS = 12
 LOG_LINES = 40
-# For the quick commands that look at a run once it has ended.
+# The time allowed for `spar status` and `spar check` on a run that has ended.
 READING_SECONDS = 10
 # A model that scores less against the random player has learned nothing.
 LEAST_SCORE = 0.6
@@ -54,9 +54,9 @@ class TimedOut(Failed):
 @dataclass
 class Step:
     title: str
-    # Its part of the time. What a step does not use goes to those after it.
+    # Its relative share of the time. Time that a step leaves unused goes to the later steps.
     weight: float
-    # Returns its findings, in Markdown.
+    # Runs the step, and returns its findings in Markdown.
     take: Callable[[], str]
 
 
@@ -116,7 +116,7 @@ class Commands:
 
     @contextlib.contextmanager
     def started(self, *words: str) -> Iterator[subprocess.Popen[str]]:
-        """The process is killed on leaving, if it is still there."""
+        """Starts a command. Leaving the context kills the process, if it is still running."""
         with self.log.open("a") as log:
             print("$", shlex.join(words), file=log, flush=True)
             command = [str(self.folder / words[0]), *words[1:]]
@@ -129,7 +129,7 @@ class Commands:
                     process.kill()
 
     def finish(self, process: subprocess.Popen[str]) -> str:
-        """Waits for it, and returns its output."""
+        """Waits for the process until the step's deadline, and returns its standard output."""
         try:
             output, _ = process.communicate(timeout=self.seconds_left())
         except subprocess.TimeoutExpired:
@@ -165,7 +165,7 @@ class Commands:
 
 
 def table(rows: dict[str, dict[str, Any]], unit: str) -> str:
-    """One row for each set of fast paths."""
+    """A Markdown table with one row for each set of fast paths."""
     columns = list(rows["all"])
     lines = [f"| {unit} | " + " | ".join(columns) + " |", "|---" * (1 + len(columns)) + "|"]
     for name, figures in rows.items():
@@ -174,7 +174,7 @@ def table(rows: dict[str, dict[str, Any]], unit: str) -> str:
 
 
 class Kit:
-    """The steps."""
+    """The kit's steps, each a method that returns its findings in Markdown."""
 
     def __init__(self, args: argparse.Namespace, commands: Commands) -> None:
         self.args = args
@@ -224,7 +224,7 @@ class Kit:
                 "spar", "bench", "--json", "--period", "400ms", *self.device, *self.settings, *network
             )
         except TimedOut:
-            # Even a slow device gets as far as the first figure of the smallest network, so that would be a hang.
+            # Even a slow device reaches the first figure of the smallest network. If it has not, spar has hung.
             has_first_figure = "evaluations a second" in self.commands.log.read_text()
             if size == self.args.sizes.split(",")[0] and not has_first_figure:
                 raise
@@ -272,7 +272,7 @@ class Kit:
         with contextlib.ExitStack() as stack:
             processes = [stack.enter_context(self.commands.started(role, *flags.get(role, []))) for role in ROLES]
             live_status = self.commands.watch(processes)
-            # One that has failed is looked at first, since the others would wait for it.
+            # Check a failed process first, since the others would wait for it until the deadline.
             for process in sorted(processes, key=lambda process: not process.poll()):
                 self.commands.finish(process)
         return self.describe_run("roles", live_status)
@@ -300,13 +300,17 @@ def take(step: Step, commands: Commands, seconds: float) -> Result:
     start = time.monotonic()
     commands.begin_step(seconds)
     try:
-        verdict, text = "passed", step.take()
+        text = step.take()
+        verdict = "passed"
     except Skipped as reason:
-        verdict, text = "skipped", str(reason)
+        text = str(reason)
+        verdict = "skipped"
     except Failed as failure:
-        verdict, text = "failed", str(failure)
+        text = str(failure)
+        verdict = "failed"
     except Exception:
-        verdict, text = "failed", code_block(traceback.format_exc())
+        text = code_block(traceback.format_exc())
+        verdict = "failed"
     return Result(step.title, verdict, time.monotonic() - start, f"{text}\n\n{code_block(commands.log_excerpt())}")
 
 

@@ -1,4 +1,4 @@
-"""Compares the memory that `spar train` expects to need with the most that it takes.
+"""Compares `spar train`'s estimate of its memory with its measured peak.
 
 python benches/memory.py --time 60s [CASE ...]
 """
@@ -30,12 +30,12 @@ CASES = {
     "batch": ["training.batch_size=65536", "replay.reuse=1000"],
     "libtorch": ["training.precision=fp32", "training.batch_size=2048", "replay.reuse=100"],
 }
-# Each counter of /proc/PID/status, and the rlimit that holds it. The host and a cgroup hold the first.
+# Each counter of /proc/PID/status, and the rlimit that bounds it. The host's RAM and a cgroup bound the first.
 COUNTERS = {"RssAnon": None, "VmData": resource.RLIMIT_DATA, "VmSize": resource.RLIMIT_AS}
 
 
 def estimate(line: list[str], rlimit: int | None) -> float:
-    """In megabytes."""
+    """The estimate that --dry-run prints under this kind of limit, in megabytes."""
 
     def restrict() -> None:
         if rlimit is not None:
@@ -48,7 +48,7 @@ def estimate(line: list[str], rlimit: int | None) -> float:
 
 
 def measure(line: list[str], megabytes: float) -> dict[str, float]:
-    """Each counter's peak in megabytes, in a process that is told that it has only so many."""
+    """Each counter's peak in megabytes, in a process whose SPAR_MEMORY_MB is `megabytes`."""
 
     def restrict() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (LIMIT_BYTES, LIMIT_BYTES))

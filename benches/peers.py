@@ -35,7 +35,8 @@ TURNS = 3
 def rate(work: Work, seconds: float) -> float:
     """Units of work a second, after one call to warm up."""
     work()
-    start, units = time.perf_counter(), 0
+    start = time.perf_counter()
+    units = 0
     while time.perf_counter() - start < seconds:
         units += work()
     return units / (time.perf_counter() - start)
@@ -43,7 +44,8 @@ def rate(work: Work, seconds: float) -> float:
 
 def make_model(folder: Path, blocks: int, channels: int) -> Path:
     """Trains for a moment, and returns the path of the exported files without their suffix."""
-    run, model = folder / f"run-{blocks}x{channels}", folder / f"{blocks}x{channels}"
+    run = folder / f"run-{blocks}x{channels}"
+    model = folder / f"{blocks}x{channels}"
     network = f"network={{blocks={blocks}, channels={channels}, growth=0}}"
     settings = [network, "stop.steps=32", "selfplay.simulations=2", "ladder.pairs=0", "gate.max_pairs=1"]
     spar("train", "--run", run, "--device", "cpu", "--listen", "127.0.0.1:0", settings=settings)
@@ -54,7 +56,7 @@ def make_model(folder: Path, blocks: int, channels: int) -> Path:
 
 
 class Calibration(quantization.CalibrationDataReader):
-    """One batch of planes."""
+    """Gives the quantiser one batch of input planes to calibrate on."""
 
     def __init__(self, planes: np.ndarray) -> None:
         self.batches = iter([{"planes": planes}])
@@ -65,7 +67,8 @@ class Calibration(quantization.CalibrationDataReader):
 
 def onnx_runtime_int8(model: Path) -> list[Work]:
     """Static quantisation, in both of ONNX Runtime's formats and at each batch size."""
-    source, prepared = model.with_suffix(".onnx"), model.with_suffix(".prepared.onnx")
+    source = model.with_suffix(".onnx")
+    prepared = model.with_suffix(".prepared.onnx")
     quantization.quant_pre_process(source, prepared, skip_symbolic_shape=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -122,20 +125,20 @@ def pgx_and_mctx(model: Path) -> list[Work]:
     weights = {name: jnp.asarray(tensor) for name, tensor in load_file(model.with_suffix(".safetensors")).items()}
     env = pgx.make("othello")
 
-    def judge(state: pgx.State) -> tuple[jax.Array, jax.Array]:
+    def evaluate(state: pgx.State) -> tuple[jax.Array, jax.Array]:
         logits, value = network(weights, state.observation)
         return jnp.where(state.legal_action_mask, logits, -1e9), jnp.where(state.terminated, 0.0, value)
 
     def expand(_: None, _key: jax.Array, action: jax.Array, state: pgx.State) -> tuple[Any, pgx.State]:
         after = jax.vmap(env.step)(state, action)
-        logits, value = judge(after)
+        logits, value = evaluate(after)
         reward = after.rewards[jnp.arange(len(action)), state.current_player]
         discount = jnp.where(after.terminated, 0.0, -1.0)
         return mctx.RecurrentFnOutput(reward=reward, discount=discount, prior_logits=logits, value=value), after
 
     @jax.jit
     def move(state: pgx.State, key: jax.Array) -> pgx.State:
-        logits, value = judge(state)
+        logits, value = evaluate(state)
         root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=state)
         chosen = mctx.gumbel_muzero_policy(
             None, key, root, expand, SIMULATIONS, ~state.legal_action_mask, max_num_considered_actions=8
@@ -158,7 +161,7 @@ def pgx_and_mctx(model: Path) -> list[Work]:
 
 
 def compare(model: Path, peers: dict[str, list[Work]], seconds: float) -> dict[str, Any]:
-    """Each peer's fastest variant takes turns with `spar bench`, and the medians count."""
+    """Alternates each peer's fastest variant with `spar bench`, and returns the median rates and their ratios."""
     fastest = {name: max(variants, key=lambda work: rate(work, seconds)) for name, variants in peers.items()}
     turns = []
     for _ in range(TURNS):
@@ -184,7 +187,8 @@ def main() -> None:
     os.sched_setaffinity(0, {min(ALL_CORES)})
     jax.config.update("jax_platforms", "cpu")
     with tempfile.TemporaryDirectory() as folder:
-        small, large = make_model(Path(folder), 4, 32), make_model(Path(folder), 6, 64)
+        small = make_model(Path(folder), 4, 32)
+        large = make_model(Path(folder), 6, 64)
         peers = {"onnx_runtime_int8": onnx_runtime_int8(small), "pgx_mctx": pgx_and_mctx(small)}
         print(json.dumps(compare(small, peers, seconds)), flush=True)
         print(json.dumps(compare(large, {"onnx_runtime_int8": onnx_runtime_int8(large)}, seconds)))

@@ -1,7 +1,8 @@
 """Checks that a run's rate and memory do not depend on how many games it has stored.
 
 It fills one run with ten times the games of another, and then resumes copies of the two in turn. The network is tiny
-and hardly learns, so that both play alike and the store has all the load that it can get. Both windows are full.
+and hardly learns, so that both play alike and the database gets as much load as possible.
+Both replay windows are full.
 """
 
 import argparse
@@ -38,7 +39,8 @@ def games(run: Path) -> int:
 def resume(run: Path, seconds: int) -> dict[str, float]:
     """Games a second and peak memory, from the start of the process to its end."""
     copy = Path(shutil.copytree(run, run.with_name("copy")))
-    before, start = games(copy), time.perf_counter()
+    before = games(copy)
+    start = time.perf_counter()
     line = command("train", "--run", copy, "--time", f"{seconds}s", *FLAGS, settings=MEASURING)
     process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)

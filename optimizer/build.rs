@@ -1,5 +1,7 @@
-//! Links libtorch.
+//! Links libtorch, if the feature is on.
 
 fn main() {
-    spar_link::libtorch();
+    if cfg!(feature = "libtorch") {
+        spar_link::libtorch();
+    }
 }

@@ -1,6 +1,8 @@
-//! Links libtorch, and rebuilds when a migration is added.
+//! Links libtorch, and rebuilds when a file is added to the embedded dashboard.
 
 fn main() {
-    println!("cargo:rerun-if-changed=migrations");
-    spar_link::libtorch();
+    println!("cargo:rerun-if-changed=dashboard");
+    if cfg!(feature = "libtorch") {
+        spar_link::libtorch();
+    }
 }

@@ -1,12 +1,16 @@
 """Tests of spar among real outside programs: Docker, sshd, torchrun, nginx, chromium and the monitors.
 
-Run them with `make test-system`.
+Run them with `make test-system`, and the slow ones with `make test-slow`.
 """
 
 import os
 
 import pytest
 from rig import ROOT, run
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: takes minutes, so only `make test-slow` runs it")
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BIN = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release"
+BIN = Path(os.environ.get("SPAR_BIN") or ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release")
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 

@@ -39,17 +39,20 @@ SETTINGS = [
 ROUND = 20
 # A server cannot start on a full disk, and a rank leaves when the other is lost.
 EXCUSES = {"server": "error: .*(disk is full|No space left|disk I/O)"} | dict.fromkeys(
-    ["chief", "follower"], "error: .*group of ranks has failed"
+    ["rank0", "rank1"], "error: .*group of ranks has failed"
 )
 
 
 class Soak:
     def __init__(self, folder, seed):
-        self.folder, self.rng = folder, random.Random(seed)
-        self.run_dir, self.filler = folder / "disk/run", folder / "disk/filler"
-        port, inference_port = free_port(), free_port()
+        self.folder = folder
+        self.rng = random.Random(seed)
+        self.run_dir = folder / "disk/run"
+        self.filler = folder / "disk/filler"
+        port = free_port()
+        inference_port = free_port()
         self.url = f"http://127.0.0.1:{port}"
-        self.links = {name: FaultyLink(port) for name in ["inference", "remote", "local", "chief", "evaluator"]}
+        self.links = {name: FaultyLink(port) for name in ["inference", "remote", "local", "rank0", "evaluator"]}
         self.links["to-inference"] = FaultyLink(inference_port)
         at = {name: link.url for name, link in self.links.items()}
         settings = [f"--set={setting}" for setting in SETTINGS]
@@ -59,8 +62,8 @@ class Soak:
             "inference": ["spar-server", "--join", at["inference"], listen, "--advertise", at["to-inference"]],
             "remote": ["spar-selfplay", "--server", at["remote"], "--threads=1"],
             "local": ["spar-selfplay", "--server", at["local"], "--threads=1", "--inference=local"],
-            "chief": ["spar-optimizer", "--server", at["chief"]],
-            "follower": ["spar-optimizer", "--server", at["chief"]],
+            "rank0": ["spar-optimizer", "--server", at["rank0"]],
+            "rank1": ["spar-optimizer", "--server", at["rank0"]],
             "evaluator": ["spar-evaluator", "--server", at["evaluator"]],
         }
         self.env = os.environ | {"SPAR_LOG": "info,spar_selfplay=debug,sqlx=error", "SPAR_TOKEN": "soak"}
@@ -70,16 +73,20 @@ class Soak:
             "MASTER_ADDR": "127.0.0.1",
             "MASTER_PORT": str(free_port()),
         }
-        self.processes, self.killed, self.paused_until, self.full_until = {}, set(), {}, 0.0
+        self.processes = {}
+        self.killed = set()
+        self.paused_until = {}
+        self.full_until = 0.0
         self.reserves = itertools.cycle([20, 20, 0, 0])
-        self.applied, self.memory = collections.Counter(), collections.defaultdict(list)
+        self.applied = collections.Counter()
+        self.memory = collections.defaultdict(list)
 
     def start(self, name):
         program, *arguments = self.commands[name]
         # Half of the servers have no reserve, so that SQLite itself meets the full disk.
         arguments += [f"--set=retention.min_free_mb={next(self.reserves)}"] if name == "server" else []
         with open(self.folder / f"{name}.log", "a") as log:
-            env = self.env | {"RANK": str(int(name == "follower"))}
+            env = self.env | {"RANK": str(int(name == "rank1"))}
             self.processes[name] = subprocess.Popen([BIN / program, *arguments], env=env, stderr=log)
 
     def tend(self, seconds):
@@ -107,7 +114,7 @@ class Soak:
         return self.rng.sample(faults, len(faults))
 
     def apply(self, kind, name, pace):
-        # Now and then it outlasts the clients' timeout and the roster's.
+        # Now and then it outlasts the clients' timeout and the server's wait for a heartbeat.
         until = time.monotonic() + (13 if self.rng.random() < 0.12 else self.rng.uniform(0.2, pace))
         self.applied[kind] += 1
         if kind == "kill -9":
@@ -128,7 +135,8 @@ class Soak:
 
     def expect_progress(self):
         """Returns how long it took until there were new games and new steps."""
-        start, before = time.monotonic(), None
+        start = time.monotonic()
+        before = None
         while True:
             self.tend(0.3)
             now = get(self.url)
@@ -138,7 +146,9 @@ class Soak:
             assert time.monotonic() < start + 120, f"training has stopped: {now}"
 
     def storm(self, seconds, pace, with_kills):
-        end, deck, waits = time.monotonic() + seconds, [], []
+        end = time.monotonic() + seconds
+        deck = []
+        waits = []
         # The deck with kills is always played through, so that even a short soak has every fault.
         while time.monotonic() < end or (with_kills and deck):
             deck = deck or self.deck(with_kills)
@@ -159,7 +169,8 @@ class Soak:
         for link in self.links.values():
             link.cut_until = link.dropping_until = 0
         self.expect_progress()
-        deadline, last_match = time.monotonic() + 120, get(self.url, "matches?limit=1")
+        deadline = time.monotonic() + 120
+        last_match = get(self.url, "matches?limit=1")
         while not (
             (now := get(self.url))
             and (len(working(now, "selfplay")), len(working(now, "inference"))) == (2, 1)
@@ -194,7 +205,8 @@ class Soak:
         grown = []
         for name, sizes in self.memory.items():
             quarter = max(1, len(sizes) // 4)
-            early, late = statistics.median(sizes[-3 * quarter :][:quarter]), statistics.median(sizes[-quarter:])
+            early = statistics.median(sizes[-3 * quarter :][:quarter])
+            late = statistics.median(sizes[-quarter:])
             print(f"{name}: {early:.0f} MB, then {late:.0f} MB")
             grown += [name] * (late >= 1.1 * early + 5)
         assert not (strictly and grown), f"the memory of {grown} grows"

@@ -19,9 +19,11 @@ def upgrade_steps(old_project):
     return [shlex.split(line.removeprefix("docker compose")) for line in block.splitlines()]
 
 
+@pytest.mark.slow
 def test_compose_trains_with_three_workers_and_resumes_after_an_upgrade(offline):
     address = f"127.0.0.1:{free_port()}"
-    url, env = f"http://{address}", os.environ | offline | {"SPAR_PUBLISH": address, "SPAR_ARGS": "--game tictactoe"}
+    url = f"http://{address}"
+    env = os.environ | offline | {"SPAR_PUBLISH": address, "SPAR_ARGS": "--game tictactoe"}
 
     old, new = (f"spartest{os.getpid()}{name}" for name in ["old", "new"])
     env["COMPOSE_PROJECT_NAME"] = old

@@ -65,7 +65,8 @@ def visit(browser, url, size="desktop", excused=None):
     width, height = SIZES[size]
     scheme = "dark" if size == "phone" else "light"
     with browser.new_context(viewport={"width": width, "height": height}, color_scheme=scheme) as context:
-        page, said = context.new_page(), []
+        page = context.new_page()
+        said = []
         page.set_default_timeout(60_000)
         page.on("console", lambda message: said.append(message.text))
         page.on("pageerror", lambda error: said.append(str(error)))
@@ -129,7 +130,8 @@ def test_a_whole_game_with_a_pass_is_played_against_a_finished_run(browser, trai
     rng = random.Random(1)
     with serving("dashboard", trained) as url, visit(browser, f"{url}/#play") as page:
         expect(page.locator("#state")).to_have_text("finished")
-        turn, moves = page.locator(".turn"), page.locator(".moves li")
+        turn = page.locator(".turn")
+        moves = page.locator(".moves li")
         # By keyboard, from the corner to c2.
         page.locator(".legal").first.wait_for()
         page.locator(".square").first.focus()
@@ -203,11 +205,13 @@ def test_a_pasted_game_is_analysed_and_a_bad_one_changes_nothing(browser, traine
 
 
 def test_control_needs_the_token_and_the_page_outlasts_a_restart(browser, folder, tmp_path):
-    url, flag = f"http://127.0.0.1:{free_port()}", f"--token-file={tmp_path / 'token'}"
+    url = f"http://127.0.0.1:{free_port()}"
+    flag = f"--token-file={tmp_path / 'token'}"
     with ExitStack() as first:
         first.enter_context(training(folder, url, flag))
         with visit(browser, url, excused="400|401|ERR_(CONNECTION|EMPTY)") as page:
-            state, token = page.locator("#state"), page.get_by_label("Token", exact=True)
+            state = page.locator("#state")
+            token = page.get_by_label("Token", exact=True)
             page.get_by_role("button", name="Pause").click()
             token.fill("wrong")
             token.press("Enter")

@@ -17,7 +17,8 @@ class Host:
     """A machine with no GPU, an empty cache, and an index that has the CUDA build."""
 
     def __init__(self, home):
-        self.home, self.cache = home, home / ".cache/spar"
+        self.home = home
+        self.cache = home / ".cache/spar"
         self.env = {"PATH": f"{home}:{os.environ['PATH']}", "HOME": home, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": home}
         self.program("python3", PYTHON)
         self.program("nvidia-smi", "exit 1")

@@ -57,7 +57,8 @@ def test_only_the_right_version_of_libtorch_is_taken(tmp_path):
         env = {"PATH": os.environ["PATH"], "HOME": tmp_path} | variables
         return subprocess.run([ROOT / "scripts/fetch-libtorch", "--find"], env=env, capture_output=True, text=True)
 
-    old, right = fake_libtorch(tmp_path / "old", "2.9.1"), fake_libtorch(tmp_path / "it's [right]", "2.11.0")
+    old = fake_libtorch(tmp_path / "old", "2.9.1")
+    right = fake_libtorch(tmp_path / "it's [right]", "2.11.0")
     assert (find().returncode, find().stdout) == (0, "")
     assert "is libtorch 2.9.1; spar needs 2.11.0" in find(LIBTORCH=old).stderr
     assert "has no lib/libtorch.so" in find(LIBTORCH=tmp_path).stderr

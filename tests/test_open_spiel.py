@@ -26,11 +26,14 @@ GAMES = {
 
 @pytest.mark.parametrize("game", GAMES)
 def test_the_legal_moves_and_the_result_are_the_same(game, tmp_path):
-    (theirs, name_of, count), rng, url = GAMES[game], random.Random(0), f"http://127.0.0.1:{free_port()}"
+    (theirs, name_of, count) = GAMES[game]
+    rng = random.Random(0)
+    url = f"http://127.0.0.1:{free_port()}"
     with running(BIN / "spar-server", "--run", tmp_path, "--listen", url[7:], "--game", game):
         until(url, "the server")
         for _ in range(count):
-            state, moves = pyspiel.load_game(theirs).new_initial_state(), []
+            state = pyspiel.load_game(theirs).new_initial_state()
+            moves = []
             while True:
                 line = get(url, f"line?moves={','.join(moves)}")
                 ours = {move["name"]: move["action"] for move in line["legal"]}

@@ -7,7 +7,8 @@ from rig import BIN, ROOT, free_port, get, run, running, until, wait_for
 
 
 def test_workers_speak_https_through_the_manuals_nginx_config(tmp_path):
-    plain, secure = f"127.0.0.1:{free_port()}", free_port()
+    plain = f"127.0.0.1:{free_port()}"
+    secure = free_port()
     names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
     files = ["-keyout", tmp_path / "key.pem", "-out", tmp_path / "fullchain.pem"]
     run(
@@ -26,7 +27,8 @@ def test_workers_speak_https_through_the_manuals_nginx_config(tmp_path):
     site = site.replace("127.0.0.1:7727", plain).replace("listen 443", f"listen 127.0.0.1:{secure}")
     main = f"daemon off; master_process off; pid {tmp_path}/pid; error_log stderr; events {{}} http {{ {site} }}"
     (tmp_path / "nginx.conf").write_text(main)
-    url, run_dir = f"https://localhost:{secure}", tmp_path / "run"
+    url = f"https://localhost:{secure}"
+    run_dir = tmp_path / "run"
     env = os.environ | {"SPAR_SERVER": url, "SPAR_TOKEN_FILE": str(run_dir / "token")}
     trusting = env | {"SSL_CERT_FILE": str(tmp_path / "fullchain.pem")}
     flags = ["--run", run_dir, "--listen", plain, "--game=tictactoe", "--allow-host=localhost"]

@@ -7,11 +7,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use spar_config::ConfigError;
+use spar_files::{Readers, write_atomically};
 use spar_games::{
     Rules,
-    notation::{self, BadEntry, Format, GameFile, MAX_FILE_BYTES, Problem, WrittenGame, WthorNames},
+    notation::{self, BadEntry, Format, GameFile, MAX_FILE_BYTES, NameLists, Problem, WrittenGame},
+    reversi::read_wthor_names,
 };
-use spar_protocol::config::ConfigError;
 use spar_search::{GameKind, Registry};
 
 /// The `--game` flag of the commands that have no model to tell them.
@@ -34,7 +36,8 @@ pub fn find_game(name: &str, registry: &Registry) -> Result<GameKind, ConfigErro
 
 /// `-` is standard input.
 fn read(path: &Path) -> Result<Vec<u8>> {
-    let (limit, mut bytes) = (MAX_FILE_BYTES as u64, Vec::new());
+    let limit = MAX_FILE_BYTES as u64;
+    let mut bytes = Vec::new();
     let too_large = || format!("it is larger than the limit of {} MiB", limit >> 20);
     let source: Box<dyn Read> = if path == Path::new("-") {
         Box::new(io::stdin())
@@ -48,14 +51,16 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 fn report(path: &Path, bad: &[BadEntry], more: usize) {
-    bad.iter().for_each(|entry| tracing::warn!("{}: skipping {entry}", path.display()));
+    for entry in bad {
+        tracing::warn!("{}: skipping {entry}", path.display());
+    }
     if more > 0 {
         tracing::warn!("{}: skipping {more} more bad entries", path.display());
     }
 }
 
 /// WTHOR keeps its names in two files beside the games, in either case.
-fn wthor_names(games: &Path) -> WthorNames {
+fn wthor_names(games: &Path) -> NameLists {
     let beside = |name: &str| {
         let mut entries =
             fs::read_dir(games.parent().filter(|dir| *dir != Path::new("")).unwrap_or(Path::new(".")))
@@ -63,7 +68,7 @@ fn wthor_names(games: &Path) -> WthorNames {
                 .flatten();
         read(&entries.find(|entry| entry.file_name().eq_ignore_ascii_case(name))?.path()).ok()
     };
-    WthorNames::new(beside("wthor.jou").as_deref(), beside("wthor.trn").as_deref())
+    read_wthor_names(beside("wthor.jou").as_deref(), beside("wthor.trn").as_deref())
 }
 
 /// One message for the whole file, since its entries most likely share one cause.
@@ -118,11 +123,7 @@ pub fn write(path: Option<&Path>, fill: impl FnOnce(&mut dyn Write) -> Result<()
         if path.exists() && !path.is_file() {
             return stream(&mut File::options().write(true).open(path)?);
         }
-        let mut partial = tempfile::Builder::new()
-            .make_in(path.parent().unwrap_or(Path::new(".")), |path| File::create_new(path))?;
-        stream(&mut partial)?;
-        partial.persist(&path)?;
-        Ok(())
+        write_atomically(&path, Readers::Default, stream)
     };
     replace().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,56 +1,37 @@
 //! spar as a library: implement [`Game`], and hand it to [`main`].
 //!
-//! The crate's `build.rs` must call `spar_link::libtorch()`. `docs/own-game.md` is the tutorial.
+//! With libtorch, the crate's `build.rs` must call `spar_link::libtorch()`. `docs/own-game.md` is the tutorial.
+//!
+//! The default feature `libtorch` provides GPUs and several ranks. To train on a CPU with no libtorch, Python or C++
+//! compiler, depend on this crate with `default-features = false`; that call then does nothing, and may be left out.
 //!
 //! What this crate documents keeps working in later releases. The `spar-*` crates that it builds on are its insides,
 //! and may change; `docs/compatibility.md` lists the exceptions.
 
-mod analyze;
-mod arrays;
-mod backup;
-mod bench;
-mod board;
-mod check;
+mod args;
 mod commands;
-mod compare;
-mod config;
-mod contest;
-mod control;
-mod device_arg;
-mod doctor;
-mod engine;
-mod exam;
-mod export;
 mod files;
-mod fork;
-mod games;
-mod help_files;
-mod import;
-mod interrupt;
-mod lines;
-mod model_arg;
-mod play;
-mod progress;
-mod repair;
-mod roles;
-mod solve;
-mod stage_list;
-mod stages;
-mod status;
-mod sweep;
-mod target;
-mod train;
-mod view;
+#[cfg_attr(not(feature = "libtorch"), path = "light.rs")]
+mod libtorch;
+mod terminal;
 
 use std::{env, path::PathBuf, process::ExitCode};
 
 #[doc(hidden)]
-pub use help_files::programs;
+pub use commands::help_files::programs;
 pub use spar_games::{
     Action, ExhaustiveSolver, Footprint, Game, Geometry, Goal, Grid, Look, Outcome, Patience, Player,
-    Position, Solution, Solver, Symmetry, bits, conformance, square_name,
+    Position, Rules, Solution, Solver, Symmetry, bits, conformance, square_name,
 };
 pub use spar_search::Registry;
+
+/// The hooks by which a game says how it is written in files. See [`Game::NOTATION`].
+pub mod notation {
+    pub use spar_games::notation::{
+        BadEntry, Cause, Contents, Entries, FileError, FileFormat, Format, NameLists, Notation,
+        PlainNotation, PositionFormat, Problem, ProblemFormat, SetUp, Tags, WriteError, WrittenGame,
+    };
+}
 
 /// The whole of spar, for these games.
 ///

@@ -1,11 +1,14 @@
 //! The `--opponent` flag.
 
 use anyhow::Result;
+use spar_config::ConfigError;
+use spar_engine::{
+    players::{PlayerKind, PlayerSpec},
+    protocols::OutsideEngine,
+};
 use spar_games::Rules;
-use spar_protocol::{Stop, config::ConfigError};
 use spar_search::Baseline;
-
-use crate::players::{OutsideEngine, PlayerKind, PlayerSpec};
+use spar_worker::Stop;
 
 /// The ladder's outside engines. Their commands come from this host's flags, never from a server.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -20,9 +23,7 @@ fn parse_opponent(text: &str) -> Result<(String, OutsideEngine), String> {
         PlayerSpec { name, .. } if name.parse::<Baseline>().is_ok() => {
             Err(format!("{name} is a baseline's name"))
         }
-        PlayerSpec { name, kind: PlayerKind::Outside(engine) }
-            if spar_protocol::api::is_player_name(&name) =>
-        {
+        PlayerSpec { name, kind: PlayerKind::Outside(engine) } if spar_config::is_player_name(&name) => {
             Ok((name, engine))
         }
         _ => {
@@ -33,7 +34,7 @@ fn parse_opponent(text: &str) -> Result<(String, OutsideEngine), String> {
 }
 
 impl LadderArgs {
-    /// Whether a value of `stop.opponent` can be met here.
+    /// Whether a value of `stop.opponent` is empty, a baseline or one of these engines.
     pub fn knows(&self, opponent: &str) -> bool {
         opponent.is_empty()
             || opponent.parse::<Baseline>().is_ok()
@@ -44,11 +45,8 @@ impl LadderArgs {
     pub fn check(&self, rules: &Rules, stop: &Stop) -> Result<()> {
         for (index, (name, engine)) in self.opponents.iter().enumerate() {
             if self.opponents[..index].iter().any(|(earlier, _)| earlier == name) {
-                return Err(ConfigError::new(
-                    "--opponent",
-                    format!("two engines are called {name}; name them NAME=..."),
-                )
-                .into());
+                let why = format!("two engines are called {name}; name them NAME=...");
+                return Err(ConfigError::new("--opponent", why).into());
             }
             engine.check(name, rules, &|| stop.is_set())?;
         }

@@ -3,21 +3,22 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use spar_protocol::{
-    Cores, InferenceSite, JoinArgs,
+use spar_config::InferenceSite;
+use spar_search::Registry;
+use spar_worker::{
+    Cores, JoinArgs,
     process::{self, ProcessArgs},
 };
-use spar_search::Registry;
 
 use crate::{LadderArgs, Options};
 
-/// Gates a spar server's new generations against its champion, and rates its champions
+/// Tests a spar server's new generations against its champion (gating), and plays the games that give champions an Elo rating
 #[derive(Parser)]
 #[command(version)]
 struct Args {
     #[command(flatten)]
     join: JoinArgs,
-    /// Where the networks of the gate and the ladder run
+    /// Where positions are evaluated: by the server, or on this host's CPU
     #[arg(long, default_value = "server", env = "SPAR_INFERENCE")]
     inference: InferenceSite,
     #[command(flatten)]
@@ -26,12 +27,12 @@ struct Args {
     process: ProcessArgs,
 }
 
-/// Its flags and their help.
+/// The program's command line, for man pages, completions and the manual.
 pub fn command() -> clap::Command {
     <Args as clap::CommandFactory>::command()
 }
 
-/// The whole program, for these games.
+/// Runs `spar-evaluator`, with the games of `registry`.
 pub fn main(registry: &Registry) -> ExitCode {
     let Args { join, inference, ladder, process } = Args::parse();
     let options = Options { cores: Cores::new(None), inference, ladder, shared_process: None };

@@ -1,55 +1,36 @@
-//! The evaluator's two threads.
+//! Joins a server, and runs the gate and the ladder on a thread each.
 
 use std::{panic, thread};
 
 use anyhow::Result;
-use spar_protocol::{
-    Cores, Endpoint, InferenceSite, Session, Stop,
-    api::{Hello, Role},
-    memory::Workload,
-};
+use spar_api::{Hello, Role};
+use spar_memory::Workload;
 use spar_search::Registry;
+use spar_worker::{Endpoint, Session, Stop};
 
-use crate::{LadderArgs, gate, ladder, pace::Pace};
-
-/// The facts of the host. Everything else comes from the server.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// One is borrowed during each match, and one during each round of the ladder.
-    pub cores: Cores,
-    /// Where the networks of the gate and the ladder run.
-    pub inference: InferenceSite,
-    /// Outside engines.
-    pub ladder: LadderArgs,
-    /// All that the process holds, if it has other roles too.
-    pub shared_process: Option<Workload>,
-}
+use crate::{Options, gate, ladder, time_budget::TimeBudget};
 
 /// Gates and rates for a server until its run finishes or `stop` is set.
 pub fn run(server: &Endpoint, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
     let own = Workload { evaluator: Some(options.inference), ..Workload::idle()? };
     let workload = options.shared_process.clone().unwrap_or(own);
-    Session::serve(
-        server,
-        Hello::new(Role::Evaluator, &options.inference.device()).with_workload(workload),
-        registry,
-        stop,
-        |session| {
-            options.ladder.check(&session.game.rules, &session.halt)?;
-            let pace = Pace::new(session);
-            thread::scope(|scope| {
-                let ladder = thread::Builder::new().name("ladder".into()).spawn_scoped(scope, || {
-                    let _halt = session.halt.on_drop();
-                    ladder::work(&pace, options)
-                })?;
-                let halt = session.halt.on_drop();
-                let gated = gate::work(&pace, options);
-                drop(halt);
-                Session::first_cause([
-                    gated,
-                    ladder.join().unwrap_or_else(|panic| panic::resume_unwind(panic)),
-                ])
-            })
-        },
-    )
+    let hello = Hello::new(Role::Evaluator, &options.inference.device()).with_workload(workload);
+    Session::serve(server, hello, registry, stop, |session| evaluate(session, options))
+}
+
+/// When either thread ends, it halts the session, and so the other.
+fn evaluate(session: &Session, options: &Options) -> Result<()> {
+    options.ladder.check(&session.game.rules, &session.halt)?;
+    let budget = TimeBudget::new(session);
+    thread::scope(|scope| {
+        let ladder = thread::Builder::new().name("ladder".into()).spawn_scoped(scope, || {
+            let _halt = session.halt.on_drop();
+            ladder::work(&budget, options)
+        })?;
+        let halt = session.halt.on_drop();
+        let gated = gate::work(&budget, options);
+        drop(halt);
+        let rated = ladder.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
+        Session::first_cause([gated, rated])
+    })
 }

@@ -33,6 +33,7 @@ fn shim(source: &str, libtorch: &Path) -> cc::Build {
 /// Only Gloo's headers are used. Its code is inside libtorch, and must not be linked a second time.
 fn compile_c10d(libtorch: &Path, gloo: &Path) {
     println!("cargo:rustc-cfg=has_gloo");
+    println!("cargo:has_gloo=true");
     let mut build = shim("src/c10d/shim.cpp", libtorch);
     build.define("USE_DISTRIBUTED", None).define("USE_C10D_GLOO", None);
     build.flag("-idirafter").flag(gloo);

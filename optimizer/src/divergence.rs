@@ -2,10 +2,10 @@
 //! half the learning rate.
 
 use anyhow::{Result, bail};
+use spar_api::Generation;
 use spar_model::{Checkpoint, Progress};
-use spar_protocol::api::Generation;
 
-/// So many attempts from one checkpoint divide the rate by a thousand. If that is no help, the rate is not the cause.
+/// This many attempts from one checkpoint divide the rate by a thousand. If that is no help, the rate is not the cause.
 const MAX_ATTEMPTS: u32 = 10;
 
 #[derive(Debug, thiserror::Error)]
@@ -18,15 +18,15 @@ pub(crate) enum Diverged {
     Losses,
 }
 
-/// It lasts until the optimizer restarts or the run's settings change.
-pub(crate) struct Backoff {
+/// The learning rate after any divergences. It lasts until the optimizer restarts or the run's settings change.
+pub(crate) struct RateBackoff {
     /// The peak learning rate to use.
     pub rate: f64,
     /// The generation that training last diverged from, and how often it has.
     attempts: Option<(Generation, u32)>,
 }
 
-impl Backoff {
+impl RateBackoff {
     pub fn new(rate: f64) -> Self {
         Self { rate, attempts: None }
     }
@@ -52,8 +52,8 @@ impl Backoff {
         Ok(())
     }
 
-    /// The state to go on from. After a divergence that is the averaged weights alone, with a new warm-up, since the
-    /// latest weights and the moments may have been on their way already.
+    /// The state to go on from. After a divergence that is the EMA weights alone, with a new warm-up, since the
+    /// latest weights and the moments may already have begun to diverge.
     pub fn resume_from(&self, head: Generation, checkpoint: Checkpoint) -> Checkpoint {
         if self.attempts.is_none_or(|(generation, _)| generation != head) {
             return checkpoint;
@@ -69,7 +69,7 @@ mod tests {
 
     #[test]
     fn it_gives_up_only_when_one_checkpoint_diverges_at_every_rate() {
-        let mut backoff = Backoff::new(1.0);
+        let mut backoff = RateBackoff::new(1.0);
         for head in [3, 4] {
             for _ in 0..MAX_ATTEMPTS {
                 backoff.after(&Diverged::Losses, Generation(head)).unwrap();

@@ -1,30 +1,27 @@
 //! The optimizer: trains on the stored games, and publishes checkpoints as generations.
 //! It knows neither SQLite nor who the champion is.
+//!
+//! From the outside in: `role` joins a run, `training_loop` does the IO, `trainer` decides each step, and a
+//! `TrainState` takes it, with spar's own kernels (`cpu`) or with `libtorch`.
 
-mod batches;
+mod cpu;
+mod data;
 mod divergence;
-mod drill;
-mod follower;
-mod gradient;
-mod interruption;
-mod job;
-mod learner;
+mod interval_stats;
+#[cfg_attr(not(feature = "libtorch"), path = "light.rs")]
+mod libtorch;
 mod loss;
-mod orders;
+mod offline_trainer;
 mod program;
 mod publisher;
-mod replay_window;
+mod replay_ratio;
 mod role;
-mod samples;
 mod schedule;
-mod staging;
-mod targets;
-mod team;
-mod torch_loss;
-mod trainee;
-mod trial;
-mod update_rule;
+mod step;
+mod trainer;
+mod training_loop;
 
-pub use drill::Drill;
+pub use libtorch::expect_precision;
+pub use offline_trainer::OfflineTrainer;
 pub use program::{command, main};
 pub use role::{Options, run};

@@ -1,17 +1,20 @@
 //! The command line of `spar-optimizer`.
 
-use std::{env, num::NonZero, process::ExitCode, time::Duration};
+use std::{num::NonZero, process::ExitCode, time::Duration};
 
 use clap::Parser;
-use spar_protocol::{
+use spar_config::ConfigError;
+use spar_device::{Device, FastPathArgs, GpuMemory, Launch};
+use spar_search::Registry;
+use spar_worker::{
     Cores, JoinArgs,
-    config::ConfigError,
     process::{self, ProcessArgs},
 };
-use spar_search::Registry;
-use spar_torch::{Device, FastPathArgs, GpuMemory, Launch};
 
-use crate::Options;
+use crate::{
+    libtorch,
+    role::{self, Options},
+};
 
 const RANKS: &str = "To train on several ranks, start it with `torchrun --no-python`, or set WORLD_SIZE, RANK, \
                      LOCAL_RANK, MASTER_ADDR and MASTER_PORT.";
@@ -22,7 +25,7 @@ const RANKS: &str = "To train on several ranks, start it with `torchrun --no-pyt
 struct Args {
     #[command(flatten)]
     join: JoinArgs,
-    /// auto, cpu, cuda or cuda:N; without a number, a host's ranks take its GPUs in turn
+    /// Where to train: auto, cpu, cuda or cuda:N; without a number, a host's ranks take its GPUs in turn
     #[arg(long, default_value = "auto", env = "SPAR_DEVICE")]
     device: Device,
     #[command(flatten)]
@@ -32,10 +35,10 @@ struct Args {
     /// The most CPU threads to train on [default: half of the cores, divided among the host's ranks]
     #[arg(long, value_name = "N", env = "SPAR_THREADS")]
     threads: Option<NonZero<u16>>,
-    /// A rank that is silent for this long counts as lost
+    /// How long to wait for a silent rank before the process group fails
     #[arg(long, value_name = "DURATION", default_value = "60s", env = "SPAR_RANK_TIMEOUT", value_parser = parse_timeout)]
     rank_timeout: Duration,
-    /// Sum the ranks' gradients through NCCL instead of Gloo; each rank needs a GPU of its own
+    /// All-reduce the ranks' gradients through NCCL instead of Gloo; each rank needs a GPU of its own
     #[arg(long, env = "SPAR_NCCL", value_parser = clap::builder::BoolishValueParser::new())]
     nccl: bool,
     #[command(flatten)]
@@ -43,28 +46,25 @@ struct Args {
 }
 
 fn parse_timeout(text: &str) -> Result<Duration, String> {
-    let time = process::parse_time(text)?;
+    let time = spar_config::parse_time(text)?;
     if (2..=86_400).contains(&time.as_secs()) { Ok(time) } else { Err("it must be from 2s to 24h".into()) }
 }
 
 impl Args {
     fn launch(&self) -> Result<Option<Launch>, ConfigError> {
-        if self.nccl && !spar_torch::HAS_NCCL {
-            return Err(ConfigError::new(
-                "--nccl",
-                "this build has no NCCL; build it with `make build NCCL=1`",
-            ));
+        if self.nccl {
+            libtorch::expect_nccl()?;
         }
-        let launch = Launch::read(|name| env::var(name).ok());
-        let mut launch = launch.map_err(|error| ConfigError::new(error.variable, error.problem))?;
-        if let Some(launch) = &mut launch {
-            (launch.timeout, launch.nccl) = (self.rank_timeout, self.nccl);
+        let size = Launch::world_size()?;
+        if size == 1 {
+            return Ok(None);
         }
-        Ok(launch)
+        libtorch::expect_ranks()?;
+        Ok(Some(Launch { timeout: self.rank_timeout, nccl: self.nccl, ..Launch::from_environment(size)? }))
     }
 }
 
-/// Its flags and their help.
+/// The program's flags, for generating its reference and completions.
 pub fn command() -> clap::Command {
     <Args as clap::CommandFactory>::command()
 }
@@ -74,7 +74,8 @@ pub fn main(registry: &Registry) -> ExitCode {
     let args = Args::parse();
     process::run_role(args.process, |stop| {
         args.memory.enforce()?;
-        let ((server, games), launch) = (args.join.read(registry)?, args.launch()?);
+        let (server, games) = args.join.read(registry)?;
+        let launch = args.launch()?;
         // libtorch's threads wait for one another, so they crawl if they have to share cores with other roles.
         let sharers = 2 * launch.as_ref().map_or(1, |launch| usize::from(launch.local_size));
         let share = NonZero::new(Cores::new(None).total().div_ceil(sharers) as u16);
@@ -85,6 +86,6 @@ pub fn main(registry: &Registry) -> ExitCode {
             launch,
             shared_process: None,
         };
-        crate::run(&server, &options, &games, stop)
+        role::run(&server, &options, &games, stop)
     })
 }

@@ -7,12 +7,12 @@ use std::{
 };
 
 use anyhow::Result;
-use spar_model::Checkpoint;
-use spar_protocol::{
-    Client,
-    api::ModelRef,
+use spar_api::{
+    ModelRef,
     frames::{Publication, PublicationHeader},
 };
+use spar_model::Checkpoint;
+use spar_worker::Client;
 
 /// Each generation is the parent of the next, so only one is ever on its way.
 pub(crate) struct Publisher {
@@ -35,7 +35,7 @@ impl Publisher {
         assert!(self.in_flight.is_none(), "a generation is still on its way");
         let client = self.client.clone();
         let publish = move || {
-            let _saving = spar_protocol::process::hold_deadline();
+            let _saving = spar_worker::process::hold_deadline();
             let start = Instant::now();
             let model = checkpoint.model().to_bytes();
             let frame = Publication { header, model: &model, checkpoint: &checkpoint.to_bytes() }.encode();
@@ -74,9 +74,9 @@ impl Drop for Publisher {
 mod tests {
     use std::net::TcpListener;
 
+    use spar_api::{Epoch, Generation, TrainingReport};
     use spar_encoding::Geometry;
     use spar_model::{Model, Shape};
-    use spar_protocol::api::{Epoch, Generation, TrainingReport};
 
     use super::*;
 

@@ -1,22 +1,29 @@
 //! The learning rate, the checkpoints' spacing, and how far along a bounded run is.
 
+use spar_api::{Directive, Generation};
+use spar_config::Config;
 use spar_model::Progress;
-use spar_protocol::{
-    Config,
-    api::{Directive, Generation},
-};
 
 /// Annealing ends here and not at zero, so that the last steps still count.
 const FINAL_SHARE: f64 = 0.02;
 
 /// The next step's learning rate, as a share of the peak. `done` is the share of a bounded run that has passed.
 ///
-/// It may fall at any speed but rises only slowly. That one rule warms up a new run and a resumed, annealed one.
+/// ```text
+/// decay  = 1 / √(1 + step / decay_steps)
+/// anneal = clamp((1 − done) / anneal_share, 0.02, 1)
+/// share  = min(decay · anneal, previous share + 1 / warmup_steps)
+/// ```
+///
+/// That is linear warm-up, inverse square root decay, and a linear cooldown at the end of a bounded run. For a cooldown
+/// in place of a cosine, see Hägele et al., "Scaling Laws and Compute-Optimal Training Beyond Fixed Training Durations"
+/// (2024). Warm-up is a limit on how fast the rate may rise, so it also serves a run that is resumed after annealing.
 pub(crate) fn rate_share(config: &Config, progress: Progress, done: f64) -> f64 {
     let training = &config.training;
     let decayed = (1.0 + progress.step as f64 / training.decay_steps as f64).powf(-0.5);
     let annealed = if training.anneal_share > 0.0 { (1.0 - done) / training.anneal_share } else { 1.0 };
-    (decayed * annealed.clamp(FINAL_SHARE, 1.0)).min(progress.rate_share + 1.0 / training.warmup_steps as f64)
+    let warmup_limit = progress.rate_share + 1.0 / training.warmup_steps as f64;
+    (decayed * annealed.clamp(FINAL_SHARE, 1.0)).min(warmup_limit)
 }
 
 /// The share of the run that has passed, by whichever limit is nearest: 0 in an endless run, 1 or more at the end.

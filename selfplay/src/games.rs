@@ -9,18 +9,16 @@ use std::{
 };
 
 use rand::RngExt;
+use spar_api::{ModelRef, WorkerId, frames::PlayedGame};
+use spar_config::{Config, SearchKind};
+use spar_engine::{GameSlots, Task};
 use spar_games::{Action, GameRecord, MoveRecord, Position, Rules, SearchRecord};
-use spar_protocol::{
-    Config, Session,
-    api::{ModelRef, WorkerId},
-    config::SearchKind,
-    frames::PlayedGame,
-};
-use spar_search::{Algorithm, Conclusion, Puct, Rng, Settings};
+use spar_search::{Algorithm, Puct, Rng, SearchResult, Settings};
+use spar_worker::Session;
 
-use crate::{Seats, Task, endings::Endings};
+use crate::endgame::EndgameSolver;
 
-/// New games branch off one of this many.
+/// A game that branches starts from a position of one of the last so many games.
 const RECENT_GAMES: usize = 200;
 /// Where there is only one move, a search is needed just for the value.
 const FORCED_SIMULATIONS: u32 = 2;
@@ -31,28 +29,29 @@ struct GameInPlay {
     played: PlayedGame,
 }
 
-/// One thread's games. A finished game's seat gets a new one at once.
+/// One thread's games. A finished game's slot gets a new one at once.
 pub struct TrainingGames<'a> {
     config: &'a Config,
     rules: Rules,
     worker: WorkerId,
     /// The next game's number, shared by the worker's threads.
     numbers: &'a AtomicU32,
-    seats: Vec<Option<GameInPlay>>,
-    endings: Endings,
+    slots: Vec<Option<GameInPlay>>,
+    endgame: EndgameSolver,
+    /// The moves of the last finished games, from which new games branch.
     recent: VecDeque<Vec<Action>>,
-    /// The positions that the run has stored, with which the simulations grow.
+    /// How many positions the run has stored. The simulations for each move grow with it.
     pub(crate) run_positions: u64,
-    /// They grow no further, for want of memory.
+    /// The most simulations whose trees fit in memory.
     max_simulations: u32,
     /// The model for moves that start from now on.
     pub(crate) model: ModelRef,
-    /// Finished games, to be taken away.
+    /// Finished games, oldest first. The caller drains them.
     pub finished: Vec<PlayedGame>,
 }
 
 impl<'a> TrainingGames<'a> {
-    /// Seats for `selfplay.games_per_thread` games.
+    /// Makes `selfplay.games_per_thread` empty slots. A game's seed comes from the run's, `worker` and its number.
     pub fn new(
         config: &'a Config,
         rules: Rules,
@@ -60,15 +59,16 @@ impl<'a> TrainingGames<'a> {
         numbers: &'a AtomicU32,
         model: ModelRef,
     ) -> Self {
-        let seats = (0..config.selfplay.games_per_thread).map(|_| None).collect();
-        let (endings, recent) = (Endings::new(&rules, config.selfplay.solver_nodes), VecDeque::new());
+        let slots = (0..config.selfplay.games_per_thread).map(|_| None).collect();
+        let endgame = EndgameSolver::new(&rules, config.selfplay.solver_nodes);
+        let recent = VecDeque::new();
         Self {
             config,
             rules,
             worker,
             numbers,
-            seats,
-            endings,
+            slots,
+            endgame,
             recent,
             run_positions: 0,
             max_simulations: u32::MAX,
@@ -77,9 +77,9 @@ impl<'a> TrainingGames<'a> {
         }
     }
 
-    /// The same within a session's memory, and giving up solving when it halts.
-    pub(crate) fn within(mut self, session: &Session) -> Self {
-        self.endings.halt = session.halt.clone();
+    /// Applies a session's memory limit, and makes the endgame solver give up when the session halts.
+    pub(crate) fn for_session(mut self, session: &Session) -> Self {
+        self.endgame.halt = session.halt.clone();
         self.max_simulations = session.caps.map_or(u32::MAX, |caps| caps.simulations);
         self
     }
@@ -98,9 +98,11 @@ impl<'a> TrainingGames<'a> {
         wanted.min(self.max_simulations)
     }
 
-    /// A game that has had its unsearched moves. At least one move is still to come.
+    /// A game after its opening, which is not searched: either random moves, or a prefix of a recent game and one random
+    /// move. It is unfinished.
     fn new_game(&self) -> GameInPlay {
-        let (settings, number) = (&self.config.selfplay, self.numbers.fetch_add(1, Ordering::Relaxed));
+        let settings = &self.config.selfplay;
+        let number = self.numbers.fetch_add(1, Ordering::Relaxed);
         let mut game = GameInPlay {
             position: self.rules.start(),
             rng: spar_search::seeded(&[self.config.seed, self.worker.0.into(), number.into()]),
@@ -108,8 +110,9 @@ impl<'a> TrainingGames<'a> {
         };
         let mut random_moves = game.rng.random_range(0..=settings.opening_moves);
         if !self.recent.is_empty() && game.rng.random_bool(settings.branch_share) {
-            let trunk = &self.recent[game.rng.random_range(0..self.recent.len())];
-            for &action in &trunk[..game.rng.random_range(0..=trunk.len() * 2 / 3)] {
+            let parent = &self.recent[game.rng.random_range(0..self.recent.len())];
+            let prefix_length = game.rng.random_range(0..=parent.len() * 2 / 3);
+            for &action in &parent[..prefix_length] {
                 game.play(MoveRecord { action, search: None });
             }
             random_moves = 1;
@@ -119,18 +122,19 @@ impl<'a> TrainingGames<'a> {
         game
     }
 
-    /// Lets the solver play what it can, and clears the seat if that or the last move has ended the game.
-    fn settle(&mut self, seat: usize) {
-        let Some(game) = &mut self.seats[seat] else { return };
+    /// Lets the endgame solver play what it can. If the game is then over, moves it from its slot to `finished`.
+    fn solve_endgame(&mut self, slot: usize) {
+        let Some(game) = &mut self.slots[slot] else { return };
         while game.position.outcome().is_none() {
-            let Some(step) = self.endings.solve(&game.position, &mut game.rng) else { return };
+            let Some(step) = self.endgame.solve(&game.position, &mut game.rng) else { return };
             game.play(step);
         }
         if self.recent.len() == RECENT_GAMES {
             self.recent.pop_front();
         }
         self.recent.push_back(game.played.record.moves.iter().map(|step| step.action).collect());
-        self.finished.extend(self.seats[seat].take().map(|game| game.played));
+        let game = self.slots[slot].take().expect("the slot has a game");
+        self.finished.push(game.played);
     }
 }
 
@@ -141,32 +145,35 @@ impl GameInPlay {
     }
 }
 
+/// Self-play's search, with exploration noise. PUCT's move temperature falls linearly from `puct.temperature` to
+/// `puct.final_temperature` over the first `puct.temperature_moves` moves.
 fn algorithm(config: &Config, moves_made: usize) -> Algorithm {
     match config.selfplay.search {
         SearchKind::Gumbel => Algorithm::Gumbel(config.gumbel_search(1.0)),
         SearchKind::Puct => {
             let puct = &config.puct;
-            let cooled = (moves_made as f64 / puct.temperature_moves as f64).min(1.0);
+            let progress = (moves_made as f64 / puct.temperature_moves as f64).min(1.0);
             Algorithm::Puct(Puct {
                 exploration: puct.exploration as f32,
                 first_play_reduction: puct.first_play_reduction as f32,
                 prior_temperature: 1.0,
                 noise_share: puct.noise_share as f32,
                 noise_concentration: puct.noise_concentration as f32,
-                temperature: (puct.temperature + cooled * (puct.final_temperature - puct.temperature)) as f32,
+                temperature: (puct.temperature + progress * (puct.final_temperature - puct.temperature))
+                    as f32,
             })
         }
     }
 }
 
-impl Seats for TrainingGames<'_> {
-    fn next_task(&mut self, seat: usize) -> Option<Task<'_>> {
-        if self.seats[seat].is_none() {
-            self.seats[seat] = Some(self.new_game());
-            self.settle(seat);
+impl GameSlots for TrainingGames<'_> {
+    fn next_task(&mut self, slot: usize) -> Option<Task<'_>> {
+        if self.slots[slot].is_none() {
+            self.slots[slot] = Some(self.new_game());
+            self.solve_endgame(slot);
         }
         let simulations = self.simulations();
-        let game = self.seats[seat].as_mut()?;
+        let game = self.slots[slot].as_mut()?;
         game.played.generation = self.model.generation;
         let is_forced = game.position.legal_actions().nth(1).is_none();
         let settings = Settings {
@@ -176,10 +183,10 @@ impl Seats for TrainingGames<'_> {
         Some(Task { position: &game.position, settings, seed: game.rng.random(), model: self.model.hash })
     }
 
-    fn conclude(&mut self, seat: usize, Conclusion { action, value, policy }: Conclusion<'_>) {
-        let game = self.seats[seat].as_mut().expect("a seat with a task has a game");
+    fn finish_task(&mut self, slot: usize, SearchResult { action, value, policy }: SearchResult<'_>) {
+        let game = self.slots[slot].as_mut().expect("a slot with a task has a game");
         game.play(MoveRecord { action, search: Some(SearchRecord::new(value, policy)) });
-        self.settle(seat);
+        self.solve_endgame(slot);
     }
 }
 
@@ -187,13 +194,13 @@ impl Seats for TrainingGames<'_> {
 mod tests {
     use std::collections::HashSet;
 
+    use spar_api::Generation;
+    use spar_engine::Driver;
     use spar_games::{Goal, Patience, Reversi6};
     use spar_model::{Backend, FileHash, NullBackend};
-    use spar_protocol::api::Generation;
     use spar_search::Registry;
 
     use super::*;
-    use crate::Driver;
 
     fn reversi6() -> Config {
         Config { game: "reversi6".into(), ..Config::default() }
@@ -201,8 +208,8 @@ mod tests {
 
     fn play(config: &Config, worker: u32) -> Vec<GameRecord> {
         let game = Registry::builtin().get(&config.game).unwrap();
-        let (numbers, model) =
-            (AtomicU32::new(0), ModelRef { generation: Generation(0), hash: FileHash::of(b"") });
+        let numbers = AtomicU32::new(0);
+        let model = ModelRef { generation: Generation(0), hash: FileHash::of(b"") };
         let mut games = TrainingGames::new(config, game.rules, WorkerId(worker), &numbers, model);
         let mut driver = Driver::with_cache(&game, config.selfplay.games_per_thread, config.selfplay.cache);
         let mut backend: Box<dyn Backend> = Box::new(NullBackend);
@@ -212,7 +219,9 @@ mod tests {
             );
         }
         let records: Vec<_> = games.finished.into_iter().take(100).map(|game| game.record).collect();
-        records.iter().for_each(|record| drop(record.replay(&game.rules, |_, _| ()).unwrap()));
+        for record in &records {
+            record.replay(&game.rules, |_, _| ()).unwrap();
+        }
         records
     }
 
@@ -220,7 +229,8 @@ mod tests {
     fn games_are_legal_repeat_for_one_seed_and_differ_across_workers_and_seeds() {
         for search in [SearchKind::Gumbel, SearchKind::Puct] {
             let mut config = reversi6();
-            (config.selfplay.search, config.selfplay.opening_moves) = (search, 0);
+            config.selfplay.search = search;
+            config.selfplay.opening_moves = 0;
             config.selfplay.branch_share = 0.0;
             assert_eq!(play(&config, 1), play(&config, 1));
             let all = [play(&config, 1), play(&config, 2), play(&Config { seed: 1, ..config }, 1)].concat();
@@ -240,7 +250,8 @@ mod tests {
     #[test]
     fn an_opening_has_any_number_of_random_moves_up_to_the_limit() {
         let mut config = reversi6();
-        (config.selfplay.opening_moves, config.selfplay.branch_share) = (3, 0.0);
+        config.selfplay.opening_moves = 3;
+        config.selfplay.branch_share = 0.0;
         assert_eq!(
             play(&config, 1).iter().map(unsearched).collect::<HashSet<_>>(),
             HashSet::from([0, 1, 2, 3])
@@ -250,8 +261,9 @@ mod tests {
     #[test]
     fn a_branch_follows_an_earlier_game_up_to_its_one_random_move() {
         let mut config = reversi6();
-        (config.selfplay.opening_moves, config.selfplay.branch_share, config.selfplay.games_per_thread) =
-            (0, 0.5, 1);
+        config.selfplay.opening_moves = 0;
+        config.selfplay.branch_share = 0.5;
+        config.selfplay.games_per_thread = 1;
         let games = play(&config, 1);
         let line = |game: &GameRecord, length| {
             game.moves.iter().take(length).map(|step| step.action).collect::<Vec<_>>()
@@ -268,7 +280,8 @@ mod tests {
 
     #[test]
     fn the_last_moves_carry_the_exact_result_and_every_move_that_keeps_it() {
-        let (rules, mut checked) = (Rules::of::<Reversi6>(), 0);
+        let rules = Rules::of::<Reversi6>();
+        let mut checked = 0;
         let mut solver = spar_games::ExhaustiveSolver::<Reversi6>::default();
         for game in play(&reversi6(), 1) {
             let check = |position: &Position, step: &MoveRecord| {
@@ -280,8 +293,8 @@ mod tests {
                         &mut Patience::endless(),
                     )
                     .unwrap();
-                    let (search, best) =
-                        (step.search.as_ref().unwrap(), scores.iter().map(|s| s.1).max().unwrap());
+                    let search = step.search.as_ref().unwrap();
+                    let best = scores.iter().map(|s| s.1).max().unwrap();
                     let keeping: Vec<_> = scores.iter().filter(|s| s.1 == best).map(|s| s.0).collect();
                     assert_eq!(search.value(), best as f32);
                     assert_eq!(search.weights().iter().map(|w| w.0).collect::<Vec<_>>(), keeping);
@@ -298,7 +311,8 @@ mod tests {
     fn rounds_end_even_if_the_solver_or_the_cache_knows_the_whole_game() {
         for solver_nodes in [0, 1_000_000] {
             let mut config = Config { game: "tictactoe".into(), ..Config::default() };
-            (config.selfplay.solver_nodes, config.selfplay.games_per_thread) = (solver_nodes, 1);
+            config.selfplay.solver_nodes = solver_nodes;
+            config.selfplay.games_per_thread = 1;
             assert!(play(&config, 1).iter().all(|game| game.positions() > 0));
         }
     }

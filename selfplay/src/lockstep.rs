@@ -6,21 +6,23 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use spar_protocol::{
-    Config, InferenceSite, Inferences, Session,
-    api::{Role, WorkerId},
-    frames::{self, MAX_UPLOAD_BYTES, PlayedGame},
+use spar_api::{
+    ProtocolVersion, Role, WorkerId,
+    frames::{MAX_UPLOAD_BYTES, PlayedGame},
 };
+use spar_config::{Config, InferenceSite};
+use spar_engine::Driver;
+use spar_worker::{Inferences, Session};
 
-use crate::{Driver, TrainingGames, uploader};
+use crate::{TrainingGames, metrics, uploader};
 
 /// With fewer, all of the first burst might be held out for validation, and nothing could be trained.
-const LEAST_GAMES: usize = 20;
-/// The optimizer must get a burst in one page.
-const MOST_GAMES: usize = 1000;
+const MIN_GAMES: usize = 20;
+/// The optimizer must get a whole burst in one request for games.
+const MAX_GAMES: usize = 1000;
 
-/// The oldest finished games, gathered until they are worth one of the usual gaps between checkpoints, or as much of
-/// that as one upload holds.
+/// The size of the next upload. It takes the oldest finished games, until they have enough positions to pay for the
+/// training steps between two checkpoints, or until one upload can hold no more.
 #[derive(Default)]
 struct Burst {
     games: usize,
@@ -31,20 +33,21 @@ struct Burst {
 impl Burst {
     /// Looks at the games that have finished since the last call, and says whether there are enough.
     fn fill(&mut self, finished: &[PlayedGame], config: &Config, run_positions: u64) -> Result<bool> {
-        let step = config.training.batch_size as f64 / config.replay.reuse;
-        let wanted =
-            (config.checkpoint.min_steps as f64 * step).max(config.checkpoint.growth * run_positions as f64);
+        let positions_per_step = config.training.batch_size as f64 / config.replay.reuse;
+        let wanted = (config.checkpoint.min_steps as f64 * positions_per_step)
+            .max(config.checkpoint.growth * run_positions as f64);
         for game in &finished[self.games..] {
-            self.bytes += frames::encode_games(&[game][..]).len();
-            let is_full = self.games == MOST_GAMES || self.bytes > MAX_UPLOAD_BYTES;
-            if is_full || (self.games >= LEAST_GAMES && self.positions > wanted) {
+            self.bytes += ProtocolVersion::CURRENT.encode_games(std::slice::from_ref(game)).len();
+            let is_full = self.games == MAX_GAMES || self.bytes > MAX_UPLOAD_BYTES;
+            if is_full || (self.games >= MIN_GAMES && self.positions > wanted) {
                 ensure!(
-                    self.positions > step,
+                    self.positions > positions_per_step,
                     "a step needs more games than one upload holds; lower training.batch_size or raise replay.reuse"
                 );
                 return Ok(true);
             }
-            (self.games, self.positions) = (self.games + 1, self.positions + game.record.positions() as f64);
+            self.games += 1;
+            self.positions += game.record.positions() as f64;
         }
         Ok(false)
     }
@@ -55,11 +58,12 @@ pub(crate) fn play(session: &Session) -> Result<()> {
     tracing::info!(
         "the run is deterministic, so self-play uses one thread and this host's CPU, whatever its flags"
     );
-    let (numbers, mut games) = (AtomicU32::new(0), None);
+    let numbers = AtomicU32::new(0);
+    let mut games = None;
     let mut inference = Inferences::new(session, InferenceSite::Local, Role::SelfPlay).for_thread();
     let mut driver = Driver::with_cache(game, config.selfplay.games_per_thread, config.selfplay.cache);
     while !halt.is_set() {
-        // The heartbeat's own answer may be from before the last upload.
+        // The directive of the last heartbeat may be from before the last upload.
         let directive = session.refresh()?;
         let Some(model) = directive.selfplay else {
             halt.sleep(Duration::from_millis(20));
@@ -68,19 +72,20 @@ pub(crate) fn play(session: &Session) -> Result<()> {
         // Which id a worker gets is a race, so the games stored so far take its place in the seeds.
         let games = games.get_or_insert_with(|| {
             TrainingGames::new(config, game.rules, WorkerId(directive.games as u32), &numbers, model)
-                .within(session)
+                .for_session(session)
         });
-        (games.model, games.run_positions) = (model, directive.positions);
+        games.model = model;
+        games.run_positions = directive.positions;
         let mut burst = Burst::default();
         while !burst.fill(&games.finished, config, directive.positions)? {
             let start = Instant::now();
-            let answered = driver.round(games, &mut *inference)?;
+            let counts = driver.round(games, &mut *inference)?;
             // The solver may have given up in this round, so its games are not those that the seed gives.
             if halt.is_set() {
                 return Ok(());
             }
             session.count(|work| {
-                answered.add_to(work, config.selfplay.games_per_thread);
+                metrics::add_round(work, counts, config.selfplay.games_per_thread);
                 work.busy_seconds += start.elapsed().as_secs_f64();
             });
         }

@@ -3,39 +3,40 @@
 use std::{num::NonZero, process::ExitCode};
 
 use clap::Parser;
-use spar_protocol::{
-    Cores, InferenceSite, JoinArgs,
+use spar_config::InferenceSite;
+use spar_search::Registry;
+use spar_worker::{
+    Cores, JoinArgs,
     process::{self, ProcessArgs},
 };
-use spar_search::Registry;
 
 use crate::Options;
 
-/// Plays training games for a spar server, and waits for it whenever it is away
+/// Plays self-play games for a spar server and uploads them, reconnecting whenever the server is unreachable
 #[derive(Parser)]
 #[command(version)]
 struct Args {
     #[command(flatten)]
     join: JoinArgs,
-    /// Threads that play [default: one a core]
+    /// Self-play threads [default: one for each core]
     #[arg(long, value_name = "N", env = "SPAR_THREADS")]
     threads: Option<NonZero<u16>>,
-    /// Where the network runs
+    /// Where positions are evaluated: by the server, or on this host's CPU
     #[arg(long, default_value = "server", env = "SPAR_INFERENCE")]
     inference: InferenceSite,
-    /// Games that each thread plays at once; more hide a long round trip [default: the run's selfplay.games_per_thread]
+    /// Games that each thread plays at once; raise it to hide network latency [default: the run's selfplay.games_per_thread]
     #[arg(long, value_name = "N", env = "SPAR_GAMES_PER_THREAD", value_parser = clap::value_parser!(u16).range(1..=4096))]
     games_per_thread: Option<u16>,
     #[command(flatten)]
     process: ProcessArgs,
 }
 
-/// Its flags and their help.
+/// The program's command line, for man pages, completions and the manual.
 pub fn command() -> clap::Command {
     <Args as clap::CommandFactory>::command()
 }
 
-/// The whole program, for these games.
+/// Runs `spar-selfplay`, with the games of `registry`.
 pub fn main(registry: &Registry) -> ExitCode {
     let Args { join, threads, inference, games_per_thread, process } = Args::parse();
     let options = Options { cores: Cores::new(threads), inference, games_per_thread, shared_process: None };

@@ -1,20 +1,18 @@
 //! Why the server did not do what a request asked.
 
-use std::{
-    fmt::Display,
-    path::{Path, PathBuf},
-};
+use std::{fmt::Display, path::Path};
 
-use spar_protocol::api::{ApiError, ErrorCode};
+use spar_api::{ApiError, ErrorCode};
+use spar_run::{Damaged, RunError};
 
-/// An [`ApiError`] on its way out. A failure of the disk or the database converts into an internal one.
+/// An [`ApiError`] that becomes a response. Its code decides the HTTP status.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(transparent)]
-pub(crate) struct Refusal(pub ApiError);
+pub(crate) struct HttpError(pub ApiError);
 
-pub(crate) type Result<T> = std::result::Result<T, Refusal>;
+pub(crate) type Result<T> = std::result::Result<T, HttpError>;
 
-impl Refusal {
+impl HttpError {
     pub fn new(code: ErrorCode, message: impl Display) -> Self {
         Self(ApiError { code, message: message.to_string() })
     }
@@ -35,10 +33,6 @@ impl Refusal {
         Self::new(ErrorCode::Internal, message)
     }
 
-    pub fn damaged(what: impl Display) -> Self {
-        Self::new(ErrorCode::Damaged, format!("run.sqlite: {what}"))
-    }
-
     pub fn is_damage(&self) -> bool {
         self.0.code == ErrorCode::Damaged
     }
@@ -49,57 +43,24 @@ impl Refusal {
     }
 }
 
-/// A run cannot be used until it has been repaired.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{} is damaged: {cause}; save what is whole with `{}`", .dir.display(), repair_command(.dir))]
-pub struct Damaged {
-    dir: PathBuf,
-    cause: String,
-}
-
-impl Damaged {
-    /// Damage to the run in `dir`.
-    pub fn new(dir: &Path, cause: impl Display) -> Self {
-        Self { dir: dir.to_owned(), cause: cause.to_string() }
+impl From<RunError> for HttpError {
+    fn from(error: RunError) -> Self {
+        let code = match error {
+            RunError::Invalid(_) => ErrorCode::BadRequest,
+            RunError::NotFound(_) => ErrorCode::NotFound,
+            RunError::Stale(_) => ErrorCode::Stale,
+            RunError::Overloaded(_) => ErrorCode::Overloaded,
+            RunError::DiskFull(_) => ErrorCode::DiskFull,
+            RunError::Damaged(_) => ErrorCode::Damaged,
+            RunError::Internal(_) => ErrorCode::Internal,
+        };
+        Self::new(code, error)
     }
 }
 
-pub(crate) fn no_run_in(dir: &Path) -> String {
-    format!("there is no run in {}; name the directory that spar train was given as --run", dir.display())
-}
-
-/// The command that repairs the run in `dir`, quoted for a shell.
-pub(crate) fn repair_command(dir: &Path) -> String {
-    let dir = dir.to_string_lossy();
-    format!("spar repair --run {}", shlex::try_quote(&dir).unwrap_or("DIR".into()))
-}
-
-/// Whether the cause lies in the database's contents, so that trying again cannot help.
-fn is_permanent(error: &sqlx::Error) -> bool {
-    // SQLite's primary result codes ERROR, CORRUPT, CONSTRAINT, MISMATCH and NOTADB.
-    const PERMANENT: [u32; 5] = [1, 11, 19, 20, 26];
-    match error {
-        sqlx::Error::Database(error) => {
-            let extended_code = error.code().and_then(|code| code.parse::<u32>().ok());
-            extended_code.is_some_and(|code| PERMANENT.contains(&(code & 0xff)))
-        }
-        sqlx::Error::RowNotFound | sqlx::Error::ColumnDecode { .. } | sqlx::Error::Decode(_) => true,
-        _ => false,
-    }
-}
-
-impl From<sqlx::Error> for Refusal {
-    fn from(error: sqlx::Error) -> Self {
-        if is_permanent(&error) {
-            return Self::damaged(error);
-        }
-        Self::internal(format!("the run's database failed: {error}"))
-    }
-}
-
-impl From<anyhow::Error> for Refusal {
+impl From<anyhow::Error> for HttpError {
     fn from(error: anyhow::Error) -> Self {
-        error.downcast().unwrap_or_else(|error| Self::internal(format!("{error:#}")))
+        error.downcast().unwrap_or_else(|error| RunError::from(error).into())
     }
 }
 
@@ -107,5 +68,5 @@ impl From<anyhow::Error> for Refusal {
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Refusal::internal)?
+    tokio::task::spawn_blocking(work).await.map_err(HttpError::internal)?
 }

@@ -1,59 +1,25 @@
-//! The model server. It alone writes the run directory: it stores games, generations and matches in SQLite,
-//! batches inference onto its device, grants leases, and serves the dashboard. It knows nothing of training.
+//! The model server. It serves a run over HTTP: it stores what workers send (through `spar-run`), batches inference
+//! onto its devices, grants leases, and serves the dashboard. It knows nothing of training.
 
-mod assets;
-mod audit;
-mod backup;
-mod batcher;
-mod budget;
-mod control;
-mod directive;
-mod durable;
+mod dashboard;
 mod error;
 mod export;
-mod faults;
-mod file_system;
 mod http;
 mod inference;
-mod inference_server;
-mod league;
-mod ledger;
-mod memory;
-mod meter;
+mod maintenance;
 mod monitor;
-mod partial_dir;
-mod plan;
 mod play;
-mod processors;
-mod program;
-mod reach;
-mod reader;
-mod recovery;
-mod repair;
-mod resume;
-mod roster;
 mod run;
-mod run_dir;
-mod runners;
-mod server;
-mod status;
-mod store;
-mod upkeep;
-mod viewer;
+mod startup;
+mod workers;
 
-pub use audit::Audit;
-pub use durable::write_whole;
-pub use error::Damaged;
-pub use file_system::expect_local_disk;
-pub use inference_server::InferenceServer;
-pub use partial_dir::PartialDir;
-pub use plan::{Plan, ServerArgs};
-pub use processors::{LANES_PER_GPU, Processor, Processors};
-pub use program::{command, main};
-pub use reach::{Reach, ReachArgs};
-pub use reader::RunReader;
-pub use repair::{Repair, repair};
-pub use resume::repair_history;
-pub use run_dir::{STAGES_COPY, STAGES_FILE, begun_stages, new_quarantine, set_aside};
-pub use server::Server;
-pub use viewer::Viewer;
+pub use inference::processors::{LANES_PER_GPU, Processor, Processors};
+pub use startup::{
+    discovery::{current_status, running_server},
+    inference_server::InferenceServer,
+    listen::{ListenArgs, ListenConfig},
+    plan::{Plan, ServerArgs},
+    program::{command, main},
+    server::Server,
+    viewer::Viewer,
+};

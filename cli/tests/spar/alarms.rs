@@ -1,6 +1,6 @@
 //! Each alarm, in a run that is really broken in that way. The server's own tests have the backend that falls back.
 
-use spar_protocol::api::{AlarmKind, Event, EventKind, Limit, Status};
+use spar_api::{AlarmKind, Event, EventKind, Limit, Status};
 
 use crate::harness::{Process, Scratch, wait_for};
 
@@ -51,8 +51,8 @@ fn a_harmful_change_of_settings_makes_strength_fall() {
 fn training_on_a_few_games_again_and_again_overfits() {
     let scratch = Scratch::new();
     scratch.import_random_games(40, "--set replay.reuse=1000 --set replay.validation_share=0.5");
-    let (mut server, mut optimizer) =
-        (scratch.spawn("spar-server --run run"), scratch.spawn("spar-optimizer"));
+    let mut server = scratch.spawn("spar-server --run run");
+    let mut optimizer = scratch.spawn("spar-optimizer");
     expect(&scratch, &server, AlarmKind::Overfitting, "held-out games");
     optimizer.stop("TERM");
     server.stop("TERM");

@@ -1,6 +1,6 @@
 //! Commands to a run whose roles are at work.
 
-use spar_protocol::api::{Role, RunState, Status};
+use spar_api::{Role, RunState, Status};
 
 use crate::harness::Scratch;
 
@@ -48,7 +48,8 @@ fn every_role_obeys_and_the_run_stays_whole() {
 #[test]
 fn looking_at_a_run_changes_nothing() {
     let scratch = Scratch::trained();
-    let (files, stored) = (scratch.files(), scratch.stored_status());
+    let files = scratch.files();
+    let stored = scratch.stored_status();
     let mut viewer = scratch.spawn("spar dashboard --run run");
     assert_eq!(scratch.until("the dashboard", |_| true), stored);
     scratch.fail("spar control stop", 1, &["only shows the run"]);

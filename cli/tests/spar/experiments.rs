@@ -1,20 +1,21 @@
 //! Forks, comparisons, sweeps, and runs that repeat exactly.
 
+use spar_api::{Generation, Status};
 use spar_model::Model;
-use spar_protocol::api::{Generation, Status};
-use spar_server::RunReader;
+use spar_run::RunReader;
 
 use crate::harness::Scratch;
 
 fn newest(scratch: &Scratch, dir: &str) -> Model {
     let run = RunReader::open(&scratch.path(dir)).unwrap();
-    run.model(Some(run.status().unwrap().generation)).unwrap()
+    run.model(Some(run.stored_status().unwrap().generation)).unwrap()
 }
 
 #[test]
 fn a_fork_starts_where_its_parent_was_and_leaves_it_alone() {
     let scratch = Scratch::trained();
-    let (files, parent) = (scratch.files(), RunReader::open(&scratch.path("run")).unwrap());
+    let files = scratch.files();
+    let parent = RunReader::open(&scratch.path("run")).unwrap();
     for (flags, code, words) in [
         ("run --run new --game connect4", 2, &["tictactoe (3x3", "not related", "connect4 (6x7"][..]),
         ("run --run new --set network.blocks=1", 2, &["2 blocks cannot become 1"]),
@@ -28,7 +29,8 @@ fn a_fork_starts_where_its_parent_was_and_leaves_it_alone() {
 
     scratch.succeed("spar fork run@2 --run new --games --set training.frozen='[\"tower\", \"value\"]'");
     let forked: Status = serde_json::from_value(scratch.json("spar status --run new --json")).unwrap();
-    let (origin, second) = (forked.parent.unwrap(), parent.generation(Generation(2)).unwrap().unwrap());
+    let origin = forked.parent.unwrap();
+    let second = parent.generation(Generation(2)).unwrap().unwrap();
     assert_eq!((origin.run, origin.generation), (scratch.stored_status().run, Generation(2)));
     assert_eq!(origin.inherited_steps, second.step);
     assert_eq!((forked.games, forked.positions), (second.games, second.positions));

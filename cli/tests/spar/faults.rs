@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fs, process::Command, thread, time::Duration};
 
 use rand::RngExt;
-use spar_protocol::api::{Alarm, AlarmKind, Generation, RunState};
+use spar_api::{Alarm, AlarmKind, Generation, RunState};
 
 use crate::harness::{Scratch, binary, wait_for};
 
@@ -43,7 +43,9 @@ fn the_roles_start_in_any_order_and_all_exit_when_the_run_ends() {
         // The server first: the others have nothing left to do once it has gone.
         let mut processes: Vec<_> = order.into_iter().zip(processes).collect();
         processes.sort_by_key(|(role, _)| *role);
-        processes.iter_mut().for_each(|(_, process)| process.assert_exits_cleanly());
+        for (_, process) in &mut processes {
+            process.assert_exits_cleanly();
+        }
         let status = scratch.stored_status();
         assert_eq!((status.state, status.step), (RunState::Finished, 100), "{order:?}");
         assert_nothing_lost(&scratch);
@@ -52,7 +54,8 @@ fn the_roles_start_in_any_order_and_all_exit_when_the_run_ends() {
 
 #[test]
 fn no_kill_loses_an_acknowledged_game_or_stops_the_run() {
-    let (scratch, mut rng) = (Scratch::new(), spar_search::seeded(&[1]));
+    let scratch = Scratch::new();
+    let mut rng = spar_search::seeded(&[1]);
     let mut processes = ROLES.map(|role| scratch.spawn(role));
     // The first kills land before the run even exists, and the later ones anywhere.
     for round in 0..6 {
@@ -69,15 +72,17 @@ fn no_kill_loses_an_acknowledged_game_or_stops_the_run() {
     }
     let before = scratch.until("the server", |_| true);
     scratch.until("a new champion", |now| now.champion > before.generation);
-    processes.iter_mut().rev().for_each(|process| process.stop("TERM"));
+    for process in processes.iter_mut().rev() {
+        process.stop("TERM");
+    }
     assert_nothing_lost(&scratch);
 }
 
 #[test]
 fn a_worker_holds_a_bounded_number_of_games_while_the_server_is_away() {
     let scratch = Scratch::new();
-    let (mut server, mut worker) =
-        (scratch.spawn(SERVER), scratch.spawn("spar-selfplay --threads 1 --inference local"));
+    let mut server = scratch.spawn(SERVER);
+    let mut worker = scratch.spawn("spar-selfplay --threads 1 --inference local");
     let outage = |server: &mut crate::harness::Process| {
         server.kill();
         // Out of room for games, the worker sleeps; with no bound it would play on for ever.
@@ -129,7 +134,8 @@ fn a_full_disk_acknowledges_nothing_and_the_run_recovers() {
 
     limit_to("1000");
     wait_for("refusals", || workers[0].log().contains("the run's database failed").then_some(()));
-    let (stuck, acknowledged_before) = (scratch.until("status", |_| true), acknowledged(&scratch).len());
+    let stuck = scratch.until("status", |_| true);
+    let acknowledged_before = acknowledged(&scratch).len();
     thread::sleep(Duration::from_secs(1));
     assert_eq!(
         (scratch.until("status", |_| true).games, acknowledged(&scratch).len()),
@@ -142,7 +148,9 @@ fn a_full_disk_acknowledges_nothing_and_the_run_recovers() {
 
     limit_to("unlimited");
     scratch.until("recovery", |now| now.games > stuck.games && now.champion > stuck.generation);
-    workers.iter_mut().for_each(|worker| worker.stop("TERM"));
+    for worker in &mut workers {
+        worker.stop("TERM");
+    }
     server.stop("TERM");
     assert_nothing_lost(&scratch);
 }
@@ -150,7 +158,8 @@ fn a_full_disk_acknowledges_nothing_and_the_run_recovers() {
 #[test]
 fn workers_take_up_a_new_config_but_refuse_another_run() {
     let scratch = Scratch::new();
-    let (mut server, mut worker) = (scratch.spawn(SERVER), scratch.spawn(ROLES[1]));
+    let mut server = scratch.spawn(SERVER);
+    let mut worker = scratch.spawn(ROLES[1]);
     let first = scratch.until("the worker", |status| status.games > 0).workers[0].id;
     server.stop("TERM");
     server = scratch.spawn(&format!("{SERVER} --set selfplay.simulations=4"));
@@ -168,7 +177,8 @@ fn an_optimizer_that_is_killed_and_stopped_ends_with_the_same_weights() {
     let [interrupted, whole] = [true, false].map(|interrupt| {
         let scratch = Scratch::new();
         scratch.import_random_games(5000, "--set stop.steps=600");
-        let (_server, mut optimizer) = (scratch.spawn(SERVER), scratch.spawn(ROLES[2]));
+        let _server = scratch.spawn(SERVER);
+        let mut optimizer = scratch.spawn(ROLES[2]);
         if interrupt {
             let step = scratch.until("a checkpoint", |status| status.step > 0).step;
             optimizer.kill();

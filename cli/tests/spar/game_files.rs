@@ -52,7 +52,8 @@ fn a_failed_conversion_keeps_the_earlier_output() {
 #[test]
 fn exported_games_seed_another_run_once_and_stay_marked() {
     let source = Scratch::trained();
-    let (games, scratch) = (source.succeed("spar games export --run run"), Scratch::new());
+    let games = source.succeed("spar games export --run run");
+    let scratch = Scratch::new();
     let count = source.stored_status().games;
     assert_eq!(games.lines().count() as u64, count);
 

@@ -8,7 +8,8 @@ use crate::harness::{LINE, Scratch};
 fn plays() -> Vec<String> {
     let mut position = Rules::of::<Reversi6>().start();
     let play = |start: usize| {
-        let (colour, name) = (["b", "w"][position.to_move() as usize], &LINE[start..start + 2]);
+        let colour = ["b", "w"][position.to_move() as usize];
+        let name = &LINE[start..start + 2];
         assert!(position.play(position.parse_action(name).unwrap()));
         format!("play {colour} {name}\n")
     };

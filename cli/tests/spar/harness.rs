@@ -12,8 +12,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+use spar_api::Status;
 use spar_games::{GameRecord, Rules, TicTacToe, square_name};
-use spar_protocol::{Client, api::Status};
+use spar_worker::Client;
 use sqlx::{Connection, SqliteConnection, sqlite::SqliteConnectOptions};
 use tempfile::TempDir;
 
@@ -65,6 +66,20 @@ pub fn binary(name: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_BIN_EXE_spar")).with_file_name(name);
     assert!(path.exists(), "{name} is not built; run `make test`, or `cargo build --workspace` first");
     path
+}
+
+/// The binary that runs a command line.
+///
+/// Loading libtorch takes half a second, and the tests start hundreds of processes. So if `SPAR_TEST_LIGHT` names a
+/// folder of light binaries, as under `make test`, those run every line that has no use for libtorch.
+fn binary_for(name: &str, line: &str) -> PathBuf {
+    let uses_libtorch =
+        ["cuda", "WORLD_SIZE", "spar doctor", "spar bench"].iter().any(|word| line.contains(word));
+    let has_light_form = ["spar", "spar-server", "spar-optimizer"].contains(&name);
+    match std::env::var_os("SPAR_TEST_LIGHT") {
+        Some(folder) if has_light_form && !uses_libtorch => Path::new(&folder).join(name),
+        _ => binary(name),
+    }
 }
 
 impl Scratch {
@@ -133,7 +148,7 @@ impl Scratch {
     fn command(&self, line: &str) -> Command {
         let words = shlex::split(line).unwrap();
         let (variables, words) = words.split_at(words.iter().position(|word| !word.contains('=')).unwrap());
-        let mut command = self.prepare(binary(&words[0]));
+        let mut command = self.prepare(binary_for(&words[0], line));
         command.args(&words[1..]).envs(variables.iter().filter_map(|word| word.split_once('=')));
         command
     }
@@ -142,7 +157,8 @@ impl Scratch {
         let mut command = self.command(line);
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (mut stdin, input) = (child.stdin.take().unwrap(), input.to_vec());
+        let mut stdin = child.stdin.take().unwrap();
+        let input = input.to_vec();
         thread::spawn(move || stdin.write_all(&input));
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -179,7 +195,8 @@ impl Scratch {
 
     /// Imports so many random games of tic-tac-toe into a new run, which trains on them all.
     pub fn import_random_games(&self, count: usize, settings: &str) {
-        let (rules, mut rng) = (Rules::of::<TicTacToe>(), spar_search::seeded(&[2]));
+        let rules = Rules::of::<TicTacToe>();
+        let mut rng = spar_search::seeded(&[2]);
         let line = |_| {
             let moves = GameRecord::random(&rules, &mut rng).moves.into_iter();
             moves.map(|step| square_name(step.action.index(), rules.geometry)).collect::<String>() + "\n"

@@ -2,7 +2,7 @@
 
 use std::net::TcpStream;
 
-use spar_protocol::api::{Directive, Hello, Role, RunState, Status, Welcome, Work};
+use spar_api::{Directive, Hello, Role, RunState, Status, Welcome, Work};
 
 use crate::harness::{Scratch, binary, wait_for};
 
@@ -45,7 +45,7 @@ fn workers_spread_over_inference_servers_and_go_around_a_dead_one() {
     let mut others = lines.each_ref().map(|line| scratch.spawn(line));
     let mut worker = scratch.spawn("SPAR_TOKEN=sesame spar-selfplay");
     let busy = |status: &Status, since: u32| {
-        let is_busy = |other: &&spar_protocol::api::WorkerInfo| {
+        let is_busy = |other: &&spar_api::WorkerInfo| {
             other.role == Role::Inference && other.id.0 > since && other.rates.evaluations > 0.0
         };
         status.workers.iter().filter(is_busy).count()

@@ -8,7 +8,8 @@ use std::{
 };
 
 use serde_json::Value;
-use spar_protocol::{Config, api::History};
+use spar_api::History;
+use spar_config::Config;
 
 use crate::{
     harness::{LINE, Scratch, in_repository, is_blessing, wait_for},
@@ -94,7 +95,8 @@ fn printed_json(scratch: &Scratch, names: &mut BTreeSet<String>) {
 
 fn metrics(scratch: &Scratch, names: &mut BTreeSet<String>) {
     let scrape = || {
-        let (mut stream, mut page) = (TcpStream::connect(&scratch.address).unwrap(), String::new());
+        let mut stream = TcpStream::connect(&scratch.address).unwrap();
+        let mut page = String::new();
         stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
         stream.read_to_string(&mut page).unwrap();
         ["queue_wait", "opening_variety", "device_busy"]
@@ -111,7 +113,8 @@ fn metrics(scratch: &Scratch, names: &mut BTreeSet<String>) {
 
 #[test]
 fn no_released_name_is_gone_and_every_new_one_is_listed() {
-    let (mut names, scratch) = (BTreeSet::new(), copy_of(&releases()[0]));
+    let mut names = BTreeSet::new();
+    let scratch = copy_of(&releases()[0]);
     command_lines(&mut names);
     names.extend(Config::default().settings().into_iter().map(|setting| format!("setting {}", setting.key)));
     names.extend(spar::Registry::builtin().names().map(|game| format!("game {game}")));

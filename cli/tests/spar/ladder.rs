@@ -1,6 +1,6 @@
 //! Ratings while a run trains.
 
-use spar_protocol::api::RunState;
+use spar_api::RunState;
 
 use crate::harness::{Scratch, binary};
 

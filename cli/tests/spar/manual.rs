@@ -6,7 +6,8 @@ use std::{
 };
 
 use clap::error::ErrorKind;
-use spar_protocol::Config;
+use spar_config::Config;
+use spar_model::Head;
 
 use crate::harness::{Scratch, in_repository};
 
@@ -22,10 +23,14 @@ fn source(dir: &Path) -> String {
 
 #[test]
 fn every_setting_is_read_by_a_role() {
-    let roles = ["server", "selfplay", "optimizer", "evaluator", "lib/protocol"];
+    let roles =
+        ["server", "selfplay", "optimizer", "evaluator", "lib/config", "lib/worker", "lib/run", "lib/engine"];
     let code = roles.map(|role| source(&in_repository(role).join("src"))).concat();
     for line in Config::default().to_toml().lines().filter(|line| !line.starts_with(['#', '['])) {
         let Some((key, _)) = line.split_once(" = ").filter(|(key, _)| *key != "format") else { continue };
+        // The weights of the heads' losses are read all together.
+        let is_head_weight = Head::ALL.iter().any(|head| key == format!("{}_weight", head.name()));
+        let key = if is_head_weight { "head_weights()" } else { key };
         assert!(
             [format!(".{key}"), format!("{key},"), format!("{key} }}")]
                 .iter()
@@ -38,7 +43,7 @@ fn every_setting_is_read_by_a_role() {
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = fs::read_dir(in_repository("docs")).unwrap().map(|entry| entry.unwrap().path());
     let paths = docs.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    let all = paths.chain(["README.md", "ARCHITECTURE.md"].map(in_repository));
+    let all = paths.chain(["README.md", "ARCHITECTURE.md", "CONTRIBUTING.md"].map(in_repository));
     all.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 

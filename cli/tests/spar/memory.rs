@@ -2,10 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use spar_protocol::{
-    Config,
-    memory::{LimitKind, Workload},
-};
+use spar_config::Config;
+use spar_memory::{LimitKind, Workload};
 
 use crate::harness::{Process, Scratch, binary};
 

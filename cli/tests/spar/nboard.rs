@@ -7,7 +7,8 @@ use crate::harness::{LINE, Scratch};
 
 /// Feinstein's line as GGF moves, with its pass.
 fn turns() -> Vec<String> {
-    let (mut position, mut turns) = (Rules::of::<Reversi6>().start(), Vec::new());
+    let mut position = Rules::of::<Reversi6>().start();
+    let mut turns = Vec::new();
     for start in (0..LINE.len()).step_by(2) {
         if turns.len() % 2 != position.to_move() as usize {
             turns.push("PA");
@@ -135,10 +136,8 @@ fn no_input_crashes_either_protocol() {
             words.choose(&mut rng).unwrap()
         )
     };
-    let (input, scratch) = (
-        (0..20_000).map(&mut line).collect::<String>() + "ping 424242\nname\n",
-        Scratch::with_model("reversi6"),
-    );
+    let input = (0..20_000).map(&mut line).collect::<String>() + "ping 424242\nname\n";
+    let scratch = Scratch::with_model("reversi6");
     for (protocol, last) in [("nboard", "pong 424242\n"), ("gtp", "= spar\n\n")] {
         let output = scratch
             .run_with_input(&format!("spar engine model --protocol {protocol} --sims 2"), input.as_bytes());

@@ -1,28 +1,27 @@
 //! Several optimizer ranks, started by the plain launch variables.
 
-use spar_model::{Checkpoint, Layer, Parameter};
+use spar_model::{Checkpoint, Parameter, Part};
 
 use crate::{
     gpu::on_gpu,
     harness::{Process, Scratch},
 };
 
-/// A build without Gloo must refuse, and say why.
-fn has_ranks() -> bool {
-    if !spar_torch::HAS_GLOO {
-        Scratch::new().fail("WORLD_SIZE=2 spar-optimizer", 2, &["cannot run several ranks", "libgloo-dev"]);
-    }
-    spar_torch::HAS_GLOO
+/// Gives the reason at once, if an ignored test is run all the same.
+fn expect_gloo() {
+    let has_gloo = spar_torch::HAS_GLOO;
+    assert!(has_gloo, "this test needs libgloo-dev");
 }
 
 fn start(scratch: &Scratch, size: usize) -> Vec<Process> {
     start_with(scratch, size, |_, line| line)
 }
 
-/// `adapt` may change each rank's command line. The chief starts last.
+/// `adapt` may change each rank's command line. Rank 0 starts last.
 fn start_with(scratch: &Scratch, size: usize, adapt: impl Fn(usize, String) -> String) -> Vec<Process> {
     let master = scratch.free_address();
-    let (host, port) = (master.ip(), master.port());
+    let host = master.ip();
+    let port = master.port();
     let line = |rank| {
         format!(
             "WORLD_SIZE={size} RANK={rank} MASTER_ADDR={host} MASTER_PORT={port} spar-optimizer --threads 1"
@@ -42,8 +41,11 @@ fn trained_with(size: usize, seed: u64, adapt: impl Fn(usize, String) -> String)
     let settings = format!("--set seed={seed} --set stop.steps=12 {network} --set ladder.pairs=0");
     scratch.import_random_games(1000, &settings);
     let mut server = scratch.spawn("spar-server --run run");
-    let (mut ranks, _evaluator) = (start_with(&scratch, size, adapt), scratch.spawn("spar-evaluator"));
-    ranks.iter_mut().chain([&mut server]).for_each(Process::assert_exits_cleanly);
+    let mut ranks = start_with(&scratch, size, adapt);
+    let _evaluator = scratch.spawn("spar-evaluator");
+    for process in ranks.iter_mut().chain([&mut server]) {
+        process.assert_exits_cleanly();
+    }
     let file = scratch.file_named_by("SELECT 'checkpoints/' || checkpoint FROM generations WHERE step = 12");
     Checkpoint::from_bytes(&std::fs::read(file).unwrap()).unwrap()
 }
@@ -52,7 +54,7 @@ fn agree(one: &Checkpoint, other: &Checkpoint) -> bool {
     assert_eq!((one.model().shape().blocks, one.progress()), (3, other.progress()));
     let distance = |ours: &[f32], theirs: &[f32]| {
         // A softmax ignores a shift, so these biases follow nothing but rounding.
-        let counts = |p: &Parameter| !(p.is_bias() && matches!(p.layer, Layer::Policy | Layer::Reply));
+        let counts = |p: &Parameter| !(p.is_bias() && matches!(p.part, Part::Policy | Part::Reply));
         let indices = || one.model().shape().parameters().into_iter().filter(counts).flat_map(|p| p.range);
         let length = |of: &dyn Fn(usize) -> f32| indices().map(|index| of(index).powi(2)).sum::<f32>().sqrt();
         length(&|index| ours[index] - theirs[index]) / length(&|index| ours[index])
@@ -65,10 +67,9 @@ fn agree(one: &Checkpoint, other: &Checkpoint) -> bool {
 }
 
 #[test]
+#[cfg_attr(not(has_gloo), ignore = "needs libgloo-dev")]
 fn several_ranks_give_the_weights_of_one() {
-    if !has_ranks() {
-        return;
-    }
+    expect_gloo();
     // Rounding can tip an activation across zero, and the runs then part. A fault would show with every seed.
     assert!((0..4).any(|seed| {
         let one = trained(1, seed);
@@ -78,19 +79,17 @@ fn several_ranks_give_the_weights_of_one() {
 }
 
 #[test]
+#[cfg_attr(not(has_gloo), ignore = "needs libgloo-dev")]
 fn ranks_on_two_gpus_give_the_weights_of_one_on_the_cpu() {
-    if !has_ranks() {
-        return;
-    }
+    expect_gloo();
     let on_own_gpu = |rank, line| on_gpu(&format!("LOCAL_RANK={rank} {line} --fast-paths streams"));
     assert!((0..4).any(|seed| agree(&trained(1, seed), &trained_with(2, seed, on_own_gpu))));
 }
 
 #[test]
+#[cfg_attr(not(has_gloo), ignore = "needs libgloo-dev")]
 fn the_network_does_not_grow_if_any_rank_lacks_the_memory() {
-    if !has_ranks() {
-        return;
-    }
+    expect_gloo();
     let memory_mb = [1000.0, 0.6];
     let unequal = |rank: usize, line| {
         on_gpu(&format!("STAND_IN_MEMORY_MB={} {line} --fast-paths none", memory_mb[rank]))
@@ -99,16 +98,16 @@ fn the_network_does_not_grow_if_any_rank_lacks_the_memory() {
 }
 
 #[test]
+#[cfg_attr(not(has_gloo), ignore = "needs libgloo-dev")]
 fn a_lost_rank_fails_the_group_and_stopping_it_together_does_not() {
-    if !has_ranks() {
-        return;
-    }
+    expect_gloo();
     let scratch = Scratch::new();
     let _others =
         ["spar-server --run run --game tictactoe --set server.lease_seconds=1", "spar-selfplay --threads 1"]
             .map(|line| scratch.spawn(line));
     let train = || {
-        let (step, ranks) = (scratch.until("the server", |_| true).step, start(&scratch, 2));
+        let step = scratch.until("the server", |_| true).step;
+        let ranks = start(&scratch, 2);
         scratch.until("two ranks to train", |status| status.ranks == 2 && status.step > step + 64);
         ranks
     };
@@ -122,18 +121,30 @@ fn a_lost_rank_fails_the_group_and_stopping_it_together_does_not() {
     ranks[1].stop("TERM");
     assert_eq!(ranks[0].exit_code(), Some(1));
     let mut ranks = train();
-    ranks.iter().for_each(|rank| rank.signal("TERM"));
-    ranks.iter_mut().for_each(Process::assert_exits_cleanly);
+    for rank in &ranks {
+        rank.signal("TERM");
+    }
+    for rank in &mut ranks {
+        rank.assert_exits_cleanly();
+    }
     scratch.succeed("spar check --run run");
 }
 
 #[test]
-fn wrong_launch_variables_are_named_and_a_waiting_rank_can_be_stopped() {
+fn a_world_size_that_is_no_number_or_needs_missing_gloo_is_refused() {
     let scratch = Scratch::new();
     scratch.fail("WORLD_SIZE=many spar-optimizer", 2, &["WORLD_SIZE", "many"]);
-    if !has_ranks() {
-        return;
+    assert_eq!(spar_torch::HAS_GLOO, cfg!(has_gloo));
+    if !spar_torch::HAS_GLOO {
+        scratch.fail("WORLD_SIZE=2 spar-optimizer", 2, &["cannot run several ranks", "libgloo-dev"]);
     }
+}
+
+#[test]
+#[cfg_attr(not(has_gloo), ignore = "needs libgloo-dev")]
+fn wrong_launch_variables_are_named_and_a_waiting_rank_can_be_stopped() {
+    expect_gloo();
+    let scratch = Scratch::new();
     scratch.fail("WORLD_SIZE=2 RANK=0 spar-optimizer", 2, &["MASTER_ADDR"]);
     let master = scratch.free_address();
     let variables = format!("WORLD_SIZE=2 MASTER_ADDR={} MASTER_PORT={}", master.ip(), master.port());

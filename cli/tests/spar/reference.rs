@@ -4,7 +4,7 @@ use std::{fmt::Write, fs};
 
 use clap::{Arg, Command};
 use serde_json::Value;
-use spar_protocol::Config;
+use spar_config::Config;
 
 use crate::harness::{Scratch, in_repository, is_blessing};
 
@@ -75,7 +75,8 @@ fn the_reference_of_commands_is_fresh() {
             page += "\n| Command | Does |\n|---|---|\n";
         }
         for sub in command.get_subcommands() {
-            let (own, about) = (sub.get_name(), cell(&sub.get_about().unwrap().to_string()));
+            let own = sub.get_name();
+            let about = cell(&sub.get_about().unwrap().to_string());
             writeln!(page, "| [`{own}`](#{}-{own}) | {about} |", name.replace(' ', "-")).unwrap();
         }
         let is_own = |arg: &&Arg| !["help", "version", "log_format"].contains(&arg.get_id().as_str());

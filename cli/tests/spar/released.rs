@@ -9,7 +9,7 @@ use std::{
 };
 
 use serde_json::Value;
-use spar_encoding::{Answers, Batch};
+use spar_encoding::{Batch, NetworkOutputs};
 use spar_games::{Game, GameVisitor};
 use spar_model::{Backend, FileHash, Fp32Backend, Model};
 
@@ -94,7 +94,8 @@ fn a_released_run_reads_as_it_did_and_resumes() {
 fn a_released_model_gives_the_answers_that_it_gave() {
     for release in releases() {
         let model = Model::from_bytes(&fs::read(release.join("model.safetensors")).unwrap()).unwrap();
-        let (mut batch, mut answers) = (Batch::new(model.shape().geometry), Answers::default());
+        let mut batch = Batch::new(model.shape().geometry);
+        let mut answers = NetworkOutputs::default();
         fixed_game::<spar_games::Reversi8>(0)
             .step_by(6)
             .for_each(|game| spar_games::encode(&game, &mut batch));
@@ -119,7 +120,8 @@ fn every_released_game_is_encoded_and_judged_as_it_was() {
     struct Digests(String);
     impl GameVisitor for Digests {
         fn visit<G: Game>(&mut self) {
-            let (mut batch, mut bytes) = (Batch::new(G::GEOMETRY), Vec::new());
+            let mut batch = Batch::new(G::GEOMETRY);
+            let mut bytes = Vec::new();
             for game in (0..20).flat_map(fixed_game::<G>) {
                 spar_games::encode(&game, &mut batch);
                 bytes.extend(game.heuristic().to_le_bytes());

@@ -1,7 +1,7 @@
 //! Runs in stages.
 
-use spar_protocol::api::RunState;
-use spar_server::RunReader;
+use spar_api::RunState;
+use spar_run::RunReader;
 
 use crate::harness::{LINE, Scratch};
 
@@ -41,8 +41,9 @@ fn a_kill_in_each_stage_repeats_none_that_has_finished() {
         plan.contains("# stage 4-wide: reversi, at least 1x32; not begun") && !scratch.path("run").exists()
     );
 
-    let status =
-        |stage: &str| RunReader::open(&scratch.path(&format!("run/{stage}"))).unwrap().status().unwrap();
+    let status = |stage: &str| {
+        RunReader::open(&scratch.path(&format!("run/{stage}"))).unwrap().stored_status().unwrap()
+    };
     let mut finished = Vec::new();
     for (before, stage, flags) in
         [("1-taught", "2-small", "--config stages.toml"), ("2-small", "3-full", ""), ("3-full", "4-wide", "")]
@@ -62,10 +63,12 @@ fn a_kill_in_each_stage_repeats_none_that_has_finished() {
         assert!(earlier.state == RunState::Finished && status(stage) == *earlier, "{stage}");
         scratch.succeed(&format!("spar check --run run/{stage}"));
     }
-    let ([taught, small, full], end) = ([0, 1, 2].map(|index| &finished[index].1), scratch.stored_status());
+    let [taught, small, full] = [0, 1, 2].map(|index| &finished[index].1);
+    let end = scratch.stored_status();
     assert!(taught.games == 20 && taught.step > 0 && small.step == 150 && full.game == "reversi");
     assert_eq!((end.name.as_str(), end.state, end.step), ("4-wide", RunState::Finished, 60));
-    let (last, before) = (end.parent.unwrap(), full.parent.as_ref().unwrap());
+    let last = end.parent.unwrap();
+    let before = full.parent.as_ref().unwrap();
     assert!(end.games >= full.games && last.run == full.run);
     assert!(before.inherited_steps > 0 && last.inherited_steps >= before.inherited_steps);
     assert_eq!(RunReader::open(&scratch.path("run")).unwrap().model(None).unwrap().shape().channels, 32);

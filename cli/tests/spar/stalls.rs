@@ -5,7 +5,7 @@ use std::{
     net::TcpListener,
 };
 
-use spar_protocol::api::{AlarmKind, Directive, Hello, Role, Status, Welcome, Work};
+use spar_api::{AlarmKind, Directive, Hello, Role, Status, Welcome, Work};
 
 use crate::harness::{Scratch, wait_for};
 

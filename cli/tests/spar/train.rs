@@ -2,23 +2,26 @@
 
 use std::{collections::HashSet, fs};
 
-use spar_encoding::{Answers, Batch};
+use spar_api::{Generation, RunState, Status};
+use spar_encoding::{Batch, NetworkOutputs};
 use spar_games::{ExhaustiveSolver, Game, Player, TicTacToe};
 use spar_model::{Backend, Int8Backend, Int8Kernel};
-use spar_protocol::api::{Generation, RunState, Status};
-use spar_server::RunReader;
+use spar_run::RunReader;
 
 use crate::harness::Scratch;
 
 /// In how many positions the bare network, playing `side` against every possible reply, gives away a draw or a win
 /// for a loss.
 fn blunders(network: &mut dyn Backend, side: Player) -> usize {
-    let (mut solver, mut seen, mut blunders) = (ExhaustiveSolver::default(), HashSet::new(), 0);
+    let mut solver = ExhaustiveSolver::default();
+    let mut seen = HashSet::new();
+    let mut blunders = 0;
     let mut open = vec![TicTacToe::start()];
     while let Some(game) = open.pop() {
         let mut actions: Vec<_> = game.legal_actions().collect();
         if game.to_move() == side && !actions.is_empty() {
-            let (mut batch, mut answers) = (Batch::new(TicTacToe::GEOMETRY), Answers::default());
+            let mut batch = Batch::new(TicTacToe::GEOMETRY);
+            let mut answers = NetworkOutputs::default();
             spar_games::encode(&game, &mut batch);
             network.evaluate(&batch, &mut answers).unwrap();
             actions = vec![actions[answers.get(0).first_choice()]];

@@ -1,19 +1,17 @@
-//! The games of a match: pairs from one random opening, with the colours swapped.
+//! The games of a gating match. Each pair has a random opening, which is played once with each colour.
 
 use std::collections::{BTreeMap, HashSet};
 
+use spar_api::{GateJob, MatchResult, Verdict};
+use spar_config::Config;
+use spar_engine::{GameSlots, Task, matches::half_points};
 use spar_games::{Action, Player, Position, Rules};
-use spar_protocol::{
-    Config,
-    api::{GateJob, MatchResult, Verdict},
-};
-use spar_search::{Algorithm, Conclusion, Settings};
-use spar_selfplay::{Seats, Task};
+use spar_search::{Algorithm, SearchResult, Settings};
 
-use super::sequential_test::SequentialTest;
+use super::sprt::Sprt;
 
 /// Keeps the openings' seeds apart from self-play's.
-const OPENINGS: u64 = u64::MAX;
+const OPENING_STREAM: u64 = u64::MAX;
 
 struct GameInPlay {
     /// Games `2n` and `2n + 1` are pair `n`.
@@ -23,6 +21,7 @@ struct GameInPlay {
 }
 
 impl GameInPlay {
+    /// The candidate's side.
     fn candidate(&self) -> Player {
         if self.number.is_multiple_of(2) { Player::First } else { Player::Second }
     }
@@ -32,22 +31,24 @@ pub(crate) struct GateGames<'a> {
     config: &'a Config,
     rules: Rules,
     job: GateJob,
-    seats: Vec<Option<GameInPlay>>,
+    slots: Vec<Option<GameInPlay>>,
     started: u32,
-    /// Games whose turn to be counted has not come: the candidate's half points, and the moves.
+    /// Finished games that wait for earlier ones before they are counted: the candidate's half points, and the moves.
     finished: BTreeMap<u32, (usize, Vec<Action>)>,
+    /// The counted games, without repeats.
     distinct: HashSet<Vec<Action>>,
-    test: SequentialTest,
+    test: Sprt,
 }
 
 impl<'a> GateGames<'a> {
-    pub fn new(config: &'a Config, rules: Rules, job: GateJob, seats: usize) -> Self {
-        let (seats, test) = ((0..seats).map(|_| None).collect(), SequentialTest::new(&config.gate));
+    pub fn new(config: &'a Config, rules: Rules, job: GateJob, slots: usize) -> Self {
+        let slots = (0..slots).map(|_| None).collect();
+        let test = Sprt::new(&config.gate);
         Self {
             config,
             rules,
             job,
-            seats,
+            slots,
             started: 0,
             finished: BTreeMap::new(),
             distinct: HashSet::new(),
@@ -61,7 +62,7 @@ impl<'a> GateGames<'a> {
 
     /// The result so far, decided or not.
     pub fn result(&self) -> MatchResult {
-        let verdict: Verdict = self.test.verdict().unwrap_or_else(|| self.test.standing());
+        let verdict: Verdict = self.test.verdict().unwrap_or_else(|| self.test.truncated_verdict());
         MatchResult {
             pairs: self.test.pairs,
             distinct_games: self.distinct.len() as u32,
@@ -71,8 +72,12 @@ impl<'a> GateGames<'a> {
     }
 
     fn new_game(&self, number: u32) -> GameInPlay {
-        let mut rng =
-            spar_search::seeded(&[self.config.seed, OPENINGS, self.job.id.0.into(), (number / 2).into()]);
+        let mut rng = spar_search::seeded(&[
+            self.config.seed,
+            OPENING_STREAM,
+            self.job.id.0.into(),
+            (number / 2).into(),
+        ]);
         let mut position = self.rules.start();
         let moves = position.play_opening(self.config.gate.opening_moves, &mut rng);
         GameInPlay { number, position, moves }
@@ -85,21 +90,21 @@ impl<'a> GateGames<'a> {
             if self.is_decided() || !pair.iter().all(|number| self.finished.contains_key(number)) {
                 return;
             }
-            let games = pair.into_iter().filter_map(|number| self.finished.remove(&number));
-            let (half_points, moves): (Vec<usize>, Vec<Vec<Action>>) = games.unzip();
-            self.test.pairs.add_pair(half_points.iter().sum());
-            self.distinct.extend(moves);
+            let [(first_points, first_moves), (second_points, second_moves)] =
+                pair.map(|number| self.finished.remove(&number).expect("both games have finished"));
+            self.test.pairs.add_pair(first_points + second_points);
+            self.distinct.extend([first_moves, second_moves]);
         }
     }
 }
 
-impl Seats for GateGames<'_> {
-    fn next_task(&mut self, seat: usize) -> Option<Task<'_>> {
-        if self.seats[seat].is_none() && self.started < 2 * self.config.gate.max_pairs {
-            self.seats[seat] = Some(self.new_game(self.started));
+impl GameSlots for GateGames<'_> {
+    fn next_task(&mut self, slot: usize) -> Option<Task<'_>> {
+        if self.slots[slot].is_none() && self.started < 2 * self.config.gate.max_pairs {
+            self.slots[slot] = Some(self.new_game(self.started));
             self.started += 1;
         }
-        let game = self.seats[seat].as_ref()?;
+        let game = self.slots[slot].as_ref()?;
         let mover =
             if game.position.to_move() == game.candidate() { self.job.candidate } else { self.job.champion };
         let algorithm = Algorithm::Gumbel(self.config.gumbel_search(0.0));
@@ -107,26 +112,26 @@ impl Seats for GateGames<'_> {
         Some(Task { position: &game.position, settings, seed: 0, model: mover.hash })
     }
 
-    fn conclude(&mut self, seat: usize, conclusion: Conclusion<'_>) {
-        let mut game = self.seats[seat].take().expect("a seat with a task has a game");
-        assert!(game.position.play(conclusion.action), "a search chooses among the legal actions");
-        game.moves.push(conclusion.action);
-        let Some(outcome) = game.position.outcome() else { return self.seats[seat] = Some(game) };
-        self.finished.insert(game.number, ((outcome.value_for(game.candidate()) + 1.0) as usize, game.moves));
+    fn finish_task(&mut self, slot: usize, result: SearchResult<'_>) {
+        let mut game = self.slots[slot].take().expect("a slot with a task has a game");
+        assert!(game.position.play(result.action), "a search chooses among the legal actions");
+        game.moves.push(result.action);
+        let Some(outcome) = game.position.outcome() else {
+            self.slots[slot] = Some(game);
+            return;
+        };
+        self.finished.insert(game.number, (half_points(outcome, game.candidate()), game.moves));
         self.count_prefix();
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use spar_encoding::{Answers, Batch, bits};
-    use spar_model::FileHash;
-    use spar_protocol::{
-        Inference,
-        api::{Epoch, Generation, MatchId, ModelRef},
-    };
+    use spar_api::{Epoch, Generation, MatchId, ModelRef};
+    use spar_encoding::{Batch, NetworkOutputs, bits};
+    use spar_engine::Driver;
+    use spar_model::{FileHash, Inference};
     use spar_search::Registry;
-    use spar_selfplay::Driver;
 
     use super::*;
 
@@ -134,21 +139,26 @@ mod tests {
     struct Players;
 
     impl Inference for Players {
-        fn evaluate(&mut self, model: FileHash, batch: &Batch, answers: &mut Answers) -> anyhow::Result<()> {
-            let taste = if model == FileHash::of(b"corners") { 1.0 } else { -1.0 };
-            answers.clear();
+        fn evaluate(
+            &mut self,
+            model: FileHash,
+            batch: &Batch,
+            outputs: &mut NetworkOutputs,
+        ) -> anyhow::Result<()> {
+            let preference = if model == FileHash::of(b"corners") { 1.0 } else { -1.0 };
+            outputs.clear();
             for position in batch.iter() {
-                answers.push(
+                outputs.push(
                     0.0,
                     bits::of(position.legal)
-                        .map(|square| taste * f32::from([0, 5, 30, 35].contains(&square))),
+                        .map(|square| preference * f32::from([0, 5, 30, 35].contains(&square))),
                 );
             }
             Ok(())
         }
     }
 
-    fn play(candidate: &str, champion: &str, seats: usize) -> MatchResult {
+    fn play(candidate: &str, champion: &str, slots: usize) -> MatchResult {
         let game = Registry::builtin().get("reversi6").unwrap();
         let model = |name: &str| ModelRef { generation: Generation(0), hash: FileHash::of(name.as_bytes()) };
         let job = GateJob {
@@ -158,9 +168,10 @@ mod tests {
             champion: model(champion),
         };
         let mut config = Config::default();
-        (config.gate.simulations, config.gate.max_pairs) = (0, 50);
-        let (mut pairs, mut driver) =
-            (GateGames::new(&config, game.rules, job, seats), Driver::new(&game, seats));
+        config.gate.simulations = 0;
+        config.gate.max_pairs = 50;
+        let mut pairs = GateGames::new(&config, game.rules, job, slots);
+        let mut driver = Driver::new(&game, slots);
         while !pairs.is_decided() {
             driver.round(&mut pairs, &mut Players).unwrap();
         }

@@ -1,5 +1,6 @@
-//! The ladder: each round, one champion plays the baselines near its level, earlier champions and outside engines,
-//! and sits the exam. The server fits the ratings. The gate's games never count, since they select on success.
+//! The rating ladder. In each round, one champion plays the baselines near its level, earlier champions and outside
+//! engines, and takes the exam. The server fits the ratings. The gate's games never count: a champion is chosen for
+//! winning them, so they would bias its rating upwards.
 
 mod round;
 mod server_inference;
@@ -7,38 +8,44 @@ mod server_inference;
 use std::time::Duration;
 
 use anyhow::Result;
-use spar_protocol::{InferenceSite, api::RunState};
+use spar_api::RunState;
+use spar_config::InferenceSite;
+use spar_engine::MoveError;
 
 use self::{round::Round, server_inference::ServerInference};
 use crate::{
     Options,
-    pace::{Duty, Pace},
-    players::Trouble,
+    time_budget::{Activity, TimeBudget},
 };
 
-pub(crate) fn work(pace: &Pace<'_>, options: &Options) -> Result<()> {
-    let (session, mut questions) = (pace.session, None);
+pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
+    let session = budget.session;
+    let mut exam_positions = None;
     let wanted = &session.config.stop.opponent;
     if !options.ladder.knows(wanted) {
         tracing::warn!("stop.opponent is {wanted}, but this evaluator has no --opponent of that name");
     }
-    let uses_server = options.inference == InferenceSite::Server;
-    let server = uses_server.then(|| ServerInference::start(session)).transpose()?;
+    let server = match options.inference {
+        InferenceSite::Server => Some(ServerInference::start(session)?),
+        InferenceSite::Local => None,
+    };
     while !session.halt.sleep(Duration::from_millis(50)) {
         let Some(champion) = session.directive().to_rate else { continue };
-        let (core, ladder) = (options.cores.borrow(1), session.client.get("ladder")?);
-        let overtaken = || {
+        let core = options.cores.borrow(1);
+        let ladder = session.client.get("ladder")?;
+        let is_superseded = || {
             let directive = session.directive();
             directive.paused || (directive.state != RunState::Running && directive.to_rate != Some(champion))
         };
-        let interrupt = || session.halt.is_set() || pace.is_last_call() || overtaken();
-        let mut round = Round::new(pace, options, server.as_ref(), ladder, &interrupt, champion.generation);
-        match round.play(champion, &mut questions) {
-            Ok(()) => pace.reserve(Duty::Ladder, round.recurring_time().mul_f64(1.5)),
+        let should_stop = || session.halt.is_set() || budget.is_deadline_near() || is_superseded();
+        let mut round =
+            Round::new(budget, options, server.as_ref(), ladder, &should_stop, champion.generation);
+        match round.play(champion, &mut exam_positions) {
+            Ok(()) => budget.reserve(Activity::Ladder, round.recurring_time().mul_f64(1.5)),
             // A halt cuts requests off, which is no failure.
-            Err(Trouble::Failed(error)) if !session.halt.is_set() => return Err(error),
-            // Part of a round is better than none only when there will be no time for a whole one.
-            Err(_) if pace.is_last_call() => {}
+            Err(MoveError::Failed(error)) if !session.halt.is_set() => return Err(error),
+            // A partial round is reported only if there will be no time for a whole one.
+            Err(_) if budget.is_deadline_near() => {}
             Err(_) => continue,
         }
         drop(core);
@@ -46,7 +53,7 @@ pub(crate) fn work(pace: &Pace<'_>, options: &Options) -> Result<()> {
             session.client.post::<()>(&format!("workers/{}/rounds", session.worker), &round.report)?;
             session.refresh()?;
         }
-        pace.rest(round.cost(), session.config.ladder.time_share);
+        budget.throttle(round.cost(), session.config.ladder.time_share);
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The server's inference, as the ladder's players use it.
+//! Batches the leaves of the ladder's games, and has the server evaluate them.
 
 use std::{
     io,
@@ -7,13 +7,14 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use spar_encoding::{Answers, Batch};
-use spar_model::{BackendError, HashedModel, ModelRunner};
-use spar_protocol::{Inference, InferenceSite, Inferences, Session, api::Role};
+use spar_api::Role;
+use spar_config::InferenceSite;
+use spar_encoding::{Batch, NetworkOutputs};
+use spar_engine::LeafBatcher;
+use spar_model::{BackendError, HashedModel, Inference, ModelRunner};
+use spar_worker::{Inferences, Session};
 
-use crate::LeafBatcher;
-
-/// A request that takes longer than this has been waiting for a server that was away.
+/// A request that takes longer than this has been waiting for an unreachable server.
 const LONGEST_REQUEST: Duration = Duration::from_secs(1);
 
 pub(super) struct ServerInference {
@@ -29,7 +30,7 @@ impl ServerInference {
         Ok(Self { batcher: LeafBatcher::start(|| runner)?, outage_time })
     }
 
-    /// The time lost to an absent server since the last call. It is not work, and must not earn a rest.
+    /// The time lost to an unreachable server since the last call. It must not count against `ladder.time_share`.
     pub fn take_outage_time(&self) -> Duration {
         std::mem::take(&mut self.outage_time.lock())
     }
@@ -45,10 +46,10 @@ impl ModelRunner for ServerRunner {
         &mut self,
         model: &HashedModel,
         batch: &Batch,
-        answers: &mut Answers,
+        outputs: &mut NetworkOutputs,
     ) -> Result<(), BackendError> {
         let start = Instant::now();
-        let outcome = self.inference.evaluate(model.hash, batch, answers);
+        let outcome = self.inference.evaluate(model.hash, batch, outputs);
         *self.outage_time.lock() += start.elapsed().saturating_sub(LONGEST_REQUEST);
         outcome.map_err(|error| BackendError(format!("{error:#}")))
     }

@@ -22,8 +22,10 @@ pub struct Hex {
 
 /// Some cells, and the six around each.
 fn around(cells: u64) -> u64 {
-    let (leftwards, rightwards) = ((cells & !LEFT) >> 1, (cells & !RIGHT) << 1);
-    let (above, below) = ((cells | rightwards) >> SIZE, (cells | leftwards) << SIZE);
+    let leftwards = (cells & !LEFT) >> 1;
+    let rightwards = (cells & !RIGHT) << 1;
+    let above = (cells | rightwards) >> SIZE;
+    let below = (cells | leftwards) << SIZE;
     (cells | leftwards | rightwards | above | below) & BOARD
 }
 
@@ -32,9 +34,11 @@ impl Hex {
     fn joined(&self, side: Player) -> [u64; 2] {
         let stones = self.stones[side as usize];
         EDGES[side as usize].map(|edge| {
-            let (mut reached, mut before) = (stones & edge, 0);
+            let mut reached = stones & edge;
+            let mut before = 0;
             while reached != before {
-                (reached, before) = (around(reached) & stones, reached);
+                before = reached;
+                reached = around(reached) & stones;
             }
             reached
         })
@@ -75,7 +79,8 @@ impl Game for Hex {
     /// For the player to move and then the opponent: the stones, the edges, and the stones that reach an edge.
     fn write_planes(&self, planes: &mut [u64]) {
         for (planes, side) in planes.chunks_mut(3).zip([self.to_move, self.to_move.opponent()]) {
-            let (edges, joined) = (EDGES[side as usize], self.joined(side));
+            let edges = EDGES[side as usize];
+            let joined = self.joined(side);
             planes.copy_from_slice(&[self.stones[side as usize], edges[0] | edges[1], joined[0] | joined[1]]);
         }
     }

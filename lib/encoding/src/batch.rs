@@ -5,9 +5,9 @@ use crate::{Geometry, bits};
 /// One position as a network sees it, always from the side of the player to move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoded<'a> {
-    /// `[planes, plane_words]`
+    /// The input planes, `[planes, plane_words]`.
     pub planes: &'a [u64],
-    /// One bit for each action.
+    /// The mask of legal actions, one bit for each.
     pub legal: &'a [u64],
 }
 
@@ -85,7 +85,7 @@ impl Batch {
         self.words.truncate(self.words.len().saturating_sub(self.geometry.position_words()));
     }
 
-    /// `[positions, position_words]`
+    /// The packed positions, `[positions, position_words]`.
     pub fn words(&self) -> &[u64] {
         &self.words
     }
@@ -105,7 +105,7 @@ impl Batch {
         legal.copy_from_slice(position.legal);
     }
 
-    /// One position.
+    /// The position at this index.
     pub fn get(&self, index: usize) -> Encoded<'_> {
         let stride = self.geometry.position_words();
         let (planes, legal) = self.words[index * stride..][..stride].split_at(self.geometry.input_words());

@@ -31,13 +31,13 @@ impl Geometry {
         Self { rows, cols, planes, action_planes: 1, extra_actions: 0, revision: 1 }
     }
 
-    /// The same with so many actions for each square, such as one for each direction in which a piece moves.
+    /// The same with this many actions for each square, such as one for each direction in which a piece moves.
     #[must_use]
     pub const fn with_action_planes(self, action_planes: usize) -> Self {
         Self { action_planes, ..self }
     }
 
-    /// The same with so many actions that belong to no square.
+    /// The same with this many actions that belong to no square.
     #[must_use]
     pub const fn with_extra_actions(self, extra_actions: usize) -> Self {
         Self { extra_actions, ..self }

@@ -2,60 +2,13 @@
 
 use std::{fmt::Debug, hash::Hash};
 
-use serde::{Deserialize, Serialize};
-use spar_encoding::{Batch, Geometry, bits};
+use spar_encoding::Geometry;
 
-use crate::{Footprint, Look, Solver, Symmetry};
-
-/// One of the two sides.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Player {
-    /// Moves first: Black in Reversi.
-    First,
-    /// Moves second.
-    Second,
-}
-
-impl Player {
-    /// The other side.
-    pub const fn opponent(self) -> Self {
-        match self {
-            Self::First => Self::Second,
-            Self::Second => Self::First,
-        }
-    }
-}
-
-/// How a game ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Outcome {
-    /// This player won.
-    Win(Player),
-    /// Neither did.
-    Draw,
-}
-
-impl Outcome {
-    /// 1, 0 or -1, from `player`'s side.
-    pub fn value_for(self, player: Player) -> f32 {
-        match self {
-            Self::Win(winner) if winner == player => 1.0,
-            Self::Win(_) => -1.0,
-            Self::Draw => 0.0,
-        }
-    }
-}
-
-/// A move, as its index in the game's action space. See [`Geometry`] for the numbering.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Action(pub u16);
-
-impl Action {
-    /// The index.
-    pub const fn index(self) -> usize {
-        self.0 as usize
-    }
-}
+use crate::{
+    Action, Footprint, Look, Outcome, Player, Solver, Symmetry,
+    action::{default_action_name, default_footprint, default_transform_action},
+    notation::{Notation, PlainNotation},
+};
 
 /// A position of a two-player, zero-sum game with no chance and nothing hidden.
 ///
@@ -72,13 +25,15 @@ pub trait Game: Clone + Eq + Hash + Debug + Send + Sync + 'static {
     const MAX_MOVES: usize;
     /// The symmetries of the rules, the identity first.
     const SYMMETRIES: &'static [Symmetry] = &[Symmetry::IDENTITY];
-    /// Set this if, in random play, the last mover, the side with more pieces or one of the players is meant to lose
-    /// always. Otherwise the conformance check takes that for a result from the wrong side.
+    /// The conformance check suspects a swapped result if random games are always lost by the last mover, by the side
+    /// with more pieces, or by the same player. Set this if the game really is like that.
     const ONE_SIDED_RANDOM_PLAY: bool = false;
     /// Its own default settings, as TOML with up to three tables: `[all]`, `[cpu]` and `[gpu]`.
     const DEFAULTS: &'static str = "";
     /// How the dashboard draws it.
     const LOOK: Look = Look::STONES;
+    /// How its games and positions are written in files. The default reads and writes transcripts, PGN and CSV.
+    const NOTATION: &'static dyn Notation = &PlainNotation;
 
     /// The starting position.
     fn start() -> Self;
@@ -108,31 +63,18 @@ pub trait Game: Clone + Eq + Hash + Debug + Send + Sync + 'static {
 
     /// An action seen through a symmetry. Override it if an action's plane stands for a direction.
     fn transform_action(action: Action, symmetry: Symmetry) -> Action {
-        let squares = Self::GEOMETRY.squares();
-        let (plane, square) = (action.index() / squares, action.index() % squares);
-        if plane >= Self::GEOMETRY.action_planes {
-            return action;
-        }
-        Action((plane * squares + symmetry.square(square, Self::GEOMETRY)) as u16)
+        default_transform_action(action, symmetry, Self::GEOMETRY)
     }
 
     /// What people call a legal action here, in lower-case letters, digits and inner hyphens. By default that is
     /// `c4` on the first action plane, `c4-1` on the next, and `extra0` for the first action off the board.
     fn action_name(&self, action: Action) -> String {
-        let squares = Self::GEOMETRY.squares();
-        let square = square_name(action.index() % squares, Self::GEOMETRY);
-        match action.index() / squares {
-            0 => square,
-            plane if plane < Self::GEOMETRY.action_planes => format!("{square}-{plane}"),
-            _ => format!("extra{}", action.index() - Self::GEOMETRY.action_planes * squares),
-        }
+        default_action_name(action, Self::GEOMETRY)
     }
 
     /// Where a legal action lies on the board. Override it if a move takes a piece from one square to another.
     fn footprint(&self, action: Action) -> Footprint {
-        let squares = Self::GEOMETRY.squares();
-        let is_on_board = action.index() / squares < Self::GEOMETRY.action_planes;
-        if is_on_board { Footprint::on(action.index() % squares) } else { Footprint::OFF_BOARD }
+        default_footprint(action, Self::GEOMETRY)
     }
 
     /// The pieces of the player to move, minus the opponent's.
@@ -141,8 +83,8 @@ pub trait Game: Clone + Eq + Hash + Debug + Send + Sync + 'static {
         owners.map(|owner| if owner == self.to_move() { 1 } else { -1 }).sum()
     }
 
-    /// A cheap guess at how well the player to move stands, within ±100,000. The alpha-beta baselines play by it,
-    /// and ratings hang from them, so changing it changes what every rating means. Learning never sees it.
+    /// A cheap evaluation for the player to move, within ±100,000. The alpha-beta baselines play by it,
+    /// and they anchor the ratings, so changing it changes what every rating means. Learning never sees it.
     fn heuristic(&self) -> i32 {
         self.material()
     }
@@ -151,26 +93,4 @@ pub trait Game: Clone + Eq + Hash + Debug + Send + Sync + 'static {
     fn solver() -> Option<Box<dyn Solver>> {
         None
     }
-}
-
-/// The position after a legal action.
-#[inline]
-pub fn after<G: Game>(game: &G, action: Action) -> G {
-    let mut next = game.clone();
-    next.play(action);
-    next
-}
-
-/// Appends a position to a batch: its planes, and its legal actions.
-#[inline]
-pub fn encode(game: &impl Game, batch: &mut Batch) {
-    let (planes, legal) = batch.push_blank();
-    game.write_planes(planes);
-    game.legal_actions().for_each(|action| bits::set(legal, action.index()));
-}
-
-/// A square's column letter and row number, with `a1` at the top left. After `z` comes `aa`.
-pub fn square_name(square: usize, geometry: Geometry) -> String {
-    let (row, col) = (square / geometry.cols, square % geometry.cols);
-    format!("{}{}{}", if col < 26 { "" } else { "a" }, char::from(b'a' + (col % 26) as u8), row + 1)
 }

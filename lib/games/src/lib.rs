@@ -1,46 +1,33 @@
 //! The [`Game`] trait, the built-in games, and the checks that every game must pass.
 //!
-//! This crate does no IO and knows no network. A new built-in game is one file in `rules/`, its export, and one
-//! line in [`visit_builtin`].
+//! This crate does no IO and knows no network. A game is written against [`Game`]. The rest of spar sees it as a
+//! value, through [`definition`], [`Rules`] and [`Position`]. A new built-in game is a folder in `builtin/` and one
+//! line in `builtin/mod.rs`.
 
+mod action;
+mod bitboard;
+mod builtin;
 pub mod conformance;
+pub mod definition;
 mod game;
 mod look;
 pub mod notation;
+mod player;
 mod position;
 mod record;
 mod rules;
-mod ruleset;
 mod solve;
 mod symmetry;
-mod watched;
 
-pub use game::{Action, Game, Outcome, Player, after, encode, square_name};
+pub use action::{Action, square_name};
+pub use builtin::*;
+pub use definition::{after, encode, panic_message};
+pub use game::Game;
 pub use look::{Footprint, Grid, Look};
+pub use player::{Outcome, Player};
 pub use position::Position;
 pub use record::{GameRecord, IllegalGame, MoveRecord, SearchRecord};
-pub use rules::{
-    Breakthrough, ConnectFour, Gomoku, Gomoku9, Gomoku15, Reversi, Reversi6, Reversi8, TicTacToe,
-};
-pub use ruleset::Rules;
-pub use solve::{ExhaustiveSolver, Goal, Patience, Solution, Solver, solver_table_bytes};
+pub use rules::{Rules, UnsupportedGame};
+pub use solve::{ExhaustiveSolver, Goal, NodeBudget, Patience, Solution, Solver, solver_table_bytes};
 pub use spar_encoding::{Geometry, bits};
 pub use symmetry::Symmetry;
-pub use watched::{Watched, panic_message};
-
-/// Something to do once for each of several games, with the game's type at hand.
-pub trait GameVisitor {
-    /// Called for game `G`.
-    fn visit<G: Game>(&mut self);
-}
-
-/// The list of built-in games.
-pub fn visit_builtin(visitor: &mut impl GameVisitor) {
-    visitor.visit::<Reversi8>();
-    visitor.visit::<Reversi6>();
-    visitor.visit::<ConnectFour>();
-    visitor.visit::<TicTacToe>();
-    visitor.visit::<Gomoku15>();
-    visitor.visit::<Gomoku9>();
-    visitor.visit::<Breakthrough>();
-}

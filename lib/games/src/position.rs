@@ -1,122 +1,118 @@
-//! A position with its game's type erased, for everything outside the search's hot loop.
+//! A boxed state: a position of any game.
 
-use std::any::Any;
+use std::{
+    any::Any,
+    fmt,
+    hash::{Hash, Hasher},
+};
 
 use spar_encoding::Batch;
 
-use crate::{Action, Footprint, Game, Outcome, Player, Watched};
+use crate::{
+    Action, Footprint, Outcome, Player, Symmetry,
+    definition::{self, SizedState, State},
+};
 
-/// The object-safe part of [`Game`].
-trait Erased: Any + Send + Sync {
-    fn boxed(&self) -> Box<dyn Erased>;
-    fn mover(&self) -> Player;
-    fn result(&self) -> Option<Outcome>;
-    fn actions(&self) -> Vec<Action>;
+/// What a box needs beyond `dyn State`: the operations that depend on the state's own type.
+trait DynState: State {
+    fn dyn_clone(&self) -> Box<dyn DynState>;
+    fn dyn_eq(&self, other: &dyn Any) -> bool;
+    fn dyn_hash(&self, hasher: &mut dyn Hasher);
+    fn dyn_transformed(&self, symmetry: Symmetry) -> Box<dyn DynState>;
+    fn collect_legal_actions(&self) -> Vec<Action>;
     fn play_if_legal(&mut self, action: Action) -> bool;
-    fn append_to(&self, batch: &mut Batch);
-    fn piece(&self, square: usize) -> Option<Player>;
-    fn name_of(&self, action: Action) -> String;
-    fn footprint_of(&self, action: Action) -> Footprint;
+    fn encode(&self, batch: &mut Batch);
 }
 
-impl<G: Game> Erased for G {
-    fn boxed(&self) -> Box<dyn Erased> {
+impl<S: SizedState> DynState for S {
+    fn dyn_clone(&self) -> Box<dyn DynState> {
         Box::new(self.clone())
     }
 
-    fn mover(&self) -> Player {
-        self.to_move()
+    fn dyn_eq(&self, other: &dyn Any) -> bool {
+        other.downcast_ref() == Some(self)
     }
 
-    fn result(&self) -> Option<Outcome> {
-        self.outcome()
+    fn dyn_hash(&self, mut hasher: &mut dyn Hasher) {
+        self.hash(&mut hasher);
     }
 
-    fn actions(&self) -> Vec<Action> {
+    fn dyn_transformed(&self, symmetry: Symmetry) -> Box<dyn DynState> {
+        Box::new(self.transformed(symmetry))
+    }
+
+    fn collect_legal_actions(&self) -> Vec<Action> {
         let mut actions = Vec::with_capacity(32);
         actions.extend(self.legal_actions());
         actions
     }
 
     fn play_if_legal(&mut self, action: Action) -> bool {
-        let legal = self.legal_actions().any(|legal| legal == action);
-        if legal {
+        let is_legal = self.legal_actions().any(|legal| legal == action);
+        if is_legal {
             self.play(action);
         }
-        legal
+        is_legal
     }
 
-    fn append_to(&self, batch: &mut Batch) {
-        crate::encode(self, batch);
-    }
-
-    fn piece(&self, square: usize) -> Option<Player> {
-        self.owner(square)
-    }
-
-    fn name_of(&self, action: Action) -> String {
-        self.action_name(action)
-    }
-
-    fn footprint_of(&self, action: Action) -> Footprint {
-        self.footprint(action)
+    fn encode(&self, batch: &mut Batch) {
+        definition::encode(self, batch);
     }
 }
 
-/// A position of any game. Unlike [`Game`], it checks the moves that it is given.
-pub struct Position(Box<dyn Erased>);
-
-impl Clone for Position {
-    fn clone(&self) -> Self {
-        Self(self.0.boxed())
-    }
-}
+/// A position of any game. Unlike [`Game`](crate::Game), it checks the moves that it is given.
+pub struct Position(Box<dyn DynState>);
 
 impl Position {
-    /// Erases the type of a position.
-    pub fn new(game: impl Game) -> Self {
-        Self(Box::new(game))
+    /// Boxes a position of a [`Game`](crate::Game), or any other state.
+    pub fn new(state: impl SizedState) -> Self {
+        Self(Box::new(state))
     }
 
-    /// The position under its own type, if that is `G`.
-    pub fn downcast<G: Game>(&self) -> Option<&G> {
-        let erased = &*self.0 as &dyn Any;
-        erased.downcast_ref().or_else(|| erased.downcast_ref().map(Watched::inner))
+    /// The position under its own type, if that is `S`. Asked for a `Position`, it gives itself.
+    pub fn downcast<S: SizedState>(&self) -> Option<&S> {
+        let boxed: &dyn Any = &*self.0;
+        let itself: &dyn Any = self;
+        boxed.downcast_ref().or_else(|| self.0.wrapped()?.downcast_ref()).or_else(|| itself.downcast_ref())
     }
 
-    /// See [`Game::to_move`].
+    /// Whose turn it is.
     pub fn to_move(&self) -> Player {
-        self.0.mover()
+        self.0.to_move()
     }
 
-    /// See [`Game::outcome`].
+    /// The result, once the game is over.
     pub fn outcome(&self) -> Option<Outcome> {
-        self.0.result()
+        self.0.outcome()
     }
 
     /// The legal actions, ascending.
     pub fn legal_actions(&self) -> impl Iterator<Item = Action> {
-        self.0.actions().into_iter()
+        self.0.collect_legal_actions().into_iter()
     }
 
     /// Plays a uniformly random action and returns it, unless the game is over.
     #[doc(hidden)]
     pub fn play_random(&mut self, rng: &mut impl rand::RngExt) -> Option<Action> {
-        let actions = self.0.actions();
+        let actions = self.0.collect_legal_actions();
         let action = *actions.get(rng.random_range(0..actions.len().max(1)))?;
         self.play(action).then_some(action)
     }
 
-    /// Plays up to so many random actions and returns them. It stops short of one that would end the game.
+    /// Plays up to `moves` random actions and returns them. It stops short of one that would end the game.
     #[doc(hidden)]
     pub fn play_opening(&mut self, moves: usize, rng: &mut impl rand::RngExt) -> Vec<Action> {
-        let play = |_| {
+        let mut played = Vec::new();
+        for _ in 0..moves {
             let mut next = self.clone();
-            let action = next.play_random(rng).filter(|_| next.outcome().is_none())?;
+            let Some(action) = next.play_random(rng) else { break };
+            if next.outcome().is_some() {
+                break;
+            }
             *self = next;
-            Some(action)
-        };
-        (0..moves).map_while(play).collect()
+            played.push(action);
+        }
+        played
     }
 
     /// Plays an action if it is legal, and says whether it was.
@@ -125,29 +121,102 @@ impl Position {
         self.0.play_if_legal(action)
     }
 
-    /// See [`encode`](crate::encode).
+    /// Appends its planes and its legal actions to a batch.
     #[doc(hidden)]
     pub fn encode(&self, batch: &mut Batch) {
-        self.0.append_to(batch);
+        self.0.encode(batch);
     }
 
-    /// See [`Game::owner`].
+    /// Whose piece is on a square.
     pub fn owner(&self, square: usize) -> Option<Player> {
-        self.0.piece(square)
+        self.0.owner(square)
     }
 
-    /// See [`Game::action_name`].
+    /// What people call a legal action here, such as `c4`.
     pub fn action_name(&self, action: Action) -> String {
-        self.0.name_of(action)
+        self.0.action_name(action)
     }
 
-    /// See [`Game::footprint`].
+    /// Where a legal action lies on the board.
     pub fn footprint(&self, action: Action) -> Footprint {
-        self.0.footprint_of(action)
+        self.0.footprint(action)
     }
 
     /// The legal action with this name, in either case.
     pub fn parse_action(&self, name: &str) -> Option<Action> {
         self.legal_actions().find(|&action| self.action_name(action).eq_ignore_ascii_case(name))
+    }
+}
+
+impl Clone for Position {
+    fn clone(&self) -> Self {
+        Self(self.0.dyn_clone())
+    }
+}
+
+impl PartialEq for Position {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.dyn_eq(&*other.0)
+    }
+}
+
+impl Eq for Position {}
+
+impl Hash for Position {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.dyn_hash(hasher);
+    }
+}
+
+impl fmt::Debug for Position {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// This is how one compiled search serves every game that is made at run time.
+impl State for Position {
+    fn to_move(&self) -> Player {
+        self.0.to_move()
+    }
+
+    fn outcome(&self) -> Option<Outcome> {
+        self.0.outcome()
+    }
+
+    fn legal_actions(&self) -> impl Iterator<Item = Action> {
+        self.0.collect_legal_actions().into_iter()
+    }
+
+    fn play(&mut self, action: Action) {
+        self.0.play(action);
+    }
+
+    fn write_planes(&self, planes: &mut [u64]) {
+        self.0.write_planes(planes);
+    }
+
+    fn owner(&self, square: usize) -> Option<Player> {
+        self.0.owner(square)
+    }
+
+    fn transformed(&self, symmetry: Symmetry) -> Self {
+        Self(self.0.dyn_transformed(symmetry))
+    }
+
+    fn action_name(&self, action: Action) -> String {
+        self.0.action_name(action)
+    }
+
+    fn footprint(&self, action: Action) -> Footprint {
+        self.0.footprint(action)
+    }
+
+    fn material(&self) -> i32 {
+        self.0.material()
+    }
+
+    fn heuristic(&self) -> i32 {
+        self.0.heuristic()
     }
 }

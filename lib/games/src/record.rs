@@ -1,10 +1,10 @@
-//! A finished game with what the search thought of each move. Planes are rebuilt by replaying it.
+//! A finished game with the search's result for each move. Planes are rebuilt by replaying it.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Action, Outcome, Position, Rules};
 
-/// A search's verdict on one position, in 16-bit fixed point.
+/// A search's value and policy for one position, in 16-bit fixed point.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SearchRecord {
     value: i16,
@@ -25,6 +25,16 @@ impl SearchRecord {
             value: (value.clamp(-1.0, 1.0) * f32::from(i16::MAX)).round() as i16,
             policy: kept.map(|(action, weight)| (action, weight as u16)).collect(),
         }
+    }
+
+    /// From the numbers that are stored and sent. [`GameRecord::replay`] checks the policy.
+    pub fn from_fixed_point(value: i16, policy: Vec<(Action, u16)>) -> Self {
+        Self { value, policy }
+    }
+
+    /// The value as it is stored and sent, where `i16::MAX` is a win.
+    pub fn fixed_point_value(&self) -> i16 {
+        self.value
     }
 
     /// The expected result in -1..=1 for the player to move.

@@ -42,7 +42,8 @@ impl Symmetry {
 
     /// Where a square goes.
     pub fn square(self, square: usize, geometry: Geometry) -> usize {
-        let (row, col) = (square / geometry.cols, square % geometry.cols);
+        let row = square / geometry.cols;
+        let col = square % geometry.cols;
         let (row, col) = if self.transpose { (col, row) } else { (row, col) };
         let row = if self.mirror_rows { geometry.rows - 1 - row } else { row };
         let col = if self.mirror_cols { geometry.cols - 1 - col } else { col };

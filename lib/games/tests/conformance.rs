@@ -13,7 +13,7 @@ fn every_builtin_game_conforms() {
     }
     let mut check = Check(0);
     visit_builtin(&mut check);
-    assert_eq!(check.0, 7);
+    assert!(check.0 >= 7 && check.0 == builtin_rules().len());
 }
 
 const FALSE_SYMMETRY: u8 = 0;
@@ -88,7 +88,7 @@ impl<const FAULT: u8> Game for Faulty<FAULT> {
 #[test]
 fn planted_faults_are_named_with_few_moves() {
     fn expect<const FAULT: u8>(words: &str, most_moves: usize) {
-        let violation = Rules::of::<Watched<Faulty<FAULT>>>().check(30).unwrap_err();
+        let violation = Rules::with_panic_context::<Faulty<FAULT>>().check(30).unwrap_err();
         assert!(violation.problem.contains(words) && violation.moves.len() <= most_moves, "{violation}");
     }
     expect::<FALSE_SYMMETRY>("a symmetry is wrong: a legal action becomes illegal", 0);

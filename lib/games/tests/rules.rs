@@ -102,7 +102,8 @@ fn swapping_colours_leaves_the_input_unchanged() {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
     while position.outcome().is_none() {
         let game = position.downcast::<Reversi8>().unwrap();
-        let (black, white) = (game.discs(Player::First), game.discs(Player::Second));
+        let black = game.discs(Player::First);
+        let white = game.discs(Player::Second);
         let mut batch = Batch::new(Reversi8::GEOMETRY);
         encode(game, &mut batch);
         encode(&Reversi8::from_discs(white, black, game.to_move().opponent()), &mut batch);

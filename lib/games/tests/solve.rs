@@ -1,7 +1,7 @@
 //! The fast solvers against plain minimax, and against published results.
 
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
-use spar_games::*;
+use spar_games::{reversi::Reversi, *};
 
 fn solve(solver: &mut dyn Solver, position: &Position, goal: Goal) -> Solution {
     solver.solve(position, goal, &mut Patience::endless()).unwrap()
@@ -18,7 +18,8 @@ fn minimax<G: Game>(game: &G, score: fn(&G) -> i32) -> i32 {
 }
 
 fn agrees_with_minimax<G: Game>(left: usize, score: fn(&G) -> i32) {
-    let (rules, mut rng) = (Rules::of::<G>(), Xoshiro256PlusPlus::seed_from_u64(1));
+    let rules = Rules::of::<G>();
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let mut solver = rules.solver().unwrap();
     for extra in (0..120).map(|round| round % left) {
         let mut position = rules.start();
@@ -61,9 +62,10 @@ fn the_solvers_agree_with_minimax_on_scores_and_moves() {
 
 #[test]
 fn feinsteins_line_is_perfect_play_from_twenty_empties() {
-    let (line, rules) =
-        ("c2b4c5d2e4e3d1c1b1d5d6f4b3b2f3f2e2b6a4c6a6a2b5a5e6e5a3a1f5f6e1f1", Rules::of::<Reversi6>());
-    let (mut position, mut solver) = (rules.start(), rules.solver().unwrap());
+    let line = "c2b4c5d2e4e3d1c1b1d5d6f4b3b2f3f2e2b6a4c6a6a2b5a5e6e5a3a1f5f6e1f1";
+    let rules = Rules::of::<Reversi6>();
+    let mut position = rules.start();
+    let mut solver = rules.solver().unwrap();
     for start in (0..line.len()).step_by(2) {
         if start >= 24 {
             let for_white = if position.to_move() == Player::Second { 4 } else { -4 };

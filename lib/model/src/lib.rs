@@ -1,34 +1,35 @@
-//! The model file, the checkpoint file, and the backends and gradients that need no libtorch.
+//! The network: its definition, its files, and the ways to run and differentiate it without libtorch.
 //!
-//! A model is a residual tower of 3x3 convolutions with policy, value, ownership and reply heads. It has no
+//! A network is a tower, which its [`Architecture`] defines, and the [`Head`]s that read the tower's output. It has no
 //! normalisation layers, so it computes the same in training and in play, alone and in any batch.
+//!
+//! | Folder | Holds |
+//! |---|---|
+//! | `network` | What a network is, without weights: sizes, architectures, heads and parameters |
+//! | `format` | The safetensors container, its header, file hashes and the ONNX writer |
+//! | `weights` | Models and checkpoints: initialisation, growth and transfer |
+//! | `backends` | CPU inference and gradients: the fp32 reference, and the int8 and Winograd fast paths |
 
-mod backend;
-mod checkpoint;
-mod cpu;
-mod file;
-mod fp32;
-mod growth;
-mod hash;
-mod heads;
-mod int8;
-mod model;
-mod onnx;
-mod runner;
-mod shape;
-mod transfer;
-mod trust;
-mod winograd;
+mod backends;
+mod format;
+mod network;
+mod weights;
 
-pub use backend::{Backend, BackendError, NullBackend};
-pub use checkpoint::{Checkpoint, Progress};
-pub use cpu::CpuBackend;
-pub use file::ModelError;
-pub use fp32::Fp32Backend;
-pub use hash::FileHash;
-pub use int8::{Int8Backend, Int8Kernel};
-pub use model::Model;
-pub use runner::{HashedModel, ModelRunner};
-pub use shape::{Layer, Parameter, Shape};
-pub use trust::{Agreement, checked, count_fallback, fallbacks, probe};
-pub use winograd::{Backprop, FloatKernel, Outputs, Pass};
+pub use backends::{
+    backend::{Backend, BackendError, NullBackend},
+    cpu::CpuBackend,
+    fp32::Fp32Backend,
+    int8::{Int8Backend, Int8Kernel},
+    runner::{HashedModel, Inference, ModelRunner},
+    validation::{Agreement, checked, count_fallback, fallbacks, probe},
+    winograd::{Backprop, FloatKernel, HeadOutputs, Pass},
+};
+pub use format::{error::ModelError, hash::FileHash, header::Progress};
+pub use network::{
+    architecture::Architecture,
+    heads::{Head, HeadLoss, HeadOutput, Part, PerHead},
+    ops::TowerOps,
+    parameter::{Layer, Operation, Parameter, ParameterKind},
+    shape::Shape,
+};
+pub use weights::{checkpoint::Checkpoint, model::Model};

@@ -89,7 +89,8 @@ fn a_model_of_another_revision_of_the_planes_says_so() {
 fn tensors_are_counted_against_the_headers_slots_before_any_is_read() {
     let slots = ["a", "b"].map(|name| (name.to_owned(), model().weights().to_vec()));
     let mut bytes = Checkpoint::new(model(), Progress::default(), slots.into()).unwrap().to_bytes();
-    let (listed, fewer) = (br#"\"a\",\"b\""#, br#"\"a\"      "#);
+    let listed = br#"\"a\",\"b\""#;
+    let fewer = br#"\"a\"      "#;
     let at = bytes.windows(listed.len()).position(|window| window == listed).unwrap();
     bytes[at..at + listed.len()].copy_from_slice(fewer);
     assert!(

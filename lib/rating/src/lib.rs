@@ -3,28 +3,28 @@
 //! The two games of a colour-swapped pair share an opening, so they are not independent. Pairs are, and every
 //! interval here is computed on pairs.
 
-mod fit;
-mod tally;
+mod bradley_terry;
+mod pentanomial;
 
-pub use fit::{Encounter, Ratings};
+pub use bradley_terry::{Pairing, Ratings};
+pub use pentanomial::Tally;
 use serde::{Deserialize, Serialize};
-pub use tally::Tally;
 
 /// The normal distribution's 97.5th percentile.
 const Z95: f64 = 1.96;
 
-/// An estimate with its 95% interval.
+/// An estimate with its 95% confidence interval.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Estimate {
-    /// The best guess.
+    /// The point estimate.
     pub value: f64,
     /// The interval's lower end.
     pub low: f64,
-    /// Its upper end.
+    /// The interval's upper end.
     pub high: f64,
 }
 
-/// The expected score of a player who is this many Elo stronger.
+/// The expected score of a player who is this many Elo stronger: `1 / (1 + 10^(-elo / 400))`.
 pub fn expected_score(elo: f64) -> f64 {
     1.0 / (1.0 + 10_f64.powf(-elo / 400.0))
 }

@@ -38,8 +38,8 @@ fn match_intervals_cover_the_truth() {
             (play(rng, elo, pairs, style).score(), expected_score(elo))
         });
         assert_covers(&format!("Elo at {elo}"), |rng| {
-            let encounter = Encounter { players: [0, 1], tally: play(rng, elo, pairs, style) };
-            (Ratings::fit(2, 1, &[encounter]).difference(0, 1).unwrap(), elo)
+            let pairing = Pairing { players: [0, 1], tally: play(rng, elo, pairs, style) };
+            (Ratings::fit(2, 1, &[pairing]).difference(0, 1).unwrap(), elo)
         });
     }
 }
@@ -51,11 +51,11 @@ fn league_intervals_cover_the_truth() {
         for (player, other) in [(7, 0), (3, 0), (5, 4)] {
             assert_covers(&format!("{case}, {player} against {other}"), |rng| {
                 let links = (0..8).flat_map(|a| (a + 1..8).take(reach).map(move |b| [a, b]));
-                let encounter = |players @ [a, b]: [usize; 2]| Encounter {
+                let pairing = |players @ [a, b]: [usize; 2]| Pairing {
                     players,
                     tally: play(rng, truth[a] - truth[b], pairs, (0.0, 0.0)),
                 };
-                let ratings = Ratings::fit(8, 0, &links.map(encounter).collect::<Vec<_>>());
+                let ratings = Ratings::fit(8, 0, &links.map(pairing).collect::<Vec<_>>());
                 (ratings.difference(player, other).unwrap(), truth[player] - truth[other])
             });
         }
@@ -63,13 +63,21 @@ fn league_intervals_cover_the_truth() {
 }
 
 #[test]
-fn sweeps_and_draws_are_finite_and_uncertain_and_strangers_are_unrated() {
-    let encounters = [([1, 0], [0, 0, 0, 0, 20]), ([2, 0], [0, 0, 20, 0, 0]), ([3, 4], [1, 2, 3, 4, 5])];
+fn sweeps_and_draws_are_finite_and_uncertain_and_unconnected_players_are_unrated() {
+    let pairings = [([1, 0], [0, 0, 0, 0, 20]), ([2, 0], [0, 0, 20, 0, 0]), ([3, 4], [1, 2, 3, 4, 5])];
     let ratings =
-        Ratings::fit(5, 0, &encounters.map(|(players, pairs)| Encounter { players, tally: Tally(pairs) }));
-    let (sweep, drawn) = (ratings.difference(1, 0).unwrap(), ratings.difference(2, 0).unwrap());
+        Ratings::fit(5, 0, &pairings.map(|(players, pairs)| Pairing { players, tally: Tally(pairs) }));
+    let sweep = ratings.difference(1, 0).unwrap();
+    let drawn = ratings.difference(2, 0).unwrap();
     assert!(sweep.low > 0.0 && sweep.high < 2000.0 && sweep.high - sweep.low > 500.0, "{sweep:?}");
     assert!(drawn.value.abs() < 1e-6 && drawn.high > 10.0, "{drawn:?}");
     assert_eq!(ratings.difference(3, 0), None);
     assert!(Tally([0, 0, 0, 0, 5]).score().low < 0.7);
+}
+
+#[test]
+fn a_league_without_games_rates_only_its_anchor() {
+    let ratings = Ratings::fit(2, 0, &[]);
+    assert_eq!(ratings.difference(0, 0), Some(Estimate::default()));
+    assert_eq!(ratings.difference(1, 0), None);
 }

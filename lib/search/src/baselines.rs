@@ -3,9 +3,9 @@
 use std::{fmt, str::FromStr};
 
 use rand::seq::{IteratorRandom, SliceRandom};
-use spar_games::{Action, Game, Position, after};
+use spar_games::{Action, Position, after, definition::SizedState};
 
-use crate::{Rng, tree::best};
+use crate::{Rng, argmax::argmax};
 
 /// A fixed player. Each breaks ties at random.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub enum Baseline {
     Greedy,
     /// `mcts:N`: plain Monte Carlo tree search (UCT) with N random playouts.
     MonteCarlo(u32),
-    /// `alphabeta:N`: alpha-beta to N moves, on the game's [`heuristic`](Game::heuristic).
+    /// `alphabeta:N`: alpha-beta to N moves, on the game's [`heuristic`](spar_games::Game::heuristic).
     AlphaBeta(u32),
 }
 
@@ -52,45 +52,55 @@ impl fmt::Display for Baseline {
     }
 }
 
-pub(crate) type Interrupt<'a> = &'a dyn Fn() -> bool;
+/// Asked now and then during long work. It returns true once the work should stop.
+pub type Interrupt<'a> = &'a (dyn Fn() -> bool + Sync);
 
-/// Beyond any heuristic.
+/// The score of a won game, beyond any heuristic.
 const WIN: i32 = 1_000_000;
 
-pub(crate) fn choose<G: Game>(
+pub(crate) fn choose<S: SizedState>(
     baseline: Baseline,
     position: &Position,
     rng: &mut Rng,
     interrupt: Interrupt<'_>,
 ) -> Action {
-    let game = position.downcast::<G>().expect("a baseline is given positions of its own game");
+    let game = position.downcast::<S>().expect("a baseline is given positions of its own game");
     let mut actions: Vec<Action> = game.legal_actions().collect();
     actions.shuffle(rng);
-    actions[match baseline {
+    let choice = match baseline {
         Baseline::Random => 0,
-        Baseline::Greedy => best(
-            actions
-                .iter()
-                .map(|&action| score(game, action, 0, (-2 * WIN, 2 * WIN), G::material, interrupt) as f32),
-        ),
-        Baseline::MonteCarlo(playouts) => monte_carlo(game, &actions, playouts, rng, interrupt),
-        Baseline::AlphaBeta(depth) => {
-            let mut alpha = -2 * WIN;
-            best(actions.iter().map(|&action| {
-                alpha = alpha.max(score(game, action, depth - 1, (alpha, 2 * WIN), G::heuristic, interrupt));
-                alpha as f32
-            }))
+        Baseline::Greedy => {
+            let material =
+                |&action| score(game, action, 0, (-2 * WIN, 2 * WIN), S::material, interrupt) as f32;
+            argmax(actions.iter().map(material))
         }
-    }]
+        Baseline::MonteCarlo(playouts) => monte_carlo(game, &actions, playouts, rng, interrupt),
+        Baseline::AlphaBeta(depth) => alpha_beta(game, &actions, depth, interrupt),
+    };
+    actions[choice]
 }
 
-/// The score of an action for the player who makes it, looking `depth` further moves ahead.
-fn score<G: Game>(
-    game: &G,
+/// The index in `actions` of the first one with the best score.
+fn alpha_beta<S: SizedState>(root: &S, actions: &[Action], depth: u32, interrupt: Interrupt<'_>) -> usize {
+    let mut alpha = -2 * WIN;
+    let mut best = 0;
+    for (index, &action) in actions.iter().enumerate() {
+        let score = score(root, action, depth - 1, (alpha, 2 * WIN), S::heuristic, interrupt);
+        if score > alpha {
+            alpha = score;
+            best = index;
+        }
+    }
+    best
+}
+
+/// Alpha-beta: the score of an action for the player who makes it, looking `depth` further moves ahead.
+fn score<S: SizedState>(
+    game: &S,
     action: Action,
     depth: u32,
     (alpha, beta): (i32, i32),
-    judge: fn(&G) -> i32,
+    evaluate: fn(&S) -> i32,
     interrupt: Interrupt<'_>,
 ) -> i32 {
     let next = after(game, action);
@@ -101,10 +111,10 @@ fn score<G: Game>(
     let (sign, mut low, high) =
         if next.to_move() == game.to_move() { (1, alpha, beta) } else { (-1, -beta, -alpha) };
     if depth == 0 || (depth > 4 && interrupt()) {
-        return sign * judge(&next);
+        return sign * evaluate(&next);
     }
     for reply in next.legal_actions() {
-        low = low.max(score(&next, reply, depth - 1, (low, high), judge, interrupt));
+        low = low.max(score(&next, reply, depth - 1, (low, high), evaluate, interrupt));
         if low >= high {
             break;
         }
@@ -112,49 +122,54 @@ fn score<G: Game>(
     sign * low
 }
 
-struct Node<G> {
-    game: G,
+struct UctNode<S> {
+    game: S,
     children: Vec<usize>,
     visits: f32,
     /// For the player who moved into this node.
     value_sum: f32,
 }
 
-/// The index in `actions` of the most visited one.
-fn monte_carlo<G: Game>(
-    root: &G,
+/// UCT with random playouts. Returns the index in `actions` of the most visited one.
+fn monte_carlo<S: SizedState>(
+    root: &S,
     actions: &[Action],
     playouts: u32,
     rng: &mut Rng,
     interrupt: Interrupt<'_>,
 ) -> usize {
-    // UCB1's constant, for values in -1..=1.
+    // The c of UCB1, Q + c · √(ln N / n), for values in -1..=1.
     const EXPLORATION: f32 = 2.0;
-    let node = |game| Node { game, children: Vec::new(), visits: 0.0, value_sum: 0.0 };
-    let (mut nodes, mut path) = (vec![node(root.clone())], Vec::new());
-    for _ in (0..playouts).take_while(|playout| playout % 1024 < 1023 || !interrupt()) {
+    let node = |game| UctNode { game, children: Vec::new(), visits: 0.0, value_sum: 0.0 };
+    let mut nodes = vec![node(root.clone())];
+    let mut path = Vec::new();
+    for playout in 0..playouts {
+        if playout % 1024 == 1023 && interrupt() {
+            break;
+        }
         path.clear();
         path.push(0);
         while let Some(&id) = path
             .last()
             .filter(|&&id| (id == 0 || nodes[id].visits > 0.0) && nodes[id].game.outcome().is_none())
         {
-            let Node { game, children, visits, .. } = &nodes[id];
+            let UctNode { game, children, visits, .. } = &nodes[id];
             let untried = if id == 0 {
                 actions.get(children.len()).copied()
             } else {
                 game.legal_actions().nth(children.len())
             };
             if let Some(action) = untried {
-                let (child, index) = (node(after(game, action)), nodes.len());
+                let child = node(after(game, action));
+                let index = nodes.len();
                 nodes.push(child);
                 nodes[id].children.push(index);
                 path.push(index);
             } else {
-                let bound = |child: &Node<G>| {
+                let bound = |child: &UctNode<S>| {
                     child.value_sum / child.visits + EXPLORATION * (visits.ln() / child.visits).sqrt()
                 };
-                path.push(children[best(children.iter().map(|&child| bound(&nodes[child])))]);
+                path.push(children[argmax(children.iter().map(|&child| bound(&nodes[child])))]);
             }
         }
         let mut game = nodes[path[path.len() - 1]].game.clone();
@@ -169,8 +184,8 @@ fn monte_carlo<G: Game>(
             nodes[step[1]].value_sum += value;
         }
     }
-    // The mean, which is under one in size when halved, breaks ties.
-    best(
+    // The mean value breaks ties. Divided by 2.1 it spans less than 1, so it never outweighs a visit.
+    argmax(
         nodes[0]
             .children
             .iter()

@@ -1,10 +1,10 @@
-//! Gumbel and PUCT tree search, as two calls: one yields a leaf, the other takes its answer.
+//! Gumbel and PUCT tree search, as two calls: one yields a leaf, the other takes the network's output for it.
 //!
 //! The search never waits, so whoever drives it decides how leaves are batched and where they are evaluated.
 //! It knows no clock, thread, channel or tensor.
 //!
 //! ```
-//! use spar_encoding::{Answer, Batch};
+//! use spar_encoding::{Batch, NetworkOutput};
 //! use spar_search::{Algorithm, Gumbel, Registry, Settings, Step};
 //!
 //! let game = Registry::builtin().get("tictactoe").unwrap();
@@ -16,35 +16,30 @@
 //! while search.next_leaf(&mut batch) != Step::Done {
 //!     for leaf in batch.iter() {
 //!         let legal_moves = spar_encoding::bits::count(leaf.legal);
-//!         search.answer(Answer { value: 0.0, logits: &[0.0; 9][..legal_moves] });
+//!         search.answer(NetworkOutput { value: 0.0, logits: &[0.0; 9][..legal_moves] });
 //!     }
 //!     batch.clear();
 //! }
 //! assert_eq!(search.conclude().policy.len(), 9);
 //! ```
 
+mod argmax;
 mod baselines;
 mod cache;
 mod gumbel;
 mod puct;
 mod registry;
+mod rng;
 mod search;
 mod tree;
+mod tree_search;
 mod tree_size;
+mod value;
 
-pub use baselines::Baseline;
-pub use cache::{AnswerCache, CacheKey};
+pub use baselines::{Baseline, Interrupt};
+pub use cache::{CacheKey, EvaluationCache};
 pub use gumbel::Gumbel;
 pub use puct::Puct;
 pub use registry::{GameKind, Registry, UnknownGame};
-pub use search::{Algorithm, Conclusion, RootMove, Search, Settings, Step};
-
-/// The random number generator of searches and games: fast, and the same on every platform.
-pub type Rng = rand::rngs::Xoshiro256PlusPlus;
-
-/// A generator of its own for each list of numbers, such as a run's seed, a worker's id and a game's number.
-pub fn seeded(parts: &[u64]) -> Rng {
-    use rand::{Rng as _, SeedableRng};
-    // Each part goes through the generator's own mixing, so that (1, 2) and (2, 1) are unrelated.
-    parts.iter().fold(Rng::seed_from_u64(0), |mut rng, part| Rng::seed_from_u64(rng.next_u64() ^ part))
-}
+pub use rng::{Rng, seeded};
+pub use search::{Algorithm, RootMove, Search, SearchResult, Settings, Step};

@@ -3,17 +3,15 @@
 use rand::RngExt;
 use rand_distr::{Distribution, Gamma};
 
-use crate::{
-    Rng,
-    tree::{Edge, best},
-};
+use crate::{Rng, argmax::argmax, tree::Edge, value::Value};
 
 /// The settings of PUCT search.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Puct {
-    /// The weight of the prior against values in -1..=1.
+    /// c_puct: the weight of the prior against values in -1..=1.
     pub exploration: f32,
-    /// An unvisited move is valued this much below its parent, times the root of the prior already explored.
+    /// The FPU (first-play urgency) reduction: an unvisited move is valued below its parent by this, times the square
+    /// root of the prior of the moves already tried.
     pub first_play_reduction: f32,
     /// The network's logits are divided by this. Gumbel search trains a sharp policy, which PUCT needs softened.
     pub prior_temperature: f32,
@@ -39,11 +37,51 @@ impl Default for Puct {
     }
 }
 
+/// Sums over the edges of a node that have been tried. The node's own evaluation counts as one visit.
+struct TriedEdges {
+    /// Visits, with the virtual ones.
+    started: u32,
+    visits: u32,
+    value_sum: f32,
+    prior: f32,
+}
+
+impl TriedEdges {
+    #[inline]
+    fn of(network_value: Value, edges: &[Edge]) -> Self {
+        let mut sums = Self { started: 1, visits: 1, value_sum: network_value.0, prior: 0.0 };
+        for edge in edges.iter().filter(|edge| edge.started() > 0) {
+            sums.started += edge.started();
+            sums.visits += edge.visits;
+            sums.value_sum += edge.value_sum;
+            sums.prior += edge.prior;
+        }
+        sums
+    }
+}
+
+/// Q(a) with virtual loss: (W(a) - virtual visits) / (N(a) + virtual visits). A simulation that waits for the network
+/// counts as a loss for whoever takes the edge, which steers the next one elsewhere.
+#[inline]
+fn q_with_virtual_loss(edge: &Edge) -> Option<Value> {
+    let visits = edge.started() as f32;
+    (visits > 0.0).then(|| Value((edge.value_sum - f32::from(edge.virtual_visits)) / visits))
+}
+
+/// The exploration term U(a) = c_puct · √N · P(a) / (1 + N(a)), given the node's `scale` = c_puct · √N.
+#[inline]
+fn exploration_term(edge: &Edge, scale: f32) -> f32 {
+    scale * edge.prior / (1.0 + edge.started() as f32)
+}
+
 impl Puct {
-    /// Mixes one draw of noise into the root's normalised priors.
+    /// Mixes Dirichlet noise η into the root's priors: P = (1 - ε) P + ε η. Normalised Gamma draws are Dirichlet.
     pub(crate) fn add_noise(&self, rng: &mut Rng, edges: &mut [Edge], noise: &mut Vec<f32>) {
         let gamma = Gamma::new(self.noise_concentration / edges.len() as f32, 1.0);
-        let (Ok(gamma), true) = (gamma, self.noise_share > 0.0) else { return };
+        let gamma = match gamma {
+            Ok(gamma) if self.noise_share > 0.0 => gamma,
+            _ => return,
+        };
         noise.clear();
         noise.extend(edges.iter().map(|_| gamma.sample(rng).max(1e-30)));
         let total: f32 = noise.iter().sum();
@@ -52,21 +90,23 @@ impl Puct {
         }
     }
 
+    /// FPU (first-play urgency), the Q-value of an unvisited move: Q(parent) - reduction · √(Σ P of the tried moves).
     #[inline]
-    pub(crate) fn select(&self, value: f32, edges: &[Edge]) -> usize {
-        let (mut started, mut visits, mut sum, mut explored) = (1, 1, value, 0.0);
-        for edge in edges.iter().filter(|edge| edge.started() > 0) {
-            (started, visits) = (started + edge.started(), visits + edge.visits);
-            (sum, explored) = (sum + edge.value_sum, explored + edge.prior);
-        }
-        let unvisited = sum / visits as f32 - self.first_play_reduction * explored.sqrt();
-        let urge = self.exploration * (started as f32).sqrt();
-        best(edges.iter().map(|edge| {
-            let count = edge.started() as f32;
-            // A pending descent counts as a loss for whoever takes this edge, which steers the next one away.
-            let q = if count > 0.0 { (edge.value_sum - f32::from(edge.pending)) / count } else { unvisited };
-            q + urge * edge.prior / (1.0 + count)
-        }))
+    fn first_play_urgency(&self, tried: &TriedEdges) -> Value {
+        Value(tried.value_sum / tried.visits as f32 - self.first_play_reduction * tried.prior.sqrt())
+    }
+
+    /// Selection: argmax of Q(a) + U(a).
+    #[inline]
+    pub(crate) fn select(&self, network_value: Value, edges: &[Edge]) -> usize {
+        let tried = TriedEdges::of(network_value, edges);
+        let fpu = self.first_play_urgency(&tried);
+        let scale = self.exploration * (tried.started as f32).sqrt();
+        argmax(
+            edges
+                .iter()
+                .map(|edge| q_with_virtual_loss(edge).unwrap_or(fpu).0 + exploration_term(edge, scale)),
+        )
     }
 
     /// The visits as a distribution, or the priors if there are none.
@@ -78,15 +118,16 @@ impl Puct {
         );
     }
 
+    /// The move to play: drawn at the temperature, or else the most visited, with ties going to the higher Q-value.
     pub(crate) fn choose(&self, rng: &mut Rng, edges: &[Edge], policy: &[f32]) -> usize {
         let top = policy.iter().copied().fold(0.0, f32::max);
         if self.temperature <= 0.0 {
             let tie_break =
-                |(edge, &p): (&Edge, &f32)| if p == top { edge.mean().unwrap_or(0.0) } else { -2.0 };
-            return best(edges.iter().zip(policy).map(tie_break));
+                |(edge, &p): (&Edge, &f32)| if p == top { edge.q_value().map_or(0.0, |q| q.0) } else { -2.0 };
+            return argmax(edges.iter().zip(policy).map(tie_break));
         }
         // The largest of weight / Exp(1) falls on each move in proportion to its weight.
-        best(policy.iter().map(|p| {
+        argmax(policy.iter().map(|p| {
             (p / top).powf(self.temperature.recip()) / -rng.random::<f32>().max(f32::MIN_POSITIVE).ln()
         }))
     }

@@ -1,27 +1,40 @@
 //! Finds a game by its name. This is where a game's type is left behind.
 
-use spar_games::{Action, Game, GameVisitor, Position, Rules, Watched};
+use spar_games::{
+    Action, Game, GameVisitor, Geometry, Position, Rules, UnsupportedGame,
+    definition::{Definition, PanicContext, SizedState},
+};
 
-use crate::{Baseline, Rng, Search, baselines, search::TreeSearch, tree_size};
+use crate::{Baseline, Interrupt, Rng, Search, baselines, tree_search::TreeSearch, tree_size};
 
-/// A game's rules, with the search that was compiled for it.
+/// A game's rules, with the search and the baselines that were compiled for its type of state.
 #[derive(Clone, Copy, Debug)]
 pub struct GameKind {
-    /// The rules.
+    /// The game's facts, positions and solver.
     pub rules: Rules,
-    new_search: fn() -> Box<dyn Search>,
-    estimate_tree_bytes: fn(u32) -> u64,
-    baseline_move: fn(Baseline, &Position, &mut Rng, baselines::Interrupt<'_>) -> Action,
+    new_search: fn(Geometry) -> Box<dyn Search>,
+    estimate_tree_bytes: fn(&Rules, u32) -> u64,
+    baseline_move: fn(Baseline, &Position, &mut Rng, Interrupt<'_>) -> Action,
 }
 
 impl GameKind {
-    /// The entry for `G`.
+    /// The entry for `G`, with a search of its own.
     pub fn of<G: Game>() -> Self {
+        Self::compiled_for::<G>(Rules::of::<G>())
+    }
+
+    /// The entry for any rules. All of these share one search, over boxed states, which allocates for each node.
+    pub fn boxed(rules: Rules) -> Self {
+        Self::compiled_for::<Position>(rules)
+    }
+
+    /// The positions of `rules` must downcast to `S`.
+    fn compiled_for<S: SizedState>(rules: Rules) -> Self {
         Self {
-            rules: Rules::of::<G>(),
-            baseline_move: baselines::choose::<G>,
-            new_search: || Box::new(TreeSearch::<G>::new()),
-            estimate_tree_bytes: tree_size::estimate::<G>,
+            rules,
+            new_search: |geometry| Box::new(TreeSearch::<S>::new(geometry)),
+            estimate_tree_bytes: tree_size::estimate::<S>,
+            baseline_move: baselines::choose::<S>,
         }
     }
 
@@ -31,21 +44,21 @@ impl GameKind {
         baseline: Baseline,
         position: &Position,
         rng: &mut Rng,
-        interrupt: &dyn Fn() -> bool,
+        interrupt: Interrupt<'_>,
     ) -> Action {
         (self.baseline_move)(baseline, position, rng, interrupt)
     }
 
     /// A search, to be reused for many moves.
     pub fn new_search(&self) -> Box<dyn Search> {
-        (self.new_search)()
+        (self.new_search)(self.rules.geometry)
     }
 
-    /// About how many bytes one search's tree takes after so many simulations, at the stage of the game that has the
+    /// About how many bytes one search's tree takes after this many simulations, at the stage of the game that has the
     /// most moves. It plays a few random games to find out, so call it once and not for each move.
     #[doc(hidden)]
     pub fn estimate_tree_bytes(&self, simulations: u32) -> u64 {
-        (self.estimate_tree_bytes)(simulations)
+        (self.estimate_tree_bytes)(&self.rules, simulations)
     }
 }
 
@@ -72,9 +85,19 @@ impl Registry {
     /// With one more game, which becomes the default and replaces any of the same name. A panic in it names the
     /// position.
     #[must_use]
-    pub fn with<G: Game>(mut self) -> Self {
-        self.0.retain(|game| game.rules.name != G::NAME);
-        self.0.insert(0, GameKind::of::<Watched<G>>());
+    pub fn with<G: Game>(self) -> Self {
+        self.with_default(GameKind::compiled_for::<PanicContext<G>>(Rules::with_panic_context::<G>()))
+    }
+
+    /// With one more game, made at run time, which becomes the default and replaces any of the same name.
+    #[doc(hidden)]
+    pub fn with_definition(self, definition: impl Definition) -> Result<Self, UnsupportedGame> {
+        Ok(self.with_default(GameKind::boxed(Rules::new(definition)?)))
+    }
+
+    fn with_default(mut self, game: GameKind) -> Self {
+        self.0.retain(|other| other.rules.name != game.rules.name);
+        self.0.insert(0, game);
         self
     }
 

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use spar_encoding::Answer;
-use spar_games::{Action, Game};
+use spar_encoding::NetworkOutput;
+use spar_games::{Action, Geometry, after, definition::SizedState};
+
+use crate::value::Value;
 
 pub(crate) type NodeId = u32;
 pub(crate) const ROOT: NodeId = 0;
@@ -12,58 +14,71 @@ pub(crate) const ROOT: NodeId = 0;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Edge {
     pub action: Action,
-    /// Descents through this edge whose leaf is not answered yet.
-    pub pending: u16,
+    /// The virtual loss: simulations through this edge whose leaf still waits for the network.
+    pub virtual_visits: u16,
+    /// N(s, a): completed simulations through this edge.
     pub visits: u32,
+    /// W(s, a): the sum of their values.
     pub value_sum: f32,
+    /// The network's logit, less the node's largest, over the prior's temperature.
     pub logit: f32,
+    /// P(s, a): the softmax of the logits.
     pub prior: f32,
-    /// The root is nobody's child, so it stands for none.
+    /// The root is nobody's child, so [`ROOT`] stands for none.
     child: NodeId,
 }
 
 impl Edge {
-    /// The mean value, once visited.
+    /// Q(s, a) = W(s, a) / N(s, a), once visited.
     #[inline]
-    pub fn mean(&self) -> Option<f32> {
-        (self.visits > 0).then(|| self.value_sum / self.visits as f32)
+    pub fn q_value(&self) -> Option<Value> {
+        (self.visits > 0).then(|| Value(self.value_sum / self.visits as f32))
     }
 
-    /// Visits, counting those under way.
+    /// Visits, counting the virtual ones.
     #[inline]
     pub fn started(&self) -> u32 {
-        self.visits + u32::from(self.pending)
+        self.visits + u32::from(self.virtual_visits)
+    }
+
+    /// Counts a completed simulation.
+    #[inline]
+    pub fn add_visit(&mut self, value: Value) {
+        self.visits += 1;
+        self.value_sum += value.0;
     }
 }
 
 #[derive(Debug)]
-pub(crate) struct Node<G> {
-    pub game: G,
-    /// The network's value or the final result, for the player to move.
-    pub value: f32,
-    pub finished: bool,
+pub(crate) struct Node<S> {
+    pub state: S,
+    /// The network's value, or the final result.
+    pub value: Value,
+    pub is_terminal: bool,
     parent: NodeId,
     parent_edge: u32,
-    /// Empty until the node is answered, and for ever if the game is finished.
+    /// Empty until the node is expanded, and for ever if the game is finished.
     edges: Range<u32>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Tree<G> {
-    nodes: Vec<Node<G>>,
+pub(crate) struct Tree<S> {
+    nodes: Vec<Node<S>>,
     edges: Vec<Edge>,
+    /// Room is set aside for this many edges a node.
+    reserved_edges: usize,
 }
 
-impl<G: Game> Tree<G> {
+impl<S: SizedState> Tree<S> {
     /// Room is set aside for this many nodes at most; a longer search grows the arenas as it goes.
     const RESERVED_NODES: usize = 1024;
 
-    pub fn new() -> Self {
-        Self { nodes: Vec::new(), edges: Vec::new() }
+    pub fn new(geometry: Geometry) -> Self {
+        Self { nodes: Vec::new(), edges: Vec::new(), reserved_edges: geometry.actions().min(256) }
     }
 
     pub const fn bytes_for(nodes: usize, edges: usize) -> usize {
-        nodes * size_of::<Node<G>>() + edges * size_of::<Edge>()
+        nodes * size_of::<Node<S>>() + edges * size_of::<Edge>()
     }
 
     /// What its nodes and edges take. Spare capacity is left out, since it is never touched.
@@ -71,20 +86,23 @@ impl<G: Game> Tree<G> {
         Self::bytes_for(self.nodes.len(), self.edges.len())
     }
 
-    pub fn reset(&mut self, root: G, simulations: u32) {
+    pub fn reset(&mut self, root: S, simulations: u32) {
         let nodes = (simulations as usize + 1).min(Self::RESERVED_NODES);
         self.nodes.clear();
         self.edges.clear();
         self.nodes.reserve(nodes);
         // Pages that no search reaches are never touched, so the generous bound costs address space only.
-        self.edges.reserve(nodes * G::GEOMETRY.actions().min(256));
+        self.edges.reserve(nodes * self.reserved_edges);
         self.add(root, ROOT, 0);
     }
 
-    /// Makes an answered position a few moves below the root the new root, keeping all that is known below it.
-    pub fn reroot(&mut self, game: &G) -> bool {
-        const REACH: u32 = 4;
-        let Some(root) = self.nodes.first().and_then(|_| self.find(ROOT, game, REACH)) else { return false };
+    /// Makes an expanded node a few moves below the root the new root, keeping all that is known below it.
+    pub fn reroot(&mut self, state: &S) -> bool {
+        const MAX_DEPTH: u32 = 4;
+        if self.nodes.is_empty() {
+            return false;
+        }
+        let Some(root) = self.find(ROOT, state, MAX_DEPTH) else { return false };
         if root != ROOT {
             self.keep_subtree(root);
         }
@@ -129,16 +147,16 @@ impl<G: Game> Tree<G> {
         self.edges.truncate(kept_edges as usize);
     }
 
-    fn find(&self, id: NodeId, game: &G, reach: u32) -> Option<NodeId> {
-        if self.node(id).game == *game && !self.edges(id).is_empty() {
+    fn find(&self, id: NodeId, state: &S, depth: u32) -> Option<NodeId> {
+        if self.node(id).state == *state && !self.edges(id).is_empty() {
             return Some(id);
         }
-        let mut children = self.edges(id).iter().filter(|edge| edge.child != ROOT && reach > 0);
-        children.find_map(|edge| self.find(edge.child, game, reach - 1))
+        let mut children = self.edges(id).iter().filter(|edge| edge.child != ROOT && depth > 0);
+        children.find_map(|edge| self.find(edge.child, state, depth - 1))
     }
 
     /// A root move, and then the most visited reply each time.
-    pub fn line(&self, first: Action) -> Vec<Action> {
+    pub fn principal_variation(&self, first: Action) -> Vec<Action> {
         let reply = |edge: &&Edge| {
             let replies = (edge.child != ROOT).then(|| self.edges(edge.child))?;
             replies.iter().filter(|reply| reply.visits > 0).max_by_key(|reply| reply.visits)
@@ -148,15 +166,16 @@ impl<G: Game> Tree<G> {
             .collect()
     }
 
-    fn add(&mut self, game: G, parent: NodeId, parent_edge: u32) -> NodeId {
-        let result = game.outcome().map(|outcome| outcome.value_for(game.to_move()));
-        let (value, finished) = (result.unwrap_or(0.0), result.is_some());
-        self.nodes.push(Node { game, value, finished, parent, parent_edge, edges: 0..0 });
+    fn add(&mut self, state: S, parent: NodeId, parent_edge: u32) -> NodeId {
+        let result = state.outcome().map(|outcome| outcome.value_for(state.to_move()));
+        let value = Value(result.unwrap_or(0.0));
+        let is_terminal = result.is_some();
+        self.nodes.push(Node { state, value, is_terminal, parent, parent_edge, edges: 0..0 });
         (self.nodes.len() - 1) as NodeId
     }
 
     #[inline]
-    pub fn node(&self, id: NodeId) -> &Node<G> {
+    pub fn node(&self, id: NodeId) -> &Node<S> {
         &self.nodes[id as usize]
     }
 
@@ -166,7 +185,7 @@ impl<G: Game> Tree<G> {
         &self.edges[range.start as usize..range.end as usize]
     }
 
-    /// The root's edges come first, because it is answered first.
+    /// The root's edges come first, because it is expanded first.
     pub fn root_edges_mut(&mut self) -> &mut [Edge] {
         let count = self.edges(ROOT).len();
         &mut self.edges[..count]
@@ -180,49 +199,55 @@ impl<G: Game> Tree<G> {
         if child != ROOT {
             return (child, false);
         }
-        let mut game = self.node(id).game.clone();
-        game.play(action);
-        let child = self.add(game, id, index);
+        let state = after(&self.node(id).state, action);
+        let child = self.add(state, id, index);
         self.edges[index as usize].child = child;
         (child, true)
     }
 
-    /// Gives a leaf its value and its edges.
+    /// Expansion: gives a leaf the network's value, and an edge for each legal action with the prior
+    /// `softmax(logits / temperature)`.
     #[inline]
-    pub fn expand(&mut self, id: NodeId, answer: Answer<'_>, temperature: f32) {
+    pub fn expand(&mut self, id: NodeId, output: NetworkOutput<'_>, temperature: f32) {
         let start = self.edges.len();
         let node = &mut self.nodes[id as usize];
-        let top = answer.logits.iter().copied().fold(f32::MIN, f32::max);
-        self.edges.extend(node.game.legal_actions().zip(answer.logits).map(|(action, logit)| {
+        let top = output.logits.iter().copied().fold(f32::MIN, f32::max);
+        self.edges.extend(node.state.legal_actions().zip(output.logits).map(|(action, logit)| {
             let logit = (logit - top) / temperature;
-            Edge { action, pending: 0, visits: 0, value_sum: 0.0, logit, prior: logit.exp(), child: ROOT }
+            Edge {
+                action,
+                virtual_visits: 0,
+                visits: 0,
+                value_sum: 0.0,
+                logit,
+                prior: logit.exp(),
+                child: ROOT,
+            }
         }));
         let edges = &mut self.edges[start..];
-        assert_eq!(edges.len(), answer.logits.len(), "an answer has one logit for each legal action");
+        assert_eq!(
+            edges.len(),
+            output.logits.len(),
+            "a network's output has one logit for each legal action"
+        );
         let scale = edges.iter().map(|edge| edge.prior).sum::<f32>().recip();
-        edges.iter_mut().for_each(|edge| edge.prior *= scale);
-        node.value = answer.value;
+        for edge in edges {
+            edge.prior *= scale;
+        }
+        node.value = Value(output.value);
         node.edges = start as u32..self.edges.len() as u32;
     }
 
-    /// Visits each edge from a leaf up to the root, with the leaf's value for the player who takes that edge.
+    /// Backup: calls `update` on each edge from a leaf up to the root, with the leaf's value for that edge's mover.
     #[inline]
-    pub fn climb(&mut self, leaf: NodeId, mut visit: impl FnMut(&mut Edge, f32)) {
-        let (value, side) = (self.node(leaf).value, self.node(leaf).game.to_move());
+    pub fn backup(&mut self, leaf: NodeId, mut update: impl FnMut(&mut Edge, Value)) {
+        let leaf_value = self.node(leaf).value.of(self.node(leaf).state.to_move());
         let mut id = leaf;
         while id != ROOT {
-            let (parent, edge) = (self.node(id).parent, self.node(id).parent_edge);
-            // Turns need not alternate, so compare sides instead of negating at each level.
-            let signed = if self.node(parent).game.to_move() == side { value } else { -value };
-            visit(&mut self.edges[edge as usize], signed);
+            let Node { parent, parent_edge, .. } = *self.node(id);
+            let value = leaf_value.for_mover(self.node(parent).state.to_move());
+            update(&mut self.edges[parent_edge as usize], value);
             id = parent;
         }
     }
-}
-
-/// The index of the first largest score.
-#[inline]
-pub(crate) fn best(scores: impl Iterator<Item = f32>) -> usize {
-    let first_largest = |best: (usize, f32), next: (usize, f32)| if next.1 > best.1 { next } else { best };
-    scores.enumerate().fold((0, f32::NEG_INFINITY), first_largest).0
 }

@@ -1,25 +1,27 @@
 //! How much memory a search's tree will take, estimated before it is grown.
 
 use rand::seq::IteratorRandom;
-use spar_games::Game;
+use spar_games::{Rules, definition::SizedState};
 
 use crate::tree::Tree;
 
 /// Enough to find the stage of a game that has the most moves.
 const SAMPLED_GAMES: usize = 16;
 
-/// A simulation adds at most one node, with an edge for each of its legal moves.
-pub(crate) fn estimate<G: Game>(simulations: u32) -> u64 {
-    let bytes_per_node = Tree::<G>::bytes_for(1, peak_branching_factor::<G>());
+/// A simulation adds at most one node, with an edge for each of its legal moves. What a state holds on the
+/// heap is not counted.
+pub(crate) fn estimate<S: SizedState>(rules: &Rules, simulations: u32) -> u64 {
+    let bytes_per_node = Tree::<S>::bytes_for(1, peak_branching_factor::<S>(rules));
     (u64::from(simulations) + 1) * bytes_per_node as u64
 }
 
 /// The mean number of legal moves in random games, at the ply where that is highest.
-fn peak_branching_factor<G: Game>() -> usize {
+fn peak_branching_factor<S: SizedState>(rules: &Rules) -> usize {
     let mut rng = crate::seeded(&[]);
-    let mut games = vec![G::start(); SAMPLED_GAMES];
+    let start = rules.start().downcast::<S>().expect("the rules are those of this state").clone();
+    let mut games = vec![start; SAMPLED_GAMES];
     let mut peak = 0;
-    for _ in 0..G::MAX_MOVES {
+    for _ in 0..rules.max_moves {
         let legal_moves: usize = games.iter().map(|game| game.legal_actions().count()).sum();
         peak = peak.max(legal_moves.div_ceil(SAMPLED_GAMES));
         for game in &mut games {

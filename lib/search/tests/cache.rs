@@ -1,8 +1,8 @@
-//! The cache of a network's answers.
+//! The evaluation cache.
 
-use spar_encoding::{Answer, Batch, Geometry};
+use spar_encoding::{Batch, Geometry, NetworkOutput};
 use spar_games::{Action, ConnectFour, Game, Outcome, Player, Reversi8, Rules, Symmetry};
-use spar_search::AnswerCache;
+use spar_search::EvaluationCache;
 
 fn encoded<G: Game>(game: &G) -> Batch {
     let mut batch = Batch::new(G::GEOMETRY);
@@ -11,13 +11,13 @@ fn encoded<G: Game>(game: &G) -> Batch {
 }
 
 /// Each move's logit is its own number.
-fn put<G: Game>(cache: &mut AnswerCache, model: u64, game: &G, value: f32) {
-    let (batch, logits) =
-        (encoded(game), game.legal_actions().map(|action| f32::from(action.0)).collect::<Vec<_>>());
-    cache.put(cache.key(model, batch.get(0)), batch.get(0), Answer { value, logits: &logits });
+fn put<G: Game>(cache: &mut EvaluationCache, model: u64, game: &G, value: f32) {
+    let batch = encoded(game);
+    let logits = game.legal_actions().map(|action| f32::from(action.0)).collect::<Vec<_>>();
+    cache.put(cache.key(model, batch.get(0)), batch.get(0), NetworkOutput { value, logits: &logits });
 }
 
-fn get<G: Game>(cache: &mut AnswerCache, model: u64, game: &G) -> Option<(f32, Vec<f32>)> {
+fn get<G: Game>(cache: &mut EvaluationCache, model: u64, game: &G) -> Option<(f32, Vec<f32>)> {
     let batch = encoded(game);
     cache
         .get(cache.key(model, batch.get(0)), batch.get(0))
@@ -27,7 +27,8 @@ fn get<G: Game>(cache: &mut AnswerCache, model: u64, game: &G) -> Option<(f32, V
 /// Unfinished positions that are not their own mirror images.
 fn positions<G: Game>(games: u64) -> Vec<G> {
     let play = |seed| {
-        let (mut position, mut rng) = (Rules::of::<G>().start(), spar_search::seeded(&[seed]));
+        let mut position = Rules::of::<G>().start();
+        let mut rng = spar_search::seeded(&[seed]);
         std::iter::from_fn(move || {
             position.play_opening(1, &mut rng).pop().and(position.downcast::<G>().cloned())
         })
@@ -74,9 +75,9 @@ impl Game for Wide {
 }
 
 #[test]
-fn every_image_of_a_position_gets_its_answer_with_the_moves_turned() {
+fn every_image_of_a_position_gets_its_output_with_the_moves_turned() {
     fn check<G: Game>() {
-        let mut cache = AnswerCache::new(&Rules::of::<G>(), 64);
+        let mut cache = EvaluationCache::new(&Rules::of::<G>(), 64);
         for (model, game) in (0..).zip(positions::<G>(5)) {
             assert_eq!(get(&mut cache, model, &game), None);
             put(&mut cache, model, &game, 0.5);
@@ -95,11 +96,14 @@ fn every_image_of_a_position_gets_its_answer_with_the_moves_turned() {
 }
 
 #[test]
-fn an_answer_that_was_overwritten_is_a_miss_and_never_another_positions() {
-    // These answers are long, so their floats are overwritten well before their slots.
-    let (games, mut cache) = (positions::<Wide>(20), AnswerCache::new(&Rules::of::<Wide>(), 256));
+fn an_output_that_was_overwritten_is_a_miss_and_never_another_positions() {
+    // These outputs are long, so their floats are overwritten well before their slots.
+    let games = positions::<Wide>(20);
+    let mut cache = EvaluationCache::new(&Rules::of::<Wide>(), 256);
     let games: Vec<_> = games.into_iter().filter(|game| game.0.count_ones() > 4).collect();
-    games.iter().zip(0..).for_each(|(game, index)| put(&mut cache, 0, game, index as f32));
+    for (game, index) in games.iter().zip(0..) {
+        put(&mut cache, 0, game, index as f32);
+    }
     let found =
         games.iter().zip(0..).filter_map(|(game, index)| Some((index, game, get(&mut cache, 0, game)?)));
     let hits = found.map(|(index, game, answer)| {

@@ -1,7 +1,7 @@
 //! Gumbel search against DeepMind's mctx, on sparse sets of legal moves. `mctx/record.py` made the cases.
 
 use serde::Deserialize;
-use spar_encoding::{Answer, Batch, bits};
+use spar_encoding::{Batch, NetworkOutput, bits};
 use spar_games::Action;
 use spar_search::*;
 
@@ -18,7 +18,8 @@ struct Case {
 #[test]
 fn visits_targets_and_moves_equal_mctxs() {
     let game = Registry::builtin().get("tictactoe").unwrap();
-    let (mut search, mut batch) = (game.new_search(), Batch::new(game.rules.geometry));
+    let mut search = game.new_search();
+    let mut batch = Batch::new(game.rules.geometry);
     let cases: Vec<Case> =
         include_str!("mctx/cases.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(cases.len(), 40);
@@ -33,11 +34,12 @@ fn visits_targets_and_moves_equal_mctxs() {
             0,
         );
         while search.next_leaf(&mut batch) == Step::Leaf {
-            let (own, other) = (batch.get(0).planes[0] as usize, batch.get(0).planes[1] as usize);
+            let own = batch.get(0).planes[0] as usize;
+            let other = batch.get(0).planes[1] as usize;
             let logit =
                 |action| ((own * 13 + other * 7 + action * 29) % 41) as f32 / 16.0 + action as f32 / 512.0;
             let logits: Vec<f32> = bits::of(batch.get(0).legal).map(logit).collect();
-            search.answer(Answer {
+            search.answer(NetworkOutput {
                 value: (((own * 37 + other * 101) % 201) as f32 - 100.0) / 128.0,
                 logits: &logits,
             });
@@ -46,11 +48,8 @@ fn visits_targets_and_moves_equal_mctxs() {
         for root_move in search.root_moves() {
             assert_eq!(root_move.visits, case.visits[root_move.action.index()], "{case:?}");
         }
-        let conclusion = search.conclude();
-        assert_eq!(conclusion.action, Action(case.action), "{case:?}");
-        assert!(
-            conclusion.policy.iter().all(|&(a, p)| (p - case.policy[a.index()]).abs() < 1e-4),
-            "{case:?}"
-        );
+        let result = search.conclude();
+        assert_eq!(result.action, Action(case.action), "{case:?}");
+        assert!(result.policy.iter().all(|&(a, p)| (p - case.policy[a.index()]).abs() < 1e-4), "{case:?}");
     }
 }

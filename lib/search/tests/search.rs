@@ -1,4 +1,4 @@
-//! Signs, pending descents, noise and allocation.
+//! Signs, virtual loss, noise and allocation.
 #![allow(unsafe_code)]
 
 use std::{
@@ -7,7 +7,7 @@ use std::{
     collections::HashSet,
 };
 
-use spar_encoding::{Answer, Batch, bits};
+use spar_encoding::{Batch, NetworkOutput, bits};
 use spar_games::*;
 use spar_search::*;
 
@@ -39,9 +39,9 @@ fn algorithms() -> [Algorithm; 2] {
 
 /// Answers each leaf in the batch with a value of 0 and the first of `logits`.
 fn answer_all(search: &mut dyn Search, batch: &mut Batch, logits: &[f32]) {
-    batch
-        .iter()
-        .for_each(|leaf| search.answer(Answer { value: 0.0, logits: &logits[..bits::count(leaf.legal)] }));
+    for leaf in batch.iter() {
+        search.answer(NetworkOutput { value: 0.0, logits: &logits[..bits::count(leaf.legal)] });
+    }
     batch.clear();
 }
 
@@ -65,11 +65,15 @@ fn has_pass(game: &Reversi6) -> bool {
 
 #[test]
 fn search_agrees_with_the_solver_on_endgames_with_passes() {
-    let ((mut search, mut batch, start), mut rng) = (tools::<Reversi6>(), seeded(&[1]));
-    let (mut solver, mut tested) = (ExhaustiveSolver::default(), 0);
+    let (mut search, mut batch, start) = tools::<Reversi6>();
+    let mut rng = seeded(&[1]);
+    let mut solver = ExhaustiveSolver::default();
+    let mut tested = 0;
     while tested < 60 {
         let mut position = start.clone();
-        (0..27).for_each(|_| _ = position.play_random(&mut rng));
+        for _ in 0..27 {
+            position.play_random(&mut rng);
+        }
         let game = position.downcast::<Reversi6>().unwrap();
         let best = solver.value(game, game.to_move());
         if !has_pass(game) || game.legal_actions().all(|action| solver.action_value(game, action) == best) {
@@ -87,7 +91,7 @@ fn search_agrees_with_the_solver_on_endgames_with_passes() {
 }
 
 #[test]
-fn pending_descents_diverge_for_both_colours_and_leave_no_trace() {
+fn virtual_loss_separates_leaves_for_both_colours_and_leaves_no_trace() {
     let (mut search, mut batch, mut position) = tools::<ConnectFour>();
     for _colour in 0..2 {
         for algorithm in algorithms() {
@@ -98,7 +102,9 @@ fn pending_descents_diverge_for_both_colours_and_leave_no_trace() {
             );
             answer_all(&mut *search, &mut batch, &FLAT);
             for round in 1..=3 {
-                (0..7).for_each(|_| assert_eq!(search.next_leaf(&mut batch), Step::Leaf));
+                for _ in 0..7 {
+                    assert_eq!(search.next_leaf(&mut batch), Step::Leaf);
+                }
                 assert_eq!(batch.iter().map(|leaf| leaf.planes).collect::<HashSet<_>>().len(), 7);
                 assert!(search.root_moves().iter().all(|root_move| root_move.pending == 1));
                 answer_all(&mut *search, &mut batch, &FLAT);
@@ -160,7 +166,8 @@ fn a_warm_search_allocates_nothing() {
     for algorithm in
         [Algorithm::Gumbel(Gumbel::default()), Algorithm::Puct(Puct { noise_share: 0.25, ..Puct::default() })]
     {
-        let ((mut search, mut batch, mut position), mut after_first_move) = (tools::<Reversi8>(), None);
+        let (mut search, mut batch, mut position) = tools::<Reversi8>();
+        let mut after_first_move = None;
         while position.outcome().is_none() {
             search.start(&position, Settings { simulations: 200, algorithm }, 0);
             finish(&mut *search, &mut batch, &FLAT);
@@ -172,11 +179,11 @@ fn a_warm_search_allocates_nothing() {
 
 #[test]
 fn a_wrong_name_lists_the_games() {
-    let message = Registry::builtin().get("chess").unwrap_err().to_string();
-    assert_eq!(
-        message,
-        "unknown game \"chess\"; the games are reversi, reversi6, connect4, tictactoe, gomoku, gomoku9, breakthrough"
-    );
+    let registry = Registry::builtin();
+    let names = registry.names().collect::<Vec<_>>().join(", ");
+    assert!(names.starts_with("reversi, reversi6, connect4, tictactoe, gomoku, gomoku9, breakthrough"));
+    let message = registry.get("chess").unwrap_err().to_string();
+    assert_eq!(message, format!("unknown game \"chess\"; the games are {names}"));
 }
 
 #[test]
@@ -191,7 +198,8 @@ fn a_resumed_search_keeps_the_subtree_and_only_tops_it_up() {
         assert_eq!(visits(&*search), kept);
         finish(&mut *search, &mut batch, &FLAT);
         assert_eq!(visits(&*search), 300);
-        let (action, mut line) = (search.conclude().action, position.clone());
+        let action = search.conclude().action;
+        let mut line = position.clone();
         assert!(search.principal_variation(action).into_iter().all(|action| line.play(action)));
         kept = search.root_moves().iter().find(|root_move| root_move.action == action).unwrap().visits - 1;
         assert!(position.play(action));
@@ -200,10 +208,14 @@ fn a_resumed_search_keeps_the_subtree_and_only_tops_it_up() {
 
 #[test]
 fn deep_baselines_play_endgames_perfectly_and_greedy_takes_the_most() {
-    let (kind, mut solver, mut rng) = (GameKind::of::<Reversi6>(), ExhaustiveSolver::default(), seeded(&[2]));
+    let kind = GameKind::of::<Reversi6>();
+    let mut solver = ExhaustiveSolver::default();
+    let mut rng = seeded(&[2]);
     for _ in 0..100 {
         let mut position = kind.rules.start();
-        (0..27).for_each(|_| _ = position.play_opening(1, &mut rng));
+        for _ in 0..27 {
+            position.play_opening(1, &mut rng);
+        }
         let game = position.downcast::<Reversi6>().unwrap();
         if (game.discs(Player::First) | game.discs(Player::Second)).count_ones() < 31 {
             continue;

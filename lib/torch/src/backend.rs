@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
-use spar_encoding::{Answers, Batch, Geometry, bits};
-use spar_model::{Backend, BackendError, Model};
+use spar_encoding::{Batch, Geometry, NetworkOutputs, bits};
+use spar_model::{Backend, BackendError, Head, Model};
 use tch::{Device, Kind, Tensor};
 
 use crate::{Network, Unpacker, network::words, pinned};
@@ -38,7 +38,8 @@ struct Staging {
     download: Tensor,
 }
 
-/// cuDNN plans and oneDNN compiles for each batch size that they meet, so keep to four sizes an octave.
+/// cuDNN plans and oneDNN compiles for each batch size that they meet, so batches are padded to one of four
+/// sizes between each power of two and the next.
 fn padded(positions: usize) -> usize {
     positions.next_multiple_of((positions.next_power_of_two() / 8).max(8).min(positions.next_power_of_two()))
 }
@@ -70,45 +71,46 @@ impl TorchBackend {
 
     /// Fills `results` with `[padded, 1 + actions]`.
     fn run(&mut self, batch: &Batch) {
-        let (rows, device) = (padded(batch.len()), self.device);
-        let outputs = 1 + self.geometry.actions();
+        let rows = padded(batch.len());
+        let device = self.device;
+        let row_width = 1 + self.geometry.actions();
         let staging = self.staging.entry(rows).or_insert_with(|| {
             let buffer = |width: usize, kind| {
                 pinned(Tensor::zeros([rows as i64, width as i64], (kind, Device::Cpu)), device)
             };
             Staging {
                 upload: buffer(self.geometry.position_words(), Kind::Int64),
-                download: buffer(outputs, Kind::Float),
+                download: buffer(row_width, Kind::Float),
             }
         });
-        // The padding keeps whatever an earlier batch left there. Its answers are not read.
+        // The padding keeps whatever an earlier batch left there. Its outputs are not read.
         staging.upload.narrow(0, 0, batch.len() as i64).copy_(&words(batch));
 
         let positions = staging.upload.to_device_(device, Kind::Int64, true, false);
         let heads = self.network.forward(&self.unpacker.input(&positions));
         // This copy waits for the device, so the upload buffer is free again when it returns.
-        staging.download.copy_(&Tensor::cat(&[heads.value.tanh().unsqueeze(1), heads.policy], 1));
-        self.results.resize(rows * outputs, 0.0);
-        staging.download.copy_data(&mut self.results, rows * outputs);
+        staging.download.copy_(&Tensor::cat(&[&heads[Head::Value].tanh(), &heads[Head::Policy]], 1));
+        self.results.resize(rows * row_width, 0.0);
+        staging.download.copy_data(&mut self.results, rows * row_width);
     }
 }
 
 impl Backend for TorchBackend {
-    fn evaluate(&mut self, batch: &Batch, answers: &mut Answers) -> Result<(), BackendError> {
-        answers.clear();
+    fn evaluate(&mut self, batch: &Batch, outputs: &mut NetworkOutputs) -> Result<(), BackendError> {
+        outputs.clear();
         if batch.is_empty() {
             return Ok(());
         }
         catching(|| self.run(batch))?;
         for (position, row) in batch.iter().zip(self.results.chunks(1 + self.geometry.actions())) {
-            answers.push(row[0], bits::of(position.legal).map(|action| row[1 + action]));
+            outputs.push(row[0], bits::of(position.legal).map(|action| row[1 + action]));
         }
         Ok(())
     }
 
     fn name(&self) -> String {
         let bits = if self.precision == Precision::Half { 16 } else { 32 };
-        format!("libtorch-{}-fp{bits}", crate::Device::from(self.device))
+        format!("libtorch-{}-fp{bits}", crate::device::physical_device(self.device))
     }
 }
 

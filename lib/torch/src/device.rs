@@ -1,21 +1,10 @@
-//! The `--device` flag.
+//! Opens the device that `--device` names, and checks that it computes.
 
-use std::{fmt, path::Path, str::FromStr, sync::Once};
+use std::sync::Once;
+
+use spar_device::{Device, PhysicalDevice, has_nvidia_driver};
 
 use crate::{Stream, TorchError, cuda::load_nvrtc_builtins};
-
-/// Where libtorch computes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Device {
-    /// The first CUDA device if there is one, and the CPU otherwise.
-    Auto,
-    /// The CPU.
-    Cpu,
-    /// The first CUDA device.
-    AnyCuda,
-    /// The CUDA device of this index.
-    Cuda(usize),
-}
 
 /// What libtorch 2.11's CUDA 13 build needs.
 const ADVICE: &str = "spar needs a CUDA build of libtorch, NVIDIA's driver 580 or later, and a GPU of compute capability \
@@ -24,73 +13,56 @@ const ADVICE: &str = "spar needs a CUDA build of libtorch, NVIDIA's driver 580 o
 /// A CUDA device cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum DeviceError {
-    /// It is not there.
+    /// The index that was asked for, and the number of devices that exist.
     #[error("device cuda:{0} is not available: libtorch sees {1} CUDA devices. {ADVICE}")]
     Missing(usize, usize),
-    /// It is there, and fails.
+    /// The device exists, but a simple computation on it failed.
     #[error("device {0} does not compute: {1}. {ADVICE}")]
-    Broken(Device, TorchError),
+    Broken(PhysicalDevice, TorchError),
 }
 
-impl Device {
-    /// The device itself. Asking for CUDA never falls back to the CPU.
-    pub fn resolve(self) -> Result<tch::Device, DeviceError> {
-        self.resolve_for(0)
+/// Finds the device, without using it. Asking for CUDA never falls back to the CPU.
+///
+/// Unless a CUDA device is named by its index, the ranks of a host take them in turn by `local_rank`.
+pub fn resolve(device: Device, local_rank: usize) -> Result<PhysicalDevice, DeviceError> {
+    if device == Device::Cpu {
+        return Ok(PhysicalDevice::Cpu);
     }
-
-    /// The same, once it has been seen to compute. A host's ranks take the CUDA devices in turn unless one is named.
-    pub fn open(self, local_rank: usize) -> Result<tch::Device, DeviceError> {
-        static WARNING: Once = Once::new();
-        let device = self.resolve_for(local_rank)?;
-        if device.is_cuda() {
-            load_nvrtc_builtins();
-            check_arithmetic(device).map_err(|error| DeviceError::Broken(device.into(), error))?;
-        } else if self == Self::Auto && Path::new("/dev/nvidiactl").exists() {
-            WARNING.call_once(|| tracing::warn!("this host has a GPU that libtorch cannot use. {ADVICE}"));
-        }
-        Ok(device)
-    }
-
-    fn resolve_for(self, local_rank: usize) -> Result<tch::Device, DeviceError> {
-        let found = || usize::try_from(tch::Cuda::device_count()).unwrap_or(0);
-        match self {
-            Self::Cpu => Ok(tch::Device::Cpu),
-            Self::Auto if found() == 0 => Ok(tch::Device::Cpu),
-            Self::Auto | Self::AnyCuda => Self::Cuda(local_rank % found().max(1)).resolve(),
-            Self::Cuda(index) if index < found() => Ok(tch::Device::Cuda(index)),
-            Self::Cuda(index) => Err(DeviceError::Missing(index, found())),
-        }
-    }
+    let count = usize::try_from(tch::Cuda::device_count()).unwrap_or(0);
+    let index = match device {
+        Device::Auto if count == 0 => return Ok(PhysicalDevice::Cpu),
+        Device::Cuda(index) => index,
+        _ => local_rank % count.max(1),
+    };
+    if index < count { Ok(PhysicalDevice::Cuda(index)) } else { Err(DeviceError::Missing(index, count)) }
 }
 
-impl From<tch::Device> for Device {
-    fn from(device: tch::Device) -> Self {
-        if let tch::Device::Cuda(index) = device { Self::Cuda(index) } else { Self::Cpu }
+/// Finds the device as [`resolve`] does, and tries a GPU with a small product. Warns once if `auto` leaves one unused.
+pub fn open(requested: Device, local_rank: usize) -> Result<PhysicalDevice, DeviceError> {
+    static WARNING: Once = Once::new();
+    let device = resolve(requested, local_rank)?;
+    if device.is_cuda() {
+        load_nvrtc_builtins();
+        check_arithmetic(device).map_err(|error| DeviceError::Broken(device, error))?;
+    } else if requested == Device::Auto && has_nvidia_driver() {
+        WARNING.call_once(|| tracing::warn!("this host has a GPU that libtorch cannot use. {ADVICE}"));
     }
+    Ok(device)
 }
 
-impl FromStr for Device {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "auto" => Some(Self::Auto),
-            "cpu" => Some(Self::Cpu),
-            "cuda" => Some(Self::AnyCuda),
-            _ => text.strip_prefix("cuda:").and_then(|index| index.parse().ok()).map(Self::Cuda),
-        }
-        .ok_or("expected auto, cpu, cuda or cuda:N")
+/// tch's name for a device.
+pub fn tch_device(device: PhysicalDevice) -> tch::Device {
+    match device {
+        PhysicalDevice::Cpu => tch::Device::Cpu,
+        PhysicalDevice::Cuda(index) => tch::Device::Cuda(index),
     }
 }
 
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Auto => f.write_str("auto"),
-            Self::Cpu => f.write_str("cpu"),
-            Self::AnyCuda => f.write_str("cuda"),
-            Self::Cuda(index) => write!(f, "cuda:{index}"),
-        }
+/// The inverse of [`tch_device`].
+pub(crate) fn physical_device(device: tch::Device) -> PhysicalDevice {
+    match device {
+        tch::Device::Cuda(index) => PhysicalDevice::Cuda(index),
+        _ => PhysicalDevice::Cpu,
     }
 }
 
@@ -100,7 +72,8 @@ pub fn set_threads(threads: usize) {
 }
 
 /// Multiplies two small matrices on a device, and checks the result.
-pub fn check_arithmetic(device: tch::Device) -> Result<(), TorchError> {
+pub fn check_arithmetic(device: PhysicalDevice) -> Result<(), TorchError> {
+    let device = tch_device(device);
     let square = Stream::default_of(device).run(|| {
         let matrix = tch::Tensor::from_slice(&[1_f32, 2.0, 3.0, 4.0]).view([2, 2]).to_device(device);
         Ok(Vec::<f32>::try_from(matrix.matmul(&matrix).view([4]))?)

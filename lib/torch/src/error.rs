@@ -6,6 +6,7 @@ use std::{
     sync::Once,
 };
 
+use spar_device::Target;
 use spar_model::BackendError;
 
 /// The first line of a libtorch exception. The rest is kilobytes of C++ frames.
@@ -24,6 +25,19 @@ impl TorchError {
     pub fn is_out_of_memory(&self) -> bool {
         // The second is how cuBLAS and cuDNN say it.
         self.0.contains("out of memory") || self.0.contains("_ALLOC_FAILED") || self.is_missing_algorithm()
+    }
+
+    /// The message for an error that `target` cannot recover from: what has failed, and what to do about it.
+    pub fn explain(&self, target: Target) -> String {
+        if self.is_out_of_memory() {
+            return format!(
+                "the network does not fit in the memory of {target}, even for one position at a time; free some of \
+                 it, raise any --gpu-memory, or pass --device cpu ({self})"
+            );
+        }
+        format!(
+            "{target} failed: {self}; check it with nvidia-smi and spar doctor, or pass --fast-paths none"
+        )
     }
 
     /// cuDNN says the same whether none of its algorithms suits a problem or none has room for its workspace.

@@ -2,28 +2,26 @@
 //! graphs and collectives that tch lacks.
 
 mod backend;
+mod baselines;
 mod batch_limit;
 mod c10d;
 mod cuda;
 mod device;
 mod error;
-mod fast_paths;
 mod ffi;
 mod inference;
-mod memory;
 mod network;
 mod self_check;
-mod yardsticks;
 
 pub use backend::{Precision, TorchBackend};
+pub use baselines::{BaselineTraining, MatrixProduct};
 pub use batch_limit::BatchLimit;
-pub use c10d::{Group, GroupError, HAS_GLOO, HAS_NCCL, Launch, LaunchError};
+pub use c10d::{Group, GroupError, HAS_GLOO, HAS_NCCL, NO_GLOO};
 pub use cuda::{Download, Priority, Stream, exclusively, exit_at_once, pinned, without_tf32};
-pub use device::{Device, DeviceError, check_arithmetic, set_threads};
+pub use device::{DeviceError, check_arithmetic, open, resolve, set_threads, tch_device};
 pub use error::{TorchError, catching};
-pub use fast_paths::{FastPath, FastPathArgs, FastPathPolicy, FastPaths, Target};
 pub use inference::{InferenceDevice, Lane, LaneBackend};
-pub use memory::GpuMemory;
-pub use network::{Network, Outputs, Unpacker, halves};
+pub use network::{HeadTensors, Network, Unpacker, halves};
 pub use self_check::{SelfCheck, Trial, saturating_size};
-pub use yardsticks::{MatrixProduct, UsualTraining};
+/// For tests that work on tensors. As a dev-dependency, tch would be built even without the feature `libtorch`.
+pub use tch;

@@ -1,31 +1,33 @@
-//! The forward pass, as a function of one flat tensor of weights.
+//! Any architecture and all heads on libtorch, as a function of one flat tensor of weights.
+
+use std::ops::Range;
 
 use spar_encoding::{Batch, Geometry};
-use spar_model::{Layer, Shape};
+use spar_model::{Head, HeadOutput, Layer, Operation, ParameterKind, Part, PerHead, Shape, TowerOps};
 use tch::{Device, Kind, Tensor};
 
 /// A network's layers, cut from a flat tensor. Gradients flow back to that tensor, in its order.
 pub struct Network {
     shape: Shape,
-    /// Each layer's weight, and its bias if it has one.
-    layers: Vec<(Layer, Tensor, Option<Tensor>)>,
+    tensors: Vec<(Layer, ParameterKind, Tensor)>,
 }
 
-/// What the heads say, in fp32, before any softmax or tanh, and from the side of the player to move.
-pub struct Outputs {
-    /// Unmasked logits: `[batch, actions]`.
-    pub policy: Tensor,
-    /// `[batch]`
-    pub value: Tensor,
-    /// Each square's final owner: `[batch, squares]`.
-    pub ownership: Tensor,
-    /// The logits of the move after this one: `[batch, action_planes * squares]`.
-    pub reply: Tensor,
-}
+/// Each head's output, `[batch, head.width(geometry)]` in fp32, before any masking, softmax or tanh.
+pub type HeadTensors = PerHead<Tensor>;
 
 /// tch has no memory-format argument, so lay the tensor out as NHWC and view it as NCHW.
 pub(crate) fn channels_last(tensor: &Tensor) -> Tensor {
     tensor.permute([0, 2, 3, 1]).contiguous().permute([0, 3, 1, 2])
+}
+
+/// From `[batch, channels, rows, cols]`, channels last, to `[batch, squares, channels]`, with no copy.
+fn by_square(boards: &Tensor) -> Tensor {
+    boards.permute([0, 2, 3, 1]).flatten(1, 2)
+}
+
+/// Global average pooling: from `[batch, channels, rows, cols]`, channels last, to `[batch, channels]`.
+pub(crate) fn global_pool(boards: &Tensor) -> Tensor {
+    by_square(boards).mean_dim(1, false, None)
 }
 
 impl Network {
@@ -34,70 +36,113 @@ impl Network {
         let parameters = shape.parameters();
         let sizes: Vec<i64> = parameters.iter().map(|parameter| parameter.range.len() as i64).collect();
         let pieces = weights.to_kind(kind).split_with_sizes(&sizes, 0);
-        let mut layers: Vec<(Layer, Tensor, Option<Tensor>)> = Vec::new();
+        let mut tensors = Vec::new();
         for (piece, parameter) in pieces.iter().zip(&parameters) {
-            let tensor =
-                piece.view(parameter.dims.iter().map(|&dim| dim as i64).collect::<Vec<_>>().as_slice());
-            // These lie at an odd offset in the flat vector, and cuBLASLt's fused product wants them aligned.
-            let tensor =
-                if matches!(parameter.layer, Layer::Hidden | Layer::Value) { tensor.copy() } else { tensor };
-            match layers.last_mut() {
-                Some((.., bias)) if parameter.is_bias() => *bias = Some(tensor),
-                _ => layers.push((
-                    parameter.layer,
-                    if tensor.dim() == 4 { channels_last(&tensor) } else { tensor },
-                    None,
-                )),
+            let dims: Vec<i64> = parameter.dims.iter().map(|&dim| dim as i64).collect();
+            let mut tensor = piece.view(dims.as_slice());
+            if dims.len() == 4 {
+                tensor = channels_last(&tensor);
+            } else if parameter.operation == Operation::Linear && parameter.part != Part::Tower {
+                // These lie at an odd offset in the flat vector, and cuBLASLt's fused product wants them aligned.
+                tensor = tensor.copy();
             }
+            tensors.push((parameter.layer, parameter.kind, tensor));
         }
-        Self { shape, layers }
+        Self { shape, tensors }
     }
 
-    fn layer(&self, wanted: Layer) -> (&Tensor, Option<&Tensor>) {
-        let (_, weight, bias) =
-            self.layers.iter().find(|(layer, ..)| *layer == wanted).expect("it belongs to the shape");
-        (weight, bias.as_ref())
+    fn find(&self, layer: Layer, kind: ParameterKind) -> Option<&Tensor> {
+        self.tensors.iter().find(|entry| entry.0 == layer && entry.1 == kind).map(|(.., tensor)| tensor)
+    }
+
+    fn weight(&self, layer: Layer) -> &Tensor {
+        self.find(layer, ParameterKind::Matrix).expect("the layer belongs to the shape")
+    }
+
+    fn bias(&self, layer: Layer) -> Option<&Tensor> {
+        self.find(layer, ParameterKind::Bias)
     }
 
     /// Runs the output of [`Unpacker::input`].
-    pub fn forward(&self, input: &Tensor) -> Outputs {
-        let Geometry { rows, cols, action_planes, .. } = self.shape.geometry;
-        let conv = |x: &Tensor, layer| x.conv2d(self.layer(layer).0, self.layer(layer).1, 1, 1, 1, 1);
-        let linear = |x: &Tensor, layer| x.linear(self.layer(layer).0, self.layer(layer).1);
-        // To [batch, squares, channels], with no copy.
-        let by_square = |x: &Tensor| x.permute([0, 2, 3, 1]).flatten(1, 2);
-        let mean = |x: &Tensor| by_square(x).mean_dim(1, false, None);
-        let relu_of_sum = |mut x: Tensor, other: &Tensor| {
-            x += other;
-            x.relu_()
+    pub fn forward(&self, input: &Tensor) -> HeadTensors {
+        let mut ops = TorchOps(self);
+        let trunk = self.shape.architecture().forward(&mut ops, self.shape, input);
+        // [batch, columns, squares]
+        let square_product =
+            self.stacked_linear(Head::of_square_product(), &by_square(&trunk)).transpose(1, 2);
+        let hidden = ops.linear(Layer::Hidden, &global_pool(&trunk)).relu_();
+        // [batch, columns]
+        let pooled_product = self.stacked_linear(Head::of_pooled_product(), &hidden);
+
+        let slice = |product: &Tensor, columns: Range<usize>| {
+            product.narrow(1, columns.start as i64, columns.len() as i64)
         };
-        let squares =
-            self.layer(Layer::Squares).0.view([1, rows as i64, cols as i64, -1]).permute([0, 3, 1, 2]);
-        let trunk =
-            (0..self.shape.blocks).fold(relu_of_sum(conv(input, Layer::Stem), &squares), |trunk, block| {
-                let pooled = linear(&mean(&trunk), Layer::Pool(block)).unsqueeze(2).unsqueeze(3);
-                let branch = relu_of_sum(conv(&trunk, Layer::BlockIn(block)), &pooled);
-                relu_of_sum(conv(&branch, Layer::BlockOut(block)), &trunk)
-            });
-        // One product serves the heads that work square by square: [batch, 2 * action_planes + 1, squares].
-        let heads = [Layer::Policy, Layer::Ownership, Layer::Reply].map(|layer| self.layer(layer));
-        let (weight, biases) =
-            (Tensor::cat(&heads.map(|head| head.0), 0), heads.iter().filter_map(|head| head.1));
-        let bias = Tensor::cat(&biases.collect::<Vec<_>>(), 0);
-        let local = by_square(&trunk).linear(&weight, Some(bias)).to_kind(Kind::Float).transpose(1, 2);
-        // [batch, 1 + extra_actions]
-        let pooled = linear(&linear(&mean(&trunk), Layer::Hidden).relu_(), Layer::Value).to_kind(Kind::Float);
-        let planes = action_planes as i64;
-        Outputs {
-            policy: Tensor::cat(&[local.narrow(1, 0, planes).flatten(1, 2), pooled.slice(1, 1, None, 1)], 1),
-            value: pooled.select(1, 0),
-            ownership: local.select(1, planes),
-            reply: local.narrow(1, planes + 1, planes).flatten(1, 2),
-        }
+        Head::ALL.map(|head| {
+            let square_columns = head.square_columns(self.shape.geometry);
+            let pooled_columns = head.pooled_columns(self.shape.geometry);
+            if square_columns.is_empty() {
+                return slice(&pooled_product, pooled_columns);
+            }
+            let planes = slice(&square_product, square_columns).flatten(1, 2);
+            if head.output() == HeadOutput::Actions {
+                Tensor::cat(&[planes, slice(&pooled_product, pooled_columns)], 1)
+            } else {
+                planes
+            }
+        })
+    }
+
+    /// Applies several heads' layers in one product, whose result is fp32.
+    fn stacked_linear(&self, heads: impl Iterator<Item = Head> + Clone, input: &Tensor) -> Tensor {
+        let stack = |tensors: Vec<&Tensor>| match tensors[..] {
+            [only] => only.shallow_clone(),
+            _ => Tensor::cat(&tensors, 0),
+        };
+        let layers = heads.map(Layer::Head);
+        let weight = stack(layers.clone().map(|layer| self.weight(layer)).collect());
+        let bias = stack(layers.filter_map(|layer| self.bias(layer)).collect());
+        input.linear(&weight, Some(bias)).to_kind(Kind::Float)
     }
 }
 
-/// A batch as it is, on the CPU: `[batch, position_words]` of int64.
+/// A board is `[batch, channels, rows, cols]`, channels last, and a vector is `[batch, channels]`.
+struct TorchOps<'a>(&'a Network);
+
+impl TowerOps for TorchOps<'_> {
+    type Tensor = Tensor;
+
+    fn convolve(&mut self, layer: Layer, board: &Tensor) -> Tensor {
+        board.conv2d(self.0.weight(layer), self.0.bias(layer), 1, 1, 1, 1)
+    }
+
+    fn linear(&mut self, layer: Layer, vector: &Tensor) -> Tensor {
+        vector.linear(self.0.weight(layer), self.0.bias(layer))
+    }
+
+    fn embedding(&mut self, layer: Layer) -> Tensor {
+        let Geometry { rows, cols, .. } = self.0.shape.geometry;
+        self.0.weight(layer).view([1, rows as i64, cols as i64, -1]).permute([0, 3, 1, 2])
+    }
+
+    fn global_pool(&mut self, board: &Tensor) -> Tensor {
+        global_pool(board)
+    }
+
+    fn add(&mut self, mut tensor: Tensor, addend: &Tensor) -> Tensor {
+        if addend.dim() < tensor.dim() {
+            tensor += addend.unsqueeze(2).unsqueeze(3);
+        } else {
+            tensor += addend;
+        }
+        tensor
+    }
+
+    fn relu(&mut self, mut tensor: Tensor) -> Tensor {
+        tensor.relu_()
+    }
+}
+
+/// A batch's packed bits, on the CPU: `[batch, position_words]` of int64.
 pub(crate) fn words(batch: &Batch) -> Tensor {
     let words: Vec<i64> = batch.words().iter().map(|word| word.cast_signed()).collect();
     Tensor::from_slice(&words).view([-1, batch.geometry().position_words() as i64])

@@ -7,9 +7,10 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use spar_device::{FastPath, FastPathPolicy, FastPaths, Target};
 use spar_model::Shape;
 
-use crate::{FastPath, FastPathPolicy, FastPaths, Target, TorchError, exclusively};
+use crate::{TorchError, exclusively};
 
 /// A loss must last through this many rounds of timing, since another process may disturb one.
 const ROUNDS: usize = 6;

@@ -1,9 +1,10 @@
 //! libtorch against the plain fp32 definition. With a GPU present, the same checks run on it too.
 
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use spar_device::Device;
 use spar_encoding::{Batch, Geometry, bits};
 use spar_model::{Agreement, Fp32Backend, Model, Shape};
-use spar_torch::{Device, Precision, TorchBackend};
+use spar_torch::{Precision, TorchBackend};
 
 fn positions(geometry: Geometry, count: usize) -> Batch {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(count as u64);
@@ -23,7 +24,9 @@ fn positions(geometry: Geometry, count: usize) -> Batch {
 #[test]
 fn both_precisions_match_the_definition_at_any_batch_size() {
     let wide = Geometry::placement(7, 11, 3).with_action_planes(3).with_extra_actions(2);
-    for device in [Device::Cpu, Device::Auto].map(|device| device.resolve().unwrap()) {
+    for device in [Device::Cpu, Device::Auto]
+        .map(|device| spar_torch::tch_device(spar_torch::resolve(device, 0).unwrap()))
+    {
         for geometry in [Geometry::placement(8, 8, 4), wide] {
             let model =
                 Model::random("test", Shape { geometry, blocks: 2, channels: 16, value_units: 20 }, 1);
@@ -49,7 +52,7 @@ fn both_precisions_match_the_definition_at_any_batch_size() {
 
 #[test]
 fn a_missing_cuda_device_is_an_error_and_not_the_cpu() {
-    let error = "cuda:99".parse::<Device>().unwrap().resolve().unwrap_err();
+    let error = spar_torch::resolve("cuda:99".parse().unwrap(), 0).unwrap_err();
     assert!(error.to_string().contains("cuda:99 is not available"));
     assert!("gpu".parse::<Device>().is_err());
 }

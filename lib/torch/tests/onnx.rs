@@ -1,17 +1,17 @@
-//! ONNX Runtime against libtorch. It runs where `SPAR_TEST_PYTHON` names a Python with `onnx` and `onnxruntime`.
+//! ONNX Runtime against libtorch. Run it with `--ignored`, and with `SPAR_TEST_PYTHON` set.
 
 use std::{env, fs, process::Command};
 
 use spar_encoding::Geometry;
-use spar_model::{Model, Shape};
+use spar_model::{Head, HeadLoss, HeadOutput, Model, Shape};
 use spar_torch::Network;
 use tch::{Kind, Tensor, kind::FLOAT_CPU};
 
 #[test]
+#[ignore = "needs SPAR_TEST_PYTHON, a Python with onnx and onnxruntime"]
 fn onnx_runtime_gives_libtorchs_outputs() {
-    let Some(python) = env::var_os("SPAR_TEST_PYTHON") else {
-        return eprintln!("skipped: SPAR_TEST_PYTHON is not set");
-    };
+    let python = env::var_os("SPAR_TEST_PYTHON").expect("SPAR_TEST_PYTHON must name a Python");
+    assert!([Head::Policy, Head::Value, Head::Ownership].into_iter().all(Head::is_exported));
     let dir = tempfile::tempdir().unwrap();
     tch::manual_seed(1);
     for geometry in [
@@ -31,13 +31,17 @@ fn onnx_runtime_gives_libtorchs_outputs() {
             assert!(Command::new(&python).arg(script).current_dir(dir.path()).status().unwrap().success());
 
             let input = Tensor::cat(&[&planes, &planes.narrow(1, 0, 1).ones_like()], 1);
-            let expected = Network::new(model.shape(), &Tensor::from_slice(model.weights()), Kind::Float)
+            let outputs = Network::new(model.shape(), &Tensor::from_slice(model.weights()), Kind::Float)
                 .forward(&input);
-            for (name, expected) in [
-                ("policy", expected.policy),
-                ("value", expected.value.tanh()),
-                ("ownership", expected.ownership.tanh()),
-            ] {
+            for head in Head::ALL.into_iter().filter(|head| head.is_exported()) {
+                let name = head.name();
+                let mut expected = match head.loss() {
+                    HeadLoss::SoftmaxCrossEntropy => outputs[head].shallow_clone(),
+                    HeadLoss::TanhCrossEntropy => outputs[head].tanh(),
+                };
+                if head.output() == HeadOutput::Scalar {
+                    expected = expected.squeeze_dim(1);
+                }
                 let found = Tensor::read_npy(dir.path().join(format!("{name}.npy"))).unwrap();
                 assert_eq!(found.size(), expected.size(), "{name}");
                 let error = (found - expected).abs().max().double_value(&[]);

@@ -6,8 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-
-use crate::store::{Point, Store, Track};
+use spar_run::store::{Point, Store, Track};
 
 const HEADER: &[u8] = b"time,seconds,step,metric,value\n";
 

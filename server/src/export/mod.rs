@@ -2,15 +2,13 @@
 
 pub(crate) mod csv;
 pub(crate) mod prometheus;
-pub(crate) mod report;
+
 pub(crate) mod tensorboard;
 
-use spar_protocol::api::History;
+use spar_api::History;
+use spar_run::store::{Point, Store, Track};
 
-use crate::{
-    error::Result,
-    store::{Point, Store, Track},
-};
+use crate::error::Result;
 
 /// The points of every track, thinned to about `limit` each.
 pub(crate) async fn thinned(store: &Store, limit: u32) -> Result<Vec<Point>> {

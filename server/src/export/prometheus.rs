@@ -1,12 +1,11 @@
 //! The status in Prometheus's text format.
 
 use prometheus::{CounterVec, GaugeVec, Opts, Registry, Result, TextEncoder};
-use spar_protocol::api::{AlarmKind, Limit, Role, RunState, Status, Work};
-
-use crate::store::Figures;
+use spar_api::{AlarmKind, Limit, Role, RunState, Status, Work};
+use spar_run::store::Figures;
 
 /// The figures of a reading that the status lacks: their names there and here, and what to multiply them by.
-const READ: [(&str, &str, f64, &str); 6] = [
+const FROM_READING: [(&str, &str, f64, &str); 6] = [
     ("games/length", "game_length_moves", 1.0, "The mean length of the latest games."),
     (
         "games/first_player_wins",
@@ -25,9 +24,9 @@ const READ: [(&str, &str, f64, &str); 6] = [
     ("batch/queue_wait_ms", "queue_wait_seconds", 1e-3, "The mean time that a request waits for a device."),
 ];
 
-struct Page(Registry);
+struct Metrics(Registry);
 
-impl Page {
+impl Metrics {
     /// A name that ends in `_total` is a counter.
     fn family<'a, const N: usize>(
         &self,
@@ -38,11 +37,15 @@ impl Page {
         let options = Opts::new(name, help).namespace("spar");
         if name.ends_with("_total") {
             let family = CounterVec::new(options, &labels)?;
-            samples.into_iter().for_each(|(labels, value)| family.with_label_values(&labels).inc_by(value));
+            for (labels, value) in samples {
+                family.with_label_values(&labels).inc_by(value);
+            }
             return self.0.register(Box::new(family));
         }
         let family = GaugeVec::new(options, &labels)?;
-        samples.into_iter().for_each(|(labels, value)| family.with_label_values(&labels).add(value));
+        for (labels, value) in samples {
+            family.with_label_values(&labels).add(value);
+        }
         self.0.register(Box::new(family))
     }
 
@@ -53,7 +56,8 @@ impl Page {
 
 /// `work` gives what a role has done since the server started.
 pub(crate) fn text(status: &Status, work: impl Fn(Role) -> Work, reading: &Figures) -> Result<String> {
-    let (page, selfplay) = (Page(Registry::new()), work(Role::SelfPlay));
+    let metrics = Metrics(Registry::new());
+    let selfplay = work(Role::SelfPlay);
     for (name, help, count) in [
         ("games_total", "Games stored.", status.games),
         ("positions_total", "Positions stored with a training target.", status.positions),
@@ -65,79 +69,91 @@ pub(crate) fn text(status: &Status, work: impl Fn(Role) -> Work, reading: &Figur
         ("champion_generation", "The number of the champion.", status.champion.0.into()),
         ("optimizer_ranks", "Optimizer ranks at work.", status.ranks.into()),
     ] {
-        page.one(name, help, Some(count as f64))?;
+        metrics.one(name, help, Some(count as f64))?;
     }
-    page.one("disk_free_bytes", "Room on the run's disk.", status.disk.map(|disk| disk.free_bytes as f64))?;
-    page.one(
+    metrics.one(
+        "disk_free_bytes",
+        "Room on the run's disk.",
+        status.disk.map(|disk| disk.free_bytes as f64),
+    )?;
+    metrics.one(
         "learning_rate",
         "The newest generation's last learning rate.",
         Some(status.report.learning_rate),
     )?;
-    page.one(
+    metrics.one(
         "reuse_ratio",
         "Samples trained for each position stored, over the whole run.",
         status.reuse.map(|reuse| reuse.achieved),
     )?;
-    page.one(
+    metrics.one(
         "reuse_target_ratio",
         "What replay.reuse allowed for the same positions.",
         status.reuse.map(|reuse| reuse.target),
     )?;
-    for (figure, name, scale, help) in READ {
-        page.one(name, help, reading.get(figure).map(|value| value * scale))?;
+    for (figure, name, scale, help) in FROM_READING {
+        metrics.one(name, help, reading.get(figure).map(|value| value * scale))?;
     }
     let identity = [status.run.as_str(), &status.name, &status.game];
-    page.family(("run_info", "Which run this is."), ["run", "name", "game"], [(identity, 1.0)])?;
-    add_strength(&page, status)?;
-    add_health(&page, status, work)?;
-    TextEncoder::new().encode_to_string(&page.0.gather())
+    metrics.family(("run_info", "Which run this is."), ["run", "name", "game"], [(identity, 1.0)])?;
+    add_strength(&metrics, status)?;
+    add_health(&metrics, status, work)?;
+    TextEncoder::new().encode_to_string(&metrics.0.gather())
 }
 
-fn add_strength(page: &Page, status: &Status) -> Result<()> {
+fn add_strength(metrics: &Metrics, status: &Status) -> Result<()> {
     let strength = status.strength.as_ref();
     let bounds = strength.and_then(|strength| strength.elo).into_iter();
     let bounds = bounds.flat_map(|elo| [(["value"], elo.value), (["low"], elo.low), (["high"], elo.high)]);
-    page.family(
+    metrics.family(
         ("rating_elo", "The champion's rating above the random player, and its 95% interval."),
         ["estimate"],
         bounds,
     )?;
     let against = strength.into_iter().flat_map(|strength| &strength.against);
     let scores = against.filter_map(|versus| Some(([versus.name.as_str()], versus.score?.value)));
-    page.family(("score_ratio", "The champion's mean score against an opponent."), ["opponent"], scores)?;
+    metrics.family(
+        ("score_ratio", "The champion's mean score against an opponent."),
+        ["opponent"],
+        scores,
+    )?;
     let exam = strength.and_then(|strength| strength.exam);
     let mistakes = exam.map(|exam| f64::from(exam.mistakes) / f64::from(exam.positions.max(1)));
-    page.one("exam_mistakes_ratio", "The share of solved positions in which the champion errs.", mistakes)?;
+    metrics.one(
+        "exam_mistakes_ratio",
+        "The share of solved positions in which the champion errs.",
+        mistakes,
+    )?;
     let sets = [("training", status.report.training), ("validation", status.report.validation)];
     let losses = sets.into_iter().flat_map(|(set, losses)| {
         losses.into_iter().flat_map(|losses| losses.by_head()).map(move |(head, loss)| ([set, head], loss))
     });
-    page.family(("loss", "The newest generation's mean loss."), ["set", "head"], losses)
+    metrics.family(("loss", "The newest generation's mean loss."), ["set", "head"], losses)
 }
 
 /// Every label of a fixed list is there even at 0, so that a rule can match it.
-fn add_health(page: &Page, status: &Status, work: impl Fn(Role) -> Work) -> Result<()> {
+fn add_health(metrics: &Metrics, status: &Status, work: impl Fn(Role) -> Work) -> Result<()> {
     let states = RunState::ALL.iter().map(|&state| ([state.as_str()], f64::from(state == status.state)));
-    page.family(("state", "1 for the state that the run is in."), ["state"], states)?;
+    metrics.family(("state", "1 for the state that the run is in."), ["state"], states)?;
     let is_up = |kind| f64::from(status.alarms.iter().any(|alarm| alarm.kind == kind));
-    page.family(
+    metrics.family(
         ("alarm", "1 while an alarm is up."),
         ["kind"],
         AlarmKind::ALL.iter().map(|&kind| ([kind.as_str()], is_up(kind))),
     )?;
     let limit = status.bottleneck.as_ref().map(|bottleneck| bottleneck.limit);
     let limits = Limit::ALL.iter().map(|&own| ([own.as_str()], f64::from(Some(own) == limit)));
-    page.family(("bottleneck", "1 for what limits the run."), ["limit"], limits)?;
+    metrics.family(("bottleneck", "1 for what limits the run."), ["limit"], limits)?;
     let count = |role| status.workers.iter().filter(|worker| worker.role == role).count() as f64;
-    page.family(
+    metrics.family(
         ("workers", "Workers heard from lately."),
         ["role"],
         Role::ALL.iter().map(|&role| ([role.as_str()], count(role))),
     )?;
     let busy = Role::ALL.iter().map(|&role| ([role.as_str()], work(role).busy_seconds));
-    page.family(("busy_seconds_total", "Time at work, summed over a role's threads."), ["role"], busy)?;
+    metrics.family(("busy_seconds_total", "Time at work, summed over a role's threads."), ["role"], busy)?;
     let loads = status.devices.iter().map(|load| ([load.host.as_str(), &load.device], load.busy));
-    page.family(
+    metrics.family(
         ("device_busy_ratio", "The share of a device that the run keeps busy."),
         ["host", "device"],
         loads,

@@ -13,14 +13,12 @@ use std::{
 use anyhow::Context;
 use crc::{CRC_32_ISCSI, Crc};
 use prost::Message;
+use spar_run::store::{Point, Store, Track};
 use tokio::sync::Mutex;
 
-use crate::{
-    error::{Result, blocking},
-    store::{Point, Store, Track},
-};
+use crate::error::{Result, blocking};
 
-/// None of ours comes near it.
+/// A longer record can only be damage.
 const MAX_RECORD_BYTES: u64 = 1 << 20;
 /// A record's length, its two checksums, and no data.
 const FRAMING_BYTES: u64 = 16;
@@ -89,72 +87,74 @@ fn read_record(file: &mut impl Read) -> Option<(Event, u64)> {
     Some((Event::decode(&checked(length as usize)?[..]).ok()?, length + FRAMING_BYTES))
 }
 
-/// How far the file has got. It holds for as long as the file has that size.
+/// Where the file ends. This is valid for as long as the file has that size.
 #[derive(Clone, Copy, Default)]
-struct Progress {
+struct FileEnd {
     bytes: u64,
     /// The last key of each [`Track`].
     keys: [u64; 3],
 }
 
 /// Reads the file, and cuts off whatever follows its last whole event.
-fn survey(path: &Path) -> io::Result<Progress> {
+fn scan(path: &Path) -> io::Result<FileEnd> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     let file = File::options().create(true).read(true).append(true).open(path)?;
-    let (mut reader, mut progress) = (BufReader::new(&file), Progress::default());
+    let mut reader = BufReader::new(&file);
+    let mut end = FileEnd::default();
     while let Some((event, size)) = read_record(&mut reader) {
-        progress.bytes += size;
+        end.bytes += size;
         let scalars = event.summary.unwrap_or_default().value;
         for track in
             Track::ALL.into_iter().filter(|track| scalars.iter().any(|scalar| scalar.tag == track.marker()))
         {
-            let key = &mut progress.keys[track as usize];
+            let key = &mut end.keys[track as usize];
             *key = if track == Track::Ratings { event.step as u64 } else { *key + 1 };
         }
     }
-    file.set_len(progress.bytes)?;
-    Ok(progress)
+    file.set_len(end.bytes)?;
+    Ok(end)
 }
 
-fn append(path: &Path, progress: &mut Progress, track: Track, points: &[Point]) -> io::Result<()> {
-    let (Some(first), Some(last)) = (points.first().map(Event::from), points.last()) else { return Ok(()) };
+fn append(path: &Path, end: &mut FileEnd, track: Track, points: &[Point]) -> io::Result<()> {
+    let Some(last) = points.last() else { return Ok(()) };
     let version = Event {
-        wall_time: first.wall_time,
+        wall_time: Event::from(&points[0]).wall_time,
         step: 0,
         file_version: Some("brain.Event:2".into()),
         summary: None,
     };
-    let events = (progress.bytes == 0).then_some(version).into_iter().chain(points.iter().map(Event::from));
+    let events = (end.bytes == 0).then_some(version).into_iter().chain(points.iter().map(Event::from));
     let bytes: Vec<u8> = events.flat_map(|event| record(&event)).collect();
     File::options().append(true).open(path)?.write_all(&bytes)?;
-    progress.bytes += bytes.len() as u64;
-    progress.keys[track as usize] = last.key;
+    end.bytes += bytes.len() as u64;
+    end.keys[track as usize] = last.key;
     Ok(())
 }
 
 pub(crate) struct Tensorboard {
     path: PathBuf,
-    progress: Arc<Mutex<Progress>>,
+    end: Arc<Mutex<FileEnd>>,
 }
 
 impl Tensorboard {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, progress: Arc::default() }
+        Self { path, end: Arc::default() }
     }
 
     /// Appends what is new. A long backlog takes several calls.
     pub async fn catch_up(&self, store: &Store) -> Result<()> {
         let failed = || format!("cannot write {}", self.path.display());
         // The lock goes along to each blocking thread, which runs on even if this call is dropped.
-        let (mut held, path) = (self.progress.clone().lock_owned().await, self.path.clone());
+        let mut held = self.end.clone().lock_owned().await;
+        let path = self.path.clone();
         let size = path.metadata().map(|file| file.len()).ok();
         if Some(held.bytes) != size {
-            let surveyed = move || Ok(survey(&path).map(|progress| *held = progress).map(|()| held));
-            held = blocking(surveyed).await?.with_context(failed)?;
+            let scanned = move || Ok(scan(&path).map(|end| *held = end).map(|()| held));
+            held = blocking(scanned).await?.with_context(failed)?;
         }
         for track in Track::ALL {
-            let (points, path) =
-                (store.points_after(track, held.keys[track as usize]).await?, self.path.clone());
+            let points = store.points_after(track, held.keys[track as usize]).await?;
+            let path = self.path.clone();
             if !points.is_empty() {
                 let appended = move || Ok(append(&path, &mut held, track, &points).map(|()| held));
                 held = blocking(appended).await?.with_context(failed)?;

@@ -1,4 +1,4 @@
-//! Who may ask: the token, the page that a request comes from, and the run that it is meant for.
+//! Access control: the bearer token, the Host and Origin headers, and the run that a request is meant for.
 
 use std::net::IpAddr;
 
@@ -7,14 +7,12 @@ use axum::http::{
     header::{AUTHORIZATION, HOST, ORIGIN},
     uri::Authority,
 };
-use spar_protocol::{
-    Token,
-    api::{ErrorCode, PROTOCOL_HEADER, PROTOCOL_VERSION, RUN_HEADER},
-};
+use spar_api::{ErrorCode, PROTOCOL_HEADER, ProtocolVersion, RUN_HEADER};
+use spar_worker::Token;
 
-use crate::error::{Refusal, Result};
+use crate::error::{HttpError, Result};
 
-pub struct Access {
+pub struct AccessPolicy {
     pub run: String,
     pub token: Option<Token>,
     /// Whether the server listens on loopback alone.
@@ -23,18 +21,20 @@ pub struct Access {
     pub allowed_hosts: Vec<String>,
 }
 
-impl Access {
-    pub fn check(&self, method: &Method, headers: &HeaderMap) -> Result<()> {
+impl AccessPolicy {
+    /// Fails unless the request may be served. Returns the version of the protocol that it is in.
+    pub fn check(&self, method: &Method, headers: &HeaderMap) -> Result<ProtocolVersion> {
         self.check_site(headers)?;
-        headers.get(PROTOCOL_HEADER).map_or(Ok(()), check_protocol)?;
+        let version = ProtocolVersion::from_header(headers.get(PROTOCOL_HEADER).map(HeaderValue::as_bytes))
+            .map_err(HttpError)?;
         if !is_read(method) {
             self.check_token(headers.get(AUTHORIZATION))?;
         }
         if headers.get(RUN_HEADER).is_some_and(|id| id != self.run.as_str()) {
             let message = "this server now holds another run than the one that was joined";
-            return Err(Refusal::new(ErrorCode::WrongRun, message));
+            return Err(HttpError::new(ErrorCode::WrongRun, message));
         }
-        Ok(())
+        Ok(version)
     }
 
     /// Whether a request names the run, as every worker's does, and shows the token if there is one.
@@ -42,7 +42,8 @@ impl Access {
         headers.contains_key(RUN_HEADER) && self.check_token(headers.get(AUTHORIZATION)).is_ok()
     }
 
-    /// A page of another site sends its own Origin; or, if its name has been rebound to loopback, its own Host.
+    /// Guards against cross-site requests, which carry a foreign Origin, and DNS rebinding, which gives a foreign
+    /// Host.
     fn check_site(&self, headers: &HeaderMap) -> Result<()> {
         let is_allowed = |site: &Authority| self.allowed_hosts.contains(&site.host().to_ascii_lowercase());
         let host = headers.get(HOST).map(|host| Authority::try_from(host.as_bytes()).ok());
@@ -55,13 +56,13 @@ impl Access {
         if host.as_ref().is_some_and(|host| !host.as_ref().is_some_and(is_ours)) {
             let message =
                 "this server does not answer to that host name; if it should, give the name to --allow-host";
-            return Err(Refusal::new(ErrorCode::Forbidden, message));
+            return Err(HttpError::new(ErrorCode::Forbidden, message));
         }
         let Some(origin) = headers.get(ORIGIN) else { return Ok(()) };
         let origin = Uri::try_from(origin.as_bytes()).ok().filter(|uri| uri.scheme().is_some());
         match origin.as_ref().and_then(Uri::authority) {
             Some(site) if Some(site) == host.flatten().as_ref() || is_allowed(site) => Ok(()),
-            _ => Err(Refusal::new(ErrorCode::Forbidden, "a page of another site cannot use this server")),
+            _ => Err(HttpError::new(ErrorCode::Forbidden, "a page of another site cannot use this server")),
         }
     }
 
@@ -77,23 +78,10 @@ impl Access {
             _ => "none was given",
         };
         let message = format!("the token was refused: {why}; put the server's in SPAR_TOKEN or --token-file");
-        Err(Refusal::new(ErrorCode::Unauthorized, message))
+        Err(HttpError::new(ErrorCode::Unauthorized, message))
     }
 }
 
 pub fn is_read(method: &Method) -> bool {
     [Method::GET, Method::HEAD].contains(method)
-}
-
-fn check_protocol(header: &HeaderValue) -> Result<()> {
-    match header.to_str().ok().and_then(|text| text.parse::<u32>().ok()) {
-        Some(1..=PROTOCOL_VERSION) => Ok(()),
-        None | Some(0) => Err(Refusal::bad_request("Spar-Protocol must be a version's number")),
-        Some(newer) => Err(Refusal::new(
-            ErrorCode::WrongRun,
-            format!(
-                "the request is in protocol {newer}, and this server speaks up to {PROTOCOL_VERSION}; upgrade the server"
-            ),
-        )),
-    }
 }

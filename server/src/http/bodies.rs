@@ -7,16 +7,16 @@ use axum::{
     response::Response,
 };
 use http_body_util::BodyExt;
-use spar_protocol::api::ErrorCode;
+use spar_api::ErrorCode;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     time::{Instant, timeout_at},
 };
 
-use crate::error::{Refusal, Result};
+use crate::error::{HttpError, Result};
 
 /// A body gets this long, and a second more for each `SLOWEST_RATE` bytes that have come.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const SLOWEST_RATE: f64 = 16_384.0;
 /// Larger bodies count against the memory for their direction. Smaller ones are bounded by the connections.
 const SMALL: usize = 64 << 10;
@@ -41,7 +41,7 @@ impl<T: AsRef<[u8]>> AsRef<[u8]> for Held<T> {
 fn reserve(memory: &Arc<Semaphore>, bytes: usize) -> Result<Option<OwnedSemaphorePermit>> {
     let room = (bytes > SMALL).then(|| memory.clone().try_acquire_many_owned(bytes.min(MEMORY) as u32));
     room.transpose()
-        .map_err(|_| Refusal::new(ErrorCode::Overloaded, "too many large transfers are under way"))
+        .map_err(|_| HttpError::new(ErrorCode::Overloaded, "too many large transfers are under way"))
 }
 
 impl Bodies {
@@ -53,20 +53,22 @@ impl Bodies {
     /// Reads a request's body whole. One that declares too many bytes is refused unread.
     pub async fn receive(&self, mut body: Body, limit: usize) -> Result<Body> {
         let too_large =
-            || Refusal::new(ErrorCode::TooLarge, format!("the body may be at most {limit} bytes"));
+            || HttpError::new(ErrorCode::TooLarge, format!("the body may be at most {limit} bytes"));
         let expected = body.size_hint().exact().unwrap_or(limit as u64);
         let expected =
             usize::try_from(expected).ok().filter(|&bytes| bytes <= limit).ok_or_else(too_large)?;
-        let (room, start, mut bytes) = (reserve(&self.incoming, expected)?, Instant::now(), Vec::new());
+        let room = reserve(&self.incoming, expected)?;
+        let start = Instant::now();
+        let mut bytes = Vec::new();
         loop {
-            let deadline = start + PATIENCE + Duration::from_secs_f64(bytes.len() as f64 / SLOWEST_RATE);
+            let deadline = start + TIMEOUT + Duration::from_secs_f64(bytes.len() as f64 / SLOWEST_RATE);
             let frame = timeout_at(deadline, body.frame()).await;
             let Some(frame) =
-                frame.map_err(|_| Refusal::new(ErrorCode::TooSlow, "the body came too slowly"))?
+                frame.map_err(|_| HttpError::new(ErrorCode::TooSlow, "the body came too slowly"))?
             else {
                 return Ok(Bytes::from_owner(Held(bytes, room)).into());
             };
-            let data = frame.map_err(Refusal::bad_request)?.into_data().unwrap_or_default();
+            let data = frame.map_err(HttpError::bad_request)?.into_data().unwrap_or_default();
             if bytes.len() + data.len() > limit {
                 return Err(too_large());
             }
@@ -82,7 +84,7 @@ impl Bodies {
             return Ok(response);
         }
         let (head, body) = response.into_parts();
-        let bytes = body.collect().await.map_err(Refusal::internal)?.to_bytes();
+        let bytes = body.collect().await.map_err(HttpError::internal)?.to_bytes();
         Ok(Response::from_parts(head, Bytes::from_owner(Held(bytes, room)).into()))
     }
 }

@@ -14,7 +14,7 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use spar_protocol::Cores;
+use spar_worker::Cores;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, copy, sink},
     net::{TcpListener, TcpStream},
@@ -25,10 +25,10 @@ use tokio::{
 };
 use tokio_io_timeout::TimeoutStream;
 
-/// How long requests under way may take once the server closes.
+/// How long requests under way may take once the server finalizes.
 pub const GRACE: Duration = Duration::from_secs(3);
-/// For a request's head, counted from the connection's start or its last answer; and for a client to read anything.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a client may take to send a request's head, or to read any of an answer.
+const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_HEAD_BYTES: usize = 32 << 10;
 const MAX_CONNECTIONS: u64 = 32_768;
 /// Descriptors for the run's own files, and for the connections that are being turned away.
@@ -39,7 +39,7 @@ const LINGER_BYTES: u64 = 32 << 10;
 const LINGER_TIME: Duration = Duration::from_secs(2);
 const MAX_LINGER_BYTES: u64 = 256 << 20;
 
-/// The runtime of a server's edge.
+/// The tokio runtime that serves requests. It takes a quarter of the cores, up to eight.
 pub fn runtime() -> io::Result<Runtime> {
     let threads = (Cores::new(None).total() / 4).clamp(1, 8);
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
@@ -72,7 +72,8 @@ pub struct Serving {
 
 impl Serving {
     pub fn start(runtime: &Runtime, listener: std::net::TcpListener, routes: Router) -> io::Result<Self> {
-        let (_context, (close, closed)) = (runtime.enter(), oneshot::channel());
+        let _context = runtime.enter();
+        let (close, closed) = oneshot::channel();
         Ok(Self { close, task: runtime.spawn(accept(TcpListener::from_std(listener)?, routes, closed)) })
     }
 
@@ -85,7 +86,7 @@ impl Serving {
 
 /// As many as the process may open, after taking all the descriptors that it is allowed to.
 fn max_connections() -> usize {
-    let descriptors = spar_protocol::process::raise_open_file_limit();
+    let descriptors = spar_worker::process::raise_open_file_limit();
     descriptors.saturating_sub(SPARE_DESCRIPTORS).clamp(16, MAX_CONNECTIONS) as usize
 }
 
@@ -103,9 +104,10 @@ async fn accept(listener: TcpListener, routes: Router, mut closed: oneshot::Rece
         };
         let Ok(permit) = room.clone().try_acquire_owned() else {
             if let Ok(permit) = refusals.clone().try_acquire_owned() {
-                tokio::spawn(
-                    async move { drop((timeout(Duration::from_secs(1), refuse(stream)).await, permit)) },
-                );
+                tokio::spawn(async move {
+                    let _ = timeout(Duration::from_secs(1), refuse(stream)).await;
+                    drop(permit);
+                });
             }
             continue;
         };
@@ -129,9 +131,9 @@ async fn serve(
 ) -> impl AsyncRead + AsyncWrite + Unpin {
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutStream::new(stream);
-    stream.set_write_timeout(Some(PATIENCE));
+    stream.set_write_timeout(Some(TIMEOUT));
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_header_size(MAX_HEAD_BYTES);
+    http.timer(TokioTimer::new()).header_read_timeout(TIMEOUT).max_header_size(MAX_HEAD_BYTES);
     let mut connection =
         http.serve_connection(TokioIo::new(Box::pin(stream)), TowerToHyperService::new(routes));
     tokio::select! {

@@ -1,4 +1,4 @@
-//! What every request passes through, and the one form that errors take.
+//! The middleware that every request passes through, and the JSON form of every error.
 
 use std::sync::Arc;
 
@@ -14,13 +14,17 @@ use axum::{
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
-use spar_protocol::api::{ApiError, ErrorCode};
+use spar_api::{ApiError, ErrorCode};
 
-use super::{Access, access::is_read, bodies::Bodies, throttle::Throttle};
-use crate::error::{Refusal, Result};
+use super::{
+    access::{AccessPolicy, is_read},
+    bodies::Bodies,
+    throttle::Throttle,
+};
+use crate::error::{HttpError, Result};
 
 struct Guard {
-    access: Access,
+    access: AccessPolicy,
     bodies: Bodies,
     /// For the API's reads, other than the workers'.
     readers: Throttle,
@@ -32,7 +36,7 @@ struct Guard {
 /// `body_limit` gives the most bytes that may be posted to a route.
 pub fn guarded(
     routes: Router,
-    access: Access,
+    access: AccessPolicy,
     body_limit: impl Fn(&str) -> usize + Send + Sync + 'static,
 ) -> Router {
     let guard = Arc::new(Guard {
@@ -46,15 +50,15 @@ pub fn guarded(
 }
 
 async fn pass(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Result<Response> {
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
     let route = head.extensions.get::<MatchedPath>().cloned();
     let route = route.as_ref().map_or("", MatchedPath::as_str);
     let has_body = !body.is_end_stream();
-    let body = match guard.admit(route, &head, body).await {
+    let body = match guard.admit(route, &mut head, body).await {
         Ok(body) => body,
         // The rest of the body is in the way of the next request, so the client must not send one here.
-        Err(refusal) if has_body => return Ok(([(CONNECTION, "close")], refusal).into_response()),
-        Err(refusal) => return Err(refusal),
+        Err(error) if has_body => return Ok(([(CONNECTION, "close")], error).into_response()),
+        Err(error) => return Err(error),
     };
     let is_read = is_read(&head.method);
     let is_worker = guard.access.is_worker(&head.headers);
@@ -70,9 +74,10 @@ async fn pass(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> 
 }
 
 impl Guard {
-    /// Checks the request's access, and reads its body.
-    async fn admit(&self, route: &str, head: &Parts, body: Body) -> Result<Body> {
-        self.access.check(&head.method, &head.headers)?;
+    /// Checks the request's access, gives handlers its `ProtocolVersion` as an extension, and reads its body.
+    async fn admit(&self, route: &str, head: &mut Parts, body: Body) -> Result<Body> {
+        let version = self.access.check(&head.method, &head.headers)?;
+        head.extensions.insert(version);
         let limit = if is_read(&head.method) { 0 } else { (self.body_limit)(route) };
         self.bodies.receive(body, limit).await
     }
@@ -101,7 +106,7 @@ async fn as_json_error(response: Response) -> Response {
     (status, Json(ApiError { code, message })).into_response()
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         let status = match self.0.code {
             ErrorCode::BadRequest => StatusCode::BAD_REQUEST,

@@ -4,59 +4,55 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use spar_protocol::api::{
+use spar_api::{
     GateJob, Job, LadderEncounter, LadderRound, MatchId, MatchReport, Tenure, TrainingJob, WorkerId,
-    is_player_name,
 };
+use spar_config::is_player_name;
 
-use super::Shared;
-use crate::error::{Refusal, Result};
+use super::Live;
+use crate::error::{HttpError, Result};
 
-/// Claims the training job, or gives null.
+/// Claims the lease on training. Gives null if another optimizer holds it, or training is over.
 #[utoipa::path(
     post, path = "/workers/{worker}/jobs/training",
     params(("worker" = u32, Path)),
     responses((status = 200, body = Option<TrainingJob>)),
 )]
 pub async fn claim_training(
-    State(run): Shared,
+    State(run): Live,
     Path(worker): Path<WorkerId>,
 ) -> Result<Json<Option<TrainingJob>>> {
-    run.store.claim_training(worker, run.lease_term()).await.map(Json)
+    Ok(Json(run.store().claim_training(worker, run.lease_term()).await?))
 }
 
-/// Claims the gate's next match, or gives null.
+/// Claims the next gate match. Gives null if none is due, or another evaluator holds the lease.
 #[utoipa::path(
     post, path = "/workers/{worker}/jobs/gate",
     params(("worker" = u32, Path)),
     responses((status = 200, body = Option<GateJob>)),
 )]
-pub async fn claim_gate(State(run): Shared, Path(worker): Path<WorkerId>) -> Result<Json<Option<GateJob>>> {
-    if run.orders.lock().paused {
+pub async fn claim_gate(State(run): Live, Path(worker): Path<WorkerId>) -> Result<Json<Option<GateJob>>> {
+    if run.is_paused() {
         return Ok(Json(None));
     }
-    run.store.claim_gate(worker, run.lease_term()).await.map(Json)
+    Ok(Json(run.store().claim_gate(worker, run.lease_term()).await?))
 }
 
-/// Keeps a lease.
+/// Extends the lease on a job. Fails if the epoch is no longer the current one.
 #[utoipa::path(
     post, path = "/leases/{job}/renew",
     params(("job" = inline(Job), Path)),
     request_body = Tenure,
     responses((status = 200)),
 )]
-pub async fn renew(State(run): Shared, Path(job): Path<Job>, Json(tenure): Json<Tenure>) -> Result<Json<()>> {
-    run.store.renew(job, tenure.epoch, run.lease_term()).await.map(Json)
+pub async fn renew(State(run): Live, Path(job): Path<Job>, Json(tenure): Json<Tenure>) -> Result<Json<()>> {
+    Ok(Json(run.store().renew(job, tenure.epoch, run.lease_term()).await?))
 }
 
 /// Says that training has reached the run's limit.
 #[utoipa::path(post, path = "/finish", request_body = Tenure, responses((status = 200)))]
-pub async fn end_training(State(run): Shared, Json(tenure): Json<Tenure>) -> Result<Json<()>> {
-    let _commanding = run.commanding.lock().await;
-    run.store.end_training(Some(tenure.epoch)).await?;
-    // `--time` runs out during a pause too, and the last weights must then be gated.
-    run.change_orders(|orders| orders.paused = false);
-    Ok(Json(()))
+pub async fn end_training(State(run): Live, Json(tenure): Json<Tenure>) -> Result<Json<()>> {
+    run.end_training(tenure.epoch).await.map(Json)
 }
 
 /// Ends a match, and promotes its winner.
@@ -67,15 +63,15 @@ pub async fn end_training(State(run): Shared, Json(tenure): Json<Tenure>) -> Res
     responses((status = 200)),
 )]
 pub async fn finish_match(
-    State(run): Shared,
+    State(run): Live,
     Path(id): Path<MatchId>,
     Json(report): Json<MatchReport>,
 ) -> Result<Json<()>> {
     let pairs = report.result.pairs;
     if report.result.verdict.promotes() && (pairs.pairs() == 0 || pairs.mean() < 0.5) {
-        return Err(Refusal::bad_request("the verdict promotes a candidate that the pairs do not favour"));
+        return Err(HttpError::bad_request("the verdict promotes a candidate that the pairs do not favour"));
     }
-    run.store.finish_match(id, report).await?;
+    run.store().finish_match(id, report).await?;
     run.try_to_export_champion().await;
     Ok(Json(()))
 }
@@ -88,7 +84,7 @@ pub async fn finish_match(
     responses((status = 200)),
 )]
 pub async fn add_round(
-    State(run): Shared,
+    State(run): Live,
     Path(worker): Path<WorkerId>,
     Json(round): Json<LadderRound>,
 ) -> Result<Json<()>> {
@@ -101,10 +97,10 @@ pub async fn add_round(
         played.players.iter().all(|name| is_player_name(name) || is_generation(name))
             && !played.forfeits.iter().any(|reason| reason.contains(char::is_control))
     };
-    if !(1..=200).contains(&round.encounters.len()) || !round.encounters.iter().all(is_sound) {
-        return Err(Refusal::bad_request(
+    if round.encounters.is_empty() || round.encounters.len() > 200 || !round.encounters.iter().all(is_sound) {
+        return Err(HttpError::bad_request(
             "a round has 1 to 200 encounters, between named players and generations up to its own",
         ));
     }
-    run.store.add_round(worker, &round).await.map(Json)
+    Ok(Json(run.store().add_round(worker, &round).await?))
 }

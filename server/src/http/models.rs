@@ -8,22 +8,18 @@ use axum::{
     extract::{Path, Query, State},
 };
 use serde::Deserialize;
+use spar_api::{Generation, ModelRef, frames::Publication};
 use spar_model::{Checkpoint, FileHash, Model, ModelError};
-use spar_protocol::{
-    api::{Generation, ModelRef},
-    frames::Publication,
-};
+use spar_run::{Folder, store::NewGeneration};
 
-use super::{Shared, openapi::Frame};
+use super::{Live, Served, openapi::Frame};
 use crate::{
-    error::{Refusal, Result, blocking},
-    run::Run,
-    run_dir::Folder,
-    store::NewGeneration,
+    error::{HttpError, Result, blocking},
+    run::LiveRun,
 };
 
 #[derive(Deserialize)]
-pub struct Priority {
+pub struct PriorityQuery {
     #[serde(default)]
     pub urgent: bool,
 }
@@ -36,12 +32,12 @@ pub struct Priority {
     responses((status = 200, body = Frame, content_type = "application/octet-stream")),
 )]
 pub async fn evaluate(
-    State(run): Shared,
+    State(run): Live,
     Path(hash): Path<FileHash>,
-    Query(priority): Query<Priority>,
+    Query(priority): Query<PriorityQuery>,
     body: Bytes,
 ) -> Result<Vec<u8>> {
-    run.inference.evaluate((hash, run.file(Folder::Models, hash)), &body, priority.urgent).await
+    run.inference().evaluate((hash, run.file(Folder::Models, hash)), &body, priority.urgent).await
 }
 
 /// A model's file.
@@ -50,8 +46,8 @@ pub async fn evaluate(
     params(("hash" = String, Path)),
     responses((status = 200, body = Frame, content_type = "application/octet-stream")),
 )]
-pub async fn model_file(State(run): Shared, Path(hash): Path<FileHash>) -> Result<Vec<u8>> {
-    run.file(Folder::Models, hash).await
+pub async fn model_file(State(run): Served, Path(hash): Path<FileHash>) -> Result<Vec<u8>> {
+    run.model_file(hash).await
 }
 
 /// A checkpoint's file.
@@ -60,7 +56,7 @@ pub async fn model_file(State(run): Shared, Path(hash): Path<FileHash>) -> Resul
     params(("hash" = String, Path)),
     responses((status = 200, body = Frame, content_type = "application/octet-stream")),
 )]
-pub async fn checkpoint_file(State(run): Shared, Path(hash): Path<FileHash>) -> Result<Vec<u8>> {
+pub async fn checkpoint_file(State(run): Live, Path(hash): Path<FileHash>) -> Result<Vec<u8>> {
     run.file(Folder::Checkpoints, hash).await
 }
 
@@ -70,9 +66,9 @@ pub async fn checkpoint_file(State(run): Shared, Path(hash): Path<FileHash>) -> 
     request_body(content = Frame, content_type = "application/octet-stream"),
     responses((status = 200, body = ModelRef)),
 )]
-pub async fn publish(State(run): Shared, body: Bytes) -> Result<Json<ModelRef>> {
+pub async fn publish(State(run): Live, body: Bytes) -> Result<Json<ModelRef>> {
     // A task of its own: axum drops a handler whose client has gone, and this must not stop halfway.
-    tokio::spawn(store_generation(run, body)).await.map_err(Refusal::internal)?.map(Json)
+    tokio::spawn(store_generation(run, body)).await.map_err(HttpError::internal)?.map(Json)
 }
 
 /// A generation with its files, checked.
@@ -82,12 +78,12 @@ struct Upload {
     files: [(Folder, Bytes); 2],
 }
 
-fn unpack(run: &Run, body: &Bytes) -> Result<Upload> {
+fn unpack(run: &LiveRun, body: &Bytes) -> Result<Upload> {
     let Publication { header, model, checkpoint } =
-        Publication::decode(body).map_err(Refusal::bad_request)?;
-    let fits = |model: &Model| model.expect_within(run.game.rules.name, run.shape());
+        Publication::decode(body).map_err(HttpError::bad_request)?;
+    let fits = |model: &Model| model.expect_within(run.rules().name, run.largest_shape());
     let unusable = |what: &'static str| {
-        move |why: ModelError| Refusal::bad_request(format!("cannot use the {what}: {why}"))
+        move |why: ModelError| HttpError::bad_request(format!("cannot use the {what}: {why}"))
     };
     Model::from_bytes(model).and_then(|model| fits(&model)).map_err(unusable("model"))?;
     let saved = Checkpoint::from_bytes(checkpoint).map_err(unusable("checkpoint"))?;
@@ -103,23 +99,9 @@ fn unpack(run: &Run, body: &Bytes) -> Result<Upload> {
     Ok(Upload { parent: header.parent, generation, files })
 }
 
-/// The files reach the disk before the row that names them.
-async fn store_generation(run: Arc<Run>, body: Bytes) -> Result<ModelRef> {
+async fn store_generation(run: Arc<LiveRun>, body: Bytes) -> Result<ModelRef> {
     run.expect_room()?;
     let shared = run.clone();
     let Upload { parent, generation, files } = blocking(move || unpack(&shared, &body)).await?;
-    let _publishing = run.publishing.lock().await;
-    run.expect_in_place()?;
-    run.store.preflight(parent, &generation).await?;
-    let dir = run.dir.clone();
-    blocking(move || Ok(files.iter().try_for_each(|(folder, bytes)| dir.put(*folder, bytes).map(drop))?))
-        .await?;
-    let published = run.store.publish(parent, &generation).await?;
-    let (kept, dir) = (run.store.checkpoints().await?, run.dir.clone());
-    run.expect_in_place()?;
-    blocking(move || {
-        dir.keep_only(Folder::Checkpoints, &kept.into_iter().collect());
-        Ok(published)
-    })
-    .await
+    run.publish(parent, generation, files).await
 }

@@ -1,10 +1,10 @@
 //! The OpenAPI document: what the handlers declare, and what the guard adds to them all.
 
 use serde_json::{Value, json};
-use spar_protocol::api::ApiError;
+use spar_api::ApiError;
 use utoipa::{OpenApi, ToSchema};
 
-/// A binary body, as `spar_protocol::frames` lays it out, or a safetensors file.
+/// A binary body, as `spar_api::frames` lays it out, or a safetensors file.
 #[derive(ToSchema)]
 #[schema(value_type = String, format = Binary)]
 pub struct Frame(#[allow(dead_code, reason = "it only names a schema")] String);

@@ -7,12 +7,10 @@ use axum::{
     response::IntoResponse,
 };
 use serde::Deserialize;
-use spar_protocol::{
-    Config,
-    api::{Event, GameInfo, History, Ladder, LineageEntry, MatchInfo, Setting, Status},
-};
+use spar_api::{Event, GameInfo, History, Ladder, LineageEntry, MatchInfo, Setting, Status};
+use spar_config::Config;
 
-use super::Shared;
+use super::Served;
 use crate::{
     error::{Result, blocking},
     export::{self, csv},
@@ -32,28 +30,28 @@ impl Page {
     }
 }
 
-/// Where the run stands.
+/// The run's state, progress, strength, workers and alarms.
 #[utoipa::path(get, path = "/status", responses((status = 200, body = Status)))]
-pub async fn status(State(run): Shared) -> Result<Json<Status>> {
+pub async fn status(State(run): Served) -> Result<Json<Status>> {
     run.status().await.map(Json)
 }
 
-/// The config in force.
+/// The run's active config.
 #[utoipa::path(get, path = "/config", responses((status = 200, body = Object)))]
-pub async fn config(State(run): Shared) -> Json<Config> {
-    Json(run.in_force().config.clone())
+pub async fn config(State(run): Served) -> Json<Config> {
+    Json(run.config())
 }
 
-/// Each setting in force, with its meaning and whether it can change live.
+/// Each setting with its value, its meaning, and whether it can change while the run trains.
 #[utoipa::path(get, path = "/settings", responses((status = 200, body = Vec<Setting>)))]
-pub async fn settings(State(run): Shared) -> Json<Vec<Setting>> {
-    Json(run.in_force().config.settings())
+pub async fn settings(State(run): Served) -> Json<Vec<Setting>> {
+    Json(run.config().settings())
 }
 
 /// Every rated champion and opponent, and their cross table.
 #[utoipa::path(get, path = "/ladder", responses((status = 200, body = Ladder)))]
-pub async fn ladder(State(run): Shared) -> Result<Json<Ladder>> {
-    run.store.ladder().await.map(Json)
+pub async fn ladder(State(run): Served) -> Result<Json<Ladder>> {
+    Ok(Json(run.store().ladder().await?))
 }
 
 /// Generations with their matches and ratings, newest first.
@@ -62,9 +60,9 @@ pub async fn ladder(State(run): Shared) -> Result<Json<Ladder>> {
     params(("limit" = Option<u32>, Query), ("before" = Option<u64>, Query), ("gated" = Option<bool>, Query)),
     responses((status = 200, body = Vec<LineageEntry>)),
 )]
-pub async fn generations(State(run): Shared, Query(page): Query<Page>) -> Result<Json<Vec<LineageEntry>>> {
+pub async fn generations(State(run): Served, Query(page): Query<Page>) -> Result<Json<Vec<LineageEntry>>> {
     let before = page.before.and_then(|before| before.try_into().ok());
-    run.store.lineage(before, page.limit(), page.gated).await.map(Json)
+    Ok(Json(run.store().lineage(before, page.limit(), page.gated).await?))
 }
 
 /// The gate's latest matches, newest first.
@@ -73,8 +71,8 @@ pub async fn generations(State(run): Shared, Query(page): Query<Page>) -> Result
     params(("limit" = Option<u32>, Query)),
     responses((status = 200, body = Vec<MatchInfo>)),
 )]
-pub async fn matches(State(run): Shared, Query(page): Query<Page>) -> Result<Json<Vec<MatchInfo>>> {
-    run.store.matches(page.limit()).await.map(Json)
+pub async fn matches(State(run): Served, Query(page): Query<Page>) -> Result<Json<Vec<MatchInfo>>> {
+    Ok(Json(run.store().matches(page.limit()).await?))
 }
 
 /// Stored games without their moves, newest first.
@@ -83,8 +81,8 @@ pub async fn matches(State(run): Shared, Query(page): Query<Page>) -> Result<Jso
     params(("limit" = Option<u32>, Query), ("before" = Option<u64>, Query)),
     responses((status = 200, body = Vec<GameInfo>)),
 )]
-pub async fn game_list(State(run): Shared, Query(page): Query<Page>) -> Result<Json<Vec<GameInfo>>> {
-    run.store.game_list(page.before, page.limit()).await.map(Json)
+pub async fn game_list(State(run): Served, Query(page): Query<Page>) -> Result<Json<Vec<GameInfo>>> {
+    Ok(Json(run.store().game_list(page.before, page.limit()).await?))
 }
 
 /// The latest starts, commands, changes of settings and alarms, `limit` of each kind, newest first.
@@ -93,8 +91,8 @@ pub async fn game_list(State(run): Shared, Query(page): Query<Page>) -> Result<J
     params(("limit" = Option<u32>, Query)),
     responses((status = 200, body = Vec<Event>)),
 )]
-pub async fn events(State(run): Shared, Query(page): Query<Page>) -> Result<Json<Vec<Event>>> {
-    run.store.events(page.limit()).await.map(Json)
+pub async fn events(State(run): Served, Query(page): Query<Page>) -> Result<Json<Vec<Event>>> {
+    Ok(Json(run.store().events(page.limit()).await?))
 }
 
 /// Every curve, thinned evenly to about `limit` points.
@@ -103,8 +101,8 @@ pub async fn events(State(run): Shared, Query(page): Query<Page>) -> Result<Json
     params(("limit" = Option<u32>, Query)),
     responses((status = 200, body = History)),
 )]
-pub async fn history(State(run): Shared, Query(page): Query<Page>) -> Result<impl IntoResponse> {
-    let points = export::thinned(&run.store, page.limit()).await?;
+pub async fn history(State(run): Served, Query(page): Query<Page>) -> Result<impl IntoResponse> {
+    let points = export::thinned(run.store(), page.limit()).await?;
     blocking(move || Ok(Json(export::history(points)).into_response())).await
 }
 
@@ -114,7 +112,7 @@ pub async fn history(State(run): Shared, Query(page): Query<Page>) -> Result<imp
     params(("limit" = Option<u32>, Query)),
     responses((status = 200, body = String, content_type = "text/csv")),
 )]
-pub async fn history_csv(State(run): Shared, Query(page): Query<Page>) -> Result<impl IntoResponse> {
-    let points = export::thinned(&run.store, page.limit()).await?;
+pub async fn history_csv(State(run): Served, Query(page): Query<Page>) -> Result<impl IntoResponse> {
+    let points = export::thinned(run.store(), page.limit()).await?;
     Ok(([(CONTENT_TYPE, "text/csv; charset=utf-8")], blocking(move || Ok(csv::table(&points)?)).await?))
 }

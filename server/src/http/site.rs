@@ -1,42 +1,48 @@
 //! The routes outside `/api/v1/`: the dashboard's files, liveness and Prometheus.
 
-use std::sync::Arc;
-
 use axum::{
     Router,
+    body::Bytes,
     extract::State,
     http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS},
     response::IntoResponse,
-    routing::get,
+    routing::{MethodRouter, get},
 };
+use spar_run::store::Track;
 
-use super::Shared;
+use super::Served;
 use crate::{
-    assets::{self, ASSETS, PAGE},
-    error::{Refusal, Result},
+    dashboard::assets::{self, Asset},
+    error::{HttpError, Result},
     export::prometheus,
-    run::Run,
-    store::Track,
+    run::ServedRun,
 };
 
-pub fn routes() -> Router<Arc<Run>> {
-    let routes = Router::new().route("/healthz", get("ok\n")).route("/metrics", get(metrics));
-    ASSETS.iter().chain(&[("", PAGE)]).fold(routes, |routes, &(path, text)| {
-        let headers = [
-            (CONTENT_TYPE, assets::kind(path)),
-            (CACHE_CONTROL, "no-cache"),
-            // The page has buttons that stop the run, so no other site may frame it.
-            (CONTENT_SECURITY_POLICY, "default-src 'self'; frame-ancestors 'none'"),
-            (X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        ];
-        routes.route(&format!("/{path}"), get((headers, text)))
-    })
+pub fn routes() -> Router<ServedRun> {
+    let mut routes = Router::new()
+        .route("/healthz", get("ok\n"))
+        .route("/metrics", get(metrics))
+        .route("/", file(assets::page()));
+    for asset in assets::linked() {
+        routes = routes.route(&format!("/{}", asset.path), file(asset));
+    }
+    routes
 }
 
-async fn metrics(State(run): Shared) -> Result<impl IntoResponse> {
-    let (status, reading) = (run.status().await?, run.store.latest_points(Track::Readings, 1).await?.pop());
+fn file(asset: Asset) -> MethodRouter<ServedRun> {
+    let headers = [
+        (CACHE_CONTROL, "no-cache"),
+        // The page has buttons that stop the run, so no other site may frame it.
+        (CONTENT_SECURITY_POLICY, "default-src 'self'; frame-ancestors 'none'"),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    get(([(CONTENT_TYPE, asset.media_type)], headers, Bytes::from(asset.text)))
+}
+
+async fn metrics(State(run): Served) -> Result<impl IntoResponse> {
+    let status = run.status().await?;
+    let reading = run.store().latest_points(Track::Readings, 1).await?.pop();
     let figures = reading.map(|reading| reading.figures).unwrap_or_default();
-    let text =
-        prometheus::text(&status, |role| run.roster.work(role), &figures).map_err(Refusal::internal)?;
+    let text = prometheus::text(&status, |role| run.work(role), &figures).map_err(HttpError::internal)?;
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
 }

@@ -1,17 +1,17 @@
-//! Bounds the time that readers take from the run.
+//! Rate-limits the dashboard and other readers, so that they cannot slow the run down.
 
 use std::{sync::Arc, time::Duration};
 
 use dashmap::DashMap;
-use spar_protocol::api::ErrorCode;
+use spar_api::ErrorCode;
 use tokio::{
     sync::{Mutex, OwnedMutexGuard},
     time::{Instant, sleep, timeout},
 };
 
-use crate::error::{Refusal, Result};
+use crate::error::{HttpError, Result};
 
-/// Each second spent on answers is paid for by this many on the clock, so readers get a fifth of the time.
+/// Each second spent on answers is charged as this many, so readers get a fifth of the time.
 const PRICE: u32 = 5;
 /// Answers take this long in all before any is delayed, so that a page loads at full speed.
 const BURST: Duration = Duration::from_secs(2);
@@ -58,7 +58,7 @@ impl Throttle {
     ) -> Result<T> {
         let Ok(mut bucket) = timeout(MAX_WAIT, self.turn(route)).await else {
             let message = "the server has more readers than it has time for; ask less often, or for less";
-            return Err(Refusal::new(ErrorCode::Overloaded, message));
+            return Err(HttpError::new(ErrorCode::Overloaded, message));
         };
         // A task of its own: a query runs on after its client has gone, and must still be charged.
         let answering = tokio::spawn(async move {
@@ -67,7 +67,7 @@ impl Throttle {
             bucket.charge(start, start.elapsed());
             answer
         });
-        answering.await.map_err(Refusal::internal)
+        answering.await.map_err(HttpError::internal)
     }
 
     async fn turn(&self, route: &str) -> OwnedMutexGuard<Bucket> {

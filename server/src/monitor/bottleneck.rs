@@ -1,8 +1,8 @@
 //! Names what limits a run, from who has been waiting for whom.
 
-use spar_protocol::api::{Bottleneck, Limit, Role};
+use spar_api::{Bottleneck, Limit, Role};
 
-use crate::ledger::{Ledger, Place};
+use crate::workers::{Location, Usage};
 
 /// A device that is busy for this share of the time has no more to give.
 const FULL: f64 = 0.8;
@@ -17,10 +17,12 @@ fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share.min(1.0))
 }
 
-/// None until there has been time to tell.
-pub(super) fn find(done: &Ledger, places: &[(Role, Place)], is_disk_low: bool) -> Option<Bottleneck> {
+/// None for the first three seconds, which are too few to judge by.
+pub(super) fn find(done: &Usage, locations: &[(Role, Location)], is_disk_low: bool) -> Option<Bottleneck> {
     let found = |limit, text: &str| Some(Bottleneck { limit, text: text.to_owned() });
-    let of = |wanted: Role| places.iter().filter(move |(role, _)| *role == wanted).map(|(_, place)| place);
+    let of = |wanted: Role| {
+        locations.iter().filter(move |(role, _)| *role == wanted).map(|(_, location)| location)
+    };
     if is_disk_low {
         return found(
             Limit::Blocked,
@@ -37,7 +39,7 @@ pub(super) fn find(done: &Ledger, places: &[(Role, Place)], is_disk_low: bool) -
         return found(Limit::Blocked, "No optimizer is connected; start spar-optimizer.");
     };
 
-    let (limit, text) = Loads::of(done, places, trainer).verdict();
+    let (limit, text) = Loads::of(done, locations, trainer).verdict();
     found(limit, &text)
 }
 
@@ -60,28 +62,29 @@ struct Loads {
 }
 
 impl Loads {
-    fn of(done: &Ledger, places: &[(Role, Place)], trainer: &Place) -> Self {
-        let of =
-            |wanted: Role| places.iter().filter(move |(role, _)| *role == wanted).map(|(_, place)| place);
+    fn of(done: &Usage, locations: &[(Role, Location)], trainer: &Location) -> Self {
+        let of = |wanted: Role| {
+            locations.iter().filter(move |(role, _)| *role == wanted).map(|(_, location)| location)
+        };
         let selfplay = done.of(Role::SelfPlay);
         let optimizer = done.of(Role::Optimizer);
         let for_answers =
             selfplay.waiting_seconds / (selfplay.waiting_seconds + selfplay.busy_seconds).max(1e-9);
         let is_remote = for_answers > OFTEN_WAITING;
         let player = if is_remote { Role::Inference } else { Role::SelfPlay };
-        let is_shared = of(player).all(|place| place == trainer);
+        let is_shared = of(player).all(|location| location == trainer);
 
-        let gpus = of(Role::Inference).map(Place::gpus).sum::<usize>() as f64;
+        let gpus = of(Role::Inference).map(Location::gpus).sum::<usize>() as f64;
         let inference_load = done.rate(done.of(Role::Inference).busy_seconds);
-        let trains_beside_inference = of(Role::Inference).any(|place| place == trainer);
+        let trains_beside_inference = of(Role::Inference).any(|location| location == trainer);
         let training_load = if trains_beside_inference { done.rate(optimizer.busy_seconds) } else { 0.0 };
-        let has_only_gpus = of(Role::Inference).all(|place| !place.is_cpu());
+        let has_only_gpus = of(Role::Inference).all(|location| !location.is_cpu());
         Self {
             for_games: done.rate(optimizer.waiting_seconds),
             for_answers,
             yielding: done.rate(done.yielding_seconds),
             shared_device: is_shared.then(|| (trainer.is_cpu(), done.busy(trainer))),
-            has_full_inference_device: of(Role::Inference).any(|place| done.busy(place) >= FULL),
+            has_full_inference_device: of(Role::Inference).any(|location| done.busy(location) >= FULL),
             gpu_inference: (gpus > 0.0).then(|| inference_load / gpus),
             is_starved: is_remote && has_only_gpus && inference_load < STARVED * (gpus - training_load),
             batch_fill: done.batch_fill().unwrap_or(0.0),
@@ -142,7 +145,7 @@ impl Loads {
 
 #[cfg(test)]
 mod tests {
-    use spar_protocol::api::Work;
+    use spar_api::Work;
 
     use super::*;
 
@@ -152,28 +155,30 @@ mod tests {
     }
 
     fn bottleneck(workers: &[(Role, &str, &str, f64, f64)], yielding_seconds: f64) -> Bottleneck {
-        let (mut done, mut places) = (Ledger::default(), Vec::new());
+        let mut done = Usage::default();
+        let mut locations = Vec::new();
         done.elapsed = 10.0;
         done.yielding_seconds = yielding_seconds;
         for &(role, host, device, busy_seconds, waiting_seconds) in workers {
-            let place = Place::new(host, device);
-            done.add(role, &place, Work { busy_seconds, waiting_seconds, cores: 2, ..Work::default() });
-            places.push((role, place));
+            let location = Location::new(host, device);
+            done.add(role, &location, Work { busy_seconds, waiting_seconds, cores: 2, ..Work::default() });
+            locations.push((role, location));
         }
-        find(&done, &places, false).unwrap()
+        find(&done, &locations, false).unwrap()
     }
 
     #[test]
     fn the_limit_is_whatever_the_others_wait_for() {
         use Role::*;
-        let (starved, swamped) =
-            ((Optimizer, "b", "cuda:0", 2.0, 8.0), (Optimizer, "b", "cuda:0", 10.0, 0.0));
-        let (local, remote) = ((SelfPlay, "a", "int8-avx2", 11.0, 0.0), (SelfPlay, "a", "server", 4.0, 16.0));
+        let starved = (Optimizer, "b", "cuda:0", 2.0, 8.0);
+        let backlogged = (Optimizer, "b", "cuda:0", 10.0, 0.0);
+        let local = (SelfPlay, "a", "int8-avx2", 11.0, 0.0);
+        let remote = (SelfPlay, "a", "server", 4.0, 16.0);
         let gpu = |host, busy| (Inference, host, "cuda:0 (libtorch)", busy, 0.0);
         assert_eq!(limit(&[local]), Limit::Blocked);
         assert_eq!(limit(&[local, (Optimizer, "a", "cpu", 8.0, 2.0)]), Limit::SharedDevice);
         assert_eq!(limit(&[remote, starved, gpu("b", 7.0)]), Limit::SharedDevice);
-        assert_eq!(limit(&[local, swamped]), Limit::Training);
+        assert_eq!(limit(&[local, backlogged]), Limit::Training);
         assert_eq!(limit(&[local, starved]), Limit::SelfPlay);
         assert_eq!(limit(&[remote, starved, gpu("c", 9.5)]), Limit::Inference);
         assert_eq!(limit(&[remote, starved, gpu("c", 2.0)]), Limit::RoundTrip);
@@ -181,6 +186,6 @@ mod tests {
         // Nor is it fed by training that takes most of the time.
         assert_eq!(limit(&[remote, (Optimizer, "b", "cuda:0", 7.5, 2.5), gpu("b", 1.0)]), Limit::RoundTrip);
         // A full GPU must not hide that training is what fills it.
-        assert_eq!(bottleneck(&[remote, swamped, gpu("b", 2.0)], 6.0).limit, Limit::Training);
+        assert_eq!(bottleneck(&[remote, backlogged, gpu("b", 2.0)], 6.0).limit, Limit::Training);
     }
 }

@@ -1,11 +1,12 @@
-//! Alarms about the run's machinery, which only its server can see.
+//! Alarms about the run's processes and its disk, which only the server can see.
 
 use std::time::{Duration, Instant};
 
-use spar_protocol::api::{Alarm, AlarmKind, Directive, Generation, Role, RunState};
+use spar_api::{AlarmKind, Directive, Generation, Role, RunState};
+use spar_run::repair_command;
 
-use super::alarm;
-use crate::{error::repair_command, ledger::Ledger, run::Run};
+use super::alarm::{AlarmId, RaisedAlarm, alarm};
+use crate::{run::LiveRun, workers::Usage};
 
 const MISSING: Duration = Duration::from_secs(15);
 /// A fault that lasts only a moment is shown for this long.
@@ -22,7 +23,7 @@ pub(super) struct Health {
 
 impl Health {
     /// `done` is the work since the last call.
-    pub fn alarms(&mut self, run: &Run, directive: &Directive, done: &Ledger) -> Vec<Alarm> {
+    pub fn alarms(&mut self, run: &LiveRun, directive: &Directive, done: &Usage) -> Vec<RaisedAlarm> {
         let mut alarms = Vec::from_iter(disk_low(run));
         alarms.extend(damaged(run));
         alarms.extend(self.not_finite(directive, done));
@@ -32,7 +33,7 @@ impl Health {
             _ => &[],
         };
         alarms.extend(
-            needed.iter().filter(|&&role| run.roster.silence(role) > MISSING).map(|&role| missing(role)),
+            needed.iter().filter(|&&role| run.workers().silence(role) > MISSING).map(|&role| missing(role)),
         );
         alarms.extend(self.starved(run, directive, done));
         alarms.extend(self.fell_back(done));
@@ -40,26 +41,31 @@ impl Health {
     }
 
     /// It stays up for as long as training has not got past the fault.
-    fn not_finite(&mut self, directive: &Directive, done: &Ledger) -> Option<Alarm> {
+    fn not_finite(&mut self, directive: &Directive, done: &Usage) -> Option<RaisedAlarm> {
         if done.total().not_finite > 0 {
             self.not_finite = Some((Instant::now(), directive.newest));
         }
-        self.not_finite.filter(|&(at, newest)| at.elapsed() < REMEMBERED || newest == directive.newest)?;
+        let (at, newest) = self.not_finite?;
+        if at.elapsed() >= REMEMBERED && newest != directive.newest {
+            return None;
+        }
         Some(alarm(
-            AlarmKind::NotFinite,
+            AlarmId::Kind(AlarmKind::NotFinite),
             "The optimizer met gradients that were not finite or losses that had diverged, and dropped those steps.",
             "The learning rate is probably too high.",
             "Lower training.learning_rate. Until then the optimizer halves it each time, and goes on from the last checkpoint.",
         ))
     }
 
-    fn fell_back(&mut self, done: &Ledger) -> Option<Alarm> {
+    fn fell_back(&mut self, done: &Usage) -> Option<RaisedAlarm> {
         if done.total().fallbacks > 0 {
             self.fell_back = Some(Instant::now());
         }
-        self.fell_back.filter(|at| at.elapsed() < REMEMBERED)?;
+        if self.fell_back?.elapsed() >= REMEMBERED {
+            return None;
+        }
         Some(alarm(
-            AlarmKind::BackendFellBack,
+            AlarmId::Kind(AlarmKind::BackendFellBack),
             format!(
                 "A fast backend on {} fell back to fp32, which is several times slower.",
                 done.fallback_host
@@ -69,30 +75,31 @@ impl Health {
         ))
     }
 
-    fn starved(&mut self, run: &Run, directive: &Directive, done: &Ledger) -> Option<Alarm> {
-        let (selfplay, optimizer) = (done.of(Role::SelfPlay), done.of(Role::Optimizer));
+    fn starved(&mut self, run: &LiveRun, directive: &Directive, done: &Usage) -> Option<RaisedAlarm> {
+        let selfplay = done.of(Role::SelfPlay);
+        let optimizer = done.of(Role::Optimizer);
         // A role that keeps failing and joining again is never missing, so it counts here.
-        let is_about = |role| run.roster.silence(role) <= MISSING;
+        let is_about = |role| run.workers().silence(role) <= MISSING;
         let is_wanted = directive.selfplay.is_some() && is_about(Role::SelfPlay);
         let is_idle = [
             is_wanted && selfplay.evaluations == 0 && selfplay.cached == 0 && selfplay.games == 0,
             is_wanted && optimizer.samples == 0 && is_about(Role::Optimizer),
         ];
-        let patience = run.in_force().config.server.starved_seconds;
+        let timeout = run.active_config().config.server.starved_seconds;
         let [selfplay, optimizer] = [0, 1].map(|role| {
             self.idle[role] = is_idle[role].then(|| self.idle[role].unwrap_or_else(Instant::now));
-            self.idle[role].map(|since| since.elapsed().as_secs_f64()).filter(|&seconds| seconds > patience)
+            self.idle[role].map(|since| since.elapsed().as_secs_f64()).filter(|&seconds| seconds > timeout)
         });
-        // Without games the optimizer is idle too, and that is no news.
+        // Without games the optimizer is idle too, so self-play is reported first.
         Some(match (selfplay, optimizer) {
             (Some(seconds), _) => alarm(
-                AlarmKind::RoleStarved,
+                AlarmId::Starved(Role::SelfPlay),
                 format!("Self-play is connected, but has played no move for {seconds:.0} s."),
                 "The other roles have taken every core, positions get no answer, or the workers keep failing.",
                 "Read the workers' logs; if the roles share one process, add cores or lower replay.reuse.",
             ),
             (None, Some(seconds)) => alarm(
-                AlarmKind::RoleStarved,
+                AlarmId::Starved(Role::Optimizer),
                 format!("The optimizer is connected, but has taken no step for {seconds:.0} s."),
                 "Self-play finishes too few games to fill a batch, or the optimizer keeps failing.",
                 "Read its log; if it is only waiting, add self-play workers or lower selfplay.simulations.",
@@ -102,7 +109,7 @@ impl Health {
     }
 }
 
-fn missing(role: Role) -> Alarm {
+fn missing(role: Role) -> RaisedAlarm {
     let message = match role {
         Role::SelfPlay => "No self-play worker is connected, so no games are played.",
         Role::Optimizer => "No optimizer is connected, so nothing is learned.",
@@ -110,30 +117,30 @@ fn missing(role: Role) -> Alarm {
     };
     let next_step = format!("Read its log, and start spar-{role} --server URL.");
     alarm(
-        AlarmKind::RoleMissing,
+        AlarmId::Missing(role),
         message,
         "It has not been started, has exited, or cannot reach the server.",
         &next_step,
     )
 }
 
-fn damaged(run: &Run) -> Option<Alarm> {
+fn damaged(run: &LiveRun) -> Option<RaisedAlarm> {
     Some(alarm(
-        AlarmKind::Damaged,
-        run.faults.damage()?,
+        AlarmId::Kind(AlarmKind::Damaged),
+        run.faults().damage()?,
         "The disk or another program has changed the database.",
         &format!(
             "Stop the run, save what is whole with `{}`, and start it again.",
-            repair_command(run.dir.path())
+            repair_command(run.dir().path())
         ),
     ))
 }
 
-fn disk_low(run: &Run) -> Option<Alarm> {
+fn disk_low(run: &LiveRun) -> Option<RaisedAlarm> {
     let free = run.disk().filter(|disk| disk.is_low)?.free_bytes / 1_000_000;
-    let reserve = run.in_force().config.retention.min_free_mb;
+    let reserve = run.active_config().config.retention.min_free_mb;
     Some(alarm(
-        AlarmKind::DiskLow,
+        AlarmId::Kind(AlarmKind::DiskLow),
         format!(
             "The disk has {free} MB free and retention.min_free_mb is {reserve}, so self-play is paused."
         ),

@@ -1,26 +1,24 @@
-//! One reading: how fast the run has gone since the last, and what its latest games are like.
+//! Takes one reading for the charts: the run's speed since the last reading, and statistics of its latest games.
 
 use std::collections::HashSet;
 
+use spar_api::Role;
 use spar_games::{Action, GameRecord, Rules, SearchRecord};
-use spar_protocol::api::Role;
-
-use crate::{
-    error::Result,
-    ledger::Ledger,
-    run::Run,
+use spar_run::{
+    OPENING_VARIETY,
     store::{Figures, Track},
 };
 
+use crate::{error::Result, run::LiveRun, workers::Usage};
+
 const LATEST_GAMES: u32 = 256;
-/// Among fewer, nearly every opening is new whatever the players do.
+/// The fewest games over which the variety of openings means anything. Among fewer, nearly every opening is new.
 const ENOUGH_GAMES: usize = 100;
-/// A chart of more could not be read.
+/// A chart of more devices would be unreadable.
 const MAX_DEVICES: usize = 8;
-pub(super) const OPENING_VARIETY: &str = "games/opening_variety";
 
 /// `done` is the work since the last reading, and `window` that of the last half minute.
-pub(super) async fn take(run: &Run, done: &Ledger, window: &Ledger, games: u64) -> Result<Figures> {
+pub(super) async fn take(run: &LiveRun, done: &Usage, window: &Usage, games: u64) -> Result<Figures> {
     let [selfplay, optimizer, inference] =
         [Role::SelfPlay, Role::Optimizer, Role::Inference].map(|role| done.of(role));
     let ratio = |amount: f64, count: u64| (count > 0).then(|| amount / count as f64);
@@ -35,14 +33,17 @@ pub(super) async fn take(run: &Run, done: &Ledger, window: &Ledger, games: u64) 
         ("batch/fill", done.batch_fill()),
         ("batch/queue_wait_ms", ratio(1000.0 * inference.waiting_seconds, inference.requests)),
     ];
-    let nature = nature_of(&run.store.latest_played(LATEST_GAMES).await?, &run.game.rules);
-    let named = speed.into_iter().chain(nature).filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    let statistics = game_statistics(&run.store().latest_played(LATEST_GAMES).await?, run.rules());
+    let named =
+        speed.into_iter().chain(statistics).filter_map(|(name, value)| Some((name.to_owned(), value?)));
 
-    let mut loads: Vec<_> = done.loads().collect();
-    loads.sort_by_key(|load| load.device == "cpu");
-    let loads = loads
+    // GPUs first, so that they are not the ones left out.
+    let mut locations: Vec<_> = done.locations.keys().collect();
+    locations.sort_by_key(|location| location.is_cpu());
+    let loads = locations
         .into_iter()
         .take(MAX_DEVICES)
+        .map(|location| done.load(location))
         .map(|load| (format!("busy/{}/{}", load.host, load.device), load.busy));
     Ok(named.chain(loads).map(|(name, value)| (name, (value * 1e4).round() / 1e4)).collect())
 }
@@ -52,14 +53,14 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     (count > 0).then(|| sum / f64::from(count))
 }
 
-/// In nats.
+/// The entropy of a search's policy target, `-sum(p ln p)`, in nats.
 fn entropy(search: &SearchRecord) -> f64 {
     let weights = search.weights().iter().map(|&(_, weight)| f64::from(weight));
     let total: f64 = weights.clone().sum();
     weights.map(|weight| weight / total * (total / weight).ln()).sum()
 }
 
-fn nature_of(games: &[(GameRecord, i8)], rules: &Rules) -> [(&'static str, Option<f64>); 5] {
+fn game_statistics(games: &[(GameRecord, i8)], rules: &Rules) -> [(&'static str, Option<f64>); 5] {
     let share = |wanted: i8| mean(games.iter().map(|&(_, result)| f64::from(result == wanted)));
     let length = (rules.max_moves / 5).clamp(4, 12);
     let openings: HashSet<Vec<Action>> = games
@@ -97,7 +98,7 @@ mod tests {
             (game(&[4, 1, 2, 3, 6, 7, 8]), -1),
         ];
         let games: Vec<_> = kinds.iter().cycle().take(100).cloned().collect();
-        let found = nature_of(&games, &Rules::of::<TicTacToe>()).map(|(_, value)| value.unwrap());
+        let found = game_statistics(&games, &Rules::of::<TicTacToe>()).map(|(_, value)| value.unwrap());
         let expected = [5.0, 0.5, 0.25, 2_f64.ln(), 0.02];
         assert!(
             found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-9),

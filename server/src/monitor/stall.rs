@@ -1,15 +1,16 @@
-//! The ways in which a run gets no further although no role is missing or starved.
+//! Detects a run that makes no progress although no role is missing or starved.
 
 use std::time::Instant;
 
-use spar_protocol::api::{Alarm, AlarmKind, Directive, Generation, Job, Role, RunState};
+use spar_api::{AlarmKind, Directive, Generation, Job, Role, RunState};
 
-use super::alarm;
-use crate::{ledger::Ledger, run::Run};
+use super::alarm::{AlarmId, RaisedAlarm, alarm};
+use crate::{run::LiveRun, workers::Usage};
 
-/// The ladder reports its work only after each opponent, so the evaluator gets this many times the usual patience.
-const EVALUATOR_PATIENCE: f64 = 5.0;
-/// A shorter spell of failures is a hiccup, which the workers ride out.
+/// The ladder reports its work only after each opponent, so the evaluator gets this many times
+/// `server.starved_seconds`.
+const EVALUATOR_TIMEOUT_FACTOR: f64 = 5.0;
+/// Workers recover from a shorter streak of failures by retrying.
 const FAILING_SECONDS: f64 = 5.0;
 
 /// Measures for how long something has held without a break.
@@ -24,7 +25,7 @@ impl Timer {
 }
 
 #[derive(Default)]
-pub(super) struct Stall {
+pub(super) struct StallDetector {
     /// The newest generation when the optimizer last reported a step.
     stepped_after: Option<Generation>,
     unsaved: Timer,
@@ -32,17 +33,17 @@ pub(super) struct Stall {
     idle_evaluator: Timer,
 }
 
-impl Stall {
+impl StallDetector {
     /// `done` is the work since the last call, and `others` the alarms that may explain a stall already.
     pub fn alarm(
         &mut self,
-        run: &Run,
+        run: &LiveRun,
         directive: &Directive,
-        done: &Ledger,
-        others: &[Alarm],
-    ) -> Option<Alarm> {
-        let explains = |alarm: &Alarm| {
-            matches!(alarm.kind, AlarmKind::RoleMissing | AlarmKind::RoleStarved | AlarmKind::DiskLow)
+        done: &Usage,
+        others: &[RaisedAlarm],
+    ) -> Option<RaisedAlarm> {
+        let explains = |alarm: &RaisedAlarm| {
+            matches!(alarm.id, AlarmId::Missing(_) | AlarmId::Starved(_) | AlarmId::Kind(AlarmKind::DiskLow))
         };
         let is_watched = !directive.paused && !others.iter().any(explains);
         let found = [
@@ -56,12 +57,12 @@ impl Stall {
 
     fn unsaved_steps(
         &mut self,
-        run: &Run,
+        run: &LiveRun,
         directive: &Directive,
-        done: &Ledger,
+        done: &Usage,
         is_watched: bool,
-    ) -> Option<Alarm> {
-        let config = &run.in_force().config;
+    ) -> Option<RaisedAlarm> {
+        let config = &run.active_config().config;
         let is_same_generation = self.stepped_after == Some(directive.newest);
         if done.of(Role::Optimizer).samples > 0 {
             self.stepped_after = Some(directive.newest);
@@ -71,7 +72,7 @@ impl Stall {
         let seconds = self.unsaved.seconds_while(is_watched && is_due && is_same_generation);
         (seconds > config.checkpoint.max_seconds + config.server.starved_seconds).then(|| {
             alarm(
-                AlarmKind::NoProgress,
+                AlarmId::UnsavedSteps,
                 format!("The optimizer has taken steps, but has saved none for {seconds:.0} s."),
                 "It keeps diverging, losing its lease, or having its checkpoints refused.",
                 "Read its log; lower training.learning_rate if it diverges, and raise server.lease_seconds if it is slow.",
@@ -81,18 +82,18 @@ impl Stall {
 
     fn mutual_wait(
         &mut self,
-        run: &Run,
+        run: &LiveRun,
         directive: &Directive,
-        done: &Ledger,
+        done: &Usage,
         is_watched: bool,
-    ) -> Option<Alarm> {
+    ) -> Option<RaisedAlarm> {
         let is_waiting = directive.state == RunState::Running
             && directive.selfplay.is_none()
             && done.of(Role::Optimizer).samples == 0;
         let seconds = self.mutual_wait.seconds_while(is_watched && is_waiting);
-        (seconds > run.in_force().config.server.starved_seconds).then(|| {
+        (seconds > run.active_config().config.server.starved_seconds).then(|| {
             alarm(
-                AlarmKind::NoProgress,
+                AlarmId::MutualWait,
                 format!("Self-play waits for the optimizer, which has taken no step for {seconds:.0} s."),
                 "The optimizer hangs or keeps failing, or one step takes that long.",
                 "Read the optimizer's log, and start it again; or lower training.batch_size.",
@@ -102,19 +103,19 @@ impl Stall {
 
     fn idle_evaluator(
         &mut self,
-        run: &Run,
+        run: &LiveRun,
         directive: &Directive,
-        done: &Ledger,
+        done: &Usage,
         is_watched: bool,
-    ) -> Option<Alarm> {
+    ) -> Option<RaisedAlarm> {
         let is_match_overdue =
-            run.store.last_holder(Job::Gate).is_some() && run.store.holder(Job::Gate).is_none();
+            run.store().last_holder(Job::Gate).is_some() && run.store().holder(Job::Gate).is_none();
         let has_work = directive.state == RunState::Finishing || is_match_overdue;
         let is_idle = done.of(Role::Evaluator).busy_seconds == 0.0;
         let seconds = self.idle_evaluator.seconds_while(is_watched && has_work && is_idle);
-        (seconds > EVALUATOR_PATIENCE * run.in_force().config.server.starved_seconds).then(|| {
+        (seconds > EVALUATOR_TIMEOUT_FACTOR * run.active_config().config.server.starved_seconds).then(|| {
             alarm(
-                AlarmKind::NoProgress,
+                AlarmId::IdleEvaluator,
                 format!("The evaluator has games to play, but has reported no work for {seconds:.0} s."),
                 "It hangs or keeps failing, or an opponent takes that long.",
                 "Read the evaluator's log, and start it again; `spar control stop` does not wait for one that is gone.",
@@ -123,13 +124,13 @@ impl Stall {
     }
 }
 
-fn failing_requests(run: &Run) -> Option<Alarm> {
-    let spell = run.faults.failures()?;
-    let seconds = spell.first.elapsed().as_secs_f64();
+fn failing_requests(run: &LiveRun) -> Option<RaisedAlarm> {
+    let streak = run.faults().failures()?;
+    let seconds = streak.first.elapsed().as_secs_f64();
     (seconds > FAILING_SECONDS).then(|| {
         alarm(
-            AlarmKind::NoProgress,
-            format!("Workers' requests have been failing for {seconds:.0} s: {}.", spell.message),
+            AlarmId::FailingRequests,
+            format!("Workers' requests have been failing for {seconds:.0} s: {}.", streak.message),
             "The server's disk or device is full or faulty, or a model overflows.",
             "Read the server's log. Workers hold their games, and go on by themselves once a disk or a device is back.",
         )

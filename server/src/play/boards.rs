@@ -1,18 +1,19 @@
 //! From a game's rules and records to what the browser draws.
 
+use spar_api::{Board, BoardLook, Candidate, Line, Move, Opinion, Turn};
 use spar_games::{
     Action, GameRecord, Player, Position, Rules,
-    notation::{self, WthorNames},
+    notation::{self, NameLists},
 };
-use spar_protocol::api::{Board, BoardLook, Candidate, Line, Move, Opinion, Turn};
 
-use crate::error::{Refusal, Result};
+use crate::error::{HttpError, Result};
 
 /// More would not be seen on a board.
 const MAX_CANDIDATES: usize = 12;
 
 pub fn look(rules: &Rules) -> BoardLook {
-    let (look, colour) = (rules.look, |rgb: u32| format!("#{rgb:06x}"));
+    let look = rules.look;
+    let colour = |rgb: u32| format!("#{rgb:06x}");
     BoardLook {
         rows: rules.geometry.rows,
         cols: rules.geometry.cols,
@@ -57,7 +58,9 @@ impl Playthrough {
 
     pub fn of_actions(rules: &Rules, actions: impl IntoIterator<Item = Action>) -> Result<Self> {
         let mut replay = Self::new(rules);
-        actions.into_iter().try_for_each(|action| replay.play(action, None))?;
+        for action in actions {
+            replay.play(action, None)?;
+        }
         Ok(replay)
     }
 
@@ -75,8 +78,8 @@ impl Playthrough {
 
     /// One game, in any text format that `spar analyze` reads.
     pub fn of_text(rules: &Rules, text: &str) -> Result<Self> {
-        let file = notation::read_games(text.as_bytes(), rules, &WthorNames::new(None, None))
-            .map_err(|error| Refusal::bad_request(error.to_string().replace("the file", "the text")))?;
+        let file = notation::read_games(text.as_bytes(), rules, &NameLists::default())
+            .map_err(|error| HttpError::bad_request(error.describe("the text")))?;
         let why = match (&file.games[..], file.bad.first()) {
             (_, Some(bad)) => bad.cause.to_string(),
             ([game], _) if game.has_standard_start(rules) => {
@@ -85,13 +88,14 @@ impl Playthrough {
             ([_], _) => "the game begins at a position that was set up; use spar analyze for it".into(),
             (games, _) => format!("the text holds {} games; paste just one", games.len()),
         };
-        Err(Refusal::bad_request(why))
+        Err(HttpError::bad_request(why))
     }
 
     pub fn play(&mut self, action: Action, opinion: Option<Opinion>) -> Result<()> {
-        let (before, board) = (self.position.clone(), self.board());
+        let before = self.position.clone();
+        let board = self.board();
         if !self.position.play(action) {
-            return Err(Refusal::bad_request(format!("move {} is illegal", self.turns.len() + 1)));
+            return Err(HttpError::bad_request(format!("move {} is illegal", self.turns.len() + 1)));
         }
         self.turns.push(Turn { board, played: describe(&before, action), opinion });
         Ok(())

@@ -1,8 +1,8 @@
-//! Games for the browser: boards to draw, a model to play against, and the champion's exhibition.
+//! Games for the browser: boards to draw, a model to play against, and a demo game of the champion.
 
-mod adviser;
+mod analysis;
 pub(crate) mod boards;
-mod exhibition;
+mod demo_game;
 
-pub(crate) use adviser::Adviser;
-pub(crate) use exhibition::Showcase;
+pub(crate) use analysis::AnalysisService;
+pub(crate) use demo_game::DemoGame;

@@ -1,4 +1,4 @@
-use spar_protocol::api::Role;
+use spar_api::Role;
 
 use crate::rig::*;
 
@@ -55,7 +55,7 @@ fn another_sites_page_cannot_use_a_loopback_server() {
 #[test]
 fn a_client_that_is_still_sending_hears_why_it_is_refused() {
     let rig = Rig::behind("spar.test");
-    let stranger = spar_protocol::Client::impatient(&rig.client.server().clone().with_token(None)).unwrap();
+    let stranger = spar_worker::Client::impatient(&rig.client.server().clone().with_token(None)).unwrap();
     for _ in 0..5 {
         assert!(refusal(stranger.post_frame::<()>("imports", vec![0; 8 << 20])).1.contains("token"));
     }

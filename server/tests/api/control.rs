@@ -1,7 +1,9 @@
 use std::fs;
 
+use spar_api::*;
+use spar_config::Config;
 use spar_model::Checkpoint;
-use spar_protocol::{ClientError, Config, api::*};
+use spar_worker::ClientError;
 
 use crate::{
     gate::report,
@@ -9,13 +11,13 @@ use crate::{
     rig::*,
 };
 
-fn obey(rig: &Rig, command: Command) -> Result<String, ClientError> {
+fn execute(rig: &Rig, command: Command) -> Result<String, ClientError> {
     rig.client.post::<Receipt>("control", &command).map(|receipt| receipt.message)
 }
 
 fn set(rig: &Rig, settings: &[(&str, &str)]) -> Result<String, ClientError> {
     let settings = settings.iter().map(|&(key, value)| (key.into(), value.into())).collect();
-    obey(rig, Command::Set { settings })
+    execute(rig, Command::Set { settings })
 }
 
 /// Oldest first, without starts and alarms.
@@ -27,21 +29,25 @@ fn commands(rig: &Rig) -> Vec<EventKind> {
 #[test]
 fn a_pause_leaves_no_role_work_and_stops_the_clock() {
     let (rig, worker, epoch) = promoted(&[]);
-    (0..2).for_each(|_| drop(obey(&rig, Command::Pause).unwrap()));
-    let (directive, paused) = (rig.directive(worker), rig.status());
+    for _ in 0..2 {
+        execute(&rig, Command::Pause).unwrap();
+    }
+    let directive = rig.directive(worker);
+    let paused = rig.status();
     assert!(directive.paused && directive.selfplay.is_none() && directive.to_rate.is_none());
     // The optimizer still saves its steps.
     rig.publish(epoch, 1, 2).unwrap();
     assert_eq!(rig.claim::<GateJob>(worker, Job::Gate), None);
     assert_eq!((paused.state, rig.status().seconds), (RunState::Paused, paused.seconds));
 
-    obey(&rig, Command::Resume).unwrap();
+    execute(&rig, Command::Resume).unwrap();
     assert!(rig.directive(worker).selfplay.is_some() && rig.claim::<GateJob>(worker, Job::Gate).is_some());
     eventually(|| rig.status().seconds > paused.seconds);
     assert_eq!(commands(&rig), [EventKind::Pause, EventKind::Resume]);
 
-    obey(&rig, Command::Pause).unwrap();
-    let (seconds, rig) = (rig.status().seconds, rig.restart(&[]));
+    execute(&rig, Command::Pause).unwrap();
+    let seconds = rig.status().seconds;
+    let rig = rig.restart(&[]);
     assert!(rig.status().state == RunState::Running && rig.status().seconds > seconds - 0.1);
 }
 
@@ -49,18 +55,18 @@ fn a_pause_leaves_no_role_work_and_stops_the_clock() {
 fn the_last_weights_are_gated_even_if_training_ends_during_a_pause() {
     let rig = Rig::new(&[]);
     let (worker, epoch) = rig.trainer();
-    obey(&rig, Command::Pause).unwrap();
+    execute(&rig, Command::Pause).unwrap();
     rig.publish(epoch, 0, 1).unwrap();
     rig.client.post::<()>("finish", &Tenure { epoch }).unwrap();
     assert!(rig.claim::<GateJob>(worker, Job::Gate).is_some());
-    assert_eq!(refusal(obey(&rig, Command::Resume)).0, ErrorCode::Stale);
+    assert_eq!(refusal(execute(&rig, Command::Resume)).0, ErrorCode::Stale);
 }
 
 #[test]
 fn a_stop_waits_for_the_optimizer_but_not_for_a_role_that_is_gone() {
     let rig = Rig::new(&[]);
     let (worker, epoch) = rig.trainer();
-    obey(&rig, Command::Stop).unwrap();
+    execute(&rig, Command::Stop).unwrap();
     assert!(rig.directive(worker).end_training && rig.status().state == RunState::Finishing);
     rig.publish(epoch, 0, 1).unwrap();
     assert!(rig.ask(&format!("DELETE /api/v1/workers/{worker}"), "").contains("200"));
@@ -74,7 +80,7 @@ fn a_stop_ends_a_run_that_waits_for_its_last_gate() {
     let (_, epoch) = rig.trainer();
     rig.publish(epoch, 0, 1).unwrap();
     rig.client.post::<()>("finish", &Tenure { epoch }).unwrap();
-    obey(&rig, Command::Stop).unwrap();
+    execute(&rig, Command::Stop).unwrap();
     eventually(|| rig.status().state == RunState::Finished);
 }
 
@@ -86,9 +92,11 @@ fn a_champion_chosen_by_hand_is_rated_gated_against_and_rolled_back() {
     };
     let rated = || rig.status().strength.unwrap().generation.0;
     rate(1);
-    (2..=3).for_each(|step| _ = rig.publish(epoch, step - 1, step.into()).unwrap());
+    for step in 2..=3 {
+        rig.publish(epoch, step - 1, step.into()).unwrap();
+    }
     let overtaken: GateJob = rig.claim(worker, Job::Gate).unwrap();
-    obey(&rig, Command::Promote { generation: Generation(2), training: false }).unwrap();
+    execute(&rig, Command::Promote { generation: Generation(2), training: false }).unwrap();
     assert_eq!(refusal(report(&rig, overtaken, Verdict::Stronger)).0, ErrorCode::Stale);
     let afresh: GateJob = rig.claim(worker, Job::Gate).unwrap();
     assert_eq!(afresh.champion.generation, Generation(2));
@@ -96,14 +104,14 @@ fn a_champion_chosen_by_hand_is_rated_gated_against_and_rolled_back() {
     rate(3);
 
     for (champion, strength) in [(2, 3), (1, 1), (0, 1)] {
-        obey(&rig, Command::Rollback { training: false }).unwrap();
+        execute(&rig, Command::Rollback { training: false }).unwrap();
         assert_eq!((rig.status().champion.0, rated()), (champion, strength));
     }
     // A round that was under way still counts.
     rate(2);
-    assert!(refusal(obey(&rig, Command::Rollback { training: false })).1.contains("no earlier champion"));
+    assert!(refusal(execute(&rig, Command::Rollback { training: false })).1.contains("no earlier champion"));
     assert_eq!(
-        refusal(obey(&rig, Command::Promote { generation: Generation(4), training: false })).0,
+        refusal(execute(&rig, Command::Promote { generation: Generation(4), training: false })).0,
         ErrorCode::NotFound
     );
     for (command, champion) in [
@@ -111,7 +119,7 @@ fn a_champion_chosen_by_hand_is_rated_gated_against_and_rolled_back() {
         (Command::Promote { generation: Generation(1), training: false }, 1),
         (Command::Rollback { training: false }, 3),
     ] {
-        obey(&rig, command).unwrap();
+        execute(&rig, command).unwrap();
         assert_eq!(rig.status().champion.0, champion);
     }
     assert_eq!(commands(&rig).len(), 7);
@@ -122,8 +130,8 @@ fn a_champion_chosen_by_hand_is_rated_gated_against_and_rolled_back() {
 fn a_change_of_settings_is_whole_and_outlasts_a_restart() {
     let rig = Rig::new(&["replay.reuse=2"]);
     let (worker, epoch) = rig.trainer();
-    let (revision, file) =
-        (rig.directive(worker).config_revision, fs::read(rig.path("config.toml")).unwrap());
+    let revision = rig.directive(worker).config_revision;
+    let file = fs::read(rig.path("config.toml")).unwrap();
     for (key, value, why) in [
         ("replay.reuse", "0", "must be from 0.01"),
         ("replay.reuse", "lots", "must be a number"),
@@ -163,7 +171,7 @@ fn a_rollback_moves_self_play_and_can_take_training_back() {
     let newest = rig.publish(epoch, 2, 3).unwrap();
     assert_eq!(rig.directive(worker).selfplay, Some(newest));
 
-    obey(&rig, Command::Rollback { training: true }).unwrap();
+    execute(&rig, Command::Rollback { training: true }).unwrap();
     assert_eq!(rig.directive(worker).selfplay, Some(champion));
     assert_eq!(refusal(rig.publish(epoch, 3, 4)).0, ErrorCode::Stale);
     let job: TrainingJob = rig.claim(worker, Job::Training).unwrap();

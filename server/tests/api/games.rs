@@ -1,7 +1,7 @@
 use std::thread;
 
+use spar_api::{frames::*, *};
 use spar_games::Action;
-use spar_protocol::{api::*, frames::*};
 
 use crate::rig::*;
 
@@ -18,12 +18,13 @@ fn an_acknowledged_game_is_stored_exactly_once() {
     let rig = rig.restart(&[]);
     assert_eq!(rig.upload(worker, &games(45..55)).unwrap(), Stored { stored: 5, repeated: 5 });
 
-    let page: Vec<StoredGame> = decode_games(&rig.client.get_bytes("game-records").unwrap()).unwrap();
+    let page: Vec<StoredGame> =
+        ProtocolVersion::CURRENT.decode_games(&rig.client.get_bytes("game-records").unwrap()).unwrap();
     assert!(page.iter().map(|game| game.index).eq(1..=55));
     assert!(games(0..55).iter().all(|sent| page.iter().any(|stored| stored.record == sent.record)));
     let rest =
         rig.client.get_bytes(&format!("game-records?after_position={}", page[49].position_end)).unwrap();
-    assert_eq!(decode_games::<Vec<StoredGame>>(&rest).unwrap(), page[50..]);
+    assert_eq!(ProtocolVersion::CURRENT.decode_games::<StoredGame>(&rest).unwrap(), page[50..]);
     assert_eq!((rig.status().games, rig.status().positions), (55, page[54].position_end));
     rig.assert_whole();
 }

@@ -1,5 +1,5 @@
 use rand::RngExt;
-use spar_protocol::{api::*, frames};
+use spar_api::{frames, *};
 
 use crate::rig::*;
 
@@ -17,8 +17,10 @@ fn post(rig: &Rig, path: &str, headers: &str, body: &[u8]) -> (u16, ErrorCode) {
 fn garbage_gets_a_4xx_and_changes_nothing() {
     let rig = Rig::new(&[]);
     let worker = rig.join(Role::SelfPlay);
-    let (model, mut rng) = (rig.directive(worker).selfplay.unwrap().hash, spar_search::seeded(&[1]));
-    let (evaluate, upload) = (format!("models/{model}/evaluate"), format!("workers/{worker}/games"));
+    let model = rig.directive(worker).selfplay.unwrap().hash;
+    let mut rng = spar_search::seeded(&[1]);
+    let evaluate = format!("models/{model}/evaluate");
+    let upload = format!("workers/{worker}/games");
     let heartbeat = format!("workers/{worker}/heartbeat");
     let routes = [
         &evaluate,
@@ -65,7 +67,8 @@ fn garbage_gets_a_4xx_and_changes_nothing() {
 fn a_worker_of_another_run_protocol_or_game_is_refused() {
     let rig = Rig::new(&[]);
     let upload = format!("workers/{}/games", rig.join(Role::SelfPlay));
-    let foreign = post(&rig, &upload, "spar-run: another\r\n", &frames::encode_games(&games(0..1)));
+    let foreign =
+        post(&rig, &upload, "spar-run: another\r\n", &ProtocolVersion::CURRENT.encode_games(&games(0..1)));
     assert_eq!((foreign, rig.status().games), ((409, ErrorCode::WrongRun), 0));
     let join = |hello: serde_json::Value| refusal(rig.client.post::<Welcome>("workers", &hello)).1;
     assert_eq!(post(&rig, &upload, "spar-protocol: soon\r\n", b""), (400, ErrorCode::BadRequest));

@@ -1,6 +1,6 @@
-use spar_protocol::{ClientError, api::*};
-
+use spar_api::*;
 use spar_rating::Tally;
+use spar_worker::ClientError;
 
 use crate::rig::*;
 
@@ -13,7 +13,8 @@ pub fn report(rig: &Rig, job: GateJob, verdict: Verdict) -> Result<(), ClientErr
 #[test]
 fn the_gate_takes_the_newest_generation_and_promotes_it_once() {
     let rig = Rig::new(&[]);
-    let ((_, epoch), evaluator) = (rig.trainer(), rig.join(Role::Evaluator));
+    let (_, epoch) = rig.trainer();
+    let evaluator = rig.join(Role::Evaluator);
     assert_eq!(rig.claim::<GateJob>(evaluator, Job::Gate), None);
     rig.publish(epoch, 0, 1).unwrap();
     let newest = rig.publish(epoch, 1, 2).unwrap();

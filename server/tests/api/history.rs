@@ -1,4 +1,4 @@
-use spar_protocol::api::*;
+use spar_api::*;
 
 use crate::{
     ladder::{promoted, round},
@@ -9,7 +9,9 @@ use crate::{
 fn curves_are_thinned_from_the_first_point_to_the_last() {
     let (rig, worker, epoch) = promoted(&[]);
     round(&rig, worker, 1, &[("@1", "random", [0, 0, 5, 0, 5])]).unwrap();
-    (2..=11).for_each(|step| _ = rig.publish(epoch, step - 1, step.into()).unwrap());
+    for step in 2..=11 {
+        rig.publish(epoch, step - 1, step.into()).unwrap();
+    }
     let series = rig.client.get::<History>("history?limit=4").unwrap().series;
     assert_eq!(series["progress/generation"].values, [1.0, 4.0, 7.0, 10.0, 11.0]);
     assert!(series["progress/generation"].seconds.is_sorted());
@@ -26,10 +28,12 @@ fn a_hosts_name_stays_text_in_the_metrics_and_the_csv() {
     let rig = Rig::new(&[]);
     let hello =
         Hello { host: r#"=1+1,"x"\"#.into(), ..Hello::new(Role::SelfPlay, "cuda:0 (libtorch, fp16)") };
-    let (worker, mut work) = (rig.client.post::<Welcome>("workers", &hello).unwrap().worker, Work::default());
+    let worker = rig.client.post::<Welcome>("workers", &hello).unwrap().worker;
+    let mut work = Work::default();
     eventually(|| {
         // More than any sum can hold.
-        (work.busy_seconds, work.evaluations) = (f64::MAX - work.busy_seconds, !work.evaluations);
+        work.busy_seconds = f64::MAX - work.busy_seconds;
+        work.evaluations = !work.evaluations;
         rig.client.post::<Directive>(&format!("workers/{worker}/heartbeat"), &work).unwrap();
         rig.ask("GET /api/v1/history.csv", "").contains(r#",0,"busy/=1+1,""x""\/cuda:0","#)
     });

@@ -1,8 +1,8 @@
 use std::thread;
 
-use spar_encoding::{Answers, Batch};
+use spar_api::frames;
+use spar_encoding::{Batch, NetworkOutputs};
 use spar_model::{Backend, Fp32Backend};
-use spar_protocol::frames;
 
 use crate::rig::*;
 
@@ -16,12 +16,13 @@ fn concurrent_workers_get_their_own_answers_from_the_model_that_they_name() {
         for (game, (hash, model)) in games(0..16).into_iter().zip(models.iter().cycle()) {
             let client = &rig.client;
             scope.spawn(move || {
-                let (mut batch, mut served, mut exact) =
-                    (Batch::new(rules().geometry), Answers::default(), Answers::default());
+                let mut batch = Batch::new(rules().geometry);
+                let mut served = NetworkOutputs::default();
+                let mut exact = NetworkOutputs::default();
                 game.record.replay(&rules(), |position, _| position.encode(&mut batch)).unwrap();
                 let reply = client
                     .exchange_frames(&format!("models/{hash}/evaluate"), frames::encode_positions(&batch));
-                frames::decode_answers(&batch, &reply.unwrap(), &mut served).unwrap();
+                frames::decode_outputs(&batch, &reply.unwrap(), &mut served).unwrap();
                 Fp32Backend::new(model).evaluate(&batch, &mut exact).unwrap();
                 for (served, exact) in served.iter().zip(exact.iter()) {
                     let top = exact.logits[exact.first_choice()];

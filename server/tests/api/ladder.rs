@@ -1,5 +1,6 @@
-use spar_protocol::{ClientError, api::*};
+use spar_api::*;
 use spar_rating::Tally;
+use spar_worker::ClientError;
 
 use crate::{gate::report, rig::*};
 

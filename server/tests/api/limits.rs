@@ -1,6 +1,11 @@
-use std::{io::Write, net::TcpStream, thread, time::Duration};
+use std::{
+    io::{Read, Write},
+    net::TcpStream,
+    thread,
+    time::Duration,
+};
 
-use spar_protocol::api::*;
+use spar_api::*;
 
 use crate::rig::*;
 
@@ -9,7 +14,8 @@ const POST: &str = "POST /api/v1/imports HTTP/1.1\r\n";
 #[test]
 fn slow_and_idle_clients_are_cut_off_and_hold_up_nobody() {
     let rig = Rig::new(&[]);
-    let (idle, half_a_head) = (rig.send(b""), rig.send(POST.as_bytes()));
+    let idle = rig.send(b"");
+    let half_a_head = rig.send(POST.as_bytes());
     let half_a_body = rig.send(format!("{POST}content-length: 100\r\n\r\nabc").as_bytes());
     let mut trickle = rig.send(format!("{POST}content-length: 100000\r\n\r\n").as_bytes());
     rig.trainer();
@@ -79,12 +85,18 @@ fn health_metrics_workers_and_other_routes_overtake_a_flood_of_readers() {
 #[test]
 fn too_many_large_uploads_get_a_503_and_the_server_recovers() {
     let rig = Rig::new(&[]);
-    let (worker, games) = (rig.join(Role::SelfPlay), games(0..3000));
-    let head = format!("{POST}content-length: 2097152\r\n\r\n");
-    let stalled: Vec<_> = (0..128).map(|_| rig.send(head.as_bytes())).collect();
+    let worker = rig.join(Role::SelfPlay);
+    let games = games(0..3000);
+    // The server answers "100 Continue" once it has reserved memory for the body, which is then never sent.
+    let head = format!("{POST}content-length: 2097152\r\nexpect: 100-continue\r\n\r\n");
+    let mut stalled: Vec<_> = (0..128).map(|_| rig.send(head.as_bytes())).collect();
+    for stream in &mut stalled {
+        let mut status = [0; 12];
+        stream.read_exact(&mut status).unwrap();
+        assert_eq!(&status, b"HTTP/1.1 100");
+    }
+    assert_eq!(code(&rig.raw(head.as_bytes())), 503);
     rig.upload(worker, &games[..10]).unwrap();
-    // One that overtakes the last of those takes its place, and times out.
-    assert!((0..3).any(|_| code(&rig.raw(head.as_bytes())) == 503));
     drop(stalled);
     assert!((0..100).any(|_| rig.upload(worker, &games).is_ok()));
     assert_eq!(rig.status().games, 3000);
@@ -95,7 +107,8 @@ fn uploads_that_share_a_transaction_succeed_and_fail_alone() {
     let rig = Rig::new(&[]);
     thread::scope(|scope| {
         for index in 0..16_u32 {
-            let (rig, worker) = (&rig, rig.join(Role::SelfPlay));
+            let worker = rig.join(Role::SelfPlay);
+            let rig = &rig;
             scope.spawn(move || {
                 for first in (0..60).step_by(3) {
                     let mut games = games(first..first + 3);

@@ -7,6 +7,7 @@ mod garbage;
 mod gate;
 mod history;
 mod inference;
+mod joining;
 mod ladder;
 mod limits;
 mod play;

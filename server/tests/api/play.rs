@@ -1,5 +1,6 @@
+use spar_api::*;
 use spar_model::{CpuBackend, Int8Kernel, Model};
-use spar_protocol::{ClientError, api::*};
+use spar_worker::ClientError;
 
 use crate::rig::*;
 

@@ -1,15 +1,17 @@
-use spar_protocol::{ClientError, api::*, frames};
+use spar_api::{frames, *};
+use spar_worker::ClientError;
 
 use crate::{gate::report, rig::*};
 
 fn oldest_game(rig: &Rig) -> frames::StoredGame {
-    frames::decode_games::<Vec<_>>(&rig.client.get_bytes("game-records").unwrap()).unwrap().remove(0)
+    ProtocolVersion::CURRENT.decode_games(&rig.client.get_bytes("game-records").unwrap()).unwrap().remove(0)
 }
 
 #[test]
 fn old_games_go_but_not_the_window_and_none_is_ever_stored_again() {
     let rig = Rig::new(&["retention.games=50", "replay.min_positions=1", "replay.max_positions=10"]);
-    let (worker, all) = (rig.join(Role::SelfPlay), games(0..400));
+    let worker = rig.join(Role::SelfPlay);
+    let all = games(0..400);
     // Games finish out of the order of their numbers, and these gaps close only in a later pruning.
     let (early, late): (Vec<_>, Vec<_>) =
         all.iter().cloned().partition(|game| !game.number.is_multiple_of(3));

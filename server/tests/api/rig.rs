@@ -11,11 +11,14 @@ use std::{
     time::Duration,
 };
 
+use spar_api::{frames::*, *};
+use spar_config::{Config, Overrides};
 use spar_games::{GameRecord, Rules, TicTacToe};
 use spar_model::{Checkpoint, Model, Progress};
-use spar_protocol::{Client, ClientError, Config, api::*, config::Overrides, frames::*};
+use spar_run::RunReader;
 use spar_search::Registry;
-use spar_server::{Plan, RunReader, Server, ServerArgs};
+use spar_server::{Plan, Server, ServerArgs};
+use spar_worker::{Client, ClientError};
 use tempfile::TempDir;
 
 pub struct Rig {
@@ -43,10 +46,13 @@ pub fn refusal<T: std::fmt::Debug>(result: Result<T, ClientError>) -> (ErrorCode
 }
 
 pub fn eventually(mut holds: impl FnMut() -> bool) {
-    assert!((0..3000).any(|_| {
+    for _ in 0..3000 {
         thread::sleep(Duration::from_millis(20));
-        holds()
-    }));
+        if holds() {
+            return;
+        }
+    }
+    panic!("it did not hold within a minute");
 }
 
 pub fn rest_of(mut stream: TcpStream) -> String {
@@ -78,11 +84,12 @@ impl Rig {
         let mut args = ServerArgs::private(
             dir.path(),
             Overrides { set, ..Overrides::default() },
-            spar_torch::Device::Cpu,
+            spar_device::Device::Cpu,
         );
-        args.reach.allow_host = allow_host.to_vec();
+        args.listen.allow_host = allow_host.to_vec();
         let plan = Plan::new(&args, &Registry::builtin()).unwrap();
-        let (config, server) = (plan.config.clone(), Server::start(plan).unwrap());
+        let config = plan.run.config.clone();
+        let server = Server::start(plan).unwrap();
         Self { client: Client::impatient(server.url()).unwrap(), server, config, dir }
     }
 
@@ -137,7 +144,8 @@ impl Rig {
     }
 
     pub fn upload(&self, worker: WorkerId, games: &[PlayedGame]) -> Result<Stored, ClientError> {
-        self.client.post_frame(&format!("workers/{worker}/games"), encode_games(games))
+        self.client
+            .post_frame(&format!("workers/{worker}/games"), ProtocolVersion::CURRENT.encode_games(games))
     }
 
     pub fn claim<T: serde::de::DeserializeOwned>(&self, worker: WorkerId, job: Job) -> Option<T> {

@@ -1,11 +1,11 @@
 use std::{fs, thread, time::Duration};
 
-use spar_model::{Checkpoint, Model, Shape};
-use spar_protocol::{
-    api::*,
-    config::Overrides,
+use spar_api::{
     frames::{Publication, PublicationHeader},
+    *,
 };
+use spar_config::Overrides;
+use spar_model::{Checkpoint, Model, Shape};
 use spar_search::Registry;
 use spar_server::{Plan, Server, ServerArgs};
 
@@ -60,7 +60,9 @@ fn the_chain_never_forks_and_publishing_can_be_repeated() {
 fn training_resumes_from_the_newest_checkpoint_and_old_ones_are_dropped() {
     let rig = Rig::new(&[]);
     let (_, epoch) = rig.trainer();
-    (1..=5).for_each(|step| _ = rig.publish(epoch, step as u32 - 1, step).unwrap());
+    for step in 1..=5 {
+        rig.publish(epoch, step as u32 - 1, step).unwrap();
+    }
     assert_eq!((rig.files("models"), rig.files("checkpoints")), (6, 2));
     let page: Vec<GenerationInfo> = rig.client.get("generations?limit=3&before=5").unwrap();
     assert!(page.iter().map(|info| info.step).eq([4, 3, 2]));
@@ -83,7 +85,8 @@ fn training_resumes_from_the_newest_checkpoint_and_old_ones_are_dropped() {
 #[test]
 fn unusable_weights_are_never_stored() {
     let rig = Rig::new(&[]);
-    let ((_, epoch), good) = (rig.trainer(), rig.model(1));
+    let (_, epoch) = rig.trainer();
+    let good = rig.model(1);
     let mut infinite = good.to_bytes();
     infinite.splice(infinite.len() - 4.., f32::NAN.to_le_bytes());
     let deeper = Model::random("tictactoe", Shape { blocks: 3, ..good.shape() }, 1);
@@ -113,7 +116,8 @@ fn samples_beyond_the_reuse_limit_are_refused() {
     assert!(refusal(rig.publish(epoch, 0, allowed + 1)).1.contains("reuse"));
     rig.publish(epoch, 0, allowed).unwrap();
     // A lower limit applies to later positions only, so training neither stalls nor looks wrong in hindsight.
-    let (before, rig) = (rig.status().positions, rig.restart(&["replay.reuse=1"]));
+    let before = rig.status().positions;
+    let rig = rig.restart(&["replay.reuse=1"]);
     let (_, epoch) = rig.trainer();
     let allowed = allowed + rig.status().positions - before;
     assert!(refusal(rig.publish(epoch, 1, allowed + 1)).1.contains("reuse"));
@@ -132,7 +136,8 @@ fn a_generation_whose_losses_have_diverged_is_refused() {
         ..TrainingReport::default()
     };
     let header = PublicationHeader { epoch: rig.trainer().1, parent: Generation(0), report };
-    let (model, checkpoint) = (&rig.model(1).to_bytes(), &checkpoint(rig.model(1), 1));
+    let model = &rig.model(1).to_bytes();
+    let checkpoint = &checkpoint(rig.model(1), 1);
     let published =
         rig.client.post_frame::<ModelRef>("generations", Publication { header, model, checkpoint }.encode());
     assert!(refusal(published).1.contains("diverged"));
@@ -161,7 +166,7 @@ fn a_plan_that_another_process_has_overtaken_is_refused() {
     let dir = tempfile::tempdir().unwrap();
     let [first, second] = ["tictactoe", "connect4"].map(|game| {
         let overrides = Overrides { game: Some(game.into()), ..Overrides::default() };
-        Plan::new(&ServerArgs::private(dir.path(), overrides, spar_torch::Device::Cpu), &Registry::builtin())
+        Plan::new(&ServerArgs::private(dir.path(), overrides, spar_device::Device::Cpu), &Registry::builtin())
             .unwrap()
     });
     Server::start(first).unwrap().shut_down().unwrap();

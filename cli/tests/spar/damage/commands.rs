@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use spar_protocol::api::{RunState, Status};
+use spar_api::{RunState, Status};
 
 use super::{QUICK, truncate};
 use crate::harness::{Scratch, binary, wait_for};
@@ -141,7 +141,7 @@ fn a_view_that_cannot_write_follows_the_run() {
     ]);
     command.arg(binary("spar")).args(["dashboard", "--run", "run", "--listen", &address.to_string()]);
     let mut view = scratch.spawn_command("view", command);
-    let client = spar_protocol::Client::impatient(&address.to_string().parse().unwrap()).unwrap();
+    let client = spar_worker::Client::impatient(&address.to_string().parse().unwrap()).unwrap();
     let mut shows = |holds: &dyn Fn(Status) -> bool| {
         wait_for("the view", || {
             view.assert_running();

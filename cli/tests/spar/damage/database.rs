@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use spar_protocol::api::AlarmKind;
+use spar_api::AlarmKind;
 
 use super::{NEWEST_CHECKPOINT, NEWEST_MODEL, overwrite, truncate};
 use crate::{
@@ -49,7 +49,9 @@ fn a_repair_saves_every_row_below_a_bad_header_or_root_and_keeps_the_original() 
             assert_eq!(scratch.succeed(EXPORT), games);
             assert_eq!(scratch.sql("SELECT model FROM generations"), generations);
             let after = scratch.stored_status();
-            assert_eq!((after.champion, after.strength), (before.champion, before.strength.clone()));
+            assert_eq!(after.champion, before.champion);
+            // A repair fits the ratings again, and another release's solver may have rounded differently.
+            assert_eq!(format!("{:.9?}", after.strength), format!("{:.9?}", before.strength));
             scratch.train_to(before.step + 10);
         }
     }

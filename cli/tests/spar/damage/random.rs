@@ -8,8 +8,8 @@ use std::{
 
 use rand::{RngExt, seq::IndexedRandom};
 use spar_games::GameRecord;
+use spar_run::RunReader;
 use spar_search::Rng;
-use spar_server::RunReader;
 
 use super::{PAGE, QUICK, overwrite, truncate};
 use crate::harness::Scratch;
@@ -137,7 +137,9 @@ fn damage(original: &Original, copy: &Scratch, rng: &mut Rng) -> String {
             format!("truncated {name} to {at}")
         }
         (2, Some(at)) => {
-            bytes.iter_mut().skip(at).take(64).for_each(|byte| *byte = rng.random());
+            for byte in bytes.iter_mut().skip(at).take(64) {
+                *byte = rng.random();
+            }
             fs::write(&path, bytes).unwrap();
             format!("scrambled {name} from {at}")
         }
@@ -179,9 +181,9 @@ fn trial(original: &Original, seed: u64) -> bool {
     // A changed digit of a setting is an edit like any other. It is announced, and it may end the run early.
     let is_edited = log.lines().any(|line| line.contains(" changes from ") && !line.contains("stop.steps"));
     let run = RunReader::open(&copy.path("run")).unwrap();
-    let status = run.status().unwrap();
+    let status = run.stored_status().unwrap();
     assert!(status.step == goal || is_edited, "step {}: {log}", status.step);
-    let generations = (0..=status.generation.0).rev().map(spar_protocol::api::Generation);
+    let generations = (0..=status.generation.0).rev().map(spar_api::Generation);
     let mut infos = generations.map(|generation| run.generation(generation).unwrap().unwrap());
     let resumed_from = infos.find(|info| info.step <= original.step).unwrap();
     drop(run);

@@ -21,7 +21,9 @@ fn training_goes_on_from_the_newest_weights_that_are_whole() {
     ];
     for (damaged, source, words) in cases {
         let scratch = whole.copy();
-        damaged.iter().for_each(|file| truncate(&scratch.file_named_by(file), 1000));
+        for file in damaged.iter() {
+            truncate(&scratch.file_named_by(file), 1000);
+        }
         let log = scratch.train_to(120);
         assert!(log.contains(words), "{log}");
         assert_eq!(scratch.sql(RESUMED_FROM)[0], models[source]);
@@ -42,7 +44,9 @@ fn old_models_are_not_needed_for_training_or_a_backup_and_are_taken_back() {
     );
     let saved: Vec<Vec<u8>> = old.iter().map(|name| scratch.read_bytes(name)).collect();
     fs::remove_file(scratch.path(&old[0])).unwrap();
-    old[1..].iter().for_each(|name| truncate(&scratch.path(name), 1000));
+    for name in &old[1..] {
+        truncate(&scratch.path(name), 1000);
+    }
 
     let backup = scratch.run_with_input("spar backup --run run -o backup", b"");
     assert!(
@@ -54,7 +58,9 @@ fn old_models_are_not_needed_for_training_or_a_backup_and_are_taken_back() {
     scratch.follow_advice("spar check --run run", "does not match its hash");
     scratch.fail("spar play run@1", 1, &["lost; choose another"]);
 
-    old.iter().zip(saved).for_each(|(name, bytes)| scratch.write(name, bytes));
+    for (name, bytes) in old.iter().zip(saved) {
+        scratch.write(name, bytes);
+    }
     assert!(scratch.train_to(610).contains("Found again"));
     scratch.succeed("spar export run@1 --format safetensors -o first");
 }

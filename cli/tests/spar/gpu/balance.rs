@@ -6,13 +6,10 @@ use std::{
     time::Duration,
 };
 
+use spar_api::{GenerationInfo, Status, frames};
 use spar_encoding::Batch;
 use spar_games::{Game, Reversi8};
-use spar_protocol::{
-    Client, Stop,
-    api::{GenerationInfo, Status},
-    frames,
-};
+use spar_worker::{Client, Stop};
 
 use super::stand_in::{Trace, on_gpu};
 use crate::harness::{Scratch, wait_for};

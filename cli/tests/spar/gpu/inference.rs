@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, thread};
 
-use spar_encoding::{Answers, Geometry, bits};
+use spar_encoding::{Geometry, NetworkOutputs, bits};
 use spar_games::{Game, Reversi8};
 use spar_model::{Backend, Fp32Backend, HashedModel, Model, ModelRunner, Shape, probe};
 use spar_torch::{InferenceDevice, Lane};
@@ -22,13 +22,15 @@ fn lane(paths: &str, max_batch: usize) -> Lane {
 /// Compares every number with the network's definition, as a share of the largest.
 fn assert_right(lane: &mut Lane, model: &HashedModel, positions: usize, tolerance: f32) {
     let batch = probe(model.model.shape().geometry, positions);
-    let (mut found, mut expected) = (Answers::default(), Answers::default());
+    let mut found = NetworkOutputs::default();
+    let mut expected = NetworkOutputs::default();
     lane.evaluate(model, &batch, &mut found).unwrap();
     Fp32Backend::new(&model.model).evaluate(&batch, &mut expected).unwrap();
-    let numbers = |answers: &Answers| -> Vec<f32> {
+    let numbers = |answers: &NetworkOutputs| -> Vec<f32> {
         answers.iter().flat_map(|answer| [&[answer.value], answer.logits].concat()).collect()
     };
-    let (found, expected) = (numbers(&found), numbers(&expected));
+    let found = numbers(&found);
+    let expected = numbers(&expected);
     let largest = expected.iter().fold(1.0, |largest, number| number.abs().max(largest));
     assert_eq!(found.len(), expected.len());
     for (found, expected) in found.iter().zip(&expected) {
@@ -65,7 +67,8 @@ fn every_fast_path_gives_the_answers_of_the_definition_for_any_board_and_batch()
 fn a_batch_waits_once_and_a_new_generation_is_a_copy() {
     let body = || {
         let shape = Shape { blocks: 6, ..SMALL };
-        let (first, second) = (model(shape, 0), model(shape, 1));
+        let first = model(shape, 0);
+        let second = model(shape, 1);
         let legal: usize = probe(shape.geometry, 30).iter().map(|position| bits::count(position.legal)).sum();
         for (paths, most_kernels) in [("none", 66), ("streams,fp16,fusion", 55), (ALL_PATHS, 1)] {
             let mut lane = lane(paths, 32);
@@ -140,7 +143,8 @@ fn a_fast_path_that_fails_is_wrong_or_loses_is_dropped_with_one_line() {
 #[test]
 fn a_capture_that_fails_later_leaves_the_device_usable() {
     let body = || {
-        let (mut lane, model) = (lane(ALL_PATHS, 1024), model(SMALL, 0));
+        let mut lane = lane(ALL_PATHS, 1024);
+        let model = model(SMALL, 0);
         for positions in [1, 17, 33, 65, 129, 1] {
             assert_right(&mut lane, &model, positions, 1e-2);
         }
@@ -190,7 +194,7 @@ fn short_of_memory_it_evicts_models_and_splits_batches() {
         let error = lane(ALL_PATHS, 512).evaluate(
             &model(SMALL, 0),
             &probe(SMALL.geometry, 1),
-            &mut Answers::default(),
+            &mut NetworkOutputs::default(),
         );
         assert!(error.unwrap_err().to_string().contains("does not fit in the memory of cuda:0"));
     };

@@ -1,7 +1,7 @@
 //! Whole runs on a GPU: that they learn, grow, move between devices, and end clearly when the device fails.
 
-use spar_protocol::api::Role;
-use spar_server::RunReader;
+use spar_api::Role;
+use spar_run::RunReader;
 
 use super::stand_in::{Trace, lines_with, on_gpu};
 use crate::{
@@ -16,7 +16,7 @@ const BRIEF_EVALUATION: &str = "--set ladder.pairs=0 --set gate.max_pairs=2";
 
 fn blocks_of_newest(scratch: &Scratch) -> usize {
     let run = RunReader::open(&scratch.path("run")).unwrap();
-    run.model(Some(run.status().unwrap().generation)).unwrap().shape().blocks
+    run.model(Some(spar_server::current_status(&run).unwrap().generation)).unwrap().shape().blocks
 }
 
 #[test]

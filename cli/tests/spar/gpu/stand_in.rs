@@ -2,9 +2,12 @@
 
 use std::{env, fs, io, path::Path, thread};
 
-use spar_protocol::process::{self, ProcessArgs};
-use spar_torch::{Device, Priority, Stream, Target};
-use tch::Tensor;
+use spar_device::{Device, Target};
+use spar_torch::{
+    Priority, Stream,
+    tch::{self, Tensor},
+};
+use spar_worker::process::{self, ProcessArgs};
 
 use crate::harness::{Scratch, binary};
 
@@ -51,7 +54,7 @@ pub fn in_own_process(variables: &str, body: impl FnOnce(), check_log: impl FnOn
 
 /// The first device, with a value of `--fast-paths`.
 pub fn target(paths: &str) -> Target {
-    Target { device: Device::Cuda(0).open(0).unwrap(), policy: paths.parse().unwrap() }
+    Target { device: spar_torch::open(Device::Cuda(0), 0).unwrap(), policy: paths.parse().unwrap() }
 }
 
 pub fn lines_with<'a>(log: &'a str, words: &str) -> Vec<&'a str> {

@@ -1,36 +1,37 @@
 //! The optimizer's steps on a GPU.
 
+use spar_config::Config;
+use spar_device::Target;
 use spar_games::{Game, GameRecord, Reversi6, Rules};
 use spar_model::{Model, Shape};
-use spar_optimizer::Drill;
-use spar_protocol::Config;
-use spar_torch::Target;
+use spar_optimizer::OfflineTrainer;
 
 use super::stand_in::{ALL_PATHS, Trace, in_own_process, lines_with, target};
 
 const SHAPE: Shape = Shape { geometry: Reversi6::GEOMETRY, blocks: 2, channels: 16, value_units: 8 };
 
-fn drill_from(model: &Model, target: Target) -> anyhow::Result<Drill> {
-    let (rules, mut rng) = (Rules::of::<Reversi6>(), spar_search::seeded(&[]));
+fn trainer_from(model: &Model, target: Target) -> anyhow::Result<OfflineTrainer> {
+    let rules = Rules::of::<Reversi6>();
+    let mut rng = spar_search::seeded(&[]);
     let games: Vec<_> = (0..20).map(|_| GameRecord::random(&rules, &mut rng)).collect();
     let mut config = Config { game: "reversi6".into(), ..Config::default() };
     config.training.batch_size = 50;
     config.training.warmup_steps = 1;
     // Every step is clipped.
     config.training.max_gradient_norm = 0.1;
-    Drill::new(&config, rules, model, &games, target)
+    OfflineTrainer::new(&config, rules, model, &games, target)
 }
 
-fn drill(target: Target) -> Drill {
-    drill_from(&Model::random("reversi6", SHAPE, 0), target).unwrap()
+fn new_trainer(target: Target) -> OfflineTrainer {
+    trainer_from(&Model::random("reversi6", SHAPE, 0), target).unwrap()
 }
 
 /// The losses after ten steps depend on every part of every step before them.
 fn assert_trains_as_the_cpu_does(target: Target, tolerance: f64) {
     let [found, expected] = [target, Target::CPU].map(|target| {
-        let mut drill = drill(target);
-        drill.fit(10).unwrap();
-        drill.fit(2).unwrap().by_head()
+        let mut trainer = new_trainer(target);
+        trainer.fit(10).unwrap();
+        trainer.fit(2).unwrap().by_head()
     });
     for ((head, found), (_, expected)) in found.into_iter().zip(expected) {
         assert!((found / expected - 1.0).abs() < tolerance, "{head}: {found} is not {expected}");
@@ -51,9 +52,9 @@ fn every_fast_path_trains_as_the_cpu_does() {
 fn a_step_uploads_once_and_waits_once_on_a_stream_of_high_priority() {
     let body = || {
         for paths in ["none", ALL_PATHS] {
-            let mut drill = drill(target(paths));
-            drill.step().unwrap();
-            let trace = Trace::during(|| (0..10).for_each(|_| assert_eq!(drill.step().unwrap(), 50)));
+            let mut trainer = new_trainer(target(paths));
+            trainer.step().unwrap();
+            let trace = Trace::during(|| (0..10).for_each(|_| assert_eq!(trainer.step().unwrap(), 50)));
             println!(
                 "ten steps with {paths}: {} waits, {} uploads",
                 trace.count("wait"),
@@ -83,8 +84,8 @@ fn bf16_is_dropped_where_it_is_wrong_or_slow() {
 #[test]
 fn muon_keeps_true_fp32_when_the_environment_asks_for_tf32() {
     let body = || {
-        let mut drill = drill(target("streams"));
-        let trace = Trace::during(|| assert_eq!(drill.step().unwrap(), 50));
+        let mut trainer = new_trainer(target("streams"));
+        let trace = Trace::during(|| assert_eq!(trainer.step().unwrap(), 50));
         let count = |name: &str| trace.of_kind("kernel").filter(|event| event.name == name).count();
         assert!(count("aten::mm:tf32") > 0 && count("aten::bmm") > 0);
         assert_eq!(count("aten::bmm:tf32") + count("aten::baddbmm:tf32"), 0);
@@ -96,7 +97,7 @@ fn muon_keeps_true_fp32_when_the_environment_asks_for_tf32() {
 fn gradients_that_are_not_finite_are_noticed_although_they_are_read_late() {
     let body = || {
         let huge = Model::new("reversi6", SHAPE, vec![1e20; SHAPE.weight_count()]).unwrap();
-        let error = drill_from(&huge, target(ALL_PATHS)).unwrap().fit(30).unwrap_err();
+        let error = trainer_from(&huge, target(ALL_PATHS)).unwrap().fit(30).unwrap_err();
         assert!(error.to_string().contains("diverged: gradients"), "{error}");
     };
     in_own_process("", body, |_| ());

@@ -1,18 +1,25 @@
-//! The checks that every game must pass, and the search for the fewest moves that show a fault.
+//! The checks that every game must pass.
 
-mod planes;
+mod encodings;
+mod fault;
+mod lines;
 mod position;
 mod results;
+mod shrink;
 
-use std::{
-    collections::{HashSet, VecDeque},
-    panic::{self, AssertUnwindSafe},
+use std::collections::{HashSet, VecDeque};
+
+use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+
+use self::{
+    encodings::SeenEncodings,
+    fault::{Fault, FaultKind, catch_panic},
+    shrink::shrink,
 };
-
-use planes::Sightings;
-use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::IteratorRandom};
-
-use crate::{Action, Game, after, panic_message};
+use crate::{
+    Action, Game, after,
+    definition::{Definition, GameDefinition, State},
+};
 
 /// A broken promise of [`Game`], with moves from the start that show it.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,135 +34,90 @@ pub struct Violation {
     pub moves: Vec<String>,
 }
 
-/// A problem, and the actions that lead to it.
-type Fault = (String, Vec<Action>);
-
-/// Checks every position near the start of `G`, and those of so many seeded random games.
+/// Checks every position near the start of `G`, and those of `games` seeded random games.
 ///
 /// A fault near the start comes with the shortest line that shows it, and any other with one from which no move
 /// or pair of moves can be left out. A panic in the game is a fault too.
 pub fn check<G: Game>(games: usize) -> Result<(), Violation> {
-    let checked = (|| {
-        caught(position::check_constants::<G>).map_err(|problem| (problem, Vec::new()))?;
-        let mut sightings = Sightings::default();
-        near_the_start::<G>(10 * games, &mut sightings)?;
-        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-        for _ in 0..games {
-            let actions = random_line::<G>(&mut rng);
-            follow::<G>(&actions).map_err(shortened::<G>)?;
-            sightings.along::<G>(&actions)?;
-        }
-        results::check::<G>(&mut rng)
-    })();
-    checked.map_err(|(problem, actions)| Violation { game: G::NAME, problem, moves: names::<G>(&actions) })
+    check_definition(&GameDefinition::<G>::NEW, games)
 }
 
-fn caught<T>(run: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
-    let outcome = panic::catch_unwind(AssertUnwindSafe(run));
-    outcome.unwrap_or_else(|cause| Err(format!("it panics: {}", panic_message(&*cause))))
+/// [`check`], for a game that is a value.
+pub(crate) fn check_definition(game: &impl Definition, games: usize) -> Result<(), Violation> {
+    run_checks(game, games).map_err(|fault| Violation {
+        game: game.spec().name,
+        problem: fault.kind.to_string(),
+        moves: lines::action_names(game, &fault.line),
+    })
 }
 
-/// A game that panics may not get as far as naming them all.
-fn names<G: Game>(actions: &[Action]) -> Vec<String> {
-    let mut names = Vec::new();
-    let _ = caught(|| {
-        let mut game = G::start();
-        for &action in actions {
-            names.push(game.action_name(action));
-            game.play(action);
-        }
-        Ok(())
-    });
-    let unnamed = actions[names.len()..].iter().map(|action| format!("{action:?}"));
-    names.into_iter().chain(unnamed).collect()
+fn run_checks(game: &impl Definition, games: usize) -> Result<(), Fault> {
+    catch_panic(|| position::check_spec(game)).map_err(|kind| kind.after(&[]))?;
+    let mut encodings = SeenEncodings::default();
+    check_near_start(game, 10 * games, &mut encodings)?;
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    for _ in 0..games {
+        let line = lines::random_line(game, &mut rng);
+        check_line(game, &line)
+            .map_err(|fault| shrink(fault, &game.spec(), &|line| check_line(game, line)))?;
+        encodings.add_line(game, &line)?;
+    }
+    results::check(game, &mut rng)
 }
 
-/// It ends with the game, at a panic, or once it is too long.
-fn random_line<G: Game>(rng: &mut Xoshiro256PlusPlus) -> Vec<Action> {
-    let mut actions = Vec::new();
-    let _ = caught(|| {
-        let mut game = G::start();
-        while let Some(action) = game.legal_actions().choose(rng).filter(|_| actions.len() <= G::MAX_MOVES) {
-            actions.push(action);
-            game.play(action);
-        }
-        Ok(())
-    });
-    actions
-}
-
-const ENDLESS: &str =
-    "a position comes round again, so the game may never end; count moves or repetitions in the position";
-
-/// Breadth first, so that the first fault has the shortest line.
-fn near_the_start<G: Game>(positions: usize, sightings: &mut Sightings) -> Result<(), Fault> {
-    let (mut queue, mut seen) = (VecDeque::from([Vec::new()]), HashSet::new());
-    while let Some(line) = queue.pop_front().filter(|_| seen.len() < positions) {
-        let (game, earlier) = caught(|| {
-            let mut games = vec![G::start()];
-            line.iter().for_each(|&action| games.push(after(&games[games.len() - 1], action)));
-            Ok((games.pop().expect("it holds the start"), games))
-        })
-        .map_err(|problem| (problem, line.clone()))?;
-        if earlier.contains(&game) {
-            return Err((ENDLESS.into(), line));
-        }
-        if seen.insert(game.clone()) {
-            caught(|| position::check_position(&game)).map_err(|problem| (problem, line.clone()))?;
-            sightings.add(&game, &line)?;
-            queue.extend(game.legal_actions().map(|action| [&line[..], &[action]].concat()));
+/// Checks the first `positions` positions breadth first, so that the first fault has the shortest line.
+fn check_near_start(
+    game: &impl Definition,
+    positions: usize,
+    encodings: &mut SeenEncodings,
+) -> Result<(), Fault> {
+    let mut queue = VecDeque::from([Vec::new()]);
+    let mut seen = HashSet::new();
+    while seen.len() < positions
+        && let Some(line) = queue.pop_front()
+    {
+        let replay = || {
+            let mut state = game.start();
+            let mut earlier = Vec::new();
+            for &action in &line {
+                let next = after(&state, action);
+                earlier.push(state);
+                state = next;
+            }
+            if earlier.contains(&state) { Err(FaultKind::Repetition) } else { Ok(state) }
+        };
+        let state = catch_panic(replay).map_err(|kind| kind.after(&line))?;
+        if seen.insert(state.clone()) {
+            catch_panic(|| position::check_position(game, &state)).map_err(|kind| kind.after(&line))?;
+            encodings.add(game, &state, &line)?;
+            queue.extend(state.legal_actions().map(|action| [&line[..], &[action]].concat()));
         }
     }
     Ok(())
 }
 
-/// Checks each position of a line, for as far as it is legal.
-fn follow<G: Game>(actions: &[Action]) -> Result<(), Fault> {
-    let (mut game, mut seen) = (G::start(), HashSet::new());
-    for made in 0..=actions.len() {
-        let step = caught(|| {
-            if let Some(last) = made.checked_sub(1) {
-                game.play(actions[last]);
+/// Checks each position of a line, for as far as the line is legal.
+fn check_line(game: &impl Definition, line: &[Action]) -> Result<(), Fault> {
+    let mut state = game.start();
+    let mut seen = HashSet::new();
+    for played in 0..=line.len() {
+        let step = || {
+            if played > 0 {
+                state.play(line[played - 1]);
             }
-            match () {
-                _ if !seen.insert(game.clone()) => Err(ENDLESS.into()),
-                _ if made > G::MAX_MOVES => {
-                    Err("the game outlasts MAX_MOVES, and may never end; mend outcome, or raise it".into())
-                }
-                _ => position::check_position(&game),
-            }?;
-            Ok(game.legal_actions().any(|legal| Some(&legal) == actions.get(made)))
-        });
-        if !step.map_err(|problem| (problem, actions[..made].to_vec()))? {
+            if !seen.insert(state.clone()) {
+                return Err(FaultKind::Repetition);
+            }
+            if played > game.spec().max_moves {
+                return Err(FaultKind::TooLong);
+            }
+            position::check_position(game, &state)?;
+            Ok(state.legal_actions().any(|legal| Some(&legal) == line.get(played)))
+        };
+        let next_is_legal = catch_panic(step).map_err(|kind| kind.after(&line[..played]))?;
+        if !next_is_legal {
             break;
         }
     }
     Ok(())
-}
-
-/// Leaves out moves, one or two at a time, for as long as the same kind of fault still shows.
-fn shortened<G: Game>(mut fault: Fault) -> Fault {
-    /// Moves to check, so that a long game on a large board still gets its answer soon.
-    const BUDGET: usize = 20_000_000;
-    let kind = |problem: &str| problem.split([':', ';']).next().map(str::to_owned);
-    let mut spent = 0;
-    'shorter: while spent < BUDGET {
-        let length = fault.1.len();
-        for (first, second) in
-            (0..length).flat_map(|gap| (0..length - gap).map(move |first| (first, first + gap)))
-        {
-            let rest = fault.1.iter().enumerate().filter(|(index, _)| ![first, second].contains(index));
-            spent += length * G::GEOMETRY.actions() * G::SYMMETRIES.len();
-            match follow::<G>(&rest.map(|(_, &action)| action).collect::<Vec<_>>()) {
-                Err(shorter) if kind(&shorter.0) == kind(&fault.0) => {
-                    fault = shorter;
-                    continue 'shorter;
-                }
-                _ if spent >= BUDGET => break,
-                _ => {}
-            }
-        }
-        break;
-    }
-    fault
 }

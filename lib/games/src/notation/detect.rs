@@ -1,39 +1,71 @@
-//! Tells the text formats apart. Only a table is known otherwise, by its header.
+//! Tells the formats apart by their content. A table is recognised later, by its header.
 
 use super::{
-    FileError, Format, foreign, ggf, pgn_split, psq,
+    FileError, FileFormat, Format, foreign, pgn_split,
     text::{entry_lines, is_separator},
     transcript,
     words::words,
 };
-use crate::Rules;
+use crate::{Rules, builtin_rules};
 
 /// Room for any title or preamble, without replaying the whole of a file that holds no game.
 const LINES_TRIED: usize = 1_000;
 
+/// Which reader a text needs.
+#[derive(Clone, Copy)]
+pub(super) enum TextFormat {
+    Transcript,
+    Pgn,
+    OfGame(&'static dyn FileFormat),
+}
+
+impl TextFormat {
+    pub fn format(self) -> Format {
+        match self {
+            Self::Transcript => Format::Transcript,
+            Self::Pgn => Format::Pgn,
+            Self::OfGame(format) => format.format(),
+        }
+    }
+}
+
+/// The game's own formats, and then those of the built-in games.
+pub(super) fn known_formats(rules: &Rules) -> Vec<&'static dyn FileFormat> {
+    let mut formats = rules.notation.formats().to_vec();
+    for &format in builtin_rules().iter().flat_map(|builtin| builtin.notation.formats()) {
+        if formats.iter().all(|known| known.format() != format.format()) {
+            formats.push(format);
+        }
+    }
+    formats
+}
+
+pub(super) fn binary_format(bytes: &[u8], rules: &Rules) -> Option<&'static dyn FileFormat> {
+    known_formats(rules).into_iter().find(|format| format.matches_bytes(bytes))
+}
+
 /// The format of the first line that clearly has one.
-pub(super) fn text_format(text: &str, rules: &Rules) -> Result<Format, FileError> {
+pub(super) fn text_format(text: &str, rules: &Rules) -> Result<TextFormat, FileError> {
+    let known = known_formats(rules);
     let lines = text.lines().map(|line| line.trim_matches(is_separator));
     let mut lines = lines.filter(|line| !line.is_empty() && !line.starts_with(['%', '#'])).take(LINES_TRIED);
-    let format = lines.find_map(|line| {
+    let by_line = lines.find_map(|line| {
         if pgn_split::starts_game(line) {
-            Some(if starts_numbered_list(line, rules) { Format::Transcript } else { Format::Pgn })
-        } else if ggf::find_game(line).is_some() {
-            Some(Format::Ggf)
-        } else if psq::board_size(line).is_some() {
-            Some(Format::Psq)
+            Some(if starts_numbered_list(line, rules) { TextFormat::Transcript } else { TextFormat::Pgn })
+        } else if let Some(&format) = known.iter().find(|format| format.matches_line(line)) {
+            Some(TextFormat::OfGame(format))
         } else {
-            transcript::is_bare_game(line, rules).then_some(Format::Transcript)
+            transcript::is_bare_game(line, rules).then_some(TextFormat::Transcript)
         }
     });
-    // The `(;` of a GGF game may stand on a line of its own.
-    let format = format.or_else(|| ggf::find_game(text).map(|_| Format::Ggf)).unwrap_or(Format::Transcript);
-    match format {
-        Format::Ggf => foreign::check_not_sgf(text)?,
-        Format::Transcript => foreign::check_not_markup(text)?,
-        _ => {}
+    let by_text = || known.iter().copied().find(|format| format.matches_text(text)).map(TextFormat::OfGame);
+    let detected = by_line.or_else(by_text).unwrap_or(TextFormat::Transcript);
+    match detected {
+        TextFormat::Transcript => foreign::check_not_markup(text)?,
+        TextFormat::Pgn => {}
+        TextFormat::OfGame(format) => format.check_text(text)?,
     }
-    Ok(format)
+    Ok(detected)
 }
 
 /// Whether `1.` numbers a game and not a move. In PGN at most two moves follow it before `2.` does.

@@ -2,7 +2,7 @@
 
 use super::{
     Cause,
-    error::snippet,
+    text::snippet,
     words::{is_digits, is_gap, is_number, split_words_while, words},
 };
 use crate::Rules;

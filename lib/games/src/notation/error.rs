@@ -4,61 +4,81 @@ use std::fmt;
 
 use thiserror::Error;
 
-use super::{Format, MAX_ENTRIES, MAX_FILE_BYTES};
+use super::{Format, MAX_ENTRIES, MAX_FILE_BYTES, text::snippet};
 
 /// Why nothing in a file can be used.
 #[derive(Clone, Debug, PartialEq, Eq, Error)]
+#[error("{}", self.describe("the file"))]
 #[allow(missing_docs, reason = "each message documents its fields")]
 pub enum FileError {
     /// It is over [`MAX_FILE_BYTES`].
-    #[error("the file is larger than {} MiB; split it", MAX_FILE_BYTES >> 20)]
     TooLarge,
     /// It is over [`MAX_ENTRIES`].
-    #[error("the file has more than {MAX_ENTRIES} entries; split it")]
     TooManyEntries,
     /// It has only blank lines and comments.
-    #[error("the file holds no games or positions")]
     Empty,
-    /// It is binary, and not WTHOR.
-    #[error("the file is neither text nor a WTHOR game file; if it is compressed, unpack it first")]
+    /// It is binary, in no known format.
     NotText,
     /// It is in a known format that is not read.
-    #[error("the file is {format}, which spar does not read; {advice}")]
     Unsupported { format: &'static str, advice: &'static str },
     /// It is a table in which no column clearly holds the games.
-    #[error("the file is CSV, but no column clearly holds the moves; call that column \"moves\"")]
     NoMoveColumn,
     /// It is a table in which two columns could hold the games.
-    #[error("the columns \"{0}\" and \"{1}\" could both hold the moves; delete one of them")]
     TwoMoveColumns(String, String),
     /// It is a table whose column of moves may only count them.
-    #[error(
-        "the column \"{0}\" may hold numbers of moves and not games; if they are games, call it \"transcript\""
-    )]
     MovesOrCounts(String),
     /// It is a table of moves and not of games.
-    #[error(
-        "the file is CSV with one move a row, which spar does not read; put each game's moves in one row"
-    )]
     OneMoveARow,
     /// Positions were wanted.
-    #[error("the file is {0}, which holds games; give positions, one a line")]
     NotPositions(Format),
-    /// It is a .JOU or .TRN file.
-    #[error("this is a WTHOR file of names; the games are in the .wtb files")]
-    WthorNames,
-    /// It is a WTHOR solitaire file.
-    #[error("this is a WTHOR file of puzzles; the games are in the .wtb files")]
-    WthorPuzzles,
+    /// It belongs to a format's set of files, but is not the one with the games.
+    NotGames { found: &'static str, advice: &'static str },
     /// It is for another game or board size.
-    #[error("the file is for {found}, but the game is {wanted}")]
     OtherGame { found: &'static str, wanted: &'static str },
     /// The game has no format for solved positions.
-    #[error("{0} has no format for solved positions; only the Reversi games and connect4 have one")]
     NoProblemFormat(&'static str),
     /// No line is a position. This is the first that is not.
-    #[error("the file holds no readable position; {0}")]
     NoProblems(BadEntry),
+}
+
+impl FileError {
+    /// The message, with `subject` for the input: "the file", or "the text" if it was pasted.
+    pub fn describe(&self, subject: &str) -> String {
+        match self {
+            Self::TooLarge => format!("{subject} is larger than {} MiB; split it", MAX_FILE_BYTES >> 20),
+            Self::TooManyEntries => format!("{subject} has more than {MAX_ENTRIES} entries; split it"),
+            Self::Empty => format!("{subject} holds no games or positions"),
+            Self::NotText => format!(
+                "{subject} is neither text nor a WTHOR game file; if it is compressed, unpack it first"
+            ),
+            Self::Unsupported { format, advice } => {
+                format!("{subject} is {format}, which spar does not read; {advice}")
+            }
+            Self::NoMoveColumn => {
+                format!("{subject} is CSV, but no column clearly holds the moves; call that column \"moves\"")
+            }
+            Self::TwoMoveColumns(first, second) => format!(
+                "the columns \"{first}\" and \"{second}\" could both hold the moves; delete one of them"
+            ),
+            Self::MovesOrCounts(column) => format!(
+                "the column \"{column}\" may hold numbers of moves and not games; if they are games, call it \"transcript\""
+            ),
+            Self::OneMoveARow => format!(
+                "{subject} is CSV with one move a row, which spar does not read; put each game's moves in one row"
+            ),
+            Self::NotPositions(format) => {
+                format!("{subject} is {format}, which holds games; give positions, one a line")
+            }
+            Self::NotGames { found, advice } => format!("this is {found}; {advice}"),
+            Self::OtherGame { found, wanted } => {
+                format!("{subject} is for {found}, but the game is {wanted}")
+            }
+            Self::NoProblemFormat(game) => format!(
+                "{game} has no format for solved positions; only the Reversi games and connect4 have one"
+            ),
+            Self::NoProblems(first) => format!("{subject} holds no readable position; {first}"),
+        }
+    }
 }
 
 /// A game or position that was left out.
@@ -103,9 +123,9 @@ pub enum Cause {
     /// The board has another number of squares a side.
     #[error("the board is {found}x{found}, but the game is played on {wanted}x{wanted}")]
     BoardSize { found: usize, wanted: usize },
-    /// The fewest discs win.
-    #[error("this is anti-Reversi, in which the fewest discs win")]
-    Anti,
+    /// The entry is of a variant with other rules, which this describes.
+    #[error("this is {0}")]
+    OtherRules(&'static str),
     /// The entry names another game.
     #[error("this is a game of \"{text}\", not of {wanted}")]
     OtherGame { text: String, wanted: &'static str },
@@ -132,7 +152,8 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub(super) fn syntax(expected: &'static str, found: &str) -> Self {
+    /// A syntax error that quotes the start of what was found.
+    pub fn syntax(expected: &'static str, found: &str) -> Self {
         Self::Syntax { expected, text: snippet(found) }
     }
 }
@@ -156,12 +177,4 @@ pub enum WriteError {
     /// The move with this number, from 1, is against the rules.
     #[error("move {0} is not a legal move")]
     IllegalMove(usize),
-}
-
-/// The start of some input, safe to print on a terminal.
-pub(super) fn snippet(text: &str) -> String {
-    let mut chars = text.trim().chars();
-    let printable = |c: char| if c.is_ascii_graphic() || c == ' ' || c.is_alphanumeric() { c } else { '?' };
-    let start: String = chars.by_ref().take(24).map(printable).collect();
-    if chars.next().is_some() { start + "..." } else { start }
 }

@@ -1,11 +1,11 @@
 //! Formats that spar does not read, known well enough to be named in one message.
 
-use super::{FileError, ggf};
+use super::FileError;
 
 const UNPACK: &str = "unpack it first";
 const SAVE_TABLE: &str = "save it as CSV";
 const SAVE_TEXT: &str = "save the games as plain text";
-const SAVE_GAMES: &str = "save the games as PGN, CSV or transcripts";
+pub(crate) const SAVE_GAMES: &str = "save the games as PGN, CSV or transcripts";
 
 /// How a file starts, what it is, and what to do about it.
 const SIGNATURES: [(&[u8], &str, &str); 13] = [
@@ -29,18 +29,6 @@ pub(super) fn check_signature(bytes: &[u8]) -> Result<(), FileError> {
         Some(&(_, format, advice)) => Err(FileError::Unsupported { format, advice }),
         None => Ok(()),
     }
-}
-
-/// SGF starts as GGF does, but it numbers its games, states its version and size, and puts `;` before each move.
-pub(super) fn check_not_sgf(text: &str) -> Result<(), FileError> {
-    let Some(start) = ggf::find_game(text) else { return Ok(()) };
-    let game = &text[start + 2..];
-    let game = &game[..ggf::find_game(game).unwrap_or(game.len())];
-    let is_sgf = game.split(']').filter_map(|tag| tag.split_once('[')).any(|(name, value)| {
-        let is_numbered = value.starts_with(|c: char| c.is_ascii_digit());
-        matches!(name.trim(), "FF" | "GM" | "SZ") && is_numbered || matches!(name.trim(), ";B" | ";W")
-    });
-    if is_sgf { Err(FileError::Unsupported { format: "SGF", advice: SAVE_GAMES }) } else { Ok(()) }
 }
 
 /// Line by line, a piece of JSON or markup could pass for a name and moves.

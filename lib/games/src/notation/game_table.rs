@@ -3,14 +3,10 @@
 use csv::StringRecord;
 
 use super::{
-    Cause, FileError, Tags, WrittenGame,
-    board::{Board, Named},
-    error::snippet,
-    limits::Entries,
-    pgn, pgn_split,
+    Cause, Entries, FileError, SetUp, Tags, WrittenGame, pgn, pgn_split,
     replay::Replay,
     table::{Table, plain_name},
-    text::tag_value,
+    text::{snippet, tag_value},
     transcript,
     words::{Spelling, is_digits, is_number, words},
 };
@@ -60,7 +56,9 @@ impl<'a> GameTable<'a> {
     fn read_row(&self, row: &StringRecord, rules: &Rules) -> Result<WrittenGame, Cause> {
         self.table.check(row)?;
         let tag = |names: &[&str]| self.table.cell(row, names).and_then(tag_value);
-        tag(&["variant"]).map_or(Ok(()), |variant| pgn::check_variant(&variant, rules))?;
+        if let Some(variant) = tag(&["variant"]) {
+            pgn::check_variant(&variant, rules)?;
+        }
         let cells: Vec<_> = self.moves.iter().filter_map(|&column| row.get(column)).collect();
         let mut game = read_cell(cells.join(" ").trim(), self.start(row, rules)?, rules)?;
         let in_cell = game.tags;
@@ -80,22 +78,22 @@ impl<'a> GameTable<'a> {
         Ok(game)
     }
 
-    fn start(&self, row: &StringRecord, rules: &Rules) -> Result<Option<Named>, Cause> {
-        let Some(board) = Board::of(rules) else {
+    fn start(&self, row: &StringRecord, rules: &Rules) -> Result<Option<SetUp>, Cause> {
+        let Some(positions) = rules.notation.positions() else {
             let start = self.table.cell(row, &["fen", "startboard", "startposition"]);
             return start
                 .map_or(Ok(None), |start| Err(Cause::syntax("no start position outside Reversi", start)));
         };
         if let Some(fen) = self.table.cell(row, &["fen"]) {
-            return board.read_fen(fen).map(Some);
+            return positions.read_fen(fen).map(Some);
         }
         let cell = self.table.cell(row, &["startboard", "startposition", "board", "position", "start"]);
-        let squares = cell.filter(|cell| Board::starts(cell));
-        squares.map(|squares| Ok(board.read_start(&self.table.with_side(row, squares))?.0)).transpose()
+        let squares = cell.filter(|cell| positions.starts(cell));
+        squares.map(|squares| Ok(positions.read_start(&self.table.with_side(row, squares))?.0)).transpose()
     }
 }
 
-fn read_cell(cell: &str, start: Option<Named>, rules: &Rules) -> Result<WrittenGame, Cause> {
+fn read_cell(cell: &str, start: Option<SetUp>, rules: &Rules) -> Result<WrittenGame, Cause> {
     if start.is_none() && pgn_split::starts_game(cell) {
         return pgn::read_only_game(cell, rules);
     }

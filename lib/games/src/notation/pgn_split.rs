@@ -1,26 +1,28 @@
 //! Splits PGN into games, and each game into its tags and the words that are moves.
 
 use super::{
-    Cause,
-    board::Board,
+    Cause, Notation,
     digit_groups::are_even,
-    error::snippet,
-    text::{is_separator, split_while, tag_value},
+    text::{is_separator, snippet, split_while, tag_value},
     words::{Spelling, is_number},
 };
 use crate::Rules;
 
-/// The tags that are kept.
-const KEPT_TAGS: [&str; 10] =
-    ["event", "date", "black", "white", "comment", "opening", "result", "termination", "variant", "fen"];
+const KEPT_TAGS: usize = 10;
+
+/// The names of the tags that are kept, which are matched in either case.
+fn kept_tags(notation: &dyn Notation) -> [&'static str; KEPT_TAGS] {
+    let [first, second] = notation.side_tags();
+    ["event", "date", first, second, "comment", "opening", "result", "termination", "variant", "fen"]
+}
 
 /// One game, not yet checked against the rules.
 #[derive(Default)]
 pub(super) struct PgnGame<'a> {
     /// Its first line.
     pub line: usize,
-    /// The values of [`KEPT_TAGS`], in that order and still escaped.
-    pub tags: [Option<&'a str>; KEPT_TAGS.len()],
+    /// The values of the [`kept_tags`], in that order and still escaped.
+    pub tags: [Option<&'a str>; KEPT_TAGS],
     /// Moves and passes with their lines.
     pub words: Vec<(usize, &'a str)>,
     /// The first fault of syntax, with its line.
@@ -44,11 +46,11 @@ impl<'a> PgnGame<'a> {
     }
 
     /// Of a repeated tag, the first value that says anything is kept.
-    fn add_tag(&mut self, name: &'a str, value: &'a str) -> Result<(), Cause> {
+    fn add_tag(&mut self, name: &'a str, value: &'a str, kept_tags: &[&str; KEPT_TAGS]) -> Result<(), Cause> {
         if self.first_tags.len() < 2 {
             self.first_tags.push(name);
         }
-        let Some(index) = KEPT_TAGS.iter().position(|kept| kept.eq_ignore_ascii_case(name)) else {
+        let Some(index) = kept_tags.iter().position(|kept| kept.eq_ignore_ascii_case(name)) else {
             return Ok(());
         };
         let earlier = self.tags[index].and_then(tag_value);
@@ -56,7 +58,7 @@ impl<'a> PgnGame<'a> {
             self.tags[index] = Some(value);
         }
         let differs = earlier.zip(tag_value(value)).is_some_and(|(earlier, later)| earlier != later);
-        match KEPT_TAGS[index] {
+        match kept_tags[index] {
             "fen" if differs => Err(Cause::ConflictingTags("FEN")),
             "variant" if differs => Err(Cause::ConflictingTags("Variant")),
             _ => Ok(()),
@@ -86,8 +88,7 @@ pub(super) struct PgnGames<'a> {
     line: usize,
     /// More words than this cannot be legal, so the rest need no memory.
     max_words: usize,
-    /// In other games a word such as `11-15` may be a move.
-    disc_results: bool,
+    notation: &'static dyn Notation,
     /// Whether a number looks like moves.
     digit_moves: bool,
 }
@@ -126,7 +127,7 @@ impl<'a> PgnGames<'a> {
             rest: text,
             line: 1,
             max_words: 2 * rules.max_moves + 16,
-            disc_results: Board::of(rules).is_some(),
+            notation: rules.notation,
             digit_moves: Spelling::of(rules) == Spelling::Digits,
         }
     }
@@ -145,8 +146,10 @@ impl<'a> PgnGames<'a> {
 
     /// Skips a comment or a variation, and says whether it was closed. One that is not stops at the next tag
     /// line, so that it takes no other game with it.
-    fn skip_aside(&mut self) -> bool {
-        let (text, mut depth, mut in_comment) = (self.rest, 0usize, false);
+    fn skip_comment_or_variation(&mut self) -> bool {
+        let text = self.rest;
+        let mut depth = 0usize;
+        let mut in_comment = false;
         for (at, byte) in text.bytes().enumerate() {
             match byte {
                 b'\n' if tag_start(text[at + 1..].trim_start_matches([' ', '\t'])).is_some() => {
@@ -181,9 +184,7 @@ impl<'a> PgnGames<'a> {
     }
 
     fn is_result(&self, word: &str) -> bool {
-        let is_count = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-        matches!(word, "*" | "1-0" | "0-1" | "1/2-1/2" | "½-½")
-            || self.disc_results && word.split_once('-').is_some_and(|(a, b)| is_count(a) && is_count(b))
+        matches!(word, "*" | "1-0" | "0-1" | "1/2-1/2" | "½-½") || self.notation.is_result_text(word)
     }
 }
 
@@ -195,7 +196,8 @@ impl<'a> Iterator for PgnGames<'a> {
         loop {
             let gap = self.take_while(|c| c != ';' && is_separator(c));
             let new_lines = gap.matches('\n').count();
-            let (text, line) = (self.rest, self.line);
+            let text = self.rest;
+            let line = self.line;
             let (digits, after_digits) = split_while(text, |c| c.is_ascii_digit());
             let mut fault = None;
             match text.chars().next() {
@@ -204,13 +206,13 @@ impl<'a> Iterator for PgnGames<'a> {
                     self.take_while(|c| c != '\n');
                     continue;
                 }
-                Some('{' | '(') if self.skip_aside() => continue,
+                Some('{' | '(') if self.skip_comment_or_variation() => continue,
                 Some('{' | '(') => fault = Some(Cause::CutShort("the end of a comment or variation")),
                 Some('[') if !game.words.is_empty() && (new_lines > 0 || tag_start(text).is_some()) => break,
                 Some('[') if game.tags_start_again(text, new_lines > 1) => break,
                 Some('[') => match tag(text) {
                     Some((name, value, rest)) => {
-                        fault = game.add_tag(name, value).err();
+                        fault = game.add_tag(name, value, &kept_tags(self.notation)).err();
                         self.advance_to(rest);
                     }
                     None => fault = Some(Cause::syntax("[Name \"value\"]", self.take_while(|c| c != '\n'))),

@@ -1,7 +1,6 @@
 //! Solved positions as CSV, with the columns in any order.
 
-use super::{Cause, board::Board, table::Table, words::words};
-use crate::{ConnectFour, Game};
+use super::{Cause, PositionFormat, table::Table, words::words};
 
 const POSITION_NAMES: [&str; 6] = ["board", "obf", "position", "pos", "moves", "sequence"];
 
@@ -14,7 +13,7 @@ pub(super) struct ProblemTable<'a> {
 
 impl<'a> ProblemTable<'a> {
     /// `None` unless the header names a column of positions.
-    pub fn of(table: Table<'a>) -> Option<Self> {
+    pub fn of(table: Table<'a>, score_columns: Option<usize>) -> Option<Self> {
         let names = &table.names;
         let position =
             POSITION_NAMES.iter().find_map(|wanted| names.iter().position(|name| name == wanted))?;
@@ -22,7 +21,7 @@ impl<'a> ProblemTable<'a> {
         let numbered =
             (0..names.len()).filter(|&column| names[column].ends_with(|c: char| c.is_ascii_digit()));
         let mut scores: Vec<_> = numbered.collect();
-        if position == 0 && names.len() == 1 + ConnectFour::GEOMETRY.cols {
+        if position == 0 && score_columns == Some(names.len() - 1) {
             scores = (1..names.len()).collect();
         } else if scores.len() < 3 {
             let is_score = |name: &String| ["score", "value", "eval"].iter().any(|word| name.contains(word));
@@ -32,8 +31,11 @@ impl<'a> ProblemTable<'a> {
     }
 
     /// Each row as the line that a file without a header would have, with its number.
-    pub fn lines(&self) -> impl Iterator<Item = (usize, Result<String, Cause>)> {
-        self.table.rows().map(|(line, row)| {
+    pub fn lines(
+        &self,
+        positions: Option<&dyn PositionFormat>,
+    ) -> impl Iterator<Item = (usize, Result<String, Cause>)> {
+        self.table.rows().map(move |(line, row)| {
             let cell = |column: usize| row.get(column).unwrap_or_default();
             let text = self.table.check(&row).and_then(|()| {
                 if cell(self.position).is_empty() {
@@ -41,7 +43,9 @@ impl<'a> ProblemTable<'a> {
                 }
                 let scores: Vec<_> = self.scores.iter().map(|&column| cell(column)).collect();
                 let position = match cell(self.position) {
-                    board if Board::starts(board) => self.table.with_side(&row, board),
+                    board if positions.is_some_and(|positions| positions.starts(board)) => {
+                        self.table.with_side(&row, board)
+                    }
                     // Apart, the second move would be read as a score.
                     moves => words(moves).collect(),
                 };

@@ -1,18 +1,15 @@
-//! Solved positions: OBF for the Reversi games, and lines of columns and scores for Connect Four.
+//! Files of solved positions. Each game reads its own lines, through its [`ProblemFormat`](super::ProblemFormat).
 
 use super::{
-    BadEntry, Cause, FileError, Format,
-    board::Board,
-    decode_text, detect, foreign,
-    limits::{Entries, check_size},
+    BadEntry, Cause, Entries, FileError,
+    detect::{self, TextFormat},
+    entries::check_size,
+    foreign,
     problem_table::ProblemTable,
-    replay::{Replay, strip_pass},
     table::Table,
-    text::{entry_lines, is_separator},
-    words::{Spelling, is_name, words},
-    wthor,
+    text::{FileText, entry_lines},
 };
-use crate::{Action, ConnectFour, Player, Position, Reversi6, Reversi8, Rules};
+use crate::{Action, Player, Position, Rules, builtin_rules};
 
 /// A position, with whatever scores its line gives. Scores are as written, for [`named`](Self::named).
 #[derive(Clone)]
@@ -46,110 +43,54 @@ pub struct ProblemFile {
 pub fn read_problems(bytes: &[u8], rules: &Rules) -> Result<ProblemFile, FileError> {
     check_size(bytes)?;
     foreign::check_signature(bytes)?;
-    if Board::of(rules).is_none() && !rules.is::<ConnectFour>() {
-        return Err(FileError::NoProblemFormat(rules.name));
+    let problems = rules.notation.problems().ok_or(FileError::NoProblemFormat(rules.name))?;
+    if let Some(binary) = detect::binary_format(bytes, rules) {
+        return Err(FileError::NotPositions(binary.format()));
     }
-    if wthor::has_header(bytes) {
-        return Err(FileError::NotPositions(Format::Wthor));
-    }
-    let text = decode_text(bytes);
-    let format = detect::text_format(&text, rules)?;
-    let mut read = match Table::candidates(&text).into_iter().find_map(ProblemTable::of) {
+    let file = FileText::decode(bytes);
+    let detected = detect::text_format(&file.text, rules)?;
+    let table = Table::candidates(&file.text)
+        .into_iter()
+        .find_map(|table| ProblemTable::of(table, problems.score_columns()));
+    let mut read = match table {
         Some(table) => Entries::gather_from(
-            || table.lines(),
+            || table.lines(rules.notation.positions()),
             |(line, text)| {
-                text.and_then(|text| read_line(line, &text, rules)).map_err(|cause| (Some(line), cause))
+                text.and_then(|text| problems.read_line(line, &text, rules))
+                    .map_err(|cause| (Some(line), cause))
             },
         )?,
-        None => Entries::gather(entry_lines(&text), |(line, text)| {
-            read_line(line, text, rules).map_err(|cause| (Some(line), cause))
+        None => Entries::gather(entry_lines(&file.text), |(line, text)| {
+            problems.read_line(line, text, rules).map_err(|cause| (Some(line), cause))
         })?,
     };
-    read.check_is_text(&text)?;
-    // A line of PSQ, or of PGN, can pass for columns and a score.
-    if format == Format::Psq || format != Format::Transcript && read.good.len() < read.bad.len() {
-        return Err(FileError::NotPositions(format));
+    read.check_is_text(&file)?;
+    // Some lines of a file of games can pass for moves and a score.
+    let holds_games = match detected {
+        TextFormat::Transcript => false,
+        TextFormat::OfGame(format) if format.resembles_problems() => true,
+        _ => read.good.len() < read.bad.len(),
+    };
+    if holds_games {
+        return Err(FileError::NotPositions(detected.format()));
     }
     if !read.good.is_empty() {
         return Ok(ProblemFile { problems: read.good, bad: read.bad, more_bad: read.more_bad });
     }
-    let fits =
-        |other: &Rules| entry_lines(&text).take(20).any(|(line, text)| read_line(line, text, other).is_ok());
-    Err(
-        match [Rules::of::<Reversi8>(), Rules::of::<Reversi6>(), Rules::of::<ConnectFour>()]
-            .into_iter()
-            .find(fits)
-        {
-            Some(found) => FileError::OtherGame { found: found.name, wanted: rules.name },
-            None => FileError::NoProblems(read.bad.swap_remove(0)),
-        },
-    )
+    Err(match builtin_rules().iter().find(|other| starts_with_problems(&file.text, other)) {
+        Some(found) => FileError::OtherGame { found: found.name, wanted: rules.name },
+        None => FileError::NoProblems(read.bad.swap_remove(0)),
+    })
 }
 
-fn read_line(line: usize, text: &str, rules: &Rules) -> Result<Problem, Cause> {
-    match Board::of(rules) {
-        Some(board) => read_obf(line, text, board),
-        None => read_columns(line, text, rules),
-    }
+/// Whether one of a text's first lines is a position of this game.
+fn starts_with_problems(text: &str, rules: &Rules) -> bool {
+    let Some(problems) = rules.notation.problems() else { return false };
+    entry_lines(text).take(20).any(|(line, text)| problems.read_line(line, text, rules).is_ok())
 }
 
-fn read_obf(line: usize, text: &str, board: Board) -> Result<Problem, Cause> {
-    let ((position, named), items) = board.read_start(text)?;
-    let stuck = position.to_move() != named;
-    let (mut scores, mut best) = (Vec::new(), None);
-    let items = items.split(';').map(|item| item.trim_matches(is_separator));
-    for item in items.filter(|item| !item.is_empty() && !is_title(item)) {
-        let (name, written) =
-            item.split_once(':').map_or((None, item), |(name, rest)| (Some(name.trim()), rest));
-        let score = score(written, board.squares())?;
-        best = best.max(Some(score));
-        let Some(name) = name.filter(|name| !(stuck && strip_pass(name) == Some(""))) else { continue };
-        let action = position.parse_action(name).filter(|_| !stuck);
-        let action = action.ok_or_else(|| Cause::syntax("a legal move of the side to move", name))?;
-        if scores.iter().any(|&(scored, _)| scored == action) {
-            return Err(Cause::syntax("one score for each move", item));
-        }
-        scores.push((action, score));
-    }
-    Ok(Problem { line, passed: stuck && position.outcome().is_none(), position, named, scores, best })
-}
-
-/// Whether an item names the position, as `FFO 40` does.
-fn is_title(item: &str) -> bool {
-    is_name(item)
-        && !item.contains([':', '+', '-'])
-        && !words(item).any(|word| Spelling::Squares.is_moves(word))
-}
-
-fn read_columns(line: usize, text: &str, rules: &Rules) -> Result<Problem, Cause> {
-    let (columns, rest) = text.split_once(is_separator).unwrap_or((text, ""));
-    let mut replay = Replay::new(rules, None);
-    replay.play_text(columns)?;
-    let (position, geometry) = (replay.position().clone(), rules.geometry);
-    let words: Vec<_> =
-        rest.split(is_separator).filter(|word| !word.is_empty()).take(geometry.cols + 1).collect();
-    let mut scores = Vec::new();
-    let best = match words[..] {
-        [] => None,
-        [only] => Some(score(only, geometry.squares())?),
-        _ if words.len() != geometry.cols => {
-            return Err(Cause::syntax("one score, or one for each column", rest));
-        }
-        _ => {
-            for (column, word) in words.into_iter().enumerate() {
-                match position.legal_actions().find(|action| action.index() % geometry.cols == column) {
-                    Some(action) => scores.push((action, score(word, geometry.squares())?)),
-                    None if word == "-" => {}
-                    None => return Err(Cause::syntax("- for a column that cannot be played", word)),
-                }
-            }
-            scores.iter().map(|&(_, score)| score).max()
-        }
-    };
-    Ok(Problem { line, named: position.to_move(), position, passed: false, scores, best })
-}
-
-fn score(text: &str, squares: usize) -> Result<i32, Cause> {
+/// A whole score whose size is at most `squares`.
+pub(crate) fn parse_score(text: &str, squares: usize) -> Result<i32, Cause> {
     let text = text.trim();
     // Word processors and spreadsheets change the minus sign and add decimals.
     let plain = text.replace(['−', '–'], "-");

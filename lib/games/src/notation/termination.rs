@@ -1,4 +1,4 @@
-//! Games that were decided off the board, and how PGN and GGF say so.
+//! Games that were decided off the board, and how PGN says so.
 
 use std::cmp::Ordering;
 
@@ -47,28 +47,10 @@ impl Termination {
             Loss::Time => "time forfeit",
         }
     }
-
-    /// From the value of GGF's `RE`, such as `-64.000:r`.
-    pub(super) fn from_ggf(result: &str) -> Option<Self> {
-        let (margin, flag) = result.split_once(':')?;
-        let loss = match flag {
-            "r" => Loss::Resignation,
-            "t" => Loss::Time,
-            _ => return None,
-        };
-        Some(Self { winner: leader(margin.parse().ok()?)?, loss })
-    }
-
-    /// The value of GGF's `RE`, which gives the winner every square. GGF has no flag for a forfeit.
-    pub(super) fn ggf_result(self, squares: usize) -> String {
-        let sign = if self.winner == Player::First { '+' } else { '-' };
-        let flag = if self.loss == Loss::Time { 't' } else { 'r' };
-        format!("{sign}{squares}.000:{flag}")
-    }
 }
 
 /// Who is ahead, given the first player's margin.
-fn leader(margin: f32) -> Option<Player> {
+pub(crate) fn leader(margin: f32) -> Option<Player> {
     match margin.partial_cmp(&0.0)? {
         Ordering::Greater => Some(Player::First),
         Ordering::Less => Some(Player::Second),

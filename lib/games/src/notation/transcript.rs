@@ -1,11 +1,9 @@
 //! Transcripts: one game a line.
 
 use super::{
-    Cause, FileError, Tags, WriteError, WrittenGame,
-    board::{Board, Named},
-    limits::Entries,
+    Cause, Entries, FileError, SetUp, Tags, WriteError, WrittenGame,
     line_layout::LineLayout,
-    replay::{Replay, turns},
+    replay::{Replay, written_moves},
     text::entry_lines,
     words::{Spelling, is_number, words},
 };
@@ -35,9 +33,9 @@ fn scores_a_move(text: &str) -> bool {
 }
 
 /// The board at the start of a line, if there is one, and what follows it.
-pub(super) fn split_start<'a>(line: &'a str, rules: &Rules) -> Result<(Option<Named>, &'a str), Cause> {
-    match Board::of(rules).filter(|_| Board::starts(line)) {
-        Some(board) => board.read_start(line).map(|(start, rest)| (Some(start), rest)),
+pub(super) fn split_start<'a>(line: &'a str, rules: &Rules) -> Result<(Option<SetUp>, &'a str), Cause> {
+    match rules.notation.positions().filter(|positions| positions.starts(line)) {
+        Some(positions) => positions.read_start(line).map(|(start, rest)| (Some(start), rest)),
         None => Ok((None, line)),
     }
 }
@@ -49,19 +47,18 @@ pub(super) fn is_bare_game(line: &str, rules: &Rules) -> bool {
 }
 
 pub(super) fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteError> {
-    let names: Vec<_> = turns(game)?.into_iter().map(|turn| turn.name).collect();
-    let (joined, standard) = (names.concat(), game.has_standard_start(rules));
-    let line = match Board::of(rules) {
-        Some(_) if standard && !names.is_empty() => joined,
-        Some(board) => format!("{}; {joined}", board.write(&game.start, 'X', "")),
-        None if !standard => return Err(WriteError::Start(rules.name)),
-        None if names.is_empty() => return Err(WriteError::NoMoves),
-        None if Replay::of_pieces(rules, None, &[(0, &joined)])
-            .is_ok_and(|read| read.moves == game.moves) =>
-        {
-            joined
-        }
-        None => names.join(" "),
+    let names: Vec<_> = written_moves(game)?.into_iter().map(|written| written.name).collect();
+    let is_standard = game.has_standard_start(rules);
+    let start = match rules.notation.positions() {
+        _ if is_standard && !names.is_empty() => String::new(),
+        Some(positions) => format!("{}; ", positions.write(&game.start)),
+        None if is_standard => return Err(WriteError::NoMoves),
+        None => return Err(WriteError::Start(rules.name)),
     };
+    // Moves are run together unless that would read back as other moves.
+    let joined = names.concat();
+    let mut replay = Replay::new(rules, Some((game.start.clone(), game.start.to_move())));
+    let reads_back = replay.play_text(&joined).is_ok() && replay.moves == game.moves;
+    let line = start + &if reads_back { joined } else { names.join(" ") };
     Ok(format!("{}\n", line.trim_end()))
 }

@@ -9,7 +9,8 @@ pub fn gtp_column(col: usize, rules: &Rules) -> usize {
 
 /// A legal action's name in GTP. One that is not called after its square keeps its name.
 pub fn gtp_name(position: &Position, action: Action, rules: &Rules) -> String {
-    let (name, col) = (position.action_name(action), action.index() % rules.geometry.cols);
+    let name = position.action_name(action);
+    let col = action.index() % rules.geometry.cols;
     if gtp_column(col, rules) == col || name != square_name(action.index(), rules.geometry) {
         return name;
     }

@@ -10,7 +10,7 @@ use crate::Rules;
 
 /// What the names of a game's moves look like.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Spelling {
+pub(crate) enum Spelling {
     /// They start with a square, such as `f5`.
     Squares,
     /// Each is one digit, so a number looks like moves.
@@ -66,32 +66,32 @@ fn starts_with_square(text: impl AsRef<[u8]>) -> bool {
     matches!(text.as_ref(), [letter, digit, ..] if letter.is_ascii_alphabetic() && digit.is_ascii_digit())
 }
 
-pub(super) fn is_digits(word: &str) -> bool {
+pub(crate) fn is_digits(word: &str) -> bool {
     !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// Whether a word is a score, a result, a rating, a date or a place in a list, or a dash that stands for one.
-pub(super) fn is_number(word: &str) -> bool {
+pub(crate) fn is_number(word: &str) -> bool {
     word.chars().all(|c| c.is_ascii_digit() || "+-−–—./()*½".contains(c))
 }
 
 /// Whether a text has more letters than a mistyped move would.
-pub(super) fn is_name(text: &str) -> bool {
+pub(crate) fn is_name(text: &str) -> bool {
     let letters = || text.chars().filter(|c| c.is_alphabetic());
     letters().count() >= 3 || letters().any(|letter| !letter.is_ascii())
 }
 
 /// What may stand between words: a separator of moves, or a mark that sets a name apart.
-pub(super) fn is_gap(c: char) -> bool {
+pub(crate) fn is_gap(c: char) -> bool {
     is_separator(c) || matches!(c, ':' | '=' | '|')
 }
 
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
     text.split(is_gap).filter(|word| !word.is_empty())
 }
 
 /// Splits after the longest start whose words all pass `test`. The gap there goes with the second part.
-pub(super) fn split_words_while(text: &str, test: impl Fn(&str) -> bool) -> (&str, &str) {
+pub(crate) fn split_words_while(text: &str, test: impl Fn(&str) -> bool) -> (&str, &str) {
     let mut rest = text;
     loop {
         let (word, after) = split_while(rest.trim_start_matches(is_gap), |c| !is_gap(c));

@@ -1,18 +1,18 @@
-//! Exact values by visiting every position: for tiny games, and the yardstick for the faster solvers.
+//! Exact values by visiting every position: for tiny games, and the reference for the faster solvers.
 
 use std::collections::HashMap;
 
 use super::{Goal, Patience, Solution, Solver};
 use crate::{Action, Game, Player, Position, after};
 
-/// In a game that is too large after all, it starts afresh once it knows so many positions.
+/// The memory is cleared beyond this many positions, in case the game is too large after all.
 const MAX_KNOWN: usize = 1 << 20;
 
 /// Solves a tiny game by plain minimax, remembering the positions that it has seen. It expects every position to be
 /// within reach, so self-play searches nothing unless `selfplay.solver_nodes` is 0.
 #[derive(Debug)]
 pub struct ExhaustiveSolver<G> {
-    /// For the first player.
+    /// The value of each solved position, for the first player.
     known: HashMap<G, f32>,
 }
 

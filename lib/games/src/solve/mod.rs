@@ -1,14 +1,13 @@
-//! Exact solvers: the one judge of a move that needs no trust.
+//! The interface of exact solvers, and what they share. A game's own solver is in that game's folder.
 
-mod connect_four;
 mod exhaustive;
-mod reversi;
-mod table;
+mod null_window;
+mod transposition_table;
 
-pub(crate) use connect_four::ConnectFourSolver;
 pub use exhaustive::ExhaustiveSolver;
-pub(crate) use reversi::ReversiSolver;
-pub use table::solver_table_bytes;
+pub(crate) use null_window::mtdf;
+pub use transposition_table::solver_table_bytes;
+pub(crate) use transposition_table::{Entry, TranspositionTable};
 
 use crate::{Action, Position};
 
@@ -39,9 +38,13 @@ impl Solution {
     }
 }
 
-/// Counts a solver's nodes, and asks now and then whether it should give up.
+/// The conventional name of [`Patience`].
+pub type NodeBudget<'a> = Patience<'a>;
+
+/// A solver's node budget: it counts the nodes, and asks now and then whether the solver should give up.
+#[doc(alias = "budget")]
 pub struct Patience<'a> {
-    nodes: u64,
+    pub(crate) nodes: u64,
     next_check: u64,
     give_up: &'a dyn Fn(u64) -> bool,
 }
@@ -78,7 +81,7 @@ impl<'a> Patience<'a> {
 
 /// Solves positions of one game, remembering what it can between them.
 pub trait Solver: Send {
-    /// None if it gave up.
+    /// The score of perfect play, and a move that achieves it. None if `patience` ran out.
     ///
     /// # Panics
     /// If the position belongs to another game.
@@ -96,7 +99,10 @@ pub trait Solver: Send {
     ) -> Option<Vec<(Action, i32)>> {
         let score = |action| {
             let mut next = position.clone();
-            let score = next.play(action).then(|| self.solve(&next, goal, patience))??.score;
+            if !next.play(action) {
+                return None;
+            }
+            let score = self.solve(&next, goal, patience)?.score;
             Some((action, if next.to_move() == position.to_move() { score } else { -score }))
         };
         position.legal_actions().map(score).collect()

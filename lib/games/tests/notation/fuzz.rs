@@ -2,7 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use proptest::{
+    collection::vec,
+    prelude::*,
+    sample::{Index, select},
+    test_runner::{RngSeed, TestRunner},
+};
 
 use crate::*;
 
@@ -45,22 +50,43 @@ const PIECES: [&str; 22] = [
     "99999999999999999999",
 ];
 
-fn mutate(bytes: &mut Vec<u8>, rng: &mut Xoshiro256PlusPlus) {
-    let at = rng.random_range(0..=bytes.len());
-    let end = rng.random_range(at..=bytes.len().min(at + 12));
-    match rng.random_range(0..8) {
-        0 => bytes.truncate(at),
-        1 => drop(bytes.drain(at..end)),
-        2 => drop(bytes.splice(at..at, bytes[at..end].to_vec())),
-        3 | 4 if at < bytes.len() => bytes[at] = rng.random(),
-        _ => drop(bytes.splice(at..at, PIECES[rng.random_range(0..PIECES.len())].bytes())),
+#[derive(Clone, Debug)]
+enum Damage {
+    Truncate,
+    Delete { length: usize },
+    Repeat { length: usize },
+    Overwrite(u8),
+    Insert(&'static str),
+}
+
+fn any_damage() -> impl Strategy<Value = Damage> {
+    prop_oneof![
+        1 => Just(Damage::Truncate),
+        1 => (0..=12_usize).prop_map(|length| Damage::Delete { length }),
+        1 => (0..=12_usize).prop_map(|length| Damage::Repeat { length }),
+        2 => any::<u8>().prop_map(Damage::Overwrite),
+        3 => select(&PIECES[..]).prop_map(Damage::Insert),
+    ]
+}
+
+fn damaged(bytes: &[u8], place: Index, damage: &Damage) -> Vec<u8> {
+    let (before, after) = bytes.split_at(place.index(bytes.len() + 1));
+    let within = |length: usize| length.min(after.len());
+    match *damage {
+        Damage::Truncate => before.to_vec(),
+        Damage::Delete { length } => [before, &after[within(length)..]].concat(),
+        Damage::Repeat { length } => [before, &after[..within(length)], after].concat(),
+        Damage::Overwrite(byte) => [before, &[byte], &after[within(1)..]].concat(),
+        Damage::Insert(piece) => [before, piece.as_bytes(), after].concat(),
     }
 }
 
 fn parse_every_way(bytes: &[u8], rules: &Rules) {
     let mut bad = Vec::new();
-    if let Ok(file) = read_games(bytes, rules, &WthorNames::new(Some(bytes), Some(bytes))) {
-        file.games.iter().take(10).for_each(|game| assert_round_trips(game, rules));
+    if let Ok(file) = read_games(bytes, rules, &read_wthor_names(Some(bytes), Some(bytes))) {
+        for game in file.games.iter().take(10) {
+            assert_round_trips(game, rules);
+        }
         bad.extend(file.bad);
     }
     match read_ggf_game(&decode_text(bytes), rules) {
@@ -82,20 +108,27 @@ fn parse_every_way(bytes: &[u8], rules: &Rules) {
 
 #[test]
 fn whatever_is_accepted_is_legal_and_round_trips() {
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(7);
     let utf16 = sample(SEEDS[3]).encode_utf16().flat_map(u16::to_le_bytes).collect();
     let binary = [wthor(&[&[56, 64, 33], &[34]]), utf16];
-    for seed in SEEDS.map(|seed| sample(seed).into_bytes()).into_iter().chain(binary) {
-        for _ in 0..2_000 {
-            let mut bytes = seed.clone();
-            (0..rng.random_range(1..4)).for_each(|_| mutate(&mut bytes, &mut rng));
+    for (number, seed) in (0..).zip(SEEDS.map(|seed| sample(seed).into_bytes()).into_iter().chain(binary)) {
+        let config = ProptestConfig {
+            cases: 2_000,
+            rng_seed: RngSeed::Fixed(number),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        };
+        let result = TestRunner::new(config).run(&vec((any::<Index>(), any_damage()), 1..4), |damages| {
+            let bytes =
+                damages.iter().fold(seed.clone(), |bytes, (place, damage)| damaged(&bytes, *place, damage));
             for rules in [reversi(), Rules::of::<Reversi6>(), connect4(), Rules::of::<TicTacToe>()] {
                 parse_every_way(&bytes, &rules);
             }
             if seed.starts_with(b"Piskvorky") {
                 parse_every_way(&bytes, &Rules::of::<Gomoku9>());
             }
-        }
+            Ok(())
+        });
+        result.unwrap_or_else(|failure| panic!("sample {number}: {failure}"));
     }
 }
 

@@ -1,13 +1,18 @@
 //! Game files and solved positions: dialects, refusals, round trips and fuzzing.
 
 mod fuzz;
+mod own_notation;
 mod problems;
 mod reading;
 mod tables;
 mod transcripts;
 mod writing;
 
-use spar_games::{notation::*, *};
+use spar_games::{
+    notation::*,
+    reversi::{ggf_turn, read_ggf_game, read_wthor_names},
+    *,
+};
 
 const START: &str = "---------------------------OX------XO---------------------------";
 /// Black cannot move here. White can play c1, which ends the game.
@@ -24,7 +29,7 @@ fn connect4() -> Rules {
 }
 
 fn read(bytes: impl AsRef<[u8]>, rules: &Rules) -> Result<GameFile, FileError> {
-    read_games(bytes.as_ref(), rules, &WthorNames::default())
+    read_games(bytes.as_ref(), rules, &NameLists::default())
 }
 
 /// Each good game's transcript, then each bad one's message; or the file's error.

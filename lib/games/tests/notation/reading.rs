@@ -172,7 +172,7 @@ fn a_bad_game_has_its_place_and_cause_and_spoils_no_other() {
 #[test]
 fn wthor_games_get_their_names() {
     let names = |width: usize, name: &[u8]| [&wthor(&[]), name, &vec![0; width - name.len()]].concat();
-    let names = WthorNames::new(Some(&names(20, b"Ren\xe9e")), Some(&names(26, b"Open")));
+    let names = read_wthor_names(Some(&names(20, b"Ren\xe9e")), Some(&names(26, b"Open")));
     let file = read_games(&wthor(&[&[56, 64]]), &reversi(), &names).unwrap();
     let Tags { first, second, event, date, .. } = &file.games[0].tags;
     assert_eq!(
@@ -252,4 +252,12 @@ fn text_reads_alike_however_it_was_saved() {
             }
         }
     }
+}
+
+#[test]
+fn a_zeroed_block_spoils_its_game_and_joins_no_moves() {
+    check(
+        &connect4(),
+        &[("44\0\0\x0053\n12", "12 | entry 1 (line 1): move 3, \"???53\", is not a legal move")],
+    );
 }

@@ -13,11 +13,14 @@ fn random_games_of_every_builtin_round_trip() {
     struct Check;
     impl GameVisitor for Check {
         fn visit<G: Game>(&mut self) {
-            let (rules, mut rng) = (Rules::of::<G>(), Xoshiro256PlusPlus::seed_from_u64(1));
+            let rules = Rules::of::<G>();
+            let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
             for round in 0..200 {
                 let mut start = rules.start();
                 if rules.name.starts_with("reversi") && round % 2 == 1 {
-                    (0..round / 3).for_each(|_| _ = start.play_random(&mut rng));
+                    for _ in 0..round / 3 {
+                        start.play_random(&mut rng);
+                    }
                 }
                 let mut end = start.clone();
                 let moves = (0..round).map_while(|_| end.play_random(&mut rng)).collect();

@@ -39,7 +39,7 @@ impl Link {
         match *self {}
     }
 
-    pub fn sum(&mut self, _: &mut Tensor) -> Result<(), GroupError> {
+    pub fn all_reduce(&mut self, _: &mut Tensor) -> Result<(), GroupError> {
         match *self {}
     }
 

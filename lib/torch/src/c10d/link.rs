@@ -44,7 +44,7 @@ fn text(text: &str) -> Result<CString, GroupError> {
     CString::new(text).map_err(|error| GroupError(error.to_string()))
 }
 
-/// A connection to the store at which ranks meet.
+/// A connection to the store at which ranks rendezvous.
 pub(super) struct Store(*mut c_void);
 
 // SAFETY: c10d's stores and process groups may be used from any one thread at a time.
@@ -57,7 +57,8 @@ impl Store {
         listener: Option<TcpListener>,
         timeout: Duration,
     ) -> Result<Self, GroupError> {
-        let (host, mut link) = (text(host)?, ptr::null_mut());
+        let host = text(host)?;
+        let mut link = ptr::null_mut();
         let listener = listener.map_or(-1, IntoRawFd::into_raw_fd);
         call!(spar_c10d_open(host.as_ptr(), port, listener, timeout.as_millis() as i64, &raw mut link))?;
         Ok(Self(link))
@@ -68,9 +69,11 @@ impl Store {
         Ok(call!(spar_c10d_set(self.0, key.as_ptr(), value.as_ptr(), value.len()))?)
     }
 
-    /// The start of a key's value, if it has one yet.
+    /// The first 256 bytes of a key's value, if it has one yet.
     pub fn get(&mut self, key: &str) -> Result<Option<String>, GroupError> {
-        let (key, mut buffer, mut length) = (text(key)?, [0; 256], 256);
+        let key = text(key)?;
+        let mut buffer = [0; 256];
+        let mut length = buffer.len();
         call!(spar_c10d_get(self.0, key.as_ptr(), buffer.as_mut_ptr(), &raw mut length))?;
         Ok((length > 0).then(|| String::from_utf8_lossy(&buffer[..length]).into_owned()))
     }
@@ -82,13 +85,14 @@ impl Store {
         (interface, address): (&str, &str),
         nccl_device: Option<usize>,
     ) -> Result<Link, GroupError> {
-        let (prefix, interface, address) = (text(prefix)?, text(interface)?, text(address)?);
-        let (rank, size) = (rank.into(), size.into());
+        let prefix = text(prefix)?;
+        let interface = text(interface)?;
+        let address = text(address)?;
         call!(spar_c10d_connect(
             self.0,
             prefix.as_ptr(),
-            rank,
-            size,
+            rank.into(),
+            size.into(),
             interface.as_ptr(),
             address.as_ptr(),
             nccl_device.map_or(-1, |index| index as c_int)
@@ -112,7 +116,7 @@ impl Link {
         Ok(call!(spar_c10d_shut_down(self.0.0))?)
     }
 
-    pub fn sum(&mut self, tensor: &mut Tensor) -> Result<(), GroupError> {
+    pub fn all_reduce(&mut self, tensor: &mut Tensor) -> Result<(), GroupError> {
         Ok(call!(spar_c10d_sum(self.0.0, tensor.as_mut_ptr().cast()))?)
     }
 

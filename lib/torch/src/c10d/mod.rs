@@ -1,11 +1,10 @@
 //! Collectives among several processes, on PyTorch's c10d.
 
-mod launch;
 #[cfg_attr(not(has_gloo), path = "absent.rs")]
 mod link;
-mod meeting;
+mod rendezvous;
 
-pub use launch::{Launch, LaunchError};
+use spar_device::Launch;
 use tch::{Device, Kind, Tensor};
 
 use crate::{Stream, TorchError, pinned};
@@ -14,9 +13,10 @@ use crate::{Stream, TorchError, pinned};
 pub const HAS_GLOO: bool = cfg!(has_gloo);
 /// Whether their gradients can go through NCCL.
 pub const HAS_NCCL: bool = cfg!(all(has_gloo, feature = "nccl"));
-const NO_GLOO: &str = "this build cannot run several ranks, since Gloo's headers were missing; install libgloo-dev and run `make build`";
+/// What to tell a user who asks for several ranks when [`HAS_GLOO`] is false.
+pub const NO_GLOO: &str = "this build cannot run several ranks, since Gloo's headers were missing; install libgloo-dev and run `make build`";
 
-/// A rank was lost, or the ranks could not meet. The group cannot be used again.
+/// A rank was lost, or the ranks could not connect. The group cannot be used again.
 #[derive(Debug, thiserror::Error)]
 #[error("the group of ranks has failed: {0}")]
 pub struct GroupError(String);
@@ -27,14 +27,14 @@ impl From<TorchError> for GroupError {
     }
 }
 
-/// All the ranks, connected. Each must make the same calls in the same order.
+/// A c10d process group: all the ranks, connected. Each must make the same calls in the same order.
 pub struct Group {
     link: link::Link,
     launch: Launch,
 }
 
 impl Group {
-    /// Waits for the other ranks, for as long as that takes. None if `interrupt` said so first.
+    /// Waits for the other ranks, for as long as that takes. None if `interrupt` returns true first.
     pub fn join(
         launch: &Launch,
         device: Device,
@@ -44,33 +44,34 @@ impl Group {
             Device::Cuda(index) if launch.nccl => Some(index),
             _ => None,
         };
-        Ok(meeting::meet(launch, nccl_device, interrupt)?.map(|link| Self { link, launch: launch.clone() }))
+        Ok(rendezvous::connect(launch, nccl_device, interrupt)?
+            .map(|link| Self { link, launch: launch.clone() }))
     }
 
-    /// How many ranks there are.
+    /// The world size.
     pub fn size(&self) -> usize {
         self.launch.size.into()
     }
 
-    /// The sum of every rank's fp32 tensor, which is on this stream. Its memory may be reused for that.
-    pub fn sum(&mut self, tensor: Tensor, stream: &Stream) -> Result<Tensor, GroupError> {
+    /// Sums an fp32 tensor over all ranks. The tensor is on `stream`, and its memory may be reused for the result.
+    pub fn all_reduce(&mut self, tensor: Tensor, stream: &Stream) -> Result<Tensor, GroupError> {
         let device = stream.device();
         let through_host = !self.launch.nccl;
         let mut sum =
             stream.run(|| Ok(tensor.to(if through_host { Device::Cpu } else { device }).contiguous()))?;
         drop(tensor);
-        stream.run(|| Ok(self.link.sum(&mut sum)))??;
+        stream.run(|| Ok(self.link.all_reduce(&mut sum)))??;
         if !through_host {
             return Ok(sum);
         }
         Ok(stream.run(|| Ok(pinned(sum, device).to_device_(device, Kind::Float, true, false)))?)
     }
 
-    /// Whether every rank says yes.
-    pub fn all(&mut self, yes: bool) -> Result<bool, GroupError> {
-        let mut noes = Tensor::from_slice(&[f32::from(!yes)]);
-        self.link.sum(&mut noes)?;
-        Ok(noes.double_value(&[0]) == 0.0)
+    /// The logical AND of every rank's vote.
+    pub fn all(&mut self, vote: bool) -> Result<bool, GroupError> {
+        let mut objections = Tensor::from_slice(&[f32::from(!vote)]);
+        self.link.all_reduce(&mut objections)?;
+        Ok(objections.double_value(&[0]) == 0.0)
     }
 
     /// Leaves together with the others. Gloo resets its connections, which would lose a message that is still unread.
@@ -81,9 +82,10 @@ impl Group {
         }
     }
 
-    /// Rank 0's side of [`receive`](Self::receive), with one message for each rank from 1.
+    /// Scatters one message to each rank from 1, which calls [`receive`](Self::receive). Only rank 0 may call this.
     pub fn send(&mut self, messages: &[&[u8]]) -> Result<(), GroupError> {
-        assert_eq!((self.launch.rank, messages.len() + 1), (0, self.size()));
+        assert_eq!(self.launch.rank, 0);
+        assert_eq!(messages.len() + 1, self.size());
         let lengths: Vec<i64> =
             [0].into_iter().chain(messages.iter().map(|bytes| bytes.len() as i64)).collect();
         let width = lengths.iter().copied().max().unwrap_or(0).max(1);

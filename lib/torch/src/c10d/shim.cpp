@@ -70,7 +70,7 @@ const char* spar_c10d_connect(
     // Otherwise NCCL would start on GPU 0 in every rank.
     const c10::Device device(c10::kCUDA, nccl_device);
     c10::impl::VirtualGuardImpl(c10::kCUDA).setDevice(device);
-    // Otherwise a timeout is raised on NCCL's watchdog thread, which aborts the process before the chief can save.
+    // Otherwise a timeout is raised on NCCL's watchdog thread, which aborts the process before rank 0 can save.
     c10::utils::set_env("TORCH_NCCL_BLOCKING_WAIT", "1", /*overwrite=*/false);
 #ifdef USE_C10D_NCCL
     auto nccl_options = c10d::ProcessGroupNCCL::Options::create();

@@ -1,6 +1,7 @@
 //! A queue of work on a device.
 
 use parking_lot::Mutex;
+use spar_device::{FastPath, FastPaths};
 use tch::{Device, Kind, Tensor};
 
 use super::{
@@ -57,7 +58,16 @@ impl Stream {
         Ok(Self { device, own: Some(own) })
     }
 
-    /// Its device.
+    /// A new stream if `paths` has [`FastPath::Streams`], and otherwise the default one.
+    pub fn for_paths(paths: FastPaths, device: Device, priority: Priority) -> Result<Self, TorchError> {
+        if paths.contains(FastPath::Streams) {
+            Self::new(device, priority)
+        } else {
+            Ok(Self::default_of(device))
+        }
+    }
+
+    /// The device that the stream belongs to.
     pub fn device(&self) -> Device {
         self.device
     }
@@ -114,7 +124,9 @@ pub struct Download {
 impl Download {
     /// Waits for it, and for nothing that was launched later.
     pub fn wait(self) -> Result<Vec<f32>, TorchError> {
-        self.arrival.iter().try_for_each(Event::wait)?;
+        if let Some(arrival) = &self.arrival {
+            arrival.wait()?;
+        }
         Ok(Vec::try_from(&self.host)?)
     }
 }

@@ -4,6 +4,7 @@ use std::{cell::LazyCell, collections::HashMap, num::NonZero, sync::Arc, time::D
 
 use lru::LruCache;
 use parking_lot::Mutex;
+use spar_device::{FastPath, FastPaths, Target};
 use spar_model::{FileHash, HashedModel, Shape};
 use tch::{Kind, Tensor};
 
@@ -12,9 +13,7 @@ use super::{
     trial::{InferenceTrial, TrialModels},
     weights::{pack, packed_len},
 };
-use crate::{
-    BatchLimit, FastPath, FastPaths, SelfCheck, Stream, Target, TorchError, exclusively, saturating_size,
-};
+use crate::{BatchLimit, SelfCheck, Stream, TorchError, exclusively, saturating_size, tch_device};
 
 /// Graphs come after streams, which they need.
 const CANDIDATES: &[FastPath] = &[FastPath::Streams, FastPath::Fp16, FastPath::Fusion, FastPath::Graphs];
@@ -61,7 +60,9 @@ impl InferenceDevice {
     /// The fast paths for a shape. The first call checks them, and measures the device's full speed.
     pub fn fast_paths(&self, shape: Shape) -> Result<FastPaths, TorchError> {
         let models = LazyCell::new(|| TrialModels::new(shape));
-        let trial = |batch_size, paths| InferenceTrial::new(&models, batch_size, paths, self.target.device);
+        let trial = |batch_size, paths| {
+            InferenceTrial::new(&models, batch_size, paths, tch_device(self.target.device))
+        };
         let saturate = |paths| saturating_size(self.max_batch, |batch_size| trial(batch_size, paths));
         let mut trial_size = None;
         let paths = self.self_check(shape).choose(|paths| {

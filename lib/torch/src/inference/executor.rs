@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use spar_encoding::{Answers, Batch, Encoded, bits};
+use spar_device::{FastPath, FastPaths};
+use spar_encoding::{Batch, Encoded, NetworkOutputs, bits};
 use spar_model::{FileHash, Shape};
 use tch::{Device, Kind, Tensor};
 
 use super::{forward::Forward, weights::padded_channels};
 use crate::{
-    FastPath, FastPaths, Priority, Stream, TorchError,
+    Priority, Stream, TorchError,
     cuda::{Graph, GraphPool, copy_async, exclusively, pinned},
 };
 
@@ -103,7 +104,7 @@ impl Executor {
         let max_results = most_of_one.max(max_batch * most_of_one.min(RESULTS_PER_POSITION));
         let upload_len = (max_batch * 2 * geometry.input_words() + max_results) as i64;
 
-        let stream = paths.stream(device, Priority::Normal)?;
+        let stream = Stream::for_paths(paths, device, Priority::Normal)?;
         let pool = paths.contains(FastPath::Graphs).then(GraphPool::new).transpose()?;
         if pool.is_some() && !stream.is_asynchronous() {
             return Err(TorchError::new("graphs need streams"));
@@ -135,19 +136,19 @@ impl Executor {
         &self.stream
     }
 
-    /// Replaces the contents of `answers`. A batch that is too large for the buffers runs in parts.
+    /// Replaces the contents of `outputs`. A batch that is too large for the buffers runs in parts.
     pub fn evaluate(
         &mut self,
         weights: &DeviceWeights,
         batch: &Batch,
-        answers: &mut Answers,
+        outputs: &mut NetworkOutputs,
     ) -> Result<(), Failure> {
-        answers.clear();
+        outputs.clear();
         let positions: Vec<Encoded<'_>> = batch.iter().collect();
         let mut rest = positions.as_slice();
         while !rest.is_empty() {
             let (part, later) = rest.split_at(self.how_many_fit(rest));
-            self.evaluate_part(weights, part, answers)?;
+            self.evaluate_part(weights, part, outputs)?;
             rest = later;
         }
         Ok(())
@@ -166,7 +167,7 @@ impl Executor {
         &mut self,
         weights: &DeviceWeights,
         positions: &[Encoded<'_>],
-        answers: &mut Answers,
+        outputs: &mut NetworkOutputs,
     ) -> Result<(), Failure> {
         let batch_size = padded(positions.len()).min(self.max_batch);
         if !self.prepared.contains_key(&batch_size) {
@@ -189,7 +190,7 @@ impl Executor {
             let (own, later) = rest.split_at(1 + bits::count(position.legal));
             // tanh would hide an overflow, which the caller looks for.
             let value = if own[0].is_finite() { own[0].tanh() } else { f32::NAN };
-            answers.push(value, own[1..].iter().copied());
+            outputs.push(value, own[1..].iter().copied());
             rest = later;
         }
         Ok(())

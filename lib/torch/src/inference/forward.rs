@@ -1,11 +1,15 @@
-//! The forward pass for play. It reads and writes only buffers that never move, so that a CUDA graph can replay it.
+//! The ResNet's fast path for play on a GPU. It reads and writes only buffers that never move, so that a CUDA graph
+//! can replay it.
 
 use spar_encoding::Geometry;
-use spar_model::{Layer, Shape};
+use spar_model::{Architecture, Head, Layer, Shape};
 use tch::{Device, Kind, Tensor};
 
 use super::weights::{Layers, packed_len, padded_channels};
-use crate::Unpacker;
+use crate::{
+    Unpacker,
+    network::{channels_last, global_pool},
+};
 
 /// Where each number of a batch's results lies in [`Forward::output`].
 ///
@@ -28,7 +32,7 @@ impl OutputLayout {
         Self { geometry, pooled_width, square_width, board_start }
     }
 
-    /// The value, before tanh.
+    /// Where a position's value lies, before tanh.
     pub fn value_index(&self, position: usize) -> usize {
         position * self.pooled_width
     }
@@ -62,6 +66,7 @@ pub(super) struct Forward {
 
 impl Forward {
     pub fn new(shape: Shape, max_batch: usize, kind: Kind, is_fused: bool, device: Device) -> Self {
+        assert_eq!(shape.architecture(), Architecture::ResNet);
         let geometry = shape.geometry;
         let zeros = |len: usize| Tensor::zeros([len as i64], (kind, device));
         let weights = zeros(packed_len(shape) as usize);
@@ -100,8 +105,8 @@ impl Forward {
             |squares: &Tensor, count: i64| squares.view([count, rows, cols, -1]).permute([0, 3, 1, 2]);
         let input = self.input.narrow(0, 0, batch);
         input.narrow(2, 0, self.shape.geometry.planes as i64).copy_(&self.unpacker.planes(planes));
-        let square_biases = as_boards(self.layers.weight(Layer::Squares), 1);
-        self.convolve_add_relu(&as_boards(&input, batch), Layer::Stem, None, &square_biases)
+        let embedding = as_boards(self.layers.weight(Layer::PositionEmbedding), 1);
+        self.convolve_add_relu(&as_boards(&input, batch), Layer::Stem, None, &embedding)
     }
 
     fn block(&self, block: usize, trunk: &Tensor) -> Tensor {
@@ -109,7 +114,7 @@ impl Forward {
         let second = Layer::BlockOut(block);
         // The first convolution's bias is added here, once for a position and not once for each square.
         let pool_weight = self.layers.weight(Layer::Pool(block));
-        let pooled = mean_over_squares(trunk).linear(pool_weight, Some(self.layers.bias(first)));
+        let pooled = global_pool(trunk).linear(pool_weight, Some(self.layers.bias(first)));
         let branch = self.convolve_add_relu(trunk, first, None, &pooled.unsqueeze(2).unsqueeze(3));
         self.convolve_add_relu(&branch, second, Some(self.layers.bias(second)), trunk)
     }
@@ -130,7 +135,7 @@ impl Forward {
         }
         let mut size = input.size();
         size[1] = self.shape.channels as i64;
-        let addend = crate::network::channels_last(&addend.expand(size.as_slice(), false));
+        let addend = channels_last(&addend.expand(size.as_slice(), false));
         let bias = bias.unwrap_or(&self.zero_bias);
         input.cudnn_convolution_add_relu(weight, &addend, 1, Some(bias), [1, 1], [1, 1], [1, 1], 1)
     }
@@ -143,15 +148,9 @@ impl Forward {
             let _ = self.layers.bias(layer).addmm_out(&output, input, &weight.tr());
         };
         let by_square = trunk.permute([0, 2, 3, 1]).flatten(0, 2);
-        linear_into_output(&by_square, Layer::Policy, self.output_layout.board_start);
+        linear_into_output(&by_square, Layer::Head(Head::Policy), self.output_layout.board_start);
         let hidden_bias = self.layers.bias(Layer::Hidden);
-        let mut hidden =
-            mean_over_squares(trunk).linear(self.layers.weight(Layer::Hidden), Some(hidden_bias));
-        linear_into_output(&hidden.relu_(), Layer::Value, 0);
+        let mut hidden = global_pool(trunk).linear(self.layers.weight(Layer::Hidden), Some(hidden_bias));
+        linear_into_output(&hidden.relu_(), Layer::Head(Head::Value), 0);
     }
-}
-
-/// From `[batch, channels, rows, cols]`, channels last, to `[batch, channels]`.
-fn mean_over_squares(boards: &Tensor) -> Tensor {
-    boards.permute([0, 2, 3, 1]).flatten(1, 2).mean_dim(1, false, None)
 }

@@ -1,4 +1,4 @@
-//! One thread's use of a device, and its ways out of trouble: less memory, or fewer fast paths.
+//! One thread's use of a device. It recovers from errors by using less memory or fewer fast paths.
 
 use std::{
     collections::HashMap,
@@ -7,14 +7,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use spar_encoding::{Answers, Batch};
+use spar_device::{FastPath, FastPaths};
+use spar_encoding::{Batch, NetworkOutputs};
 use spar_model::{BackendError, HashedModel, ModelRunner, Shape};
 
 use super::{
     InferenceDevice,
     executor::{Executor, Failure, kind_of},
 };
-use crate::{FastPath, FastPaths, TorchError, check_arithmetic, exclusively};
+use crate::{TorchError, check_arithmetic, exclusively, tch_device};
 
 /// Enough for the sizes that a comparison of runs meets, and few enough that no two share a stream.
 const MAX_EXECUTORS: usize = 8;
@@ -60,18 +61,20 @@ impl Lane {
         key: ExecutorKey,
         model: &HashedModel,
         batch: &Batch,
-        answers: &mut Answers,
+        outputs: &mut NetworkOutputs,
     ) -> Result<(), Failure> {
         let kept = self.executors.remove(&key);
         self.drop_unwanted_executors();
         // After a failure it is not put back, so nothing that was half done is used again.
         let mut executor = match kept {
             Some((executor, _)) => executor,
-            None => Executor::new(key.shape, key.max_batch, key.paths, self.device.target.device)?,
+            None => {
+                Executor::new(key.shape, key.max_batch, key.paths, tch_device(self.device.target.device))?
+            }
         };
         let weights = self.device.weights(model, kind_of(key.paths), executor.stream())?;
         let start = Instant::now();
-        executor.evaluate(&weights, batch, answers)?;
+        executor.evaluate(&weights, batch, outputs)?;
         self.device.note_time(key.shape, batch.len(), start.elapsed());
         self.executors.insert(key, (executor, Instant::now()));
         Ok(())
@@ -98,13 +101,13 @@ impl Lane {
         &mut self,
         model: &HashedModel,
         batch: &Batch,
-        answers: &mut Answers,
+        outputs: &mut NetworkOutputs,
     ) -> Result<(), TorchError> {
         let check = self.device.self_check(model.model.shape());
         loop {
             let key = self.key_for(model)?;
-            match self.run(key, model, batch, answers) {
-                Ok(()) if answers.is_finite() || !key.paths.contains(FastPath::Fp16) => return Ok(()),
+            match self.run(key, model, batch, outputs) {
+                Ok(()) if outputs.is_finite() || !key.paths.contains(FastPath::Fp16) => return Ok(()),
                 Ok(()) => self.note_overflow(model),
                 Err(Failure::Capture(error)) => check.withdraw(FastPath::Graphs, &error),
                 Err(Failure::Other(error)) => {
@@ -141,7 +144,7 @@ impl Lane {
         &mut self,
         model: &HashedModel,
         batch: &Batch,
-        answers: &mut Answers,
+        outputs: &mut NetworkOutputs,
     ) -> Result<(), TorchError> {
         let shape = model.model.shape();
         let subject = self.device.self_check(shape).subject();
@@ -149,7 +152,7 @@ impl Lane {
         loop {
             self.evict();
             let limit = self.device.batch_limit(shape);
-            match self.evaluate_or_degrade(model, batch, answers) {
+            match self.evaluate_or_degrade(model, batch, outputs) {
                 Err(error) if error.is_out_of_memory() && self.device.halve_batch_limit(shape) => {
                     thread::sleep(MEMORY_PAUSE);
                 }
@@ -168,20 +171,20 @@ impl ModelRunner for Lane {
         &mut self,
         model: &HashedModel,
         batch: &Batch,
-        answers: &mut Answers,
+        outputs: &mut NetworkOutputs,
     ) -> Result<(), BackendError> {
         if batch.is_empty() {
-            answers.clear();
+            outputs.clear();
             return Ok(());
         }
-        let outcome = match self.evaluate_or_degrade(model, batch, answers) {
+        let outcome = match self.evaluate_or_degrade(model, batch, outputs) {
             // Alone, it does not compete with the intermediate results of other lanes or of training.
             Err(error) if error.is_out_of_memory() => {
-                exclusively(|| self.evaluate_in_less_memory(model, batch, answers))
+                exclusively(|| self.evaluate_in_less_memory(model, batch, outputs))
             }
             outcome => outcome,
         };
-        outcome.map_err(|error| BackendError(self.device.target.explain(&error)))
+        outcome.map_err(|error| BackendError(error.explain(self.device.target)))
     }
 
     fn best_seconds_per_position(&self, shape: Shape) -> Option<f64> {

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use spar_encoding::{Answers, Batch};
+use spar_device::{FastPaths, Target};
+use spar_encoding::{Batch, NetworkOutputs};
 use spar_model::{Backend, BackendError, HashedModel, Model, ModelRunner};
 
 use super::{InferenceDevice, Lane};
-use crate::{FastPaths, Target};
 
 /// One model on a [`Lane`] of its own.
 pub struct LaneBackend {
@@ -21,7 +21,7 @@ impl LaneBackend {
     pub fn new(model: Arc<Model>, target: Target, max_batch: usize) -> Result<Self, BackendError> {
         let device = InferenceDevice::new(target, max_batch);
         let lane = Lane::new(device.clone());
-        let paths = device.fast_paths(model.shape()).map_err(|error| BackendError(target.explain(&error)))?;
+        let paths = device.fast_paths(model.shape()).map_err(|error| BackendError(error.explain(target)))?;
         Ok(Self { lane, model: model.into(), target, paths })
     }
 
@@ -32,8 +32,8 @@ impl LaneBackend {
 }
 
 impl Backend for LaneBackend {
-    fn evaluate(&mut self, batch: &Batch, answers: &mut Answers) -> Result<(), BackendError> {
-        self.lane.evaluate(&self.model, batch, answers)
+    fn evaluate(&mut self, batch: &Batch, outputs: &mut NetworkOutputs) -> Result<(), BackendError> {
+        self.lane.evaluate(&self.model, batch, outputs)
     }
 
     fn name(&self) -> String {

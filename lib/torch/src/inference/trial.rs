@@ -1,6 +1,7 @@
 //! Inference on made-up models and positions, for the check at start.
 
-use spar_encoding::{Answers, Batch};
+use spar_device::FastPaths;
+use spar_encoding::{Batch, NetworkOutputs};
 use spar_model::{FileHash, Model, Shape, probe};
 use tch::Device;
 
@@ -8,7 +9,7 @@ use super::{
     executor::{DeviceWeights, Executor, kind_of},
     weights::pack,
 };
-use crate::{FastPaths, TorchError, Trial};
+use crate::{TorchError, Trial};
 
 /// Two models with arbitrary opinions. A run's own first model has none, so any path would agree on it.
 pub(super) struct TrialModels([Model; 2]);
@@ -23,7 +24,7 @@ pub(super) struct InferenceTrial {
     executor: Executor,
     /// Different weights with different positions, so that a graph which ignores either is caught.
     cases: [(DeviceWeights, Batch); 2],
-    answers: Answers,
+    outputs: NetworkOutputs,
 }
 
 impl InferenceTrial {
@@ -44,7 +45,7 @@ impl InferenceTrial {
             Ok::<_, TorchError>((DeviceWeights { hash: FileHash::of(&[index as u8]), packed }, batch))
         };
         let cases = [case(0)?, case(1)?];
-        Ok(Self { executor, cases, answers: Answers::default() })
+        Ok(Self { executor, cases, outputs: NetworkOutputs::default() })
     }
 }
 
@@ -52,8 +53,8 @@ impl Trial for InferenceTrial {
     fn results(&mut self) -> Result<Vec<f32>, TorchError> {
         let mut results = Vec::new();
         for (weights, batch) in self.cases.iter().rev() {
-            self.executor.evaluate(weights, batch, &mut self.answers)?;
-            for answer in self.answers.iter() {
+            self.executor.evaluate(weights, batch, &mut self.outputs)?;
+            for answer in self.outputs.iter() {
                 results.push(answer.value);
                 results.extend(answer.logits);
             }
@@ -63,6 +64,6 @@ impl Trial for InferenceTrial {
 
     fn run(&mut self) -> Result<(), TorchError> {
         let (weights, batch) = &self.cases[0];
-        Ok(self.executor.evaluate(weights, batch, &mut self.answers)?)
+        Ok(self.executor.evaluate(weights, batch, &mut self.outputs)?)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The heads that only training uses are left out. Convolutions are channels last, and sizes are padded with zeros.
 
-use spar_model::{Layer, Model, Parameter, Shape};
+use spar_model::{Layer, Model, Operation, Parameter, Shape};
 use tch::{Kind, Tensor, kind::FLOAT_CPU};
 
 /// Tensor cores need channel counts that are multiples of this.
@@ -37,12 +37,11 @@ impl Placement {
 }
 
 fn placements(shape: Shape) -> Vec<Placement> {
-    let plays = |parameter: &Parameter| !matches!(parameter.layer, Layer::Ownership | Layer::Reply);
     let mut end = 0;
     let place = |parameter: Parameter| {
         let mut dims = parameter.dims.clone();
-        // The squares are no channels, and a convolution's kernel stays 3x3.
-        let first_channels = usize::from(parameter.layer == Layer::Squares);
+        // Only channels are padded: not an embedding's rows, which are squares, nor a convolution's 3x3 kernel.
+        let first_channels = usize::from(parameter.operation == Operation::Embedding);
         for dim in dims.iter_mut().take(2).skip(first_channels) {
             *dim = padded_channels(*dim);
         }
@@ -50,7 +49,7 @@ fn placements(shape: Shape) -> Vec<Placement> {
         end += dims.iter().product::<usize>().next_multiple_of(ALIGNMENT);
         Placement { parameter, padded_dims: dims.into_iter().map(|dim| dim as i64).collect(), start }
     };
-    shape.parameters().into_iter().filter(plays).map(place).collect()
+    shape.parameters().into_iter().filter(Parameter::is_used_in_play).map(place).collect()
 }
 
 /// The length of the flat tensor.
@@ -58,7 +57,7 @@ pub(super) fn packed_len(shape: Shape) -> i64 {
     placements(shape).last().map_or(0, |last| last.start + last.len())
 }
 
-/// A model as a flat CPU tensor. The stem's bias is also added to each square's, so that play need not add both.
+/// A model as a flat CPU tensor. The stem's bias is folded into the position embedding, which saves an addition.
 pub(super) fn pack(model: &Model, kind: Kind) -> Tensor {
     let flat = Tensor::zeros([packed_len(model.shape())], FLOAT_CPU);
     for placement in placements(model.shape()) {
@@ -71,8 +70,8 @@ pub(super) fn pack(model: &Model, kind: Kind) -> Tensor {
         unpadded.copy_(&source.view(dims.as_slice()));
     }
     let layers = Layers::of(model.shape(), &flat);
-    let mut squares = layers.weight(Layer::Squares).shallow_clone();
-    squares += layers.bias(Layer::Stem);
+    let mut embedding = layers.weight(Layer::PositionEmbedding).shallow_clone();
+    embedding += layers.bias(Layer::Stem);
     flat.to_kind(kind)
 }
 

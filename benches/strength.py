@@ -1,0 +1,100 @@
+"""Trains a game with the default settings on two cores, and measures how well its champion plays.
+
+    python benches/strength.py reversi --time 1h --ntest "sh -c 'cd ntest && exec ./ntest'" --openings xot-small.txt
+    python benches/strength.py connect4 --time 20m --exam begin-medium.txt middle-medium.txt begin-hard.txt
+    python benches/strength.py gomoku9 --time 20m
+
+Reversi plays the greedy baseline, and NTest if it is given. With --exam, the champion is graded on solved positions.
+Any other game, or Connect Four without --exam, plays plain Monte Carlo tree search with ten times the simulations.
+"""
+
+import argparse
+import json
+import resource
+import tempfile
+from pathlib import Path
+
+from spar_cli import ALL_CORES, spar
+
+TWO_CORES = set(sorted(ALL_CORES)[:2])
+
+
+def train(run: Path, game: str, duration: str) -> None:
+    flags = ["--run", run, "--game", game, "--time", duration, "--device", "cpu", "--listen", "127.0.0.1:0"]
+    spar("train", *flags, cores=TWO_CORES)
+    peak_megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
+    disk_mebibytes = sum(file.stat().st_size for file in run.rglob("*") if file.is_file()) / 2**20
+    status = json.loads(spar("status", "--run", run, "--json"))
+    print(
+        f"{game} in {duration}: {status['games']:,} games, {status['step']:,} steps, "
+        f"{peak_megabytes:.0f} MB of memory at the peak, {disk_mebibytes:.0f} MiB on disk",
+        flush=True,
+    )
+
+
+def play(model: Path, opponent: str, search: list[str], pairs: int, openings: Path | None) -> None:
+    flags = [*search, f"--pairs={pairs}", "--json"]
+    if openings:
+        flags.append(f"--openings={openings}")
+    report = json.loads(spar("match", model, opponent, *flags, cores=TWO_CORES))
+    (pairing,) = report["pairings"]
+    score = pairing["score"]
+    print(
+        f"against {opponent} with {' '.join(search)}: {score['value']:.2f} ({score['low']:.2f} to {score['high']:.2f}),"
+        f" {pairing['wins']} won, {pairing['draws']} drawn, {pairing['losses']} lost",
+        flush=True,
+    )
+
+
+def grade(model: Path, positions: Path) -> None:
+    report = json.loads(spar("exam", model, positions, "--sims=600", "--no-solver", "--json", cores=TWO_CORES))
+    share = report["mistakes"] / report["positions"]
+    print(
+        f"{positions.stem}: {report['mistakes']} mistakes, {share:.1%} of {report['positions']} positions;"
+        f" a mistake is possible in {report['decisive_positions']}",
+        flush=True,
+    )
+
+
+def measure(model: Path, arguments: argparse.Namespace) -> None:
+    for positions in arguments.exam:
+        grade(model, positions)
+    if arguments.game == "reversi":
+        for simulations in [32, 400]:
+            play(model, "greedy", [f"--sims={simulations}", "--no-solver"], 50, arguments.openings)
+        if arguments.ntest:
+            play(model, f"nboard:5:{arguments.ntest}", ["--sims=400", "--no-solver"], 100, arguments.openings)
+            play(model, f"nboard:9:{arguments.ntest}", ["--move-time=100ms"], 50, arguments.openings)
+    elif not arguments.exam:
+        play(model, "mcts:1000", ["--sims=100"], 50, arguments.openings)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("game")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--time", help="how long to train")
+    source.add_argument("--model", type=Path, help="measure this run or model file, and train nothing")
+    parser.add_argument("--run", type=Path, help="a new directory to keep the run in [default: a temporary one]")
+    parser.add_argument("--ntest", metavar="COMMAND", help="the command that starts NTest, with its book turned off")
+    parser.add_argument("--openings", type=Path, metavar="FILE", help="the matches' openings [default: random moves]")
+    parser.add_argument("--exam", type=Path, nargs="+", default=[], metavar="FILE", help="solved positions")
+    arguments = parser.parse_args()
+    # Find these mistakes now, and not after an hour of training.
+    for path in [arguments.openings, *arguments.exam]:
+        if path and not path.is_file():
+            parser.error(f"{path} is not a file")
+    if arguments.run and arguments.run.exists():
+        parser.error(f"{arguments.run} exists; to measure it, give it as --model")
+
+    if arguments.model:
+        measure(arguments.model, arguments)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        run = arguments.run or Path(folder, "run")
+        train(run, arguments.game, arguments.time)
+        measure(run, arguments)
+
+
+if __name__ == "__main__":
+    main()

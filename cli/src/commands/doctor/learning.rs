@@ -1,0 +1,140 @@
+//! The checks that something is really learned, from the kernels up to the whole loop.
+
+use std::num::NonZero;
+
+use anyhow::{Context, Result, ensure};
+use spar_api::Generation;
+use spar_config::{Config, Hardware, Overrides, Source};
+use spar_device::Target;
+use spar_encoding::Batch;
+use spar_engine::{Engine, SearchLimits, exam};
+use spar_evaluator::LadderArgs;
+use spar_games::{GameRecord, Rules};
+use spar_model::{Agreement, Backend, CpuBackend, Fp32Backend, Model};
+use spar_optimizer::OfflineTrainer;
+use spar_run::RunReader;
+use spar_search::{GameKind, Registry};
+use spar_server::{Plan, Server, ServerArgs};
+use spar_worker::{Cores, Stop};
+
+use crate::{commands::train::roles, libtorch};
+
+fn random_games(rules: &Rules, count: usize) -> Vec<GameRecord> {
+    let mut rng = spar_search::seeded(&[]);
+    (0..count).map(|_| GameRecord::random(rules, &mut rng)).collect()
+}
+
+/// Compares every backend with the plain fp32 definition, on a random model.
+pub fn backends(GameKind { rules, .. }: &GameKind, target: Target) -> Result<String> {
+    /// Rounding stays below a third of this.
+    const TOLERANCE: f64 = 0.05;
+    let model = Model::random(rules.name, Config::default().shape(rules.geometry), 0);
+    let mut batch = Batch::new(rules.geometry);
+    for game in random_games(rules, 2) {
+        game.replay(rules, |position, _| position.encode(&mut batch))?;
+    }
+    let mut backends: Vec<Box<dyn Backend>> =
+        CpuBackend::available().into_iter().map(|kind| kind.unchecked(&model)).collect();
+    backends.extend(libtorch::backend(&model, target, batch.len())?);
+    for backend in &mut backends {
+        let found = Agreement::measure(&mut **backend, &mut Fp32Backend::new(&model), &batch)?;
+        ensure!(
+            found.value_error.max(found.policy_error) <= TOLERANCE,
+            "{} disagrees with fp32 ({found:?}), so runs will fall back and be slow; test the hardware, and report this",
+            backend.name()
+        );
+    }
+    Ok(format!(
+        "{} agree with fp32",
+        backends.iter().map(|backend| backend.name()).collect::<Vec<_>>().join(", ")
+    ))
+}
+
+/// Checks that training can overfit one batch. Its moves are random, so they can only be memorised.
+pub fn fit(GameKind { rules, .. }: &GameKind, target: Target, registry: &Registry) -> Result<String> {
+    const POSITIONS: usize = 32;
+    let mut settings = Source::default();
+    for (key, value) in [
+        ("game", format!("{:?}", rules.name).as_str()),
+        ("training", "{batch_size = 32, warmup_steps = 10, learning_rate = 0.003, average_share = 0}"),
+        ("replay", "{validation_share = 0, window_share = 1}"),
+    ] {
+        settings.set("the doctor", key, value);
+    }
+    let config = settings.resolve(registry, Hardware::Cpu).context("mend the game's DEFAULTS")?;
+    // One late position of each game, so that no two are alike.
+    let mut games = random_games(rules, POSITIONS);
+    for game in &mut games {
+        let kept = game.moves.len() * 2 / 3;
+        for (index, step) in game.moves.iter_mut().enumerate() {
+            if index != kept {
+                step.search = None;
+            }
+        }
+    }
+    let model = Model::untrained(rules.name, config.shape(rules.geometry), 0);
+    let mut trainer = OfflineTrainer::new(&config, *rules, &model, &games, target)?;
+    let first = trainer.fit(10)?;
+    for round in 1..=40 {
+        let now = trainer.fit(50)?;
+        if now.policy <= first.policy / 3.0 && now.value <= first.value / 3.0 {
+            return Ok(format!(
+                "it fits one batch: the policy's loss falls from {:.2} to {:.2} in {} steps",
+                first.policy,
+                now.policy,
+                50 * round
+            ));
+        }
+    }
+    anyhow::bail!(
+        "it cannot fit {POSITIONS} positions; check that write_planes tells positions apart, and try --device cpu"
+    )
+}
+
+/// Trains tic-tac-toe with all the roles, and grades the network's moves, without search, against the solver's.
+pub fn whole_loop(target: Target) -> Result<String> {
+    let registry = Registry::builtin();
+    let dir = tempfile::tempdir()?;
+    let game = registry.get("tictactoe")?;
+    let questions = exam::generate(&game, 200, &|| false).unwrap_or_default();
+    let mistakes = |generation| {
+        let model = RunReader::open(dir.path())?.model(Some(generation))?;
+        let engine = Engine::new(&game, &model, NonZero::<usize>::MIN);
+        let limits = SearchLimits::counted(0, false);
+        anyhow::Ok(exam::grade(&mut [engine], limits, &questions, &|| false)?.mistakes as usize)
+    };
+    let mut before = 0;
+    let mut after = 0;
+    // The first is nearly always enough. The others keep an unlucky run from condemning a healthy host.
+    for steps in [600, 1500, 3000] {
+        let set = [
+            "game=tictactoe",
+            "training.batch_size=128",
+            "ladder.pairs=0",
+            "gate.time_share=0.001",
+            "retention.min_free_mb=0",
+        ];
+        let set = set.map(String::from).into_iter().chain([format!("stop.steps={steps}")]).collect();
+        let mut args =
+            ServerArgs::private(dir.path(), Overrides { set, ..Overrides::default() }, target.device.into());
+        args.gpu.fast_paths = target.policy;
+        let plan = Plan::new(&args, &registry)?;
+        let processor = plan.processors.first();
+        let server = Server::start(plan)?;
+        let cores = Cores::new(NonZero::new(2));
+        roles::run(&server, processor, &cores, &LadderArgs::default(), &registry, &Stop::default(), |_| ())?;
+        let newest = server.status()?.generation;
+        server.shut_down()?;
+        before = mistakes(Generation(0))?;
+        after = mistakes(newest)?;
+        if 3 * after < before {
+            let count = questions.len();
+            return Ok(format!(
+                "it learns tic-tac-toe: mistakes in {count} solved positions fall from {before} to {after}"
+            ));
+        }
+    }
+    anyhow::bail!(
+        "it does not learn tic-tac-toe: {before} mistakes became {after}; try --device cpu, and report this"
+    )
+}

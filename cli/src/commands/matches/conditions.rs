@@ -1,0 +1,160 @@
+//! The flags that `spar match` and `spar tournament` share, and the tournament that they describe.
+
+use std::{num::NonZero, path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::{Result, ensure};
+use spar_config::ConfigError;
+use spar_engine::{
+    Openings, SearchLimitArgs,
+    matches::tournament::{Report, Tournament},
+    players::{Entrant, PlayerKind, PlayerSpec},
+};
+use spar_games::Rules;
+use spar_search::{GameKind, Registry};
+use spar_worker::{Cores, process};
+
+use super::PLAYERS;
+use crate::{
+    args::{
+        device::{DeviceArgs, games_at_once},
+        model,
+    },
+    files,
+    terminal::progress,
+};
+
+#[derive(clap::Args)]
+pub(super) struct Conditions {
+    /// Pairs of games between each two players; a pair plays one opening twice, with the colours swapped
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    pairs: u32,
+    /// Openings to draw from, in any format that `spar games convert` reads [default: random moves]
+    #[arg(long, value_name = "FILE")]
+    openings: Option<PathBuf>,
+    /// The length of a random opening [default: 6, or a quarter of a shorter game]
+    #[arg(long, value_name = "N", conflicts_with = "openings")]
+    opening_moves: Option<u16>,
+    /// The game [default: the models' own, or reversi]
+    #[arg(long)]
+    game: Option<String>,
+    #[command(flatten)]
+    search: SearchLimitArgs,
+    /// How long an outside engine may take over a reply before it forfeits the game
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = humantime::parse_duration)]
+    engine_timeout: Duration,
+    /// Games to play at once [default: one for each core; on a GPU up to 256, or one with --move-time]
+    #[arg(long, value_name = "N", env = "SPAR_THREADS")]
+    threads: Option<NonZero<u16>>,
+    #[command(flatten)]
+    device: DeviceArgs,
+    /// The random seed of the openings and the baselines
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Save the games in this directory, and resume from any that it already holds
+    #[arg(short, long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Conditions {
+    pub fn play(
+        &self,
+        specs: &[PlayerSpec],
+        gauntlet: bool,
+        registry: &Registry,
+        line: &progress::StatusLine,
+    ) -> Result<Report> {
+        let stop = process::stop_on_signals()?;
+        let (game, players) = self.load_players(specs, registry)?;
+        let should_stop = || stop.is_set();
+        for player in &players {
+            player.check(&game.rules, &should_stop)?;
+        }
+        let pairs = self.pairs as usize;
+        let openings = self.openings(&game.rules)?;
+        let cores = Cores::new(self.threads).total();
+        let threads =
+            if self.threads.is_some() { cores } else { games_at_once(&Vec::from_iter(&players), cores) };
+        let tournament = Tournament { game, players, gauntlet, pairs, openings, seed: self.seed };
+        let mut reporter = line.reporter();
+        let total = tournament.total_pairs();
+        let report = tournament.run(self.out.as_deref(), threads.try_into()?, &should_stop, |done| {
+            reporter.count(done, total, "pairs")
+        })?;
+        if 2 * report.distinct_games < report.games {
+            tracing::warn!(
+                "most games are repeats, so the intervals are too narrow; use more varied openings"
+            );
+        }
+        Ok(report)
+    }
+
+    /// Loads the models, and gives every player a name of its own.
+    fn load_players(&self, specs: &[PlayerSpec], registry: &Registry) -> Result<(GameKind, Vec<Entrant>)> {
+        let mut game = self.game.as_deref().map(|name| files::find_game(name, registry)).transpose()?;
+        let mut players = Vec::<Entrant>::new();
+        let batcher = self.device.open()?;
+        for PlayerSpec { name, kind } in specs {
+            let mut player = match kind {
+                PlayerKind::Baseline(baseline) => Entrant::baseline(*baseline),
+                PlayerKind::Outside(engine) => {
+                    Entrant::outside(name, engine.clone().with_timeout(self.engine_timeout))
+                }
+                PlayerKind::Model(path, _) if !path.exists() => {
+                    return Err(ConfigError::new(name, format!("no such run or file\n\n{PLAYERS}")).into());
+                }
+                PlayerKind::Model(path, own) => {
+                    let (model, own_game) = model::load_from(path, registry)?;
+                    let wanted = game.get_or_insert(own_game).rules.name;
+                    ensure!(
+                        model.game() == wanted,
+                        "{name} plays {}, but the game is {wanted}",
+                        model.game()
+                    );
+                    let flags = own.or(self.search);
+                    flags.warn_if_tree_is_too_small(&own_game);
+                    Entrant::model(name, Arc::new(model).into(), flags.limits(), batcher.as_ref())
+                }
+            };
+            player.name = unique_name(name, &players);
+            players.push(player);
+        }
+        Ok((game.unwrap_or_else(|| registry.default_game()), players))
+    }
+
+    fn openings(&self, rules: &Rules) -> Result<Openings> {
+        let Some(path) = &self.openings else {
+            return Ok(Openings::Random {
+                moves: self.opening_moves.map_or((rules.max_moves / 4).min(6), usize::from),
+            });
+        };
+        let mut listed = files::read_games(path, rules)?;
+        let all = listed.len();
+        listed.retain(|opening| opening.end().outcome().is_none());
+        ensure!(!listed.is_empty(), "{} holds only finished games, which cannot be openings", path.display());
+        if listed.len() < all {
+            tracing::warn!("{}: skipping {} finished games", path.display(), all - listed.len());
+        }
+        if listed.len() < self.pairs as usize {
+            tracing::warn!(
+                "{} openings must serve {} pairs; games that repeat make the intervals too narrow",
+                listed.len(),
+                self.pairs
+            );
+        }
+        Ok(Openings::Listed(listed))
+    }
+}
+
+/// `name`, or the first of `name#2`, `name#3` and so on that no earlier player has.
+fn unique_name(name: &str, earlier: &[Entrant]) -> String {
+    let mut candidate = name.to_owned();
+    let mut copy = 1;
+    while earlier.iter().any(|player| player.name == candidate) {
+        copy += 1;
+        candidate = format!("{name}#{copy}");
+    }
+    candidate
+}

@@ -1,0 +1,151 @@
+//! `spar status`.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use spar_api::{Role, Status, Strength};
+use spar_rating::Estimate;
+use spar_run::RunReader;
+use spar_server::current_status;
+use spar_worker::Client;
+
+use crate::{
+    args::target::{RunOrServer, TargetArgs},
+    terminal::progress,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: TargetArgs,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let status = match args.target.read("status")? {
+        RunOrServer::Run(dir) => current_status(&RunReader::open(&dir)?)?,
+        RunOrServer::Server(server) => Client::impatient(&server)?.get("status")?,
+    };
+    let mut out = io::stdout().lock();
+    if args.json {
+        return Ok(writeln!(out, "{}", serde_json::to_string(&status)?)?);
+    }
+    Ok(print(&mut out, &status)?)
+}
+
+pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
+    let left =
+        status.seconds_left.map(|left| format!(", {} left", progress::clock(left))).unwrap_or_default();
+    writeln!(out, "run         {}, {}{left}", status.game, status.state)?;
+    if let Some(parent) = &status.parent {
+        writeln!(out, "parent      {parent}")?;
+    }
+    for alarm in &status.alarms {
+        writeln!(
+            out,
+            "ALARM       {}\n            {}\n            {}",
+            alarm.message, alarm.cause, alarm.next_step
+        )?;
+    }
+    writeln!(out, "games       {} ({} positions)", status.games, status.positions)?;
+    writeln!(out, "steps       {} ({} samples)", status.step, status.samples)?;
+    if let Some(reuse) = status.reuse {
+        writeln!(
+            out,
+            "reuse       {:.2} samples for each position, of {:.2} allowed",
+            reuse.achieved, reuse.target
+        )?;
+    }
+    writeln!(out, "champion    generation {} (the newest is {})", status.champion, status.generation)?;
+    if let Some(strength) = &status.strength {
+        print_strength(out, strength)?;
+    }
+    for (name, losses) in [("training", status.report.training), ("validation", status.report.validation)] {
+        match losses {
+            Some(losses) => {
+                let by_head = losses.by_head().map(|(head, loss)| format!("{head} {loss:.3}"));
+                writeln!(out, "{name:<12}{}", by_head.join(", "))?;
+            }
+            None => writeln!(out, "{name:<12}no losses yet")?,
+        }
+    }
+    if let Some(time) = status.time {
+        let cores = |seconds: f64| seconds / time.elapsed;
+        let selfplay = cores(time.selfplay);
+        let training = cores(time.training);
+        let evaluation = cores(time.evaluation);
+        writeln!(
+            out,
+            "busy cores  self-play {selfplay:.2}, training {training:.2}, evaluation {evaluation:.2}"
+        )?;
+    }
+    if let Some(fill) = status.batch_fill {
+        writeln!(out, "batch fill  {:.0}%", 100.0 * fill)?;
+    }
+    if let Some(bottleneck) = &status.bottleneck {
+        writeln!(out, "bottleneck  {}", bottleneck.text)?;
+    }
+    if status.ranks > 1 {
+        writeln!(out, "ranks       {}", status.ranks)?;
+    }
+    if let Some(disk) = &status.disk {
+        writeln!(out, "disk        {} MB free", disk.free_bytes / 1_000_000)?;
+    }
+    for worker in &status.workers {
+        let rate = match worker.role {
+            Role::Optimizer => format!("{:.0} samples/s", worker.rates.samples),
+            Role::SelfPlay => {
+                format!(
+                    "{:.0} evals/s and {:.0} from the cache",
+                    worker.rates.evaluations, worker.rates.cached
+                )
+            }
+            Role::Evaluator | Role::Inference => format!("{:.0} evals/s", worker.rates.evaluations),
+        };
+        writeln!(
+            out,
+            "worker {:<4} {} on {} ({}), {rate}, {:.1} cores busy",
+            worker.id, worker.role, worker.host, worker.device, worker.rates.busy
+        )?;
+    }
+    Ok(())
+}
+
+fn print_strength(out: &mut impl Write, strength: &Strength) -> io::Result<()> {
+    let Strength { generation, simulations, elo, exam, beats, against, .. } = strength;
+    writeln!(
+        out,
+        "rating      {} Elo above random, for generation {generation} at {simulations} simulations",
+        interval(*elo, 0)
+    )?;
+    writeln!(
+        out,
+        "beats       {}",
+        if beats.is_empty() { "nobody for certain yet".into() } else { beats.join(", ") }
+    )?;
+    for versus in against.iter().filter(|versus| versus.games > 0) {
+        writeln!(
+            out,
+            "scores      {} against {}, over {} games",
+            interval(versus.score, 2),
+            versus.name,
+            versus.games
+        )?;
+        if let Some(reason) = versus.forfeits.last() {
+            writeln!(out, "            of which it forfeited {}: {reason}", versus.forfeits.len())?;
+        }
+    }
+    if let Some(exam) = exam {
+        writeln!(out, "exam        {} mistakes in {} solved positions", exam.mistakes, exam.positions)?;
+    }
+    Ok(())
+}
+
+/// An estimate with its confidence interval, as in `0.62 (0.51 to 0.72)`.
+pub fn interval(estimate: Option<Estimate>, decimals: usize) -> String {
+    estimate.map_or("unknown".into(), |Estimate { value, low, high }| {
+        format!("{value:.decimals$} ({low:.decimals$} to {high:.decimals$})")
+    })
+}

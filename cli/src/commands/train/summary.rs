@@ -1,0 +1,72 @@
+//! What `spar train` says before and after it trains.
+
+use spar_api::TimeSpent;
+use spar_server::Plan;
+use spar_worker::Cores;
+
+/// How the cores' time was divided, as in `self-play 62%, training 30%, evaluation 6%, idle 2%`.
+pub fn shares(spent: &TimeSpent, cores: &Cores) -> String {
+    let busy = spent.selfplay + spent.training + spent.evaluation;
+    // Roles overlap for a moment whenever a core changes hands, so they can add up to more than there is.
+    let total = (spent.elapsed * cores.total() as f64).max(busy);
+    let parts = [
+        ("self-play", spent.selfplay),
+        ("training", spent.training),
+        ("evaluation", spent.evaluation),
+        ("idle", total - busy),
+    ];
+    parts.map(|(name, seconds)| format!("{name} {:.0}%", 100.0 * seconds / total)).join(", ")
+}
+
+/// The lines that say what is about to run.
+pub fn describe(plan: &Plan, cores: &Cores) -> Vec<String> {
+    let config = &plan.run.config;
+    let verb = if plan.run.has_trained { "resuming" } else { "starting" };
+    let shape = config.shape(plan.run.game.rules.geometry);
+    let largest = config.largest_shape(shape.geometry);
+    let growth = if largest == shape {
+        String::new()
+    } else {
+        format!(" that grows towards {}x{}", largest.blocks, largest.channels)
+    };
+    let counts = [
+        (config.stop.games, "games"),
+        (config.stop.steps, "steps"),
+        (config.stop.generations.into(), "generations"),
+    ];
+    let mut limits = Vec::new();
+    if let Some((_, time)) = plan.time {
+        limits.push(humantime::format_duration(time).to_string());
+    }
+    for (limit, unit) in counts {
+        if limit > 0 {
+            limits.push(format!("{limit} {unit}"));
+        }
+    }
+    if config.stop.rating > 0.0 {
+        limits.push(format!("{} Elo", config.stop.rating));
+    }
+    if !config.stop.opponent.is_empty() {
+        limits.push(format!("a score of {} against {}", config.stop.score, config.stop.opponent));
+    }
+    let until = if limits.is_empty() {
+        "until interrupted".into()
+    } else {
+        format!("for at most {}", limits.join(" or "))
+    };
+    let changes = plan.run.previous.iter().flat_map(|previous| previous.differences(config));
+    [
+        format!("{verb} {:?}: {}, {until}", plan.run.dir, config.game),
+        format!(
+            "a {}x{} network{growth}, on {}, with {} cores",
+            shape.blocks,
+            shape.channels,
+            plan.processors,
+            cores.total()
+        ),
+    ]
+    .into_iter()
+    .chain(plan.describe_memory())
+    .chain(changes.map(|(key, old, new)| format!("{key} changes from {old} to {new}")))
+    .collect()
+}

@@ -1,0 +1,57 @@
+//! Lays settings over one another and checks the result: the defaults, the run's own file, `--config`, and then flags.
+
+use spar_search::Registry;
+
+use crate::{
+    Config, ConfigError, FORMAT_VERSION, Hardware, Source, defaults::defaults, expect_format,
+    source::Assignment,
+};
+
+impl Source {
+    /// The registered game that these settings name, or the default one.
+    pub fn game(&self, registry: &Registry) -> Result<String, ConfigError> {
+        let base = Config { game: registry.default_game().rules.name.into(), ..Config::default() };
+        let game = self.apply(base)?.game;
+        registry.get(&game).map_err(|unknown| self.error_at("game", unknown.to_string()))?;
+        Ok(game)
+    }
+
+    /// Whether these settings give every key, each with the value that it has in `config`.
+    pub fn spells_out(&self, config: &Config) -> bool {
+        config.entries().iter().all(|(key, _)| self.origin_of(key).is_some())
+            && self.apply(Config::default()).is_ok_and(|own| own == *config)
+    }
+
+    /// Lays these settings over the defaults of the game that they name, and checks the result.
+    pub fn resolve(&self, registry: &Registry, hardware: Hardware) -> Result<Config, ConfigError> {
+        let game = self.game(registry)?;
+        let game_defaults = registry.get(&game).map_or("", |game| game.rules.defaults);
+        let base = defaults(game_defaults, hardware)?.apply(Config { game, ..Config::default() })?;
+        let config = self.apply(base)?;
+        config.check().map_err(|impossible| {
+            let value = config.entries().into_iter().find(|(key, _)| *key == impossible.key);
+            let value = value.map(|(_, value)| value.to_string()).unwrap_or_default();
+            let problem = format!("{} is {value}, but must be {}", impossible.key, impossible.needs);
+            self.error_at(&impossible.key, problem)
+        })?;
+        Ok(config)
+    }
+
+    /// Applies one assignment at a time, so that an error names its own key and line.
+    fn apply(&self, mut config: Config) -> Result<Config, ConfigError> {
+        // The format is checked first, since any other key of a newer format may be unknown or mean something else.
+        for format in self.0.iter().filter(|assignment| assignment.key == "format") {
+            expect_format(format.value.as_integer().unwrap_or(0), FORMAT_VERSION)
+                .map_err(|why| ConfigError::new(&format.origin, why))?;
+        }
+        for Assignment { key, value, origin } in &self.0 {
+            config = config.with_value(key, value).map_err(|why| ConfigError::new(origin, why))?;
+        }
+        Ok(config)
+    }
+
+    /// An error that points to where `key` was last set.
+    fn error_at(&self, key: &str, problem: String) -> ConfigError {
+        ConfigError::new(self.origin_of(key).unwrap_or("the config"), problem)
+    }
+}

@@ -1,0 +1,158 @@
+//! A game as a value: a [`Definition`] for what holds in every position, and a [`State`] for one position.
+//!
+//! Both have instance methods only, so a game can be made at run time and take options, such as a board's size. The
+//! search, the baselines and the conformance check are generic over this pair. Every [`Game`](crate::Game) is adapted to
+//! it, and is compiled for its own type. Games made at run time all share the code compiled for
+//! [`Position`](crate::Position), a boxed state.
+//!
+//! [`State`] repeats the method names of `Game`, so import only one of the two where a type has both.
+
+mod adapter;
+mod panic_context;
+
+use std::{any::Any, fmt::Debug, hash::Hash};
+
+pub(crate) use adapter::GameDefinition;
+pub(crate) use panic_context::DefinitionWithPanicContext;
+pub use panic_context::{PanicContext, panic_message};
+use spar_encoding::{Batch, Geometry, bits};
+
+pub use crate::action::{default_action_name, default_footprint, default_transform_action};
+use crate::{
+    Action, Footprint, Look, Outcome, Player, Solver, Symmetry,
+    notation::{Notation, PlainNotation},
+};
+
+/// The facts of a game. Each field means what the constant of the same name does in [`Game`](crate::Game).
+///
+/// A game made at run time leaks its names, once, to make them `'static`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Spec {
+    /// The name in `--game`, in configs and in model files. Different options need different names.
+    pub name: &'static str,
+    /// Games of one family differ only in their board.
+    pub family: &'static str,
+    /// The board, the input planes and the action space.
+    pub geometry: Geometry,
+    /// No game lasts more moves than this.
+    pub max_moves: usize,
+    /// The symmetries of the rules, the identity first.
+    pub symmetries: &'static [Symmetry],
+    /// Turns off the conformance check for results that are given to the wrong side.
+    pub one_sided_random_play: bool,
+    /// The game's default settings, as TOML.
+    pub defaults: &'static str,
+    /// How the dashboard draws it.
+    pub look: Look,
+    /// How its games and positions are written in files.
+    pub notation: &'static dyn Notation,
+}
+
+impl Spec {
+    /// A spec whose other fields have the defaults of [`Game`](crate::Game).
+    pub const fn new(name: &'static str, geometry: Geometry, max_moves: usize) -> Self {
+        Self {
+            name,
+            family: name,
+            geometry,
+            max_moves,
+            symmetries: &[Symmetry::IDENTITY],
+            one_sided_random_play: false,
+            defaults: "",
+            look: Look::STONES,
+            notation: &PlainNotation,
+        }
+    }
+}
+
+/// A game, with its options.
+pub trait Definition: Send + Sync + 'static {
+    /// The type of its positions.
+    type State: SizedState;
+
+    /// Its facts, which must be the same at each call.
+    fn spec(&self) -> Spec;
+
+    /// The starting position.
+    fn start(&self) -> Self::State;
+
+    /// An action seen through a symmetry. Override it if an action's plane stands for a direction.
+    fn transform_action(&self, action: Action, symmetry: Symmetry) -> Action {
+        default_transform_action(action, symmetry, self.spec().geometry)
+    }
+
+    /// An exact solver, if the game has one.
+    fn solver(&self) -> Option<Box<dyn Solver>> {
+        None
+    }
+}
+
+/// A position. Each method has the contract of its namesake in [`Game`](crate::Game).
+pub trait State: Any + Debug + Send + Sync {
+    /// Whose turn it is.
+    fn to_move(&self) -> Player;
+
+    /// The result, once the game is over.
+    fn outcome(&self) -> Option<Outcome>;
+
+    /// The legal actions in ascending order.
+    fn legal_actions(&self) -> impl Iterator<Item = Action>
+    where
+        Self: Sized;
+
+    /// Plays a legal action.
+    fn play(&mut self, action: Action);
+
+    /// Sets the bits of the zeroed input planes, `[planes, plane_words]`, from the side of the player to move.
+    fn write_planes(&self, planes: &mut [u64]);
+
+    /// Whose piece is on a square.
+    fn owner(&self, square: usize) -> Option<Player>;
+
+    /// This position seen through one of the game's symmetries.
+    fn transformed(&self, symmetry: Symmetry) -> Self
+    where
+        Self: Sized;
+
+    /// What people call a legal action here. [`default_action_name`] names it after its square.
+    fn action_name(&self, action: Action) -> String;
+
+    /// Where a legal action lies on the board. [`default_footprint`] suits games that place pieces.
+    fn footprint(&self, action: Action) -> Footprint;
+
+    /// The pieces of the player to move, minus the opponent's.
+    fn material(&self) -> i32;
+
+    /// A cheap evaluation for the player to move, within ±100,000.
+    fn heuristic(&self) -> i32 {
+        self.material()
+    }
+
+    /// The state inside this one, if it is a wrapper. [`Position::downcast`](crate::Position::downcast) finds either.
+    fn wrapped(&self) -> Option<&dyn Any> {
+        None
+    }
+}
+
+/// A [`State`] that can be copied, compared and hashed. These bounds stand apart so that `dyn State` is possible.
+pub trait SizedState: State + Clone + Eq + Hash {}
+
+impl<S: State + Clone + Eq + Hash> SizedState for S {}
+
+/// The position after a legal action.
+#[inline]
+pub fn after<S: SizedState>(state: &S, action: Action) -> S {
+    let mut next = state.clone();
+    next.play(action);
+    next
+}
+
+/// Appends a position to a batch: its planes, and its legal actions.
+#[inline]
+pub fn encode(state: &impl State, batch: &mut Batch) {
+    let (planes, legal) = batch.push_blank();
+    state.write_planes(planes);
+    // Internal iteration compiles nested iterators, such as Gomoku's rows, to plain loops.
+    state.legal_actions().for_each(|action| bits::set(legal, action.index()));
+}

@@ -1,0 +1,170 @@
+//! A game's definition with its type erased, for everything outside the search's hot loop.
+
+use std::fmt;
+
+use spar_encoding::Geometry;
+
+use crate::{
+    Action, Game, Look, Position, Solver, Symmetry,
+    conformance::{self, Violation},
+    definition::{Definition, DefinitionWithPanicContext, GameDefinition},
+    notation::{Format, Notation},
+};
+
+/// The evaluation cache hashes a position under this many symmetries at most.
+const MAX_SYMMETRIES: usize = 8;
+
+/// A [`Definition`] whose states are boxed.
+trait DynDefinition: Sync {
+    fn boxed_start(&self) -> Position;
+    fn dyn_transform_action(&self, action: Action, symmetry: Symmetry) -> Action;
+    fn dyn_solver(&self) -> Option<Box<dyn Solver>>;
+    fn check(&self, games: usize) -> Result<(), Violation>;
+}
+
+impl<D: Definition> DynDefinition for D {
+    fn boxed_start(&self) -> Position {
+        Position::new(self.start())
+    }
+
+    fn dyn_transform_action(&self, action: Action, symmetry: Symmetry) -> Action {
+        self.transform_action(action, symmetry)
+    }
+
+    fn dyn_solver(&self) -> Option<Box<dyn Solver>> {
+        self.solver()
+    }
+
+    fn check(&self, games: usize) -> Result<(), Violation> {
+        conformance::check_definition(self, games)
+    }
+}
+
+/// Why a definition cannot be used. A [`Game`] with one of these faults does not compile.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum UnsupportedGame {
+    /// The board, the planes or the action space is too large, or empty.
+    #[error("{0}: its sizes are beyond the limits that Geometry::is_supported states")]
+    Geometry(&'static str),
+    /// It lists no symmetry, or too many.
+    #[error("{0}: it must list one to eight symmetries, the identity first")]
+    Symmetries(&'static str),
+}
+
+/// A handle on a game that is cheap to copy: its facts, and a way to its positions and its solver.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// The name in `--game`, in configs and in model files.
+    pub name: &'static str,
+    /// Games of one family differ only in their board.
+    pub family: &'static str,
+    /// The game's default settings, as TOML. See [`Game::DEFAULTS`].
+    pub defaults: &'static str,
+    /// The board, the input planes and the action space.
+    pub geometry: Geometry,
+    /// No game lasts more moves than this.
+    pub max_moves: usize,
+    /// The symmetries of the rules, the identity first.
+    pub symmetries: &'static [Symmetry],
+    /// How the dashboard draws it.
+    pub look: Look,
+    /// How its games and positions are written in files.
+    pub notation: &'static dyn Notation,
+    definition: &'static dyn DynDefinition,
+}
+
+impl Rules {
+    /// The rules of `G`.
+    pub fn of<G: Game>() -> Self {
+        const { assert_supported::<G>() };
+        Self::leak(GameDefinition::<G>::NEW)
+    }
+
+    /// The rules of `G`, where a panic names the position that caused it. Its states are
+    /// [`PanicContext<G>`](crate::definition::PanicContext).
+    pub fn with_panic_context<G: Game>() -> Self {
+        const { assert_supported::<G>() };
+        Self::leak(DefinitionWithPanicContext(GameDefinition::<G>::NEW))
+    }
+
+    /// The rules of a game that is made at run time. The definition is never freed, so call this once for each game.
+    pub fn new(definition: impl Definition) -> Result<Self, UnsupportedGame> {
+        let spec = definition.spec();
+        if !spec.geometry.is_supported() {
+            return Err(UnsupportedGame::Geometry(spec.name));
+        }
+        if spec.symmetries.is_empty() || spec.symmetries.len() > MAX_SYMMETRIES {
+            return Err(UnsupportedGame::Symmetries(spec.name));
+        }
+        Ok(Self::leak(definition))
+    }
+
+    /// The definition of a [`Game`] has no size, so leaking it allocates nothing.
+    fn leak(definition: impl Definition) -> Self {
+        let spec = definition.spec();
+        Self {
+            name: spec.name,
+            family: spec.family,
+            defaults: spec.defaults,
+            geometry: spec.geometry,
+            max_moves: spec.max_moves,
+            symmetries: spec.symmetries,
+            look: spec.look,
+            notation: spec.notation,
+            definition: Box::leak(Box::new(definition)),
+        }
+    }
+
+    /// Whether these are the rules of `G`. The name does not say, since a user's game may take a built-in one's.
+    pub fn is<G: Game>(&self) -> bool {
+        self.start().downcast::<G>().is_some()
+    }
+
+    /// Whether a format, such as GGF, is one of this game's own.
+    pub fn has_format(&self, format: Format) -> bool {
+        self.notation.formats().iter().any(|own| own.format() == format)
+    }
+
+    /// What engine protocols, such as GTP, call the game.
+    pub fn protocol_name(&self) -> &'static str {
+        self.notation.protocol_name().unwrap_or(self.name)
+    }
+
+    /// The starting position.
+    pub fn start(&self) -> Position {
+        self.definition.boxed_start()
+    }
+
+    /// An exact solver, if the game has one.
+    pub fn solver(&self) -> Option<Box<dyn Solver>> {
+        self.definition.dyn_solver()
+    }
+
+    /// Runs [`conformance::check`] on this many random games.
+    pub fn check(&self, games: usize) -> Result<(), Violation> {
+        self.definition.check(games)
+    }
+
+    /// An action seen through a symmetry.
+    pub fn transform_action(&self, action: Action, symmetry: Symmetry) -> Action {
+        self.definition.dyn_transform_action(action, symmetry)
+    }
+}
+
+const fn assert_supported<G: Game>() {
+    assert!(G::GEOMETRY.is_supported(), "GEOMETRY is beyond the limits that Geometry::is_supported states");
+    assert!(
+        matches!(G::SYMMETRIES.len(), 1..=MAX_SYMMETRIES),
+        "SYMMETRIES must list one to eight, the identity first"
+    );
+}
+
+impl fmt::Debug for Rules {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Rules")
+            .field("name", &self.name)
+            .field("geometry", &self.geometry)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,57 @@
+//! The int8 backend: the default on a CPU with VNNI.
+//!
+//! Weights are quantised symmetrically to 8 bits, with a scale for each output channel. Activations are never negative
+//! after ReLU, and are quantised dynamically to 7 bits, with a scale for each position and layer. So a model needs no
+//! calibration, and nothing is ever clipped:
+//!
+//! ```text
+//! w = scale * q_w      scale = max|w| / 127      q_w = round(w / scale)  in -127..=127
+//! x = step * q_x       step = max(x) / 127       q_x = round(x / step)   in 0..=127
+//! conv(w, x) = scale * step * sum(q_w * q_x)
+//! ```
+//!
+//! `maddubs` adds two products in 16 bits, and `2 * 127 * 127` fits them. So it cannot saturate, and every kernel gives
+//! the same bits. The residual stream and the heads stay in fp32.
+
+mod block;
+mod conv;
+mod kernel;
+mod tower;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+pub use kernel::Int8Kernel;
+use spar_encoding::{Batch, NetworkOutputs};
+
+use self::tower::Tower;
+use super::backend::expect_geometry;
+use crate::{Backend, BackendError, Model};
+
+/// A model quantised for one thread.
+pub struct Int8Backend {
+    tower: Tower,
+    kernel: Int8Kernel,
+}
+
+impl Int8Backend {
+    /// Quantises a model for a given kernel.
+    ///
+    /// # Panics
+    /// If its architecture has no fast path.
+    pub fn new(model: &Model, kernel: Int8Kernel) -> Self {
+        Self { tower: Tower::new(model), kernel }
+    }
+}
+
+impl Backend for Int8Backend {
+    fn evaluate(&mut self, batch: &Batch, outputs: &mut NetworkOutputs) -> Result<(), BackendError> {
+        expect_geometry(self.tower.geometry(), batch)?;
+        outputs.clear();
+        self.kernel.run(&mut self.tower, batch, outputs);
+        Ok(())
+    }
+
+    fn name(&self) -> String {
+        format!("int8-{}", self.kernel.name())
+    }
+}

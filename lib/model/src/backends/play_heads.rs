@@ -1,0 +1,84 @@
+//! The heads that play uses, the policy and the value, in fp32 on top of any CPU tower.
+
+use std::hint::black_box;
+
+use spar_encoding::{NetworkOutputs, bits};
+
+use super::{SIMD_BLOCK, pooling::global_pool};
+use crate::{Head, Layer, Model, Shape};
+
+pub(super) struct PlayHeads {
+    shape: Shape,
+    policy: Linear,
+    hidden: Linear,
+    value: Linear,
+    /// `[channels]`
+    pooled: Vec<f32>,
+    /// `[value_units]`, padded to whole SIMD blocks.
+    units: Vec<f32>,
+}
+
+struct Linear {
+    /// `[outputs, inputs]`, each row padded to whole SIMD blocks.
+    weight: Vec<f32>,
+    bias: Vec<f32>,
+}
+
+impl Linear {
+    fn new(model: &Model, layer: Layer) -> Self {
+        let (weight, bias) = model.layer(layer);
+        let inputs = weight.len() / bias.len();
+        let padding = vec![0.0; inputs.next_multiple_of(SIMD_BLOCK) - inputs];
+        Self {
+            weight: weight.chunks(inputs).flat_map(|row| [row, &padding].concat()).collect(),
+            bias: bias.to_vec(),
+        }
+    }
+
+    #[inline(always)]
+    fn output(&self, index: usize, input: &[f32]) -> f32 {
+        let row = &self.weight[index * input.len()..][..input.len()];
+        let mut sums = [0.0; SIMD_BLOCK];
+        for (w, x) in row.as_chunks::<SIMD_BLOCK>().0.iter().zip(input.as_chunks::<SIMD_BLOCK>().0) {
+            sums = std::array::from_fn(|i| sums[i] + w[i] * x[i]);
+        }
+        // Seeing how the sums are folded, the compiler would narrow the loop above to two lanes.
+        let sums = black_box(sums);
+        let half: [f32; 8] = std::array::from_fn(|i| sums[i] + sums[i + 8]);
+        let quarter: [f32; 4] = std::array::from_fn(|i| half[i] + half[i + 4]);
+        (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]) + self.bias[index]
+    }
+}
+
+impl PlayHeads {
+    pub fn new(model: &Model) -> Self {
+        let shape = model.shape();
+        Self {
+            shape,
+            policy: Linear::new(model, Layer::Head(Head::Policy)),
+            hidden: Linear::new(model, Layer::Hidden),
+            value: Linear::new(model, Layer::Head(Head::Value)),
+            pooled: vec![0.0; shape.channels],
+            units: vec![0.0; shape.value_units.next_multiple_of(SIMD_BLOCK)],
+        }
+    }
+
+    /// Appends the network's output for a trunk, `[squares, channels]`. Only legal actions are computed.
+    #[inline(always)]
+    pub fn push_output(&mut self, trunk: &[f32], legal: &[u64], outputs: &mut NetworkOutputs) {
+        let Shape { geometry, channels, value_units, .. } = self.shape;
+        let squares = geometry.squares();
+        global_pool(trunk, &mut self.pooled);
+        for (index, unit) in self.units[..value_units].iter_mut().enumerate() {
+            *unit = self.hidden.output(index, &self.pooled).max(0.0);
+        }
+        let logits =
+            bits::of(legal).map(|action| match action.checked_sub(geometry.action_planes * squares) {
+                None => {
+                    self.policy.output(action / squares, &trunk[action % squares * channels..][..channels])
+                }
+                Some(extra) => self.value.output(1 + extra, &self.units),
+            });
+        outputs.push(self.value.output(0, &self.units).tanh(), logits);
+    }
+}

@@ -1,0 +1,131 @@
+//! The backends against one another.
+
+use spar_encoding::{Batch, Geometry, NetworkOutputs};
+
+use super::winograd::WinogradBackend;
+use crate::{
+    Agreement, Backend, CpuBackend, FloatKernel, Fp32Backend, Int8Backend, Int8Kernel, Model, Shape, probe,
+};
+
+/// Odd, wide and tiny boards, tile remainders, several action planes and extra actions.
+pub fn shapes() -> impl Iterator<Item = Shape> {
+    let sizes = [
+        (8, 8, 4, 32),
+        (6, 7, 3, 48),
+        (3, 3, 2, 16),
+        (1, 1, 1, 16),
+        (15, 15, 5, 32),
+        (2, 19, 9, 64),
+        (4, 9, 2, 48),
+    ];
+    sizes.into_iter().enumerate().map(|(index, (rows, cols, planes, channels))| {
+        let geometry = Geometry::placement(rows, cols, planes)
+            .with_action_planes(1 + index % 3)
+            .with_extra_actions(index % 2);
+        Shape { geometry, blocks: 1 + index % 3, channels, value_units: 24 }
+    })
+}
+
+pub fn outputs(backend: &mut dyn Backend, batch: &Batch) -> NetworkOutputs {
+    let mut outputs = NetworkOutputs::default();
+    backend.evaluate(batch, &mut outputs).unwrap();
+    outputs
+}
+
+#[test]
+fn every_kernel_gives_the_portable_kernels_bits() {
+    for shape in shapes() {
+        // Equal weights and a full board are the worst case for saturation.
+        let extreme = Model::new("test", shape, vec![0.01; shape.weight_count()]).unwrap();
+        for model in [Model::random("test", shape, 1), extreme] {
+            let batch = probe(shape.geometry, 8);
+            let expected = outputs(&mut Int8Backend::new(&model, Int8Kernel::PORTABLE), &batch);
+            for kernel in Int8Kernel::available() {
+                assert_eq!(
+                    outputs(&mut Int8Backend::new(&model, kernel), &batch),
+                    expected,
+                    "{kernel:?} {shape}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn the_portable_kernel_is_close_to_fp32() {
+    for shape in shapes() {
+        let model = Model::random("test", shape, 2);
+        let mut int8 = Int8Backend::new(&model, Int8Kernel::PORTABLE);
+        let mut fp32 = Fp32Backend::new(&model);
+        let found = Agreement::measure(&mut int8, &mut fp32, &probe(shape.geometry, 40)).unwrap();
+        assert!(found.value_error < 0.01 && found.policy_error < 0.015, "{shape}: {found:?}");
+        assert!(found.first_choice >= 0.9, "{shape}: {found:?}");
+    }
+}
+
+#[test]
+fn every_float_kernel_matches_fp32() {
+    for shape in shapes() {
+        let model = Model::random("test", shape, 2);
+        let batch = probe(shape.geometry, 37);
+        let expected = outputs(&mut Fp32Backend::new(&model), &batch);
+        for kernel in FloatKernel::available() {
+            let found = outputs(&mut WinogradBackend::new(&model, kernel), &batch);
+            assert_eq!(found.len(), 37);
+            for (a, b) in found.iter().zip(expected.iter()) {
+                let mut pairs = a.logits.iter().zip(b.logits).chain([(&a.value, &b.value)]);
+                assert!(pairs.all(|(a, b)| (a - b).abs() < 1e-4), "{kernel:?} {shape}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_grown_model_gives_the_same_answers() {
+    for shape in shapes() {
+        let model = Model::random("test", shape, 5);
+        let batch = probe(shape.geometry, 3);
+        for (blocks, channels) in [(1, 0), (0, 16), (2, 32)] {
+            let larger =
+                Shape { blocks: shape.blocks + blocks, channels: shape.channels + channels, ..shape };
+            let grown = model.grown(larger, 6).unwrap();
+            assert_eq!(
+                outputs(&mut Fp32Backend::new(&grown), &batch),
+                outputs(&mut Fp32Backend::new(&model), &batch)
+            );
+            assert!(grown.grown(shape, 6).is_err());
+        }
+    }
+}
+
+#[test]
+fn an_answer_does_not_depend_on_the_batch() {
+    let shape = shapes().next().unwrap();
+    for kind in CpuBackend::available() {
+        let mut backend = kind.unchecked(&Model::random("test", shape, 3));
+        let batch = probe(shape.geometry, 9);
+        for (position, expected) in batch.iter().zip(outputs(&mut *backend, &batch).iter()) {
+            let mut alone = Batch::new(shape.geometry);
+            alone.push(position);
+            assert_eq!(outputs(&mut *backend, &alone).get(0), expected, "{kind}");
+        }
+    }
+}
+
+#[test]
+fn every_float_kernel_multiplies_matrices() {
+    for (rows, depth, columns) in [(1, 1, 16), (13, 7, 48), (32, 288, 80)] {
+        // Small whole numbers, whose products and sums are exact.
+        let left: Vec<f32> = (0..rows * depth).map(|i| (i % 7) as f32 - 3.0).collect();
+        let right: Vec<f32> = (0..depth * columns).map(|i| (i % 5) as f32 - 2.0).collect();
+        let element = |i: usize| -> f32 {
+            (0..depth).map(|k| left[i / columns * depth + k] * right[k * columns + i % columns]).sum()
+        };
+        let expected: Vec<f32> = (0..rows * columns).map(element).collect();
+        for kernel in FloatKernel::available() {
+            let mut found = vec![f32::NAN; rows * columns];
+            kernel.matrix_product(&left, &right, &mut found, columns);
+            assert_eq!(found, expected, "{kernel:?}");
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The float routines, compiled for each instruction set and chosen at run time.
+#![allow(unsafe_code)]
+
+use std::{array, fmt};
+
+use spar_encoding::NetworkOutputs;
+
+use super::{
+    conv::{self, Backward, Forward},
+    matmul::{self, Product},
+};
+use crate::backends::{play_heads::PlayHeads, pooling};
+
+/// A vector with the layout of `[f32; LANES]`. Its methods need its instruction set.
+pub(super) trait Floats: Copy {
+    /// 8 or 16.
+    const LANES: usize;
+
+    unsafe fn splat(value: f32) -> Self;
+    unsafe fn add(self, other: Self) -> Self;
+    unsafe fn sub(self, other: Self) -> Self;
+    /// `self * factor + addend`
+    unsafe fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// Zero in each lane where `gate` is zero or less. A NaN in `gate` lets the lane through, so that it is noticed.
+    unsafe fn gated(self, gate: Self) -> Self;
+
+    #[inline(always)]
+    unsafe fn load(from: *const f32) -> Self {
+        // SAFETY: the caller points at `LANES` readable floats.
+        unsafe { from.cast::<Self>().read_unaligned() }
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut f32) {
+        // SAFETY: the caller points at `LANES` writable floats.
+        unsafe { to.cast::<Self>().write_unaligned(self) }
+    }
+}
+
+/// The float routines for an instruction set that this CPU has.
+#[derive(Clone, Copy)]
+pub struct FloatKernel {
+    name: &'static str,
+    // These need the instruction set. A `FloatKernel` is only handed out after that has been detected.
+    forward: unsafe fn(Forward<'_>),
+    backward: unsafe fn(Backward<'_>),
+    multiply: unsafe fn(Product<'_>),
+    global_pool: unsafe fn(&[f32], &mut [f32]),
+    push_output: unsafe fn(&mut PlayHeads, &[f32], &[u64], &mut NetworkOutputs),
+}
+
+macro_rules! kernel {
+    ($name:literal, $floats:ty $(, $feature:literal)?) => {{
+        $(#[target_feature(enable = $feature)])?
+        unsafe fn forward(job: Forward<'_>) {
+            // SAFETY: this function is compiled for the instruction set, and needs it to be called.
+            unsafe { conv::forward::<$floats>(job) }
+        }
+        $(#[target_feature(enable = $feature)])?
+        unsafe fn backward(job: Backward<'_>) {
+            // SAFETY: as above.
+            unsafe { conv::backward::<$floats>(job) }
+        }
+        $(#[target_feature(enable = $feature)])?
+        unsafe fn multiply(product: Product<'_>) {
+            // SAFETY: as above.
+            unsafe { matmul::multiply::<$floats>(product) }
+        }
+        $(#[target_feature(enable = $feature)])?
+        unsafe fn global_pool(rows: &[f32], mean: &mut [f32]) {
+            pooling::global_pool(rows, mean);
+        }
+        $(#[target_feature(enable = $feature)])?
+        unsafe fn push_output(heads: &mut PlayHeads, trunk: &[f32], legal: &[u64], outputs: &mut NetworkOutputs) {
+            heads.push_output(trunk, legal, outputs);
+        }
+        FloatKernel { name: $name, forward, backward, multiply, global_pool, push_output }
+    }};
+}
+
+impl FloatKernel {
+    /// Every kernel that this CPU can run, fastest first.
+    pub fn available() -> Vec<Self> {
+        let mut kernels = Vec::new();
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::x86_64::{__m256, __m512};
+            if is_x86_feature_detected!("avx512f") {
+                kernels.push(kernel!("avx512", __m512, "avx512f"));
+            }
+            if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+                kernels.push(kernel!("avx2", __m256, "avx2,fma"));
+            }
+        }
+        kernels.push(kernel!("portable", [f32; 8]));
+        kernels
+    }
+
+    /// The fastest kernel that this CPU can run.
+    pub fn best() -> Self {
+        Self::available()[0]
+    }
+
+    /// The name of its instruction set.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// Replaces `result`, `[rows, columns]`, by the product of `left`, `[rows, depth]`, and `right`, `[depth, columns]`.
+    /// All are row-major. Equal inputs give equal bits.
+    ///
+    /// # Panics
+    /// If a matrix is empty, the sizes do not fit, or `columns` is not a multiple of 16.
+    pub fn matrix_product(self, left: &[f32], right: &[f32], result: &mut [f32], columns: usize) {
+        let rows = result.len() / columns;
+        let depth = right.len() / columns;
+        assert_eq!([left.len(), right.len(), result.len()], [rows * depth, depth * columns, rows * columns]);
+        self.multiply(Product { left, strides: [depth, 1], right, result, width: columns, add: false });
+    }
+
+    pub(super) fn forward(self, job: Forward<'_>) {
+        // SAFETY: the kernel exists, so its instruction set was detected.
+        unsafe { (self.forward)(job) }
+    }
+
+    pub(super) fn backward(self, job: Backward<'_>) {
+        // SAFETY: as above.
+        unsafe { (self.backward)(job) }
+    }
+
+    pub(super) fn multiply(self, product: Product<'_>) {
+        // SAFETY: as above.
+        unsafe { (self.multiply)(product) }
+    }
+
+    pub(super) fn global_pool(self, rows: &[f32], mean: &mut [f32]) {
+        // SAFETY: as above.
+        unsafe { (self.global_pool)(rows, mean) }
+    }
+
+    pub(super) fn push_output(
+        self,
+        heads: &mut PlayHeads,
+        trunk: &[f32],
+        legal: &[u64],
+        outputs: &mut NetworkOutputs,
+    ) {
+        // SAFETY: as above.
+        unsafe { (self.push_output)(heads, trunk, legal, outputs) }
+    }
+}
+
+impl fmt::Debug for FloatKernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+macro_rules! floats {
+    ($type:ty, |$a:ident, $b:ident, $c:ident| splat $splat:expr, add $add:expr, sub $sub:expr,
+     mul_add $mul_add:expr, gated $gated:expr) => {
+        #[allow(
+            unsafe_op_in_unsafe_fn,
+            reason = "each body is one intrinsic, with the method's own contract"
+        )]
+        impl Floats for $type {
+            const LANES: usize = size_of::<$type>() / 4;
+
+            #[inline(always)]
+            unsafe fn splat($a: f32) -> Self {
+                $splat
+            }
+            #[inline(always)]
+            unsafe fn add(self, $b: Self) -> Self {
+                let $a = self;
+                $add
+            }
+            #[inline(always)]
+            unsafe fn sub(self, $b: Self) -> Self {
+                let $a = self;
+                $sub
+            }
+            #[inline(always)]
+            unsafe fn mul_add(self, $b: Self, $c: Self) -> Self {
+                let $a = self;
+                $mul_add
+            }
+            #[inline(always)]
+            unsafe fn gated(self, $b: Self) -> Self {
+                let $a = self;
+                $gated
+            }
+        }
+    };
+}
+
+/// Every 64-bit ARM core fuses these. On an x86 that gets the portable kernel, fusing is a slow library call.
+#[inline(always)]
+fn mul_add(a: f32, b: f32, c: f32) -> f32 {
+    if cfg!(target_arch = "aarch64") { a.mul_add(b, c) } else { a * b + c }
+}
+
+floats!([f32; 8], |a, b, c| splat [a; 8], add array::from_fn(|i| a[i] + b[i]), sub array::from_fn(|i| a[i] - b[i]),
+    mul_add array::from_fn(|i| mul_add(a[i], b[i], c[i])),
+    gated array::from_fn(|i| if b[i] <= 0.0 { 0.0 } else { a[i] }));
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use super::Floats;
+
+    floats!(__m512, |a, b, c| splat _mm512_set1_ps(a), add _mm512_add_ps(a, b), sub _mm512_sub_ps(a, b),
+        mul_add _mm512_fmadd_ps(a, b, c),
+        gated _mm512_maskz_mov_ps(_mm512_cmp_ps_mask::<_CMP_NLE_UQ>(b, _mm512_setzero_ps()), a));
+    floats!(__m256, |a, b, c| splat _mm256_set1_ps(a), add _mm256_add_ps(a, b), sub _mm256_sub_ps(a, b),
+        mul_add _mm256_fmadd_ps(a, b, c),
+        gated _mm256_and_ps(_mm256_cmp_ps::<_CMP_NLE_UQ>(b, _mm256_setzero_ps()), a));
+}

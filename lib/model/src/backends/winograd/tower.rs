@@ -1,0 +1,178 @@
+//! The ResNet's forward pass, which inference and training share.
+
+use spar_encoding::{Encoded, bits};
+
+use super::{
+    FloatKernel,
+    buffer::Buffer,
+    conv::{Forward, Tiling},
+    layers::{Dense, Filters},
+};
+use crate::{Architecture, Layer, Shape, backends::SIMD_BLOCK};
+
+/// Boards go through a layer together until they have about this many tiles. Fewer would read the filters more
+/// often, and more would outgrow the caches.
+const TILES_AT_ONCE: usize = 16;
+
+pub(super) struct Block {
+    /// Gives the first convolution's bias, from the global pooling of its input.
+    pub pool: Dense,
+    pub filters: [Filters; 2],
+    /// The second convolution's: `[boards at once, channels]`.
+    bias: Vec<f32>,
+}
+
+pub(super) struct Tower {
+    pub kernel: FloatKernel,
+    pub shape: Shape,
+    pub tiling: Tiling,
+    stem: Filters,
+    /// `[boards at once, channels]`
+    stem_bias: Vec<f32>,
+    /// The position embedding, as a board.
+    embedding: Vec<f32>,
+    pub blocks: Vec<Block>,
+}
+
+/// One thread's working memory for the boards that go through a layer together.
+pub(super) struct Scratch {
+    pub points: Buffer,
+    /// The stem's input.
+    pub planes: Buffer,
+    /// `[boards, channels]`
+    pub means: Buffer,
+    pub biases: Buffer,
+}
+
+impl Tower {
+    /// A tower without weights.
+    pub fn new(shape: Shape, kernel: FloatKernel) -> Self {
+        assert_eq!(shape.architecture(), Architecture::ResNet);
+        let Shape { geometry, channels, .. } = shape;
+        let block = |_| Block {
+            pool: Dense::new(kernel, &[0.0], &[0.0]),
+            filters: [(); 2].map(|()| Filters::zeros(channels, channels)),
+            bias: Vec::new(),
+        };
+        Self {
+            kernel,
+            shape,
+            tiling: Tiling::new(geometry),
+            stem: Filters::zeros(geometry.planes + 1, channels),
+            stem_bias: Vec::new(),
+            embedding: Vec::new(),
+            blocks: (0..shape.blocks).map(block).collect(),
+        }
+    }
+
+    /// Takes a flat vector of weights.
+    pub fn set(&mut self, weights: &[f32]) {
+        let kernel = self.kernel;
+        let boards = self.boards_at_once();
+        let layout = self.shape.layout();
+        let layer = |layer| layout.of(layer).map(|range| &weights[range]);
+        self.stem.set(kernel, layer(Layer::Stem)[0], false);
+        self.stem_bias = layer(Layer::Stem)[1].repeat(boards);
+        self.embedding = layer(Layer::PositionEmbedding)[0].to_vec();
+        self.embedding.resize(self.board(), 0.0);
+        for (index, block) in self.blocks.iter_mut().enumerate() {
+            let [first, second] = [Layer::BlockIn(index), Layer::BlockOut(index)].map(layer);
+            block.pool = Dense::new(kernel, layer(Layer::Pool(index))[0], first[1]);
+            block.filters[0].set(kernel, first[0], false);
+            block.filters[1].set(kernel, second[0], false);
+            block.bias = second[1].repeat(boards);
+        }
+    }
+
+    pub fn boards_at_once(&self) -> usize {
+        (TILES_AT_ONCE / self.tiling.tiles()).max(1)
+    }
+
+    /// The floats in one of its boards.
+    pub fn board(&self) -> usize {
+        self.tiling.board(self.shape.channels)
+    }
+
+    pub fn scratch(&self) -> Scratch {
+        let boards = self.boards_at_once();
+        let channels = self.shape.channels;
+        let planes = self.shape.geometry.planes + 1;
+        Scratch {
+            points: Buffer::zeros(self.tiling.scratch(boards, channels.max(planes))),
+            planes: Buffer::zeros(boards * self.tiling.board(planes)),
+            means: Buffer::zeros(boards * channels),
+            biases: Buffer::zeros(boards * channels),
+        }
+    }
+
+    /// Writes the stem's input into `boards`, and returns the part that it filled.
+    pub fn unpack<'a, 'b>(
+        &self,
+        positions: impl Iterator<Item = Encoded<'b>>,
+        boards: &'a mut [f32],
+    ) -> &'a [f32] {
+        let geometry = self.shape.geometry;
+        let width = (geometry.planes + 1).next_multiple_of(SIMD_BLOCK);
+        let size = self.tiling.board(geometry.planes + 1);
+        let mut filled = 0;
+        for (position, board) in positions.zip(boards.chunks_exact_mut(size)) {
+            board.fill(0.0);
+            for square in 0..geometry.squares() {
+                board[square * width + geometry.planes] = 1.0;
+            }
+            for (plane, words) in position.planes.chunks(geometry.plane_words()).enumerate() {
+                bits::of(words).for_each(|square| board[square * width + plane] = 1.0);
+            }
+            filled += size;
+        }
+        &boards[..filled]
+    }
+
+    /// Fills `trunk`, which has a board for each position.
+    pub fn stem<'a>(
+        &self,
+        positions: impl Iterator<Item = Encoded<'a>>,
+        trunk: &mut [f32],
+        scratch: &mut Scratch,
+    ) {
+        for board in trunk.chunks_exact_mut(self.board()) {
+            board.copy_from_slice(&self.embedding);
+        }
+        let input = self.unpack(positions, &mut scratch.planes);
+        self.convolve(&self.stem, &self.stem_bias, input, trunk, true, &mut scratch.points);
+    }
+
+    /// The mean over each board's squares: `[boards, channels]`.
+    pub fn global_pool<'a>(&self, boards: &[f32], means: &'a mut [f32]) -> &'a [f32] {
+        let board = self.board();
+        let channels = self.shape.channels;
+        for (board, mean) in boards.chunks_exact(board).zip(means.chunks_exact_mut(channels)) {
+            self.kernel.global_pool(&board[..board.len() - channels], mean);
+        }
+        &means[..boards.len() / board * channels]
+    }
+
+    /// Runs a block on `trunk` in place. `branch` gets what lies between its convolutions.
+    pub fn block(&self, block: &Block, trunk: &mut [f32], branch: &mut [f32], scratch: &mut Scratch) {
+        let means = self.global_pool(trunk, &mut scratch.means);
+        block.pool.forward(means, &mut scratch.biases[..means.len()]);
+        self.convolve(&block.filters[0], &scratch.biases, trunk, branch, false, &mut scratch.points);
+        self.convolve(&block.filters[1], &block.bias, branch, trunk, true, &mut scratch.points);
+    }
+
+    fn convolve(
+        &self,
+        filters: &Filters,
+        bias: &[f32],
+        input: &[f32],
+        output: &mut [f32],
+        add: bool,
+        scratch: &mut [f32],
+    ) {
+        let tiling = &self.tiling;
+        let filters = &filters.points;
+        let outputs = self.shape.channels;
+        let bias = &bias[..output.len() / self.board() * outputs];
+        self.kernel.forward(Forward { tiling, filters, outputs, bias, input, output, add, scratch });
+    }
+}

@@ -1,0 +1,94 @@
+//! The flat vector of all weights: the tower's layers, then the heads', each with its weight before its bias.
+
+use std::ops::Range;
+
+use super::{
+    heads::{Head, Part},
+    parameter::{Init, Layer, LayerSpec, Operation, Parameter, ParameterKind},
+    shape::Shape,
+};
+
+/// Finds layers in the flat vector.
+pub(crate) struct Layout(Vec<Parameter>);
+
+impl Layout {
+    /// A layer's weight and its bias, which may be empty.
+    pub fn of(&self, layer: Layer) -> [Range<usize>; 2] {
+        let range = |kind| {
+            let found = self.0.iter().find(|parameter| parameter.layer == layer && parameter.kind == kind);
+            found.map(|parameter| parameter.range.clone())
+        };
+        let weight = range(ParameterKind::Matrix).expect("the layer belongs to the shape");
+        [weight, range(ParameterKind::Bias).unwrap_or(0..0)]
+    }
+}
+
+/// The layers after the tower, which are the same for every architecture.
+fn head_layers(Shape { geometry, channels, value_units, .. }: Shape) -> Vec<LayerSpec> {
+    let head_layer = |head: Head, operation, inputs| LayerSpec {
+        layer: Layer::Head(head),
+        operation,
+        dims: vec![head.layer_outputs(geometry), inputs],
+        has_bias: true,
+        init: Init::ZeroHead,
+    };
+    let mut layers = Vec::new();
+    layers.extend(Head::of_square_product().map(|head| head_layer(head, Operation::SquareLinear, channels)));
+    layers.push(LayerSpec {
+        layer: Layer::Hidden,
+        operation: Operation::Linear,
+        dims: vec![value_units, channels],
+        has_bias: true,
+        init: Init::He,
+    });
+    layers.extend(Head::of_pooled_product().map(|head| head_layer(head, Operation::Linear, value_units)));
+    layers
+}
+
+impl Shape {
+    /// Every tensor, in the order of the flat vector.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let mut parameters = Vec::new();
+        let mut end = 0;
+        let layers = self.architecture().layers(*self).into_iter().chain(head_layers(*self));
+        for LayerSpec { layer, operation, dims, has_bias, init } in layers {
+            let part = match layer {
+                Layer::Head(head) => head.part(),
+                Layer::Hidden => Part::Value,
+                _ => Part::Tower,
+            };
+            let mut append = |kind, dims: Vec<usize>| {
+                let start = end;
+                end += dims.iter().product::<usize>();
+                parameters.push(Parameter { layer, operation, kind, part, dims, range: start..end, init });
+            };
+            let outputs = dims[0];
+            append(ParameterKind::Matrix, dims);
+            if has_bias {
+                append(ParameterKind::Bias, vec![outputs]);
+            }
+        }
+        parameters
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        Layout(self.parameters())
+    }
+
+    /// The length of the flat vector.
+    pub fn weight_count(&self) -> usize {
+        self.parameters().last().map_or(0, |parameter| parameter.range.end)
+    }
+
+    /// The multiplications and additions of one position, counted as for direct convolutions on a padded board.
+    pub fn operations(&self) -> usize {
+        let uses = |parameter: &Parameter| match parameter.operation {
+            Operation::Convolution | Operation::SquareLinear => self.geometry.squares(),
+            Operation::Linear => 1,
+            Operation::Embedding => 0,
+        };
+        let matrices =
+            self.parameters().into_iter().filter(|parameter| parameter.kind == ParameterKind::Matrix);
+        matrices.map(|matrix| 2 * matrix.range.len() * uses(&matrix)).sum()
+    }
+}

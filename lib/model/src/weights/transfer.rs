@@ -1,0 +1,114 @@
+//! Transfer learning: a model of one board as the start for another board, or for a larger network.
+
+use crate::{Model, ModelError, Operation, Shape};
+
+/// Maps a row or column of a board of size `new` to the one of a board of size `old` that is equally far from the
+/// nearer edge. Where the old board has none so far inside, it gives the old board's middle.
+fn counterpart(index: usize, new: usize, old: usize) -> usize {
+    let inward = index.min(new - 1 - index).min((old - 1) / 2);
+    if 2 * index < new { inward } else { old - 1 - inward }
+}
+
+impl Shape {
+    /// Fails, with the difference, unless [`Model::transferred`] can take a model of this shape to `target`.
+    pub fn expect_transferable(&self, target: Self) -> Result<(), String> {
+        let from = self.geometry;
+        let to = target.geometry;
+        let equal = [
+            ("input planes", from.planes, to.planes),
+            ("actions for each square", from.action_planes, to.action_planes),
+            ("actions off the board", from.extra_actions, to.extra_actions),
+            ("as the revision of the planes", from.revision as usize, to.revision as usize),
+            ("value units", self.value_units, target.value_units),
+        ];
+        let sizes = [("blocks", self.blocks, target.blocks), ("channels", self.channels, target.channels)];
+        let differences = equal
+            .into_iter()
+            .filter(|(_, from, to)| from != to)
+            .chain(sizes.into_iter().filter(|(_, from, to)| from > to));
+        let differences: Vec<String> =
+            differences.map(|(what, from, to)| format!("{from} {what} cannot become {to}")).collect();
+        if differences.is_empty() { Ok(()) } else { Err(differences.join(", and ")) }
+    }
+}
+
+impl Model {
+    /// The same weights for another game's board or a larger network, and a sentence on what was carried over.
+    /// Only the position embedding depends on the board, and each new square takes the row of its counterpart.
+    pub fn transferred(&self, game: &str, target: Shape, seed: u64) -> Result<(Self, String), ModelError> {
+        let old = self.shape();
+        let from = old.geometry;
+        let to = target.geometry;
+        let mismatch = |why| ModelError::Mismatch {
+            expected: format!("{game}, {target}"),
+            found: format!("{}, whose {why}", self.game()),
+        };
+        old.expect_transferable(target).map_err(mismatch)?;
+        let mut weights = Vec::new();
+        for parameter in old.parameters() {
+            let own = &self.weights()[parameter.range];
+            if parameter.operation != Operation::Embedding {
+                weights.extend_from_slice(own);
+                continue;
+            }
+            for square in 0..to.squares() {
+                let row = counterpart(square / to.cols, to.rows, from.rows);
+                let col = counterpart(square % to.cols, to.cols, from.cols);
+                weights.extend_from_slice(&own[(row * from.cols + col) * old.channels..][..old.channels]);
+            }
+        }
+        let model = Self::new(game, Shape { geometry: to, ..old }, weights)?.grown(target, seed)?;
+
+        let mut report =
+            format!("all {} blocks, {} channels and every head were carried over", old.blocks, old.channels);
+        if from != to {
+            report += &format!(
+                "; the squares' biases were stretched from {}x{} to {}x{}",
+                from.rows, from.cols, to.rows, to.cols
+            );
+        }
+        for (what, new) in
+            [("blocks", target.blocks - old.blocks), ("channels", target.channels - old.channels)]
+        {
+            if new > 0 {
+                report += &format!("; {new} more {what} start with no effect");
+            }
+        }
+        Ok((model, report))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use spar_encoding::Geometry;
+
+    use super::*;
+    use crate::Layer;
+
+    #[test]
+    fn corners_stay_corners_and_nothing_else_changes() {
+        assert_eq!([0, 1, 2, 3, 4, 5, 6, 7].map(|index| counterpart(index, 8, 6)), [0, 1, 2, 2, 3, 3, 4, 5]);
+        assert_eq!([0, 1, 2].map(|index| counterpart(index, 3, 3)), [0, 1, 2]);
+        let shape = |side, planes| Shape {
+            geometry: Geometry::placement(side, side, planes),
+            blocks: 1,
+            channels: 16,
+            value_units: 4,
+        };
+        let small = Model::random("small", shape(6, 2), 1);
+        let (large, report) = small.transferred("large", shape(8, 2), 0).unwrap();
+        assert!(report.ends_with("stretched from 6x6 to 8x8"), "{report}");
+        assert_eq!(
+            large.layer(Layer::PositionEmbedding).0[63 * 16..],
+            small.layer(Layer::PositionEmbedding).0[35 * 16..]
+        );
+        assert_eq!(large.transferred("small", shape(6, 2), 0).unwrap().0, small);
+        assert!(
+            small
+                .transferred("other", shape(6, 3), 0)
+                .unwrap_err()
+                .to_string()
+                .contains("2 input planes cannot become 3")
+        );
+    }
+}

@@ -1,0 +1,100 @@
+//! Turns games from outside into records that a run can train on.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, ensure};
+use spar_api::{Stored, frames::ImportedGame};
+use spar_games::{GameRecord, MoveRecord, Rules, SearchRecord, notation::WrittenGame};
+
+/// A transaction of more would hold up a run that is training.
+const GAMES_PER_BATCH: usize = 250;
+
+/// The policy target is the move that was played, and the value target is the game's result. None unless the game
+/// runs from the standard start to its end.
+fn record(game: &WrittenGame, rules: &Rules) -> Option<GameRecord> {
+    if !game.has_standard_start(rules) {
+        return None;
+    }
+    let outcome = game.end().outcome()?;
+    let mut position = rules.start();
+    let mut moves = Vec::new();
+    for &action in &game.moves {
+        let search = SearchRecord::new(outcome.value_for(position.to_move()), &[(action, 1.0)]);
+        if !position.play(action) {
+            return None;
+        }
+        moves.push(MoveRecord { action, search: Some(search) });
+    }
+    Some(GameRecord { moves })
+}
+
+/// The finished games of some files, ready to be stored.
+pub struct Imports {
+    rules: Rules,
+    /// Each with the number of identical games before it in its file. The store keeps such copies, and yet
+    /// recognises a file that is imported twice.
+    games: Vec<(u32, WrittenGame)>,
+}
+
+impl Imports {
+    /// Reads each file with `read_games`, and keeps the games that can be trained on. Fails if there is none.
+    pub fn read(
+        paths: &[PathBuf],
+        rules: Rules,
+        read_games: impl Fn(&Path, &Rules) -> Result<Vec<WrittenGame>>,
+    ) -> Result<Self> {
+        let mut games = Vec::new();
+        for path in paths {
+            let mut seen = HashMap::new();
+            let mut skipped = 0;
+            for game in &read_games(path, &rules)? {
+                if record(game, &rules).is_none() {
+                    skipped += 1;
+                    continue;
+                }
+                let copies = seen.entry(game.moves.clone()).or_insert(0);
+                games.push((*copies, game.clone()));
+                *copies += 1;
+            }
+            if skipped > 0 {
+                tracing::warn!(
+                    "{}: skipping {skipped} games that are unfinished or start from another position",
+                    path.display()
+                );
+            }
+        }
+        ensure!(!games.is_empty(), "there is no finished game from the usual start to import");
+        Ok(Self { rules, games })
+    }
+
+    /// The games, in the order of their files.
+    pub fn games(&self) -> impl Iterator<Item = ImportedGame> {
+        self.games
+            .iter()
+            .filter_map(|(copy, game)| Some(ImportedGame { copy: *copy, record: record(game, &self.rules)? }))
+    }
+
+    /// The number of training positions in all of them.
+    pub fn positions(&self) -> usize {
+        self.games.iter().map(|(_, game)| game.moves.len()).sum()
+    }
+}
+
+/// Hands the games to `store` in batches that suit one transaction, and adds up its counts.
+pub fn in_batches(
+    games: impl Iterator<Item = Result<ImportedGame>>,
+    mut store: impl FnMut(&[ImportedGame]) -> Result<Stored>,
+) -> Result<Stored> {
+    let mut games = games.peekable();
+    let mut total = Stored { stored: 0, repeated: 0 };
+    while games.peek().is_some() {
+        let batch = games.by_ref().take(GAMES_PER_BATCH).collect::<Result<Vec<_>>>()?;
+        let counts = store(&batch)?;
+        total.stored += counts.stored;
+        total.repeated += counts.repeated;
+    }
+    Ok(total)
+}

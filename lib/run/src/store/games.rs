@@ -1,0 +1,164 @@
+//! Stored games and their index.
+
+use spar_api::{GameInfo, Generation, Stored, WorkerId, frames::StoredGame};
+use spar_games::{GameRecord, Rules};
+use sqlx::{FromRow, SqliteConnection};
+
+use super::{
+    Store,
+    new_games::{CheckedGame, Counts},
+    records::{RecordRow, ScoredRecordRow},
+    signed,
+};
+use crate::error::{Result, RunError, blocking};
+
+/// Games in one answer to the optimizer.
+const PAGE: u32 = 1000;
+
+/// Consecutive games, without those that cannot be read.
+#[derive(Default)]
+pub struct GamePage {
+    /// Oldest first.
+    pub games: Vec<StoredGame>,
+    /// An error for each game that was left out.
+    pub damage: Vec<RunError>,
+}
+
+#[derive(FromRow)]
+struct GameRow {
+    #[sqlx(flatten)]
+    record: RecordRow,
+    generation: Option<u32>,
+}
+
+#[derive(FromRow)]
+struct ListedGameRow {
+    id: u64,
+    worker: Option<u32>,
+    generation: Option<u32>,
+    moves: u32,
+    result: i8,
+    created_ms: u64,
+}
+
+impl From<ListedGameRow> for GameInfo {
+    fn from(row: ListedGameRow) -> Self {
+        Self {
+            index: row.id,
+            worker: row.worker.map(WorkerId),
+            generation: row.generation.map(Generation),
+            moves: row.moves,
+            result: row.result,
+            created_ms: row.created_ms,
+        }
+    }
+}
+
+/// `after` is the position at which the game before it ends.
+fn stored_game(row: GameRow, after: u64, run_positions: u64, rules: Option<&Rules>) -> Result<StoredGame> {
+    let GameRow { record: row, generation } = row;
+    let RecordRow { id: index, position_end, .. } = row;
+    let record = row.decode()?;
+    let damaged = |why: String| RunError::damaged(format!("stored game {index}: {why}"));
+    if position_end < after || position_end > run_positions {
+        return Err(damaged("its positions are miscounted".into()));
+    }
+    if let Some(rules) = rules
+        && !row.has_checksum()
+    {
+        record.replay(rules, |_, _| ()).map_err(|why| damaged(why.to_string()))?;
+    }
+    Ok(StoredGame { index, position_end, generation: generation.map(Generation), record })
+}
+
+/// One bad page of the table fails a whole query, so this takes the ids from the index and reads each row alone.
+async fn rows_one_by_one(
+    db: &mut SqliteConnection,
+    position: u64,
+    skip: u32,
+) -> Result<Vec<Result<GameRow>>> {
+    let select = "SELECT id FROM games WHERE position_end > ? ORDER BY position_end, id LIMIT ? OFFSET ?";
+    let select = sqlx::query_scalar(select).bind(signed(position)).bind(PAGE).bind(skip);
+    let ids: Vec<i64> = select.fetch_all(&mut *db).await?;
+    let mut rows = Vec::new();
+    for id in ids {
+        let select =
+            sqlx::query_as("SELECT id, position_end, format, record, generation FROM games WHERE id = ?");
+        rows.push(select.bind(id).fetch_one(&mut *db).await.map_err(RunError::from));
+    }
+    Ok(rows)
+}
+
+async fn rows_after(db: &mut SqliteConnection, position: u64, skip: u32) -> Result<Vec<Result<GameRow>>> {
+    let select = "SELECT id, position_end, format, record, generation FROM games
+                  WHERE position_end > ? ORDER BY position_end, id LIMIT ? OFFSET ?";
+    let select = sqlx::query_as(select).bind(signed(position)).bind(PAGE).bind(skip);
+    match select.fetch_all(&mut *db).await.map_err(RunError::from) {
+        Ok(rows) => Ok(rows.into_iter().map(Ok).collect()),
+        Err(error) if error.is_damage() => rows_one_by_one(db, position, skip).await,
+        Err(error) => Err(error),
+    }
+}
+
+impl Store {
+    /// Stores all of the games or none. A game that has been sent before is not stored again.
+    pub async fn add_games(&self, games: Vec<CheckedGame>) -> Result<Stored> {
+        self.uploads.add(games).await
+    }
+
+    /// A page of the games that reach beyond the run's first `position` positions, oldest first. It is empty only
+    /// if no later game is intact. With `rules`, games that have no checksum are verified by replaying them.
+    pub async fn games_after(&self, position: u64, rules: Option<&Rules>) -> Result<GamePage> {
+        let mut db = self.snapshot().await?;
+        let run_positions = Counts::read(&mut db).await?.positions;
+        let mut page = GamePage::default();
+        for skip in (0..).step_by(PAGE as usize) {
+            let rows = rows_after(&mut db, position, skip).await?;
+            let is_last = rows.len() < PAGE as usize;
+            for row in rows {
+                let after = page.games.last().map_or(position.saturating_add(1), |game| game.position_end);
+                match row.and_then(|row| stored_game(row, after, run_positions, rules)) {
+                    Ok(game) => page.games.push(game),
+                    Err(error) if error.is_damage() => page.damage.push(error),
+                    Err(error) => return Err(error),
+                }
+            }
+            if is_last || !page.games.is_empty() {
+                break;
+            }
+        }
+        // SQLite refuses to commit a transaction that has met a bad page, even one that has only read.
+        db.rollback().await?;
+        Ok(page)
+    }
+
+    /// The games below an index, newest first.
+    pub async fn game_list(&self, before: Option<u64>, limit: u32) -> Result<Vec<GameInfo>> {
+        let select = "SELECT id, worker, generation, moves, result, created_ms FROM games WHERE id < ? ORDER BY id DESC LIMIT ?";
+        let select = sqlx::query_as(select).bind(signed(before.unwrap_or(u64::MAX))).bind(limit);
+        let rows: Vec<ListedGameRow> = select.fetch_all(self.readers()).await?;
+        Ok(rows.into_iter().map(GameInfo::from).collect())
+    }
+
+    /// How many games have been imported over the run's life.
+    pub async fn imported_games(&self) -> Result<u64> {
+        Ok(sqlx::query_scalar("SELECT imported FROM run").fetch_one(self.readers()).await?)
+    }
+
+    /// A stored game by its index, which counts from 1.
+    pub async fn game(&self, index: u64) -> Result<GameRecord> {
+        let select = sqlx::query_as("SELECT id, position_end, format, record FROM games WHERE id = ?");
+        let row: Option<RecordRow> = select.bind(signed(index)).fetch_optional(self.readers()).await?;
+        let row = row.ok_or_else(|| RunError::not_found(format_args!("stored game {index}")))?;
+        row.decode()
+    }
+
+    /// The self-play games among the latest `count` games, each with its result for the first player.
+    pub async fn latest_played(&self, count: u32) -> Result<Vec<(GameRecord, i8)>> {
+        let select = "SELECT id, position_end, format, record, result FROM games NOT INDEXED
+                      WHERE id > (SELECT games FROM run) - ? AND worker IS NOT NULL";
+        let rows: Vec<ScoredRecordRow> = sqlx::query_as(select).bind(count).fetch_all(self.readers()).await?;
+        let decode = |row: ScoredRecordRow| Ok((row.record.decode()?, row.result));
+        blocking(move || rows.into_iter().map(decode).collect()).await
+    }
+}

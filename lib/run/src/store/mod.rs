@@ -1,0 +1,44 @@
+//! The run's SQLite database. Each public method of [`Store`] is one transaction, and returns only once that is on disk.
+
+mod clock;
+mod columns;
+mod configs;
+mod events;
+mod expiries;
+mod games;
+mod generations;
+mod handle;
+pub(crate) mod integrity;
+mod leases;
+mod lineage;
+mod matches;
+mod new_games;
+mod open;
+mod points;
+mod promotions;
+mod pruning;
+mod readers;
+pub(crate) mod records;
+mod restoration;
+mod rounds;
+mod runs;
+mod summary;
+pub(crate) mod tables;
+mod training;
+mod uploads;
+mod workers;
+
+pub use clock::RunClock;
+pub use columns::now_ms;
+pub(crate) use columns::{from_json, parse_hash, signed, to_json};
+pub(crate) use configs::allowance;
+pub use configs::describe_changes;
+pub use games::GamePage;
+pub use generations::NewGeneration;
+pub(crate) use generations::SampleCountRow;
+pub use handle::Store;
+pub use new_games::CheckedGame;
+pub use points::{Figures, Point, Track};
+pub(crate) use restoration::{ModelFile, StoredWeights};
+pub(crate) use rounds::refit;
+pub use summary::Summary;

@@ -1,0 +1,76 @@
+//! The ladder's rounds, and the ratings that are fitted to them.
+
+use spar_api::{Generation, Ladder, LadderRound, ModelRef, WorkerId};
+use sqlx::SqliteConnection;
+
+use super::{Store, from_json, now_ms, parse_hash, to_json, workers};
+use crate::{
+    error::{Result, RunError, blocking},
+    ratings::{self, Round},
+};
+
+/// Fits the ratings again, to the rounds that were played at the active config's `ladder.simulations`.
+pub(crate) async fn refit(db: &mut SqliteConnection) -> Result<()> {
+    let simulations: u32 = sqlx::query_scalar(
+        "SELECT json ->> '$.ladder.simulations' FROM configs ORDER BY revision DESC LIMIT 1",
+    )
+    .fetch_one(&mut *db)
+    .await?;
+    let select = "SELECT model, step, json FROM rounds JOIN generations ON number = generation WHERE simulations = ? ORDER BY number";
+    let rows: Vec<(String, u64, String)> =
+        sqlx::query_as(select).bind(simulations).fetch_all(&mut *db).await?;
+    let select = "SELECT generation FROM promotions WHERE generation IN (SELECT generation FROM rounds WHERE simulations = ?)
+                  ORDER BY id DESC LIMIT 1";
+    let latest = sqlx::query_scalar(select).bind(simulations).fetch_optional(&mut *db).await?.map(Generation);
+    let (strength, ladder) = blocking(move || {
+        let round = |(hash, step, json): &(String, u64, String)| {
+            let played: LadderRound = from_json(json)?;
+            Ok(Round {
+                model: ModelRef { generation: played.generation, hash: parse_hash(hash)? },
+                step: *step,
+                played,
+            })
+        };
+        Ok(ratings::fit(&rows.iter().map(round).collect::<Result<Vec<_>>>()?, latest, simulations))
+    })
+    .await?;
+    sqlx::query("REPLACE INTO ratings VALUES (1, ?, ?)")
+        .bind(to_json(&strength))
+        .bind(to_json(&ladder))
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+impl Store {
+    /// Stores a round, unless the worker has sent it before. It needs no lease: rounds only add up.
+    pub async fn add_round(&self, worker: WorkerId, round: &LadderRound) -> Result<()> {
+        let mut db = self.write().await?;
+        workers::find(&mut db, worker).await?;
+        let select =
+            sqlx::query_scalar::<_, bool>("SELECT EXISTS (SELECT * FROM promotions WHERE generation = ?)");
+        if !select.bind(round.generation.0).fetch_one(&mut *db).await? {
+            return Err(RunError::invalid(format!("generation {} has not been champion", round.generation)));
+        }
+        // The worker played by the config that it was given when it joined.
+        sqlx::query(
+            "INSERT OR IGNORE INTO rounds SELECT ?, id, json ->> '$.ladder.simulations', ?, ?
+             FROM workers JOIN configs ON revision = config WHERE id = ?",
+        )
+        .bind(round.generation.0)
+        .bind(to_json(round))
+        .bind(now_ms())
+        .bind(worker.0)
+        .execute(&mut *db)
+        .await?;
+        refit(&mut db).await?;
+        Ok(db.commit().await?)
+    }
+
+    /// The ratings as last fitted.
+    pub async fn ladder(&self) -> Result<Ladder> {
+        from_json(
+            &sqlx::query_scalar::<_, String>("SELECT ladder FROM ratings").fetch_one(self.readers()).await?,
+        )
+    }
+}

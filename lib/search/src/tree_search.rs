@@ -1,0 +1,215 @@
+//! The loop of Monte Carlo tree search (selection, expansion and backup), compiled for each type of state.
+
+use std::collections::VecDeque;
+
+use rand::SeedableRng;
+use spar_encoding::{Batch, NetworkOutput};
+use spar_games::{Action, Geometry, Position, definition::SizedState};
+
+use crate::{
+    Algorithm, Puct, Rng, RootMove, Search, SearchResult, Settings, Step,
+    tree::{Edge, NodeId, ROOT, Tree},
+    value::Value,
+};
+
+pub(crate) struct TreeSearch<S> {
+    tree: Tree<S>,
+    settings: Settings,
+    rng: Rng,
+    /// Simulations begun, pending ones included.
+    started: u32,
+    pending: VecDeque<NodeId>,
+    /// One draw for each root move, made once a search.
+    noise: Vec<f32>,
+    scratch: Vec<f32>,
+    policy: Vec<(Action, f32)>,
+}
+
+impl<S: SizedState> TreeSearch<S> {
+    /// Keeps the virtual loss of an edge within its 16 bits.
+    const MAX_PENDING: usize = 4096;
+    /// Near a game's end no descent needs the network, and the caller must still get to look at its clock.
+    const MAX_DESCENTS: u32 = 256;
+
+    pub fn new(geometry: Geometry) -> Self {
+        let actions = geometry.actions();
+        Self {
+            tree: Tree::new(geometry),
+            settings: Settings { simulations: 0, algorithm: Algorithm::Puct(Puct::default()) },
+            rng: Rng::seed_from_u64(0),
+            started: 0,
+            pending: VecDeque::with_capacity(1),
+            noise: Vec::with_capacity(actions),
+            scratch: Vec::with_capacity(actions),
+            policy: Vec::with_capacity(actions),
+        }
+    }
+
+    #[inline]
+    fn select(&mut self, id: NodeId) -> usize {
+        let value = self.tree.node(id).value;
+        let edges = self.tree.edges(id);
+        match &self.settings.algorithm {
+            Algorithm::Puct(puct) => puct.select(value, edges),
+            Algorithm::Gumbel(gumbel) if id == ROOT => {
+                let visits =
+                    gumbel.sequential_halving_visits(edges.len(), self.settings.simulations, self.started);
+                gumbel.select_root(value, edges, &self.noise, visits)
+            }
+            Algorithm::Gumbel(gumbel) => gumbel.select(value, edges, &mut self.scratch),
+        }
+    }
+
+    /// Selection: walks to a new or a terminal node. None if it runs into a leaf that is already pending.
+    #[inline]
+    fn descend(&mut self) -> Option<NodeId> {
+        let mut id = ROOT;
+        loop {
+            let choice = self.select(id);
+            let (child, is_new) = self.tree.child(id, choice);
+            if is_new || self.tree.node(child).is_terminal {
+                return Some(child);
+            }
+            if self.tree.edges(child).is_empty() {
+                return None;
+            }
+            id = child;
+        }
+    }
+
+    /// Appends a leaf to the batch, and puts a virtual loss on the path to it.
+    fn request_evaluation(&mut self, leaf: NodeId, batch: &mut Batch) -> Step {
+        self.tree.backup(leaf, |edge, _| edge.virtual_visits += 1);
+        spar_games::encode(&self.tree.node(leaf).state, batch);
+        self.pending.push_back(leaf);
+        Step::Leaf
+    }
+}
+
+/// The root's value under `policy`: Σ π(a) Q(a), with the network's value for the moves that were not visited.
+///
+/// Sequential halving visits poor moves as often as good ones, so a mean over visits would understate it.
+fn value_under_policy(network_value: Value, edges: &[Edge], policy: &[f32]) -> Value {
+    let mut visited_mass = 0.0;
+    let mut sum = 0.0;
+    for (edge, &probability) in edges.iter().zip(policy) {
+        if let Some(Value(q)) = edge.q_value() {
+            visited_mass += probability;
+            sum += probability * q;
+        }
+    }
+    Value(sum + (1.0 - visited_mass) * network_value.0)
+}
+
+impl<S: SizedState> Search for TreeSearch<S> {
+    fn start(&mut self, position: &Position, settings: Settings, seed: u64) {
+        let state = position.downcast::<S>().expect("a search is given positions of its own game");
+        assert!(state.outcome().is_none(), "a finished game cannot be searched");
+        self.tree.reset(state.clone(), settings.simulations);
+        self.pending.clear();
+        self.settings = settings;
+        self.rng = Rng::seed_from_u64(seed);
+        self.started = 0;
+    }
+
+    fn resume(&mut self, position: &Position, settings: Settings, seed: u64) {
+        // Noise and sequential halving belong to one root, so only a plain PUCT tree carries over.
+        let is_plain = matches!(settings.algorithm, Algorithm::Puct(puct) if puct.noise_share == 0.0);
+        let can_keep = is_plain && settings.algorithm == self.settings.algorithm && self.pending.is_empty();
+        let is_kept = match position.downcast() {
+            Some(state) if can_keep => self.tree.reroot(state),
+            _ => false,
+        };
+        if !is_kept {
+            self.start(position, settings, seed);
+            return;
+        }
+        let visits = self.tree.edges(ROOT).iter().map(|edge| edge.visits).sum::<u32>();
+        self.settings = settings;
+        self.rng = Rng::seed_from_u64(seed);
+        self.started = visits.min(settings.simulations);
+    }
+
+    fn principal_variation(&self, first: Action) -> Vec<Action> {
+        self.tree.principal_variation(first)
+    }
+
+    fn tree_bytes(&self) -> usize {
+        self.tree.bytes()
+    }
+
+    fn next_leaf(&mut self, batch: &mut Batch) -> Step {
+        if self.tree.edges(ROOT).is_empty() {
+            return if self.pending.is_empty() {
+                self.request_evaluation(ROOT, batch)
+            } else {
+                Step::Waiting
+            };
+        }
+        for _ in 0..Self::MAX_DESCENTS.min(self.settings.simulations - self.started) {
+            if self.pending.len() >= Self::MAX_PENDING {
+                break;
+            }
+            let Some(leaf) = self.descend() else { break };
+            self.started += 1;
+            if !self.tree.node(leaf).is_terminal {
+                return self.request_evaluation(leaf, batch);
+            }
+            self.tree.backup(leaf, Edge::add_visit);
+        }
+        if self.pending.is_empty() && self.started == self.settings.simulations {
+            Step::Done
+        } else {
+            Step::Waiting
+        }
+    }
+
+    fn answer(&mut self, output: NetworkOutput<'_>) {
+        let leaf = self.pending.pop_front().expect("an answer follows a leaf");
+        let temperature =
+            if let Algorithm::Puct(puct) = self.settings.algorithm { puct.prior_temperature } else { 1.0 };
+        self.tree.expand(leaf, output, temperature);
+        self.tree.backup(leaf, |edge, value| {
+            edge.virtual_visits -= 1;
+            edge.add_visit(value);
+        });
+        if leaf == ROOT {
+            let edges = self.tree.root_edges_mut();
+            match &self.settings.algorithm {
+                Algorithm::Gumbel(gumbel) => gumbel.draw_noise(&mut self.rng, edges.len(), &mut self.noise),
+                Algorithm::Puct(puct) => puct.add_noise(&mut self.rng, edges, &mut self.noise),
+            }
+        }
+    }
+
+    fn conclude(&mut self) -> SearchResult<'_> {
+        let network_value = self.tree.node(ROOT).value;
+        let edges = self.tree.edges(ROOT);
+        let choice = match &self.settings.algorithm {
+            Algorithm::Gumbel(gumbel) => {
+                gumbel.improved_policy(network_value, edges, &mut self.scratch);
+                let most = edges.iter().map(Edge::started).max().unwrap_or(0);
+                gumbel.select_root(network_value, edges, &self.noise, most)
+            }
+            Algorithm::Puct(puct) => {
+                Puct::visit_policy(edges, &mut self.scratch);
+                puct.choose(&mut self.rng, edges, &self.scratch)
+            }
+        };
+        self.policy.clear();
+        self.policy.extend(edges.iter().zip(&self.scratch).map(|(edge, &p)| (edge.action, p)));
+        let Value(value) = value_under_policy(network_value, edges, &self.scratch);
+        SearchResult { action: edges[choice].action, value, policy: &self.policy }
+    }
+
+    fn root_moves(&self) -> Vec<RootMove> {
+        let describe = |edge: &Edge| RootMove {
+            action: edge.action,
+            prior: edge.prior,
+            visits: edge.visits,
+            pending: edge.virtual_visits.into(),
+            value: edge.q_value().map(|q| q.0),
+        };
+        self.tree.edges(ROOT).iter().map(describe).collect()
+    }
+}

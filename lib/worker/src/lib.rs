@@ -1,0 +1,26 @@
+//! What every worker needs to take part in a run: the HTTP client, its session with the server, load balancing over
+//! inference servers, the token, signals and logs. It knows nothing of SQLite.
+
+mod client;
+mod cores;
+mod endpoint;
+pub mod health;
+mod inference;
+mod interruptible;
+mod load_balancer;
+mod memory_check;
+pub mod process;
+mod round_robin;
+mod session;
+mod signals;
+mod stop;
+mod token;
+
+pub use client::{Client, ClientError};
+pub use cores::Cores;
+pub use endpoint::{Endpoint, JoinArgs, address_facing};
+pub use inference::Inferences;
+pub use session::{Lease, Session};
+pub use spar_api::TOKEN_VARIABLE;
+pub use stop::Stop;
+pub use token::{Token, TokenArgs};

@@ -1,0 +1,63 @@
+//! The gradient of the loss over a batch, by spar's own backpropagation.
+
+use std::num::NonZero;
+
+use spar_model::{Backprop, FloatKernel, Pass, Shape};
+
+use crate::{
+    data::samples::Samples,
+    loss::{self, ByHead},
+    step::interruption::Interruption,
+};
+
+pub(crate) struct CpuGradient {
+    backprop: Backprop,
+    head_weights: ByHead,
+}
+
+impl CpuGradient {
+    pub fn new(shape: Shape, head_weights: ByHead, kernel: FloatKernel) -> Self {
+        Self { backprop: Backprop::new(shape, kernel), head_weights }
+    }
+
+    /// How many of the threads on offer a batch of this size can keep busy.
+    pub fn usable_threads(batch_size: usize, offered: usize) -> usize {
+        Backprop::threads_used(batch_size, offered).min(offered)
+    }
+
+    /// The gradient of the mean weighted loss, `[weight_count]`, and each head's mean loss.
+    pub fn gradient_and_losses(
+        &mut self,
+        weights: &[f32],
+        samples: &Samples,
+        threads: NonZero<usize>,
+        interruption: &Interruption,
+    ) -> (&[f32], ByHead) {
+        let pass = Pass { threads, gives_up: &interruption.begin() };
+        let shares = self.head_weights.map(|weight| weight / samples.positions.len() as f32);
+        let (gradient, losses) =
+            self.backprop.gradient(weights, &samples.positions, pass, |index, outputs| {
+                loss::differentiate(samples, index, shares, outputs)
+            });
+        (gradient, mean(&losses))
+    }
+
+    /// Each head's mean loss, from a forward pass alone.
+    pub fn losses(
+        &mut self,
+        weights: &[f32],
+        samples: &Samples,
+        threads: NonZero<usize>,
+        interruption: &Interruption,
+    ) -> ByHead {
+        let pass = Pass { threads, gives_up: &interruption.begin() };
+        let losses = self.backprop.reports(weights, &samples.positions, pass, |index, outputs| {
+            loss::differentiate(samples, index, ByHead::default(), outputs)
+        });
+        mean(&losses)
+    }
+}
+
+fn mean(losses: &[ByHead]) -> ByHead {
+    std::array::from_fn(|head| losses.iter().map(|losses| losses[head]).sum::<f32>() / losses.len() as f32)
+}

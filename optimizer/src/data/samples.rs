@@ -1,0 +1,224 @@
+//! Training batches as dense arrays, with each head's target. Each sample is augmented by a random symmetry.
+
+use std::ops::Range;
+
+use rand::{RngExt, seq::IndexedRandom};
+use serde::{Deserialize, Serialize};
+use spar_encoding::{Batch, Geometry, MalformedBatch, bits};
+use spar_games::{Action, Rules};
+use spar_model::{Head, HeadOutput, PerHead};
+use spar_search::Rng;
+
+use crate::data::{
+    replay_window::{ReplayWindow, Set},
+    targets::Sample,
+};
+
+/// Where one symmetry sends each square and each action.
+struct Permutation {
+    squares: Vec<usize>,
+    actions: Vec<usize>,
+}
+
+/// Some of a batch's samples, on their way to another rank.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Share {
+    words: Vec<u64>,
+    targets: PerHead<Vec<f32>>,
+}
+
+/// A reusable batch, from the side of the player to move.
+pub(crate) struct Samples {
+    geometry: Geometry,
+    symmetries: Vec<Permutation>,
+    pub positions: Batch,
+    /// Each is `[batch, head.width(geometry)]`.
+    pub targets: PerHead<Vec<f32>>,
+}
+
+impl Samples {
+    pub fn new(rules: &Rules) -> Self {
+        let geometry = rules.geometry;
+        let permutation = |&symmetry: &spar_games::Symmetry| Permutation {
+            squares: (0..geometry.squares()).map(|square| symmetry.square(square, geometry)).collect(),
+            actions: (0..geometry.actions())
+                .map(|a| rules.transform_action(Action(a as u16), symmetry).index())
+                .collect(),
+        };
+        Self { symmetries: rules.symmetries.iter().map(permutation).collect(), ..Self::received(geometry) }
+    }
+
+    /// A batch that is only ever [`set`](Self::set).
+    pub fn received(geometry: Geometry) -> Self {
+        Self {
+            geometry,
+            symmetries: Vec::new(),
+            positions: Batch::new(geometry),
+            targets: PerHead::default(),
+        }
+    }
+
+    /// Arbitrary samples for any board, for self-checks and tests.
+    pub fn random(geometry: Geometry, size: usize) -> Self {
+        let mut rng = spar_search::seeded(&[size as u64]);
+        let mut samples = Self::received(geometry);
+        let mut heads = Head::ALL;
+        heads.sort_by_key(|head| head.output());
+        for index in 0..size {
+            let (planes, legal) = samples.positions.push_blank();
+            for plane in planes.chunks_mut(geometry.plane_words()) {
+                for square in (0..geometry.squares()).filter(|_| rng.random_bool(0.3)) {
+                    bits::set(plane, square);
+                }
+            }
+            for head in heads {
+                let row = zero_row(&mut samples.targets[head], head.width(geometry));
+                match head.output() {
+                    HeadOutput::Actions => {
+                        for probability in [0.7, 0.3, 0.0, 0.0] {
+                            let action = rng.random_range(0..row.len());
+                            bits::set(legal, action);
+                            row[action] += probability;
+                        }
+                    }
+                    // Every other sample has no target, as when a game ends.
+                    HeadOutput::BoardActions => row[rng.random_range(0..row.len())] = (index % 2) as f32,
+                    HeadOutput::Scalar => row[0] = rng.random_range(-1.0..1.0),
+                    HeadOutput::Squares => row.fill_with(|| rng.random_range(-1..=1) as f32),
+                }
+            }
+        }
+        samples
+    }
+
+    /// Copies some of the samples, to be sent to another rank.
+    pub fn share(&self, samples: Range<usize>) -> Share {
+        fn rows<T: Clone>(all: &[T], count: usize, some: &Range<usize>) -> Vec<T> {
+            let width = all.len() / count;
+            all[some.start * width..some.end * width].to_vec()
+        }
+        let count = self.positions.len();
+        Share {
+            words: rows(self.positions.words(), count, &samples),
+            targets: self.targets.each_ref().map(|all| rows(all, count, &samples)),
+        }
+    }
+
+    /// Replaces the batch by a share that another rank sent.
+    pub fn set(&mut self, share: Share) -> Result<(), MalformedBatch> {
+        self.positions = Batch::from_words(self.geometry, share.words)?;
+        self.targets = share.targets;
+        Ok(())
+    }
+
+    /// Replaces the batch by `size` samples from the training or the validation set. It is left empty if that set is.
+    pub fn draw(&mut self, window: &ReplayWindow, set: Set, size: usize, rng: &mut Rng) {
+        self.positions.clear();
+        for target in &mut self.targets {
+            target.clear();
+        }
+        for _ in 0..size {
+            let Some(sample) = window.draw(set, rng) else { return };
+            self.push(&sample, rng);
+        }
+    }
+
+    fn push(&mut self, sample: &Sample<'_>, rng: &mut Rng) {
+        let symmetry = self.symmetries.choose(rng).expect("the identity is a symmetry");
+        let words = self.geometry.plane_words();
+        let (planes, legal) = self.positions.push_blank();
+        for (from, to) in sample.position.planes.chunks(words).zip(planes.chunks_mut(words)) {
+            bits::of(from).for_each(|square| bits::set(to, symmetry.squares[square]));
+        }
+        bits::of(sample.position.legal).for_each(|action| bits::set(legal, symmetry.actions[action]));
+        for head in Head::ALL {
+            let row = zero_row(&mut self.targets[head], head.width(self.geometry));
+            write_target(head, sample, symmetry, row);
+        }
+    }
+}
+
+/// Writes what a head should predict for a sample, seen through a symmetry, into a row of zeros.
+fn write_target(head: Head, sample: &Sample<'_>, symmetry: &Permutation, row: &mut [f32]) {
+    match head {
+        Head::Policy => write_distribution(sample.policy, symmetry, row),
+        Head::Value => row[0] = sample.value,
+        Head::Ownership => {
+            for (owned, sign) in sample.owned.into_iter().zip([1.0, -1.0]) {
+                bits::of(owned).for_each(|square| row[symmetry.squares[square]] = sign);
+            }
+        }
+        Head::Reply => write_distribution(sample.reply, symmetry, row),
+    }
+}
+
+/// Normalises the weights. Actions beyond the end of the row are dropped, so it may sum to less than one.
+fn write_distribution(weights: &[(Action, u16)], symmetry: &Permutation, row: &mut [f32]) {
+    let total: f32 = weights.iter().map(|&(_, weight)| f32::from(weight)).sum();
+    for &(action, weight) in weights {
+        if action.index() < row.len() {
+            row[symmetry.actions[action.index()]] = f32::from(weight) / total;
+        }
+    }
+}
+
+/// Appends a row of zeros, and returns it.
+fn zero_row(rows: &mut Vec<f32>, width: usize) -> &mut [f32] {
+    let start = rows.len();
+    rows.resize(start + width, 0.0);
+    &mut rows[start..]
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use spar_games::{Game, Reversi6};
+
+    use super::*;
+    use crate::data::{replay_window::tests::stored_games, targets::GameTargets};
+
+    #[test]
+    fn the_input_and_every_target_turn_together() {
+        let rules = Rules::of::<Reversi6>();
+        let record = stored_games(1).remove(0).record;
+        let ply = 11;
+        // The same game played on each of the eight turned boards.
+        let expected = |&symmetry| {
+            let mut game = Reversi6::start().transformed(symmetry);
+            let mut encoded = Batch::new(rules.geometry);
+            let actions: Vec<_> =
+                record.moves.iter().map(|m| Reversi6::transform_action(m.action, symmetry)).collect();
+            for &action in &actions[..ply] {
+                game.play(action);
+            }
+            let mover = game.to_move();
+            spar_games::encode(&game, &mut encoded);
+            for &action in &actions[ply..] {
+                game.play(action);
+            }
+            let [policy, reply] = [ply, ply + 1]
+                .map(|ply| (0..36).map(|square| f32::from(square == actions[ply].0)).collect::<Vec<_>>());
+            let owned =
+                |square| game.owner(square).map_or(0.0, |owner| if owner == mover { 1.0 } else { -1.0 });
+            (encoded, policy, reply, (0..36).map(owned).collect::<Vec<f32>>())
+        };
+        let expected: Vec<_> = Reversi6::SYMMETRIES.iter().map(expected).collect();
+
+        let game = GameTargets::new(&record, &rules, 0.0).unwrap();
+        let mut rng = spar_search::seeded(&[]);
+        let seen = (0..100).map(|_| {
+            let mut samples = Samples::new(&rules);
+            samples.push(&game.sample(rules.geometry, ply), &mut rng);
+            let target = |head: Head| samples.targets[head].clone();
+            let drawn = (
+                samples.positions.clone(),
+                target(Head::Policy),
+                target(Head::Reply),
+                target(Head::Ownership),
+            );
+            expected.iter().position(|turned| *turned == drawn).unwrap()
+        });
+        assert_eq!(seen.collect::<HashSet<_>>().len(), 8);
+    }
+}

@@ -1,0 +1,188 @@
+//! Turns a game's record into the training targets of its positions.
+
+use spar_encoding::{Batch, Encoded, Geometry, bits};
+use spar_games::{Action, GameRecord, IllegalGame, Outcome, Player, Rules};
+
+/// The fixed-size part of one position's targets.
+#[derive(Clone, Copy)]
+struct Target {
+    value: f32,
+    /// Where this position's entries end in the game's policies.
+    policy_end: u32,
+    mover: Player,
+    /// Whether the very next position was searched too, so that its policy is this one's reply.
+    has_reply: bool,
+}
+
+/// The searched positions of one game, packed tightly.
+pub(crate) struct GameTargets {
+    /// `[positions, position_words]`
+    words: Box<[u64]>,
+    targets: Box<[Target]>,
+    policies: Box<[(Action, u16)]>,
+    /// The first player's squares at the end, then the second's: `[2, plane_words]`.
+    owners: Box<[u64]>,
+}
+
+/// One position and its targets, all from the side of the player to move.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Sample<'a> {
+    pub position: Encoded<'a>,
+    pub value: f32,
+    /// The search's policy, in unnormalised weights.
+    pub policy: &'a [(Action, u16)],
+    /// The next position's policy. Empty if the game ends, or goes on at random.
+    pub reply: &'a [(Action, u16)],
+    /// The squares that the mover ends up with, and those of the opponent.
+    pub owned: [&'a [u64]; 2],
+}
+
+impl GameTargets {
+    pub fn new(record: &GameRecord, rules: &Rules, value_blend: f32) -> Result<Self, IllegalGame> {
+        let mut batch = Batch::new(rules.geometry);
+        let mut targets = Vec::new();
+        let mut policies = Vec::new();
+        let (end, outcome) = record.replay(rules, |position, step| {
+            if let Some(search) = &step.search {
+                position.encode(&mut batch);
+                policies.extend_from_slice(search.weights());
+                targets.push(Target {
+                    value: search.value(),
+                    policy_end: policies.len() as u32,
+                    mover: position.to_move(),
+                    has_reply: false,
+                });
+            }
+        })?;
+
+        blend_values(&mut targets, record, outcome, value_blend);
+
+        let words = rules.geometry.plane_words();
+        let mut owners = vec![0; 2 * words];
+        for square in 0..rules.geometry.squares() {
+            if let Some(owner) = end.owner(square) {
+                bits::set(&mut owners[usize::from(owner == Player::Second) * words..], square);
+            }
+        }
+        Ok(Self {
+            words: batch.words().into(),
+            targets: targets.into(),
+            policies: policies.into(),
+            owners: owners.into(),
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.targets.len()
+    }
+
+    pub fn sample(&self, geometry: Geometry, index: usize) -> Sample<'_> {
+        let target = self.targets[index];
+        let stride = geometry.position_words();
+        let (planes, legal) = self.words[index * stride..][..stride].split_at(geometry.input_words());
+        let policy_start = index.checked_sub(1).map_or(0, |before| self.targets[before].policy_end);
+        let reply_end = self.targets[index + usize::from(target.has_reply)].policy_end;
+        let (first, second) = self.owners.split_at(geometry.plane_words());
+        Sample {
+            position: Encoded { planes, legal },
+            value: target.value,
+            policy: &self.policies[policy_start as usize..target.policy_end as usize],
+            reply: &self.policies[target.policy_end as usize..reply_end as usize],
+            owned: if target.mover == Player::First { [first, second] } else { [second, first] },
+        }
+    }
+}
+
+/// Replaces each search value `v` by its target, going backwards from the game's result, and marks the replies.
+///
+/// The target is a TD(λ) return with `λ = 1 - value_blend`: `target = later + value_blend * (v - later)`, where `later`
+/// is the next position's target from this mover's side. What follows a random move says nothing about the position
+/// before it, so there `later` is `v` itself.
+fn blend_values(targets: &mut [Target], record: &GameRecord, outcome: Outcome, value_blend: f32) {
+    let mut later_for_first_player = Some(outcome.value_for(Player::First));
+    let mut next_was_searched = false;
+    let mut remaining = targets.iter_mut().rev();
+    for step in record.moves.iter().rev() {
+        if step.search.is_none() {
+            later_for_first_player = None;
+            next_was_searched = false;
+            continue;
+        }
+        let target = remaining.next().expect("each searched move has a target");
+        let side = if target.mover == Player::First { 1.0 } else { -1.0 };
+        let later = later_for_first_player.map_or(target.value, |later| later * side);
+        target.value = later + value_blend * (target.value - later);
+        target.has_reply = next_was_searched;
+        later_for_first_player = Some(target.value * side);
+        next_was_searched = true;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use spar_games::{MoveRecord, Reversi6, Reversi8, SearchRecord, TicTacToe};
+
+    use super::*;
+
+    #[test]
+    fn targets_take_the_movers_side_also_across_passes() {
+        let rules = Rules::of::<Reversi6>();
+        let mut rng = spar_search::seeded(&[1]);
+        let mut passes = 0;
+        for _ in 0..50 {
+            let record = GameRecord::random(&rules, &mut rng);
+            let mut movers = Vec::new();
+            let (end, outcome) =
+                record.replay(&rules, |position, _| movers.push(position.to_move())).unwrap();
+            passes += movers.windows(2).filter(|pair| pair[0] == pair[1]).count();
+            let game = GameTargets::new(&record, &rules, 0.0).unwrap();
+            let end = end.downcast::<Reversi6>().unwrap();
+            for (index, mover) in movers.into_iter().enumerate() {
+                let sample = game.sample(rules.geometry, index);
+                assert_eq!(sample.value, outcome.value_for(mover));
+                assert_eq!(sample.owned, [[end.discs(mover)], [end.discs(mover.opponent())]]);
+                assert_eq!(sample.policy, [(record.moves[index].action, u16::MAX)]);
+                assert_eq!(
+                    sample.reply,
+                    Vec::from_iter(record.moves.get(index + 1).map(|next| (next.action, u16::MAX)))
+                );
+            }
+        }
+        assert!(passes > 5);
+    }
+
+    #[test]
+    fn values_blend_backwards_but_not_across_a_random_move() {
+        let step = |(square, value): (u16, Option<f32>)| {
+            let action = Action(square);
+            MoveRecord { action, search: value.map(|value| SearchRecord::new(value, &[(action, 1.0)])) }
+        };
+        // The first player takes the top row.
+        let moves =
+            [(0, Some(0.25)), (3, None), (1, Some(0.0)), (4, Some(1.0)), (2, Some(0.0))].map(step).to_vec();
+        let rules = Rules::of::<TicTacToe>();
+        let game = GameTargets::new(&GameRecord { moves }, &rules, 0.5).unwrap();
+        for (index, expected) in [0.25, -0.125, 0.25, 0.5].into_iter().enumerate() {
+            assert!((game.sample(rules.geometry, index).value - expected).abs() < 1e-4, "position {index}");
+            assert_eq!(game.sample(rules.geometry, index).reply.len(), [0, 1, 1, 0][index]);
+        }
+    }
+
+    #[test]
+    fn a_reversi_position_takes_at_most_140_bytes_even_with_a_flat_policy() {
+        let rules = Rules::of::<Reversi8>();
+        let mut record = GameRecord::random(&rules, &mut spar_search::seeded(&[2]));
+        let mut flat = Vec::new();
+        record
+            .replay(&rules, |position, _| {
+                flat.push(position.legal_actions().map(|a| (a, 0.1)).collect::<Vec<_>>())
+            })
+            .unwrap();
+        for (step, policy) in record.moves.iter_mut().zip(&flat) {
+            step.search = Some(SearchRecord::new(0.0, policy));
+        }
+        let game = GameTargets::new(&record, &rules, 0.0).unwrap();
+        let heap = size_of_val(&*game.words) + size_of_val(&*game.targets) + size_of_val(&*game.policies);
+        assert!((heap + size_of_val(&*game.owners) + size_of_val(&game)) / game.len() <= 140);
+    }
+}

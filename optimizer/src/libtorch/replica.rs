@@ -1,0 +1,197 @@
+//! One rank's copy of the train state, in tensors on its device. Every rank takes the same steps, so all stay equal.
+//!
+//! A step only launches work on its stream. Its outcome is read a step later, so that a GPU never waits for the host.
+
+use std::collections::VecDeque;
+
+use spar_config::Training;
+use spar_device::{FastPaths, Target};
+use spar_model::{Checkpoint, Head, Shape};
+use spar_torch::{Download, Priority, Stream, TorchError};
+use tch::{Kind, Tensor};
+
+use crate::{
+    data::{samples::Samples, staging::PreparedBatch},
+    libtorch::{
+        gradient::Gradients,
+        self_check,
+        update::{ProposedUpdate, TorchUpdate},
+    },
+    step::train_state::{StateVectors, StepOutcome, TrainingStep},
+};
+
+const HEADS: i64 = Head::COUNT as i64;
+/// A larger network is not worth having if its batches must be split into more parts than this.
+const MAX_MICRO_BATCHES: usize = 8;
+
+/// A step that has been computed and not yet taken.
+struct ProposedStep {
+    update: ProposedUpdate,
+    /// The losses, and then the gradient's norm: `[HEADS + 1]`.
+    outcome: Tensor,
+}
+
+pub(super) struct Replica {
+    pub shape: Shape,
+    state: StateVectors<Tensor>,
+    pub gradients: Gradients,
+    update: TorchUpdate,
+    /// Oldest first.
+    outcomes: VecDeque<Download>,
+    pub paths: FastPaths,
+    pub stream: Stream,
+}
+
+impl Replica {
+    pub fn new(checkpoint: &Checkpoint, training: &Training, target: Target) -> Result<Self, TorchError> {
+        let shape = checkpoint.model().shape();
+        let device = spar_torch::tch_device(target.device);
+        let paths = self_check::fast_paths(shape, training, target)?;
+        // Training goes ahead of inference on a GPU that they share, since more games are of no use while it lags.
+        let stream = Stream::for_paths(paths, device, Priority::High)?;
+        let upload = |flat: &[f32]| stream.run_with_retry(|| Ok(Tensor::from_slice(flat).to(device)));
+        let host = StateVectors::of(checkpoint);
+        Ok(Self {
+            shape,
+            state: StateVectors {
+                weights: upload(&host.weights)?,
+                ema: upload(&host.ema)?,
+                first_moment: upload(&host.first_moment)?,
+                second_moment: upload(&host.second_moment)?,
+            },
+            gradients: stream.run_with_retry(|| Ok(Gradients::new(shape, training, paths, device)))?,
+            update: stream.run_with_retry(|| Ok(TorchUpdate::new(shape, training, device)))?,
+            outcomes: VecDeque::new(),
+            paths,
+            stream,
+        })
+    }
+
+    /// A contribution filled with one value.
+    pub fn uniform_contribution(&self, value: f64) -> Result<Tensor, TorchError> {
+        let len = self.state.weights.numel() as i64 + HEADS;
+        self.stream.run_with_retry(|| Ok(Tensor::full([len], value, (Kind::Float, self.stream.device()))))
+    }
+
+    /// What these samples add to the mean gradient and the mean losses of a batch: `[weight_count + HEADS]`.
+    pub fn contribution(&mut self, batch: &PreparedBatch, batch_size: usize) -> Result<Tensor, TorchError> {
+        let own_size = batch.samples.positions.len();
+        if own_size == 0 {
+            return self.uniform_contribution(0.0);
+        }
+        let weights = self.state.weights.shallow_clone();
+        self.within_memory(own_size, |gradients| {
+            let mut flat = gradients.at(&weights, batch)?;
+            if own_size < batch_size {
+                flat *= own_size as f64 / batch_size as f64;
+            }
+            Ok(flat)
+        })
+    }
+
+    /// Runs `work` on a batch of `samples`, and halves the micro-batches until they fit in memory.
+    fn within_memory(
+        &mut self,
+        samples: usize,
+        work: impl Fn(&mut Gradients) -> Result<Tensor, TorchError>,
+    ) -> Result<Tensor, TorchError> {
+        let mut was_halved = false;
+        loop {
+            match self.stream.run_with_retry(|| work(&mut self.gradients)) {
+                Err(error) if error.is_out_of_memory() && self.gradients.halve_micro_batch(samples) => {
+                    was_halved = true
+                }
+                Ok(result) if was_halved => {
+                    let size = format!("{}x{}", self.shape.blocks, self.shape.channels);
+                    let part = self.gradients.micro_batch(samples);
+                    tracing::warn!(
+                        "{size} training: memory is short, so batches are split into parts of {part}"
+                    );
+                    return Ok(result);
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Steps along the sum of a batch's contributions. A failure changes nothing.
+    pub fn apply(&mut self, sum: &Tensor, step: TrainingStep) -> Result<(), TorchError> {
+        let proposed = self.stream.run_with_retry(|| Ok(self.propose(sum, step)))?;
+        self.outcomes.push_back(self.stream.download(&proposed.outcome)?);
+        // This part allocates nothing, so it cannot run out of memory half way.
+        self.stream.run(|| {
+            proposed.update.commit(&mut self.state);
+            Ok(())
+        })
+    }
+
+    /// A replica of a network that has just grown, unless it does not fit in the device's memory. That is tried with a
+    /// whole step on `shard_size` samples, which is thrown away.
+    pub fn if_it_fits(
+        grown: &Checkpoint,
+        training: &Training,
+        target: Target,
+        shard_size: usize,
+    ) -> Result<Option<Self>, TorchError> {
+        let rehearse = |mut replica: Self| {
+            if target.device.is_cuda() {
+                let batch = Samples::random(replica.shape.geometry, shard_size).into();
+                let sum = replica.contribution(&batch, shard_size)?;
+                let step = TrainingStep { number: 1, rate: 0.0, batch_size: shard_size };
+                replica.stream.run_with_retry(|| Ok(replica.propose(&sum, step)))?;
+            }
+            let micro_batches = shard_size.div_ceil(replica.gradients.micro_batch(shard_size));
+            Ok((micro_batches <= MAX_MICRO_BATCHES).then_some(replica))
+        };
+        match Self::new(grown, training, target).and_then(rehearse) {
+            Err(error) if error.is_out_of_memory() => Ok(None),
+            outcome => outcome,
+        }
+    }
+
+    fn propose(&self, sum: &Tensor, step: TrainingStep) -> ProposedStep {
+        let count = self.state.weights.numel() as i64;
+        let update = self.update.propose(&self.state, sum.narrow(0, 0, count), step);
+        let outcome = Tensor::cat(&[sum.narrow(0, count, HEADS), update.gradient_norm.unsqueeze(0)], 0);
+        ProposedStep { update, outcome }
+    }
+
+    /// The outcomes that can be read while the device still has the last step to work on.
+    pub fn ready_outcomes(&mut self) -> Result<Vec<StepOutcome>, TorchError> {
+        self.take_outcomes(usize::from(self.stream.is_asynchronous()))
+    }
+
+    /// Waits for every step, and gives the outcomes that have not been read.
+    pub fn all_outcomes(&mut self) -> Result<Vec<StepOutcome>, TorchError> {
+        self.take_outcomes(0)
+    }
+
+    fn take_outcomes(&mut self, left_pending: usize) -> Result<Vec<StepOutcome>, TorchError> {
+        let read = |download: Download| {
+            let numbers = download.wait()?;
+            let losses = std::array::from_fn(|head| numbers[head]);
+            Ok(StepOutcome { gradient_norm: numbers[HEADS as usize].into(), losses })
+        };
+        let count = self.outcomes.len().saturating_sub(left_pending);
+        self.outcomes.drain(..count).map(read).collect()
+    }
+
+    /// Starts to measure the EMA weights' mean losses.
+    pub fn validate(&mut self, batch: &PreparedBatch) -> Result<Download, TorchError> {
+        let ema = self.state.ema.shallow_clone();
+        let losses =
+            self.within_memory(batch.samples.positions.len(), |gradients| gradients.losses(&ema, batch))?;
+        self.stream.download(&losses)
+    }
+
+    /// Copies the state to the host.
+    pub fn vectors(&self) -> Result<StateVectors<Vec<f32>>, TorchError> {
+        let read = |flat: &Tensor| self.stream.run(|| Ok(Vec::<f32>::try_from(flat)?));
+        Ok(StateVectors {
+            weights: read(&self.state.weights)?,
+            ema: read(&self.state.ema)?,
+            first_moment: read(&self.state.first_moment)?,
+            second_moment: read(&self.state.second_moment)?,
+        })
+    }
+}

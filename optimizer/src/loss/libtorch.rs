@@ -1,0 +1,113 @@
+//! The loss of `mod.rs` and its gradient on libtorch, for a GPU. Nothing here waits for the device.
+
+use spar_model::{Head, HeadLoss, HeadOutput, Shape};
+use spar_torch::{BatchLimit, Network, TorchError, Unpacker};
+use tch::{Device, Kind, Reduction, Tensor};
+
+use crate::{
+    data::staging::{Columns, PreparedBatch},
+    loss::ByHead,
+};
+
+/// Each head's mean loss, unweighted. Both are `[heads]`.
+struct HeadLosses {
+    /// The cross-entropies, which training minimises.
+    differentiated: Tensor,
+    /// The same, but with squared errors for the heads that end in tanh.
+    reported: Tensor,
+}
+
+pub(crate) struct TorchLoss {
+    shape: Shape,
+    device: Device,
+    kind: Kind,
+    unpacker: Unpacker,
+    /// `[heads]`
+    head_weights: Tensor,
+    pub limit: BatchLimit,
+}
+
+impl TorchLoss {
+    /// Computes the tower in `kind`.
+    pub fn new(shape: Shape, head_weights: ByHead, kind: Kind, device: Device) -> Self {
+        Self {
+            shape,
+            device,
+            kind,
+            unpacker: Unpacker::new(shape.geometry, kind, device),
+            head_weights: Tensor::from_slice(&head_weights).to(device),
+            limit: BatchLimit::default(),
+        }
+    }
+
+    /// The gradient at the flat `weights`, followed by the mean losses: `[weight_count + heads]`.
+    pub fn gradient_and_losses(&self, weights: &Tensor, batch: &PreparedBatch) -> Result<Tensor, TorchError> {
+        self.mean_over_micro_batches(batch, |rows| {
+            let weights = weights.detach().set_requires_grad(true);
+            let losses = self.head_losses(&weights, rows);
+            let total = losses.differentiated.dot(&self.head_weights);
+            let gradient = Tensor::f_run_backward(&[total], &[&weights], false, false)?.remove(0);
+            Ok(Tensor::cat(&[gradient, losses.reported.detach()], 0))
+        })
+    }
+
+    /// The mean losses alone: `[heads]`.
+    pub fn losses(&self, weights: &Tensor, batch: &PreparedBatch) -> Result<Tensor, TorchError> {
+        self.mean_over_micro_batches(batch, |rows| Ok(self.head_losses(weights, rows).reported))
+    }
+
+    /// The network has no batch normalisation, so splitting a batch changes nothing but rounding.
+    fn mean_over_micro_batches(
+        &self,
+        batch: &PreparedBatch,
+        mean_of: impl Fn(&Tensor) -> Result<Tensor, TorchError>,
+    ) -> Result<Tensor, TorchError> {
+        let rows = batch.upload(self.device);
+        let size = batch.samples.positions.len();
+        let micro_batch = self.limit.part_of(size);
+        if micro_batch == size {
+            return mean_of(&rows);
+        }
+        let share_of =
+            |part: &Tensor| Ok::<_, TorchError>(mean_of(part)? * (part.size()[0] as f64 / size as f64));
+        let parts = rows.split(micro_batch as i64, 0);
+        let mut mean = share_of(&parts[0])?;
+        for part in &parts[1..] {
+            mean += share_of(part)?;
+        }
+        Ok(mean)
+    }
+
+    fn head_losses(&self, weights: &Tensor, rows: &Tensor) -> HeadLosses {
+        let size = rows.size()[0];
+        let columns = Columns::of(rows, self.shape.geometry);
+        let network = Network::new(self.shape, weights, self.kind);
+        let outputs = network.forward(&self.unpacker.input(&columns.positions));
+
+        let illegal = self.unpacker.legal(&columns.positions).logical_not();
+        let mut differentiated = Vec::new();
+        let mut reported = Vec::new();
+        for (head, mut output) in Head::ALL.into_iter().zip(outputs) {
+            if head.output() == HeadOutput::Actions {
+                // Large and finite: minus infinity times a target of zero would be NaN.
+                output = output.masked_fill(&illegal, -1e9);
+            }
+            let target = &columns.targets[head];
+            match head.loss() {
+                HeadLoss::SoftmaxCrossEntropy => {
+                    let cross_entropy = (output.log_softmax(1, None) * target).sum(None) / -size as f64;
+                    reported.push(cross_entropy.shallow_clone());
+                    differentiated.push(cross_entropy);
+                }
+                HeadLoss::TanhCrossEntropy => {
+                    differentiated.push((output.logaddexp(&-&output) - &output * target).mean(None));
+                    reported.push(output.detach().tanh().mse_loss(target, Reduction::Mean));
+                }
+            }
+        }
+        HeadLosses {
+            differentiated: Tensor::stack(&differentiated, 0),
+            reported: Tensor::stack(&reported, 0),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The dashboard as one file, with the answers to its requests inside it.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde_json::{Value, json};
+
+use super::assets::{self, Asset};
+use crate::{
+    error::Result,
+    export::{history, thinned},
+    play::boards::{self, Playthrough},
+    run::ServedRun,
+};
+
+const GAMES: u32 = 10;
+const ROWS: u32 = 200;
+
+/// By route, without the query.
+async fn snapshot(run: &ServedRun) -> Result<Value> {
+    let store = run.store();
+    let rules = run.rules();
+    let games = store.game_list(None, GAMES).await?;
+    let mut answers = json!({
+        "status": run.status().await?,
+        "history": history(thinned(store, 500).await?),
+        "events": store.events(ROWS).await?,
+        "ladder": store.ladder().await?,
+        "matches": store.matches(ROWS).await?,
+        "generations": store.lineage(None, ROWS, true).await?,
+        "settings": run.config().settings(),
+        "board": boards::look(rules),
+        "games": games,
+    });
+    for game in games {
+        answers[format!("games/{}", game.index)] =
+            json!(Playthrough::of_record(rules, &store.game(game.index).await?)?.line());
+    }
+    Ok(answers)
+}
+
+/// A module in a data URL has no base against which `./api.js` could resolve, and an import map cannot match a
+/// relative specifier there either. So the report's modules import one another by bare names with this prefix.
+const MODULE_PREFIX: &str = "spar/";
+
+fn data_url(asset: &Asset) -> String {
+    let text = asset.text.replace(" from \"./", &format!(" from \"{MODULE_PREFIX}"));
+    format!("data:{};base64,{}", asset.media_type.replace(' ', ""), STANDARD.encode(text))
+}
+
+pub(crate) async fn page(run: &ServedRun) -> Result<String> {
+    let mut html = assets::page().text;
+    let mut modules = json!({});
+    for asset in assets::linked() {
+        let path = &asset.path;
+        let url = data_url(&asset);
+        html = html.replace(&format!("=\"{path}\""), &format!("=\"{url}\""));
+        if let Some(name) = path.strip_prefix("js/").filter(|&name| name != "main.js") {
+            modules[format!("{MODULE_PREFIX}{name}")] = url.into();
+        }
+    }
+    // Escaped, so that no name in the data can close the script element.
+    let snapshot = snapshot(run).await?.to_string().replace('<', "\\u003c");
+    let inside = format!(
+        "<script type=\"importmap\">{}</script>\n<script type=\"application/json\" id=\"snapshot\">{snapshot}</script>",
+        json!({"imports": modules})
+    );
+    Ok(html.replacen("<!-- snapshot -->", &inside, 1))
+}
