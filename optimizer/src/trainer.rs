@@ -46,7 +46,7 @@ pub(crate) struct Trainer<'a> {
     pub max_weights: Option<u64>,
     /// `training.learning_rate`, or less after a divergence.
     pub peak_rate: f64,
-    /// Once this is set, a slow step is given up.
+    /// Once this is set, a slow step is given up, and validation begins no further batch.
     pub halt: Stop,
 }
 
@@ -187,14 +187,16 @@ impl<'a> Trainer<'a> {
     }
 
     /// The mean losses of the EMA weights over so many batches. They are empty if the set is.
+    /// After a halt the process has only seconds, so the first batch is the only one that is still begun.
     fn measure(&mut self, window: &ReplayWindow, set: Set, batches: u64) -> Result<MeanLosses> {
         let mut mean = MeanLosses::default();
         if !window.has(set) {
             return Ok(mean);
         }
         let step = self.progress.step;
-        let ids: Vec<BatchId> = (0..batches).map(|index| BatchId { step, set, index }).collect();
-        for losses in self.state.validate(window, &ids)? {
+        let indices = (0..batches).take_while(|&index| index == 0 || !self.halt.is_set());
+        let mut ids = indices.map(|index| BatchId { step, set, index });
+        for losses in self.state.validate(window, &mut ids)? {
             mean.add(losses);
         }
         Ok(mean)
@@ -321,6 +323,27 @@ mod tests {
             assert_eq!(trainer(reader, &written).snapshot().unwrap(), written);
             assert_eq!(train(reader, &written, &window, 8).progress().step, 8);
         }
+    }
+
+    fn assert_a_halt_ends_validation(precision: TrainingPrecision) {
+        let config = growing_config(precision);
+        let window = filled(&config.replay, &stored_games(200), 0);
+        let mut trainer = trainer(&config, &untrained(&config));
+        let of_one_batch = trainer.checkpoint(&window, 1).unwrap().1.validation;
+        assert_ne!(trainer.checkpoint(&window, 32).unwrap().1.validation, of_one_batch);
+        trainer.halt.set();
+        assert_eq!(trainer.checkpoint(&window, 32).unwrap().1.validation, of_one_batch);
+    }
+
+    #[test]
+    fn a_halt_ends_validation_after_one_batch() {
+        assert_a_halt_ends_validation(TrainingPrecision::Auto);
+    }
+
+    #[test]
+    #[cfg_attr(not(feature = "libtorch"), ignore = "needs the feature libtorch")]
+    fn a_halt_ends_validation_after_one_batch_on_libtorch() {
+        assert_a_halt_ends_validation(TrainingPrecision::Fp32);
     }
 
     #[test]

@@ -243,8 +243,6 @@ impl<'a> TrainingLoop<'a> {
         }
         let batches =
             if is_last { FULL_VALIDATION_BATCHES } else { (steps / 8).clamp(1, FULL_VALIDATION_BATCHES) };
-        // A process that is told to stop has only seconds.
-        let batches = if self.session.halt.is_set() { 1 } else { batches };
         let start = Instant::now();
         let (checkpoint, report) = self.trainer.checkpoint(&self.window, batches)?;
         self.session.count(|work| work.busy_seconds += start.elapsed().as_secs_f64());

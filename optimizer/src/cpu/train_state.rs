@@ -104,10 +104,14 @@ impl TrainState for CpuTrainState {
         Ok(mem::take(&mut self.outcomes))
     }
 
-    fn validate(&mut self, window: &ReplayWindow, batches: &[BatchId]) -> Result<Vec<ByHead>> {
+    fn validate(
+        &mut self,
+        window: &ReplayWindow,
+        batches: &mut dyn Iterator<Item = BatchId>,
+    ) -> Result<Vec<ByHead>> {
         let Network { vectors, gradient, .. } = &mut self.network;
         let mut losses = Vec::new();
-        for &id in batches {
+        for id in batches {
             self.sampler.fill(&mut self.samples, window, id);
             losses.push(gradient.losses(&vectors.ema, &self.samples, self.threads, &self.interruption));
         }

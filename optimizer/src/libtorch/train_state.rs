@@ -101,10 +101,14 @@ impl TrainState for TorchTrainState<'_> {
         Ok(self.replica.all_outcomes()?)
     }
 
-    fn validate(&mut self, window: &ReplayWindow, batches: &[BatchId]) -> Result<Vec<ByHead>> {
+    fn validate(
+        &mut self,
+        window: &ReplayWindow,
+        batches: &mut dyn Iterator<Item = BatchId>,
+    ) -> Result<Vec<ByHead>> {
         // All are launched before any is waited for, so that the device works while the next is drawn.
         let mut downloads = Vec::new();
-        for &id in batches {
+        for id in batches {
             downloads.push(self.replica.validate(self.batches.draw(window, id))?);
         }
         let mut losses = Vec::new();

@@ -77,8 +77,12 @@ pub(crate) trait TrainState: Send {
     /// Waits for every step, and takes all the remaining outcomes.
     fn all_outcomes(&mut self) -> Result<Vec<StepOutcome>>;
 
-    /// The mean losses of the EMA weights on each of these batches.
-    fn validate(&mut self, window: &ReplayWindow, batches: &[BatchId]) -> Result<Vec<ByHead>>;
+    /// The mean losses of the EMA weights on each of these batches. Each is taken only when work on it begins.
+    fn validate(
+        &mut self,
+        window: &ReplayWindow,
+        batches: &mut dyn Iterator<Item = BatchId>,
+    ) -> Result<Vec<ByHead>>;
 
     /// Copies the state to the host.
     fn vectors(&self) -> Result<StateVectors<Vec<f32>>>;
