@@ -22,8 +22,9 @@ fn blocks_of_newest(scratch: &Scratch) -> usize {
 #[test]
 fn the_network_alone_learns_never_to_lose_at_tic_tac_toe_through_the_batcher() {
     let scratch = Scratch::new();
+    // The first round may be the only one, so it must be long enough for the batches that are counted below.
     let has_learned = (1..=6).any(|round| {
-        scratch.succeed(&on_gpu(&format!("spar train --run run {SMALL} --set stop.steps={}", round * 1000)));
+        scratch.succeed(&on_gpu(&format!("spar train --run run {SMALL} --set stop.steps={}", round * 2000)));
         blunders_of(&scratch, None) == [0, 0]
     });
     assert!(has_learned, "the champion still blunders: {:?}", blunders_of(&scratch, None));
