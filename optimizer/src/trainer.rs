@@ -187,7 +187,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// The mean losses of the EMA weights over so many batches. They are empty if the set is.
-    /// After a halt the process has only seconds, so the first batch is the only one that is still begun.
+    /// Once `halt` is set, no further batch is started. The first always runs, since the divergence check needs it.
     fn measure(&mut self, window: &ReplayWindow, set: Set, batches: u64) -> Result<MeanLosses> {
         let mut mean = MeanLosses::default();
         if !window.has(set) {

@@ -77,7 +77,8 @@ pub(crate) trait TrainState: Send {
     /// Waits for every step, and takes all the remaining outcomes.
     fn all_outcomes(&mut self) -> Result<Vec<StepOutcome>>;
 
-    /// The mean losses of the EMA weights on each of these batches. Each is taken only when work on it begins.
+    /// The mean losses of the EMA weights on each of these batches. The iterator must be advanced one batch at a
+    /// time, so that the caller can end validation early.
     fn validate(
         &mut self,
         window: &ReplayWindow,
