@@ -171,7 +171,9 @@ class Call {
     const auto run = [op = op, arguments = arguments, results] {
       Stack fresh = arguments;
       compute(op, fresh);
-      for (size_t index = 0; index < fresh.size(); ++index) results[index].toTensor().copy_(fresh[index].toTensor());
+      const std::vector<at::Tensor> targets = tensors_in(results);
+      const std::vector<at::Tensor> sources = tensors_in(fresh);
+      for (size_t index = 0; index < targets.size(); ++index) targets[index].copy_(sources[index]);
     };
     const auto spoil_results = [results] {
       for (const auto& tensor : tensors_in(results)) spoil(tensor);

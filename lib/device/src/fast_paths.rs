@@ -11,7 +11,7 @@ pub enum FastPath {
     Fp16,
     /// A convolution, its bias, an addition and ReLU in one cuDNN call.
     Fusion,
-    /// A batch's kernels replayed as a CUDA graph.
+    /// The kernels of a batch or of a training step, replayed as a CUDA graph.
     Graphs,
     /// Training in bfloat16, if `training.precision` is "auto".
     Bf16,
@@ -51,7 +51,7 @@ impl FastPaths {
 
     /// The set with this path added.
     #[must_use]
-    pub fn with(self, path: FastPath) -> Self {
+    pub const fn with(self, path: FastPath) -> Self {
         Self(self.0 | 1 << path as u8)
     }
 
@@ -61,7 +61,7 @@ impl FastPaths {
         Self(self.0 & !(1 << path as u8))
     }
 
-    /// The paths in the set.
+    /// The paths in the set. Graphs come after streams, which they need.
     pub fn iter(self) -> impl Iterator<Item = FastPath> {
         FastPath::ALL.into_iter().filter(move |&path| self.contains(path))
     }

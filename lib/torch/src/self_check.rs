@@ -42,8 +42,8 @@ pub struct SelfCheck {
     pub work: &'static str,
     /// Which algorithms win depends on the network's size.
     pub shape: Shape,
-    /// Tried in this order, each on top of those that were kept.
-    pub candidates: &'static [FastPath],
+    /// Tried in turn, each on top of those that were kept.
+    pub candidates: FastPaths,
 }
 
 /// Why a fast path is dropped.
@@ -107,7 +107,7 @@ impl SelfCheck {
         let mut kept = FastPaths::NONE;
         let mut incumbent = prepare(kept)?;
         let expected = incumbent.results()?;
-        for &path in self.candidates.iter().filter(|&&path| self.target.policy.allows(path)) {
+        for path in self.candidates.iter().filter(|&path| self.target.policy.allows(path)) {
             let mut challenge = || {
                 let mut challenger = prepare(kept.with(path))?;
                 expect_agreement(&challenger.results()?, &expected, path)?;

@@ -6,7 +6,7 @@ use std::num::NonZero;
 use spar_config::{Training, TrainingPrecision};
 use spar_device::{FastPath, FastPaths};
 use spar_model::{FloatKernel, Shape};
-use spar_torch::TorchError;
+use spar_torch::{Stream, TorchError};
 use tch::{Device, Kind, Tensor};
 
 use crate::{
@@ -41,6 +41,25 @@ impl Gradients {
             TrainingPrecision::Bf16 => on_libtorch(Kind::BFloat16),
         };
         Self { method, threads: NonZero::<usize>::MIN, interruption: Interruption::default() }
+    }
+
+    /// Captures libtorch's gradient of batches of this one's size as a CUDA graph.
+    pub fn capture(
+        &mut self,
+        stream: &Stream,
+        weights: &Tensor,
+        batch: &PreparedBatch,
+    ) -> Result<(), TorchError> {
+        match &mut self.method {
+            Method::Own(_) => Ok(()),
+            Method::Torch(loss) => loss.capture(stream, weights, batch),
+        }
+    }
+
+    pub fn drop_graph(&mut self) {
+        if let Method::Torch(loss) = &mut self.method {
+            loss.drop_graph();
+        }
     }
 
     /// How many of a batch's samples go through the network at once.
@@ -79,7 +98,8 @@ impl Gradients {
         }
     }
 
-    /// The gradient at the flat `weights`, followed by the mean losses by head. It stays on the device.
+    /// The gradient at the flat `weights`, followed by the mean losses by head. It stays on the device, where the
+    /// next call may overwrite it.
     pub fn at(&mut self, weights: &Tensor, batch: &PreparedBatch) -> Result<Tensor, TorchError> {
         match &mut self.method {
             Method::Torch(loss) => loss.gradient_and_losses(weights, batch),

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 
 use spar_config::Training;
-use spar_device::{FastPaths, Target};
+use spar_device::{FastPath, FastPaths, Target};
 use spar_model::{Checkpoint, Head, Shape};
 use spar_torch::{Download, Priority, Stream, TorchError};
 use tch::{Kind, Tensor};
@@ -39,6 +39,8 @@ pub(super) struct Replica {
     /// Oldest first.
     outcomes: VecDeque<Download>,
     pub paths: FastPaths,
+    /// The number of samples for which the step has been captured as CUDA graphs.
+    captured_size: Option<usize>,
     pub stream: Stream,
 }
 
@@ -63,6 +65,7 @@ impl Replica {
             update: stream.run_with_retry(|| Ok(TorchUpdate::new(shape, training, device)))?,
             outcomes: VecDeque::new(),
             paths,
+            captured_size: None,
             stream,
         })
     }
@@ -79,6 +82,12 @@ impl Replica {
         if own_size == 0 {
             return self.uniform_contribution(0.0);
         }
+        if self.paths.contains(FastPath::Graphs)
+            && self.captured_size != Some(own_size)
+            && let Err(error) = self.capture(batch)
+        {
+            self.drop_graphs(&error);
+        }
         let weights = self.state.weights.shallow_clone();
         self.within_memory(own_size, |gradients| {
             let mut flat = gradients.at(&weights, batch)?;
@@ -89,7 +98,28 @@ impl Replica {
         })
     }
 
-    /// Runs `work` on a batch of `samples`, and halves the micro-batches until they fit in memory.
+    /// A step has hundreds of small kernels, which a fast GPU finishes sooner than the host can launch them one by one.
+    /// The gradient and the update are separate graphs, since several ranks sum their gradients between the two.
+    fn capture(&mut self, batch: &PreparedBatch) -> Result<(), TorchError> {
+        self.gradients.capture(&self.stream, &self.state.weights, batch)?;
+        self.update.capture(&self.stream, &self.state)?;
+        self.captured_size = Some(batch.samples.positions.len());
+        Ok(())
+    }
+
+    fn drop_graphs(&mut self, cause: &TorchError) {
+        tracing::warn!("{}: dropping graphs, since it fails: {cause}", self.subject());
+        self.paths = self.paths.without(FastPath::Graphs);
+        self.gradients.drop_graph();
+        self.update.drop_graph();
+    }
+
+    fn subject(&self) -> String {
+        format!("{}x{} training", self.shape.blocks, self.shape.channels)
+    }
+
+    /// Runs `work` on a batch of `samples`. While it does not fit in memory, this first frees the graphs and then halves
+    /// the micro-batches.
     fn within_memory(
         &mut self,
         samples: usize,
@@ -98,15 +128,16 @@ impl Replica {
         let mut was_halved = false;
         loop {
             match self.stream.run_with_retry(|| work(&mut self.gradients)) {
+                Err(error) if error.is_out_of_memory() && self.paths.contains(FastPath::Graphs) => {
+                    self.drop_graphs(&error)
+                }
                 Err(error) if error.is_out_of_memory() && self.gradients.halve_micro_batch(samples) => {
                     was_halved = true
                 }
                 Ok(result) if was_halved => {
-                    let size = format!("{}x{}", self.shape.blocks, self.shape.channels);
+                    let subject = self.subject();
                     let part = self.gradients.micro_batch(samples);
-                    tracing::warn!(
-                        "{size} training: memory is short, so batches are split into parts of {part}"
-                    );
+                    tracing::warn!("{subject}: memory is short, so batches are split into parts of {part}");
                     return Ok(result);
                 }
                 outcome => return outcome,
@@ -116,7 +147,7 @@ impl Replica {
 
     /// Steps along the sum of a batch's contributions. A failure changes nothing.
     pub fn apply(&mut self, sum: &Tensor, step: TrainingStep) -> Result<(), TorchError> {
-        let proposed = self.stream.run_with_retry(|| Ok(self.propose(sum, step)))?;
+        let proposed = self.stream.run_with_retry(|| self.propose(sum, step))?;
         self.outcomes.push_back(self.stream.download(&proposed.outcome)?);
         // This part allocates nothing, so it cannot run out of memory half way.
         self.stream.run(|| {
@@ -138,7 +169,7 @@ impl Replica {
                 let batch = Samples::random(replica.shape.geometry, shard_size).into();
                 let sum = replica.contribution(&batch, shard_size)?;
                 let step = TrainingStep { number: 1, rate: 0.0, batch_size: shard_size };
-                replica.stream.run_with_retry(|| Ok(replica.propose(&sum, step)))?;
+                replica.stream.run_with_retry(|| replica.propose(&sum, step))?;
             }
             let micro_batches = shard_size.div_ceil(replica.gradients.micro_batch(shard_size));
             Ok((micro_batches <= MAX_MICRO_BATCHES).then_some(replica))
@@ -149,11 +180,11 @@ impl Replica {
         }
     }
 
-    fn propose(&self, sum: &Tensor, step: TrainingStep) -> ProposedStep {
+    fn propose(&self, sum: &Tensor, step: TrainingStep) -> Result<ProposedStep, TorchError> {
         let count = self.state.weights.numel() as i64;
-        let update = self.update.propose(&self.state, sum.narrow(0, 0, count), step);
+        let update = self.update.propose(&self.state, &sum.narrow(0, 0, count), step)?;
         let outcome = Tensor::cat(&[sum.narrow(0, count, HEADS), update.gradient_norm.unsqueeze(0)], 0);
-        ProposedStep { update, outcome }
+        Ok(ProposedStep { update, outcome })
     }
 
     /// The outcomes that can be read while the device still has the last step to work on.

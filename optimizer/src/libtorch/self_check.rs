@@ -13,12 +13,19 @@ use crate::{
     libtorch::gradient::Gradients,
 };
 
+/// A step whose layers each give more numbers than this gets no graph. Its kernels outlast their launches anyway, and its
+/// graph would keep much memory.
+const MAX_GRAPH_ACTIVATIONS: usize = 1 << 24;
+
 /// The fast paths to train with. A precision that the user has chosen is not questioned.
 pub(super) fn fast_paths(shape: Shape, training: &Training, target: Target) -> Result<FastPaths, TorchError> {
-    let candidates: &[FastPath] = match training.precision {
-        TrainingPrecision::Auto => &[FastPath::Streams, FastPath::Bf16],
-        TrainingPrecision::Fp32 | TrainingPrecision::Bf16 => &[FastPath::Streams],
-    };
+    let mut candidates = FastPaths::NONE.with(FastPath::Streams);
+    if training.batch_size * shape.geometry.squares() * shape.channels <= MAX_GRAPH_ACTIVATIONS {
+        candidates = candidates.with(FastPath::Graphs);
+    }
+    if training.precision == TrainingPrecision::Auto {
+        candidates = candidates.with(FastPath::Bf16);
+    }
     // A run's own first model has heads of zero, and so no gradient in its tower.
     let model = LazyCell::new(|| Model::random("trial", shape, 0));
     let trial = |batch_size, paths| TrainingTrial::new(&model, batch_size, paths, tch_device(target.device));
@@ -44,9 +51,12 @@ impl TrainingTrial {
     fn new(model: &Model, batch_size: usize, paths: FastPaths, device: Device) -> Result<Self, TorchError> {
         let stream = Stream::for_paths(paths, device, Priority::High)?;
         let batch = Samples::random(model.shape().geometry, batch_size).into();
-        let gradients =
+        let mut gradients =
             stream.run(|| Ok(Gradients::new(model.shape(), &Training::default(), paths, device)))?;
         let weights = stream.run(|| Ok(Tensor::from_slice(model.weights()).to(device)))?;
+        if paths.contains(FastPath::Graphs) {
+            gradients.capture(&stream, &weights, &batch)?;
+        }
         Ok(Self { gradients, weights, batch, stream })
     }
 

@@ -3,6 +3,7 @@
 
 use spar_config::Training;
 use spar_model::Shape;
+use spar_torch::{GraphedFunction, Stream, TorchError};
 use tch::{Device, Kind, Tensor};
 
 use crate::step::{
@@ -14,6 +15,8 @@ use crate::step::{
 };
 
 pub(super) struct TorchUpdate {
+    /// [`compute`](Self::compute). First, so that it is dropped before the tensors that it uses.
+    graph: Option<GraphedFunction<5, ProposedUpdate>>,
     rule: UpdateRule,
     muon_stacks: Vec<MatrixStack>,
     /// Each weight's decay: `[weight_count]`.
@@ -46,6 +49,7 @@ impl TorchUpdate {
         };
         let has_frozen = rule.parameters.iter().any(|parameter| parameter.is_frozen);
         Self {
+            graph: None,
             muon_stacks: MatrixStack::all(&rule.parameters),
             weight_decay: for_each_weight(|parameter| parameter.weight_decay),
             trainable_mask: has_frozen.then(|| for_each_weight(|parameter| f32::from(!parameter.is_frozen))),
@@ -53,43 +57,80 @@ impl TorchUpdate {
         }
     }
 
-    /// Asking whether the gradient is finite would wait for the device. So a bad step is scaled to zero there instead.
+    /// Captures the update as a CUDA graph.
+    pub fn capture(&mut self, stream: &Stream, state: &StateVectors<Tensor>) -> Result<(), TorchError> {
+        let any_step = TrainingStep { number: 1, rate: 0.0, batch_size: 1 };
+        let coefficients = stream.run(|| Ok(self.coefficients(any_step)))?;
+        let any_gradient = &state.weights;
+        let examples =
+            [&state.weights, &state.first_moment, &state.second_moment, any_gradient, &coefficients];
+        self.graph =
+            Some(GraphedFunction::capture(stream, examples, |arguments| Ok(self.compute(arguments)))?);
+        Ok(())
+    }
+
+    /// Frees the graph and its memory.
+    pub fn drop_graph(&mut self) {
+        self.graph = None;
+    }
+
+    /// The next call may overwrite the result.
     pub fn propose(
         &self,
         state: &StateVectors<Tensor>,
-        gradient: Tensor,
+        gradient: &Tensor,
         step: TrainingStep,
-    ) -> ProposedUpdate {
+    ) -> Result<ProposedUpdate, TorchError> {
+        let coefficients = self.coefficients(step);
+        let arguments = [&state.weights, &state.first_moment, &state.second_moment, gradient, &coefficients];
+        match &self.graph {
+            Some(graph) => Ok(graph.call(arguments)?.shallow_clone()),
+            None => Ok(self.compute(arguments)),
+        }
+    }
+
+    /// The numbers that change from step to step, on the device: the bias correction's offset and scale, the learning
+    /// rate and the EMA's horizon. As plain scalars, a graph would keep the values that they had at its capture.
+    fn coefficients(&self, step: TrainingStep) -> Tensor {
+        let correction = BiasCorrection::at(step.number);
+        let numbers = [correction.offset, correction.scale, step.rate, self.rule.ema_horizon(step.number)];
+        let device = self.weight_decay.device();
+        let on_host = spar_torch::pinned(Tensor::from_slice(&numbers.map(|number| number as f32)), device);
+        on_host.to_device_(device, Kind::Float, true, false)
+    }
+
+    /// Asking whether the gradient is finite would wait for the device. So a bad step is scaled to zero there instead.
+    fn compute(&self, arguments: [&Tensor; 5]) -> ProposedUpdate {
         let _no_grad = tch::no_grad_guard();
-        let gradient = self.without_frozen(gradient);
+        let [weights, first_moment, second_moment, gradient, coefficients] = arguments;
+        let [offset, scale, rate, ema_horizon] = [0, 1, 2, 3].map(|index| coefficients.get(index));
+        let gradient = self.without_frozen(gradient.shallow_clone());
         let gradient_norm = gradient.norm();
         let is_finite = gradient_norm.lt(f64::INFINITY).to_kind(Kind::Float);
         let clipping = (gradient_norm.reciprocal() * self.rule.max_gradient_norm).clamp_max(1.0);
         let gradient = (gradient * clipping).nan_to_num_(0.0, 0.0, 0.0);
 
-        let first_moment = state.first_moment.lerp_tensor(&gradient, &(&is_finite * (1.0 - BETA1)));
-        let second_moment =
-            state.second_moment.lerp_tensor(&gradient.square(), &(&is_finite * (1.0 - BETA2)));
+        let first_moment = first_moment.lerp_tensor(&gradient, &(&is_finite * (1.0 - BETA1)));
+        let second_moment = second_moment.lerp_tensor(&gradient.square(), &(&is_finite * (1.0 - BETA2)));
 
         // AdamW's direction for all weights at once, which Muon then overwrites for its own.
-        let correction = BiasCorrection::at(step.number);
         let mut divisor = second_moment.sqrt();
-        divisor += correction.offset;
-        divisor *= correction.scale;
+        divisor += offset;
+        divisor *= scale;
         let mut change = &first_moment / divisor;
         for stack in &self.muon_stacks {
             let nesterov = stack.view(&gradient).lerp(&stack.view(&first_moment), BETA1);
             let direction = spar_torch::without_tf32(|| orthogonalize(&nesterov, stack.size.muon_scale()));
             stack.view(&change).copy_(&direction);
         }
-        let _ = change.addcmul_(&self.weight_decay, &state.weights);
-        change *= &is_finite * step.rate;
+        let _ = change.addcmul_(&self.weight_decay, weights);
+        change *= &is_finite * rate;
         ProposedUpdate {
             gradient_norm,
             first_moment,
             second_moment,
             change: self.without_frozen(change),
-            ema_share: is_finite / self.rule.ema_horizon(step.number),
+            ema_share: is_finite / ema_horizon,
         }
     }
 
@@ -102,11 +143,21 @@ impl TorchUpdate {
 }
 
 impl ProposedUpdate {
+    fn shallow_clone(&self) -> Self {
+        Self {
+            gradient_norm: self.gradient_norm.shallow_clone(),
+            first_moment: self.first_moment.shallow_clone(),
+            second_moment: self.second_moment.shallow_clone(),
+            change: self.change.shallow_clone(),
+            ema_share: self.ema_share.shallow_clone(),
+        }
+    }
+
     /// Takes the step, without allocating.
     pub fn commit(self, state: &mut StateVectors<Tensor>) {
         state.weights -= self.change;
-        state.first_moment = self.first_moment;
-        state.second_moment = self.second_moment;
+        state.first_moment.copy_(&self.first_moment);
+        state.second_moment.copy_(&self.second_moment);
         let _ = state.ema.lerp_tensor_(&state.weights, &self.ema_share);
     }
 }
@@ -205,7 +256,8 @@ mod tests {
     impl TorchUpdate {
         /// Returns the gradient's norm.
         fn apply(&self, state: &mut StateVectors<Tensor>, gradient: Tensor, rate: f64, number: u64) -> f64 {
-            let update = self.propose(state, gradient, TrainingStep { number, rate, batch_size: 1 });
+            let update =
+                self.propose(state, &gradient, TrainingStep { number, rate, batch_size: 1 }).unwrap();
             let norm = update.gradient_norm.double_value(&[]);
             update.commit(state);
             norm

@@ -1,7 +1,7 @@
 //! The loss of `mod.rs` and its gradient on libtorch, for a GPU. Nothing here waits for the device.
 
 use spar_model::{Head, HeadLoss, HeadOutput, Shape};
-use spar_torch::{BatchLimit, Network, TorchError, Unpacker};
+use spar_torch::{BatchLimit, GraphedFunction, Network, Stream, TorchError, Unpacker};
 use tch::{Device, Kind, Reduction, Tensor};
 
 use crate::{
@@ -18,6 +18,9 @@ struct HeadLosses {
 }
 
 pub(crate) struct TorchLoss {
+    /// [`gradient_of_rows`](Self::gradient_of_rows) for one size of batch. First, so that it is dropped before the
+    /// tensors that it uses.
+    graph: Option<GraphedFunction<2, Tensor>>,
     shape: Shape,
     device: Device,
     kind: Kind,
@@ -31,6 +34,7 @@ impl TorchLoss {
     /// Computes the tower in `kind`.
     pub fn new(shape: Shape, head_weights: ByHead, kind: Kind, device: Device) -> Self {
         Self {
+            graph: None,
             shape,
             device,
             kind,
@@ -40,15 +44,41 @@ impl TorchLoss {
         }
     }
 
-    /// The gradient at the flat `weights`, followed by the mean losses: `[weight_count + heads]`.
+    /// Captures the gradient of batches of this one's size as a CUDA graph.
+    pub fn capture(
+        &mut self,
+        stream: &Stream,
+        weights: &Tensor,
+        batch: &PreparedBatch,
+    ) -> Result<(), TorchError> {
+        self.graph = None;
+        let rows = stream.run(|| Ok(batch.upload(self.device)))?;
+        let gradient = |[weights, rows]: [&Tensor; 2]| self.gradient_of_rows(weights, rows);
+        self.graph = Some(GraphedFunction::capture(stream, [weights, &rows], gradient)?);
+        Ok(())
+    }
+
+    /// Frees the graph and its memory.
+    pub fn drop_graph(&mut self) {
+        self.graph = None;
+    }
+
+    /// The gradient at the flat `weights`, followed by the mean losses: `[weight_count + heads]`. The next call may
+    /// overwrite it.
     pub fn gradient_and_losses(&self, weights: &Tensor, batch: &PreparedBatch) -> Result<Tensor, TorchError> {
-        self.mean_over_micro_batches(batch, |rows| {
-            let weights = weights.detach().set_requires_grad(true);
-            let losses = self.head_losses(&weights, rows);
-            let total = losses.differentiated.dot(&self.head_weights);
-            let gradient = Tensor::f_run_backward(&[total], &[&weights], false, false)?.remove(0);
-            Ok(Tensor::cat(&[gradient, losses.reported.detach()], 0))
+        self.mean_over_micro_batches(batch, |rows| match &self.graph {
+            Some(graph) if graph.accepts([weights, rows]) => Ok(graph.call([weights, rows])?.shallow_clone()),
+            _ => self.gradient_of_rows(weights, rows),
         })
+    }
+
+    fn gradient_of_rows(&self, weights: &Tensor, rows: &Tensor) -> Result<Tensor, TorchError> {
+        spar_torch::keep_autograd_on_this_thread();
+        let weights = weights.detach().set_requires_grad(true);
+        let losses = self.head_losses(&weights, rows);
+        let total = losses.differentiated.dot(&self.head_weights);
+        let gradient = Tensor::f_run_backward(&[total], &[&weights], false, false)?.remove(0);
+        Ok(Tensor::cat(&[gradient, losses.reported.detach()], 0))
     }
 
     /// The mean losses alone: `[heads]`.

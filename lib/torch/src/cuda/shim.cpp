@@ -6,6 +6,7 @@
 
 #include <ATen/Context.h>
 #include <ATen/core/Tensor.h>
+#include <c10/core/AutogradState.h>
 #include <c10/core/Event.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <dlfcn.h>
@@ -113,6 +114,10 @@ at::NoTF32Guard* spar_tf32_forbid() {
 
 void spar_tf32_restore(at::NoTF32Guard* guard) {
   delete guard;
+}
+
+void spar_keep_autograd_on_this_thread() {
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
 }
 
 const char* spar_graph_pool_new(PoolId* pool) {

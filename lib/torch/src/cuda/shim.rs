@@ -29,6 +29,7 @@ unsafe extern "C" {
     fn spar_graph_replay(graph: *mut c_void) -> Failure;
     fn spar_graph_free(graph: *mut c_void) -> Failure;
     fn spar_graph_abandon(graph: *mut c_void) -> Failure;
+    safe fn spar_keep_autograd_on_this_thread();
     safe fn spar_load_nvrtc_builtins();
     safe fn _exit(status: c_int) -> !;
 }
@@ -49,6 +50,12 @@ pub(super) fn exchange_stream(device: usize, mut id: i64) -> Result<i64, TorchEr
 /// Starts a copy on the current stream. A source in pinned memory must stay as it is until the stream is waited for.
 pub(crate) fn copy_async(to: &Tensor, from: &Tensor) -> Result<(), TorchError> {
     call!(spar_copy_async(to.as_ptr().cast(), from.as_ptr().cast()))
+}
+
+/// Makes backpropagation run on this thread when this thread asks for it. libtorch would otherwise hand a GPU's over to
+/// a thread of its own, which is outside this thread's captures and has its own cuDNN tuning.
+pub fn keep_autograd_on_this_thread() {
+    spar_keep_autograd_on_this_thread();
 }
 
 /// Lets libtorch compile kernels at run time. It does nothing if this libtorch has no NVRTC.
@@ -123,19 +130,26 @@ unsafe impl Send for Graph {}
 
 impl Graph {
     /// Records what `launch` would do on a stream, without running it. A failure leaves the device usable.
-    pub fn capture(stream: &Stream, pool: &GraphPool, launch: impl FnOnce()) -> Result<Self, TorchError> {
+    ///
+    /// Also returns the result of `launch`, whose tensors each replay fills.
+    pub fn capture<T>(
+        stream: &Stream,
+        pool: &GraphPool,
+        launch: impl FnOnce() -> Result<T, TorchError>,
+    ) -> Result<(Self, T), TorchError> {
         let capture = || {
             let mut graph = ptr::null_mut();
             let captured = catching(|| {
                 call!(spar_graph_begin(pool, &raw mut graph))?;
-                launch();
-                call!(spar_graph_end(graph))
+                let result = launch()?;
+                call!(spar_graph_end(graph))?;
+                Ok(result)
             });
             if captured.is_err() && !graph.is_null() {
                 // The capture's own error says more than this one could.
                 let _ = call!(spar_graph_abandon(graph));
             }
-            captured.map(|()| Self(graph))
+            captured.map(|result| (Self(graph), result))
         };
         exclusively(|| stream.run(capture))
     }

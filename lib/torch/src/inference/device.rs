@@ -15,8 +15,11 @@ use super::{
 };
 use crate::{BatchLimit, SelfCheck, Stream, TorchError, exclusively, saturating_size, tch_device};
 
-/// Graphs come after streams, which they need.
-const CANDIDATES: &[FastPath] = &[FastPath::Streams, FastPath::Fp16, FastPath::Fusion, FastPath::Graphs];
+const CANDIDATES: FastPaths = FastPaths::NONE
+    .with(FastPath::Streams)
+    .with(FastPath::Fp16)
+    .with(FastPath::Fusion)
+    .with(FastPath::Graphs);
 /// The weights of recent models may take this much of the device's memory. Two are kept however large they are,
 /// since a match needs two.
 const WEIGHT_BYTES: usize = 256 << 20;

@@ -222,7 +222,7 @@ impl Executor {
         copy_async(&self.transfers.device_upload.narrow(0, 0, upload_len), &staged)?;
         match &self.prepared[&batch_size] {
             Some(graph) => graph.replay()?,
-            None => self.launch(batch_size),
+            None => self.launch(batch_size)?,
         }
         // The number of legal actions differs from batch to batch, so this is outside the graph.
         let planes_len = self.planes_len(batch_size) as i64;
@@ -234,25 +234,23 @@ impl Executor {
         Ok(Vec::try_from(results.to_kind(Kind::Float))?)
     }
 
-    fn launch(&self, batch_size: usize) {
+    fn launch(&self, batch_size: usize) -> Result<(), TorchError> {
         let _no_grad = tch::no_grad_guard();
         let planes = self.transfers.device_upload.narrow(0, 0, self.planes_len(batch_size) as i64);
-        self.forward.launch(&planes.view_dtype(Kind::Int64).view([batch_size as i64, -1]));
+        self.forward.launch(&planes.f_view_dtype(Kind::Int64)?.view([batch_size as i64, -1]));
+        Ok(())
     }
 
     /// Warms a batch size up, and captures its graph if it is to have one.
     fn prepare(&mut self, batch_size: usize) -> Result<Option<Graph>, Failure> {
         // cuDNN and cuBLAS choose their algorithms and make their workspaces on first use, which a capture forbids.
-        self.stream.run(|| {
-            self.launch(batch_size);
-            Ok(())
-        })?;
+        self.stream.run(|| self.launch(batch_size))?;
         let activations = batch_size * self.shape.geometry.squares() * self.shape.channels;
         let Some(pool) = self.pool.as_ref().filter(|_| activations <= MAX_GRAPH_ACTIVATIONS) else {
             return Ok(None);
         };
         match Graph::capture(&self.stream, pool, || self.launch(batch_size)) {
-            Ok(graph) => Ok(Some(graph)),
+            Ok((graph, ())) => Ok(Some(graph)),
             // A capture cannot use cached memory, so this size may well fit without a graph.
             Err(error) if error.is_out_of_memory() => {
                 // libtorch refuses a pool whose only graph has been destroyed.

@@ -14,7 +14,7 @@ use crate::commands::bench::timing::{backend_rate, rate};
 
 const INFERENCE: [FastPath; 5] =
     [FastPath::Streams, FastPath::Fp16, FastPath::Fusion, FastPath::Graphs, FastPath::Autotune];
-const TRAINING: [FastPath; 2] = [FastPath::Streams, FastPath::Bf16];
+const TRAINING: [FastPath; 4] = [FastPath::Streams, FastPath::Graphs, FastPath::Bf16, FastPath::Autotune];
 
 /// The sets of paths to measure, each with its name in the report.
 fn variants(paths: &[FastPath], target: Target) -> Vec<(String, FastPaths)> {
@@ -36,6 +36,24 @@ pub fn on_fresh_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     thread::scope(|scope| scope.spawn(work).join()).unwrap_or_else(|panic| panic::resume_unwind(panic))
 }
 
+/// The figures that `measure` gives for each of the [`variants`], by name.
+fn measure_variants(
+    paths: &[FastPath],
+    target: Target,
+    measure: impl Fn(FastPaths) -> Result<Value> + Sync,
+) -> Result<Map<String, Value>> {
+    let mut report = Map::new();
+    for (name, paths) in variants(paths, target) {
+        let figures = if paths.contains(FastPath::Autotune) {
+            measure(paths)
+        } else {
+            on_fresh_thread(|| measure(paths))
+        };
+        report.insert(name, figures?);
+    }
+    Ok(report)
+}
+
 /// Evaluations a second at each of the batch sizes. `used` leaves out any path that failed its check.
 pub fn inference(
     model: &Arc<Model>,
@@ -53,32 +71,18 @@ pub fn inference(
         }
         Ok(figures)
     };
-    let mut report = Map::new();
-    for (name, paths) in variants(&INFERENCE, target) {
-        let figures = if paths.contains(FastPath::Autotune) {
-            measure(paths)
-        } else {
-            on_fresh_thread(|| measure(paths))
-        };
-        report.insert(name, figures?);
-    }
-    Ok(report)
+    measure_variants(&INFERENCE, target, measure)
 }
 
-/// Samples a second. Autotuning stays as it is, since backpropagation's thread keeps its results for good.
+/// Samples a second.
 pub fn training(
-    new_trainer: impl Fn(Target) -> Result<OfflineTrainer>,
+    new_trainer: impl Fn(Target) -> Result<OfflineTrainer> + Sync,
     target: Target,
     period: Duration,
 ) -> Result<Map<String, Value>> {
-    let mut report = Map::new();
-    for (name, mut paths) in variants(&TRAINING, target) {
-        if target.policy.allows(FastPath::Autotune) {
-            paths = paths.with(FastPath::Autotune);
-        }
+    measure_variants(&TRAINING, target, |paths| {
         let mut trainer = new_trainer(target.only(paths))?;
         let samples = rate(period, || trainer.step())?;
-        report.insert(name, json!({ "used": trainer.fast_paths().to_string(), "samples": samples }));
-    }
-    Ok(report)
+        Ok(json!({ "used": trainer.fast_paths().to_string(), "samples": samples }))
+    })
 }
