@@ -18,20 +18,35 @@ use crate::{
     time_budget::{Activity, TimeBudget},
 };
 
-/// `--time` sets aside enough for the last match to play this many batches of games, where a batch fills every slot once.
-const LAST_MATCH_BATCHES: f64 = 12.0;
+/// `--time` sets aside enough for the last match to play this many games, and to fill each of its slots at least once.
+const LAST_MATCH_GAMES: usize = 96;
 /// Games at once where large batches gain nothing. With few, less is wasted when the SPRT decides, and it decides sooner.
 const FEW_SLOTS: usize = 8;
 
 pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
     let session = budget.session;
     let mut inference = Inferences::new(session, options.inference, Role::Evaluator).for_thread();
+    // A round trip to the server costs about the same for a small batch as for a large one.
+    let usual_slots = match options.inference {
+        InferenceSite::Server => session.config.selfplay.games_per_thread,
+        InferenceSite::Local => FEW_SLOTS,
+    };
+    let mut game_time = None;
     session.work_on(Job::Gate, |job: GateJob| {
         let core = options.cores.borrow(1);
-        let Some((result, busy)) = play(budget, job, options.inference, &mut *inference)? else {
+        let directive = session.directive();
+        let seconds_left = directive.seconds_left.filter(|_| directive.state != RunState::Running);
+        let slots = slots_within(seconds_left, usual_slots, game_time);
+        let Some((result, busy)) = play(budget, job, slots, &mut *inference)? else {
             return Ok(());
         };
         drop(core);
+        if slots == usual_slots {
+            let games_per_slot = (2.0 * result.pairs.pairs() as f64 / slots as f64).max(1.0);
+            let measured = busy.div_f64(games_per_slot);
+            budget.reserve(Activity::Gate, measured * LAST_MATCH_GAMES.div_ceil(slots) as u32);
+            game_time = Some(measured);
+        }
         session
             .client
             .post::<()>(&format!("matches/{}/result", job.id), &MatchReport { epoch: job.epoch, result })?;
@@ -48,18 +63,22 @@ pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
     })
 }
 
+/// How many games to play at once. They all end at about the same time, so with a deadline the usual number is risked
+/// only if a game is known to end before it. `game_time` is how long one took among that many.
+fn slots_within(seconds_left: Option<f64>, usual_slots: usize, game_time: Option<Duration>) -> usize {
+    let ends_in_time = |left: f64| game_time.is_some_and(|time| time.as_secs_f64() < left);
+    if seconds_left.is_none_or(ends_in_time) { usual_slots } else { FEW_SLOTS }
+}
+
 /// The result, and the time spent playing. None if the match was abandoned: on a halt or a pause, or because training has
 /// ended with newer weights, which are to be gated instead.
 fn play(
     budget: &TimeBudget<'_>,
     job: GateJob,
-    site: InferenceSite,
+    slots: usize,
     inference: &mut dyn Inference,
 ) -> Result<Option<(MatchResult, Duration)>> {
     let session = budget.session;
-    // A round trip to the server costs the same for a small batch, so it is filled, except when the run is ending.
-    let fill_batches = site == InferenceSite::Server && session.directive().state == RunState::Running;
-    let slots = if fill_batches { session.config.selfplay.games_per_thread } else { FEW_SLOTS };
     let mut lease = session.lease(Job::Gate, job.epoch);
     let mut busy = Duration::ZERO;
     let mut pairs = GateGames::new(&session.config, session.game.rules, job, slots);
@@ -85,8 +104,19 @@ fn play(
         });
         lease.keep()?;
     }
-    let result = pairs.result();
-    let batches = (2.0 * result.pairs.pairs() as f64 / slots as f64).max(1.0);
-    budget.reserve(Activity::Gate, busy.mul_f64(LAST_MATCH_BATCHES / batches));
-    Ok(Some((result, busy)))
+    Ok(Some((pairs.result(), busy)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_match_fills_its_batches_unless_its_games_might_miss_the_deadline() {
+        let five_seconds = Some(Duration::from_secs(5));
+        assert_eq!(slots_within(None, 512, None), 512);
+        assert_eq!(slots_within(Some(6.0), 512, five_seconds), 512);
+        assert_eq!(slots_within(Some(4.0), 512, five_seconds), FEW_SLOTS);
+        assert_eq!(slots_within(Some(60.0), 512, None), FEW_SLOTS);
+    }
 }
