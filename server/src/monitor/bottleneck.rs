@@ -17,7 +17,8 @@ fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share.min(1.0))
 }
 
-/// None for the first three seconds, which are too few to judge by.
+/// None for the first three seconds, which are too few to judge by, and while the optimizer has neither trained
+/// nor waited.
 pub(super) fn find(done: &Usage, locations: &[(Role, Location)], is_disk_low: bool) -> Option<Bottleneck> {
     let found = |limit, text: &str| Some(Bottleneck { limit, text: text.to_owned() });
     let of = |wanted: Role| {
@@ -38,6 +39,11 @@ pub(super) fn find(done: &Usage, locations: &[(Role, Location)], is_disk_low: bo
     let Some(trainer) = of(Role::Optimizer).next() else {
         return found(Limit::Blocked, "No optimizer is connected; start spar-optimizer.");
     };
+    // On a GPU, an optimizer that has just joined spends seconds on checking its fast paths.
+    let optimizer = done.of(Role::Optimizer);
+    if optimizer.busy_seconds + optimizer.waiting_seconds == 0.0 {
+        return None;
+    }
 
     let (limit, text) = Loads::of(done, locations, trainer).verdict();
     found(limit, &text)
@@ -151,10 +157,10 @@ mod tests {
 
     /// Each worker is its role, host, device, and its seconds busy and waiting out of ten, on two cores.
     fn limit(workers: &[(Role, &str, &str, f64, f64)]) -> Limit {
-        bottleneck(workers, 0.0).limit
+        bottleneck(workers, 0.0).unwrap().limit
     }
 
-    fn bottleneck(workers: &[(Role, &str, &str, f64, f64)], yielding_seconds: f64) -> Bottleneck {
+    fn bottleneck(workers: &[(Role, &str, &str, f64, f64)], yielding_seconds: f64) -> Option<Bottleneck> {
         let mut done = Usage::default();
         let mut locations = Vec::new();
         done.elapsed = 10.0;
@@ -164,7 +170,13 @@ mod tests {
             done.add(role, &location, Work { busy_seconds, waiting_seconds, cores: 2, ..Work::default() });
             locations.push((role, location));
         }
-        find(&done, &locations, false).unwrap()
+        find(&done, &locations, false)
+    }
+
+    #[test]
+    fn an_optimizer_that_is_still_starting_is_not_the_limit() {
+        let workers = [(Role::SelfPlay, "a", "server", 1.0, 9.0), (Role::Optimizer, "a", "cuda:0", 0.0, 0.0)];
+        assert!(bottleneck(&workers, 0.0).is_none());
     }
 
     #[test]
@@ -182,10 +194,15 @@ mod tests {
         assert_eq!(limit(&[local, starved]), Limit::SelfPlay);
         assert_eq!(limit(&[remote, starved, gpu("c", 9.5)]), Limit::Inference);
         assert_eq!(limit(&[remote, starved, gpu("c", 2.0)]), Limit::RoundTrip);
-        assert!(bottleneck(&[remote, starved, gpu("b", 1.0)], 0.0).text.starts_with("The GPU is starved"));
+        assert!(
+            bottleneck(&[remote, starved, gpu("b", 1.0)], 0.0)
+                .unwrap()
+                .text
+                .starts_with("The GPU is starved")
+        );
         // Nor is it fed by training that takes most of the time.
         assert_eq!(limit(&[remote, (Optimizer, "b", "cuda:0", 7.5, 2.5), gpu("b", 1.0)]), Limit::RoundTrip);
         // A full GPU must not hide that training is what fills it.
-        assert_eq!(bottleneck(&[remote, backlogged, gpu("b", 2.0)], 6.0).limit, Limit::Training);
+        assert_eq!(bottleneck(&[remote, backlogged, gpu("b", 2.0)], 6.0).unwrap().limit, Limit::Training);
     }
 }
