@@ -65,6 +65,8 @@ impl NetworkOutputs {
 
     /// Whether every number is finite.
     pub fn is_finite(&self) -> bool {
-        self.values.iter().chain(&self.logits).all(|number| number.is_finite())
+        // Without an early exit, the loop is vectorised.
+        let all_finite = |numbers: &[f32]| numbers.iter().fold(true, |all, number| all & number.is_finite());
+        all_finite(&self.values) && all_finite(&self.logits)
     }
 }

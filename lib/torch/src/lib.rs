@@ -18,8 +18,8 @@ pub use baselines::{BaselineTraining, MatrixProduct};
 pub use batch_limit::BatchLimit;
 pub use c10d::{Group, GroupError, HAS_GLOO, HAS_NCCL, NO_GLOO};
 pub use cuda::{
-    Download, GraphedFunction, Priority, Stream, exclusively, exit_at_once, keep_autograd_on_this_thread,
-    pinned, without_tf32,
+    Download, GraphedFunction, Priority, Stream, autotuning, exclusively, exit_at_once,
+    keep_autograd_on_this_thread, pinned, without_tf32,
 };
 pub use device::{DeviceError, check_arithmetic, open, resolve, set_threads, tch_device};
 pub use error::{TorchError, catching};

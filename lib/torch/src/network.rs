@@ -66,11 +66,12 @@ impl Network {
     /// Runs the output of [`Unpacker::input`].
     pub fn forward(&self, input: &Tensor) -> HeadTensors {
         let mut ops = TorchOps(self);
-        let trunk = self.shape.architecture().forward(&mut ops, self.shape, input);
+        let input = Activation::from(input.shallow_clone());
+        let trunk = self.shape.architecture().forward(&mut ops, self.shape, &input).complete();
         // [batch, columns, squares]
         let square_product =
             self.stacked_linear(Head::of_square_product(), &by_square(&trunk)).transpose(1, 2);
-        let hidden = ops.linear(Layer::Hidden, &global_pool(&trunk)).relu_();
+        let hidden = ops.linear(Layer::Hidden, &global_pool(&trunk).into()).complete().relu_();
         // [batch, columns]
         let pooled_product = self.stacked_linear(Head::of_pooled_product(), &hidden);
 
@@ -105,40 +106,76 @@ impl Network {
     }
 }
 
-/// A board is `[batch, channels, rows, cols]`, channels last, and a vector is `[batch, channels]`.
+/// A board, `[batch, channels, rows, cols]` with channels last, or a vector, `[batch, channels]`.
+///
+/// cuDNN adds a convolution's bias in a pass of its own, and libtorch is slow to sum that bias's gradient over the batch
+/// and the squares at once. So on a GPU the bias is kept apart, until it can be added as part of a vector.
+struct Activation {
+    tensor: Tensor,
+    /// Still to be added: `[channels]`.
+    bias: Option<Tensor>,
+}
+
+impl From<Tensor> for Activation {
+    fn from(tensor: Tensor) -> Self {
+        Self { tensor, bias: None }
+    }
+}
+
+impl Activation {
+    /// The tensor with its bias.
+    fn complete(&self) -> Tensor {
+        let Some(bias) = &self.bias else { return self.tensor.shallow_clone() };
+        // With a row for each sample, the gradient is summed over the squares first.
+        let by_sample = bias.expand([self.tensor.size()[0], -1], false);
+        &self.tensor + by_sample.unsqueeze(2).unsqueeze(3)
+    }
+}
+
 struct TorchOps<'a>(&'a Network);
 
 impl TowerOps for TorchOps<'_> {
-    type Tensor = Tensor;
+    type Tensor = Activation;
 
-    fn convolve(&mut self, layer: Layer, board: &Tensor) -> Tensor {
-        board.conv2d(self.0.weight(layer), self.0.bias(layer), 1, 1, 1, 1)
-    }
-
-    fn linear(&mut self, layer: Layer, vector: &Tensor) -> Tensor {
-        vector.linear(self.0.weight(layer), self.0.bias(layer))
-    }
-
-    fn embedding(&mut self, layer: Layer) -> Tensor {
-        let Geometry { rows, cols, .. } = self.0.shape.geometry;
-        self.0.weight(layer).view([1, rows as i64, cols as i64, -1]).permute([0, 3, 1, 2])
-    }
-
-    fn global_pool(&mut self, board: &Tensor) -> Tensor {
-        global_pool(board)
-    }
-
-    fn add(&mut self, mut tensor: Tensor, addend: &Tensor) -> Tensor {
-        if addend.dim() < tensor.dim() {
-            tensor += addend.unsqueeze(2).unsqueeze(3);
-        } else {
-            tensor += addend;
+    fn convolve(&mut self, layer: Layer, board: &Activation) -> Activation {
+        let board = board.complete();
+        let bias = self.0.bias(layer);
+        let (own_bias, later_bias) = if board.device().is_cuda() { (None, bias) } else { (bias, None) };
+        Activation {
+            tensor: board.conv2d(self.0.weight(layer), own_bias, 1, 1, 1, 1),
+            bias: later_bias.map(Tensor::shallow_clone),
         }
-        tensor
     }
 
-    fn relu(&mut self, mut tensor: Tensor) -> Tensor {
-        tensor.relu_()
+    fn linear(&mut self, layer: Layer, vector: &Activation) -> Activation {
+        vector.complete().linear(self.0.weight(layer), self.0.bias(layer)).into()
+    }
+
+    fn embedding(&mut self, layer: Layer) -> Activation {
+        let Geometry { rows, cols, .. } = self.0.shape.geometry;
+        self.0.weight(layer).view([1, rows as i64, cols as i64, -1]).permute([0, 3, 1, 2]).into()
+    }
+
+    fn global_pool(&mut self, board: &Activation) -> Activation {
+        global_pool(&board.complete()).into()
+    }
+
+    fn add(&mut self, mut sum: Activation, addend: &Activation) -> Activation {
+        let addend = addend.complete();
+        if addend.dim() == sum.tensor.dim() {
+            sum.tensor += addend;
+            return sum;
+        }
+        let vector = match sum.bias.take() {
+            Some(bias) => addend + bias,
+            None => addend,
+        };
+        sum.tensor += vector.unsqueeze(2).unsqueeze(3);
+        sum
+    }
+
+    fn relu(&mut self, activation: Activation) -> Activation {
+        activation.complete().relu_().into()
     }
 }
 

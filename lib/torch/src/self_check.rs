@@ -62,7 +62,7 @@ static CHOSEN: LazyLock<Mutex<HashMap<SelfCheck, FastPaths>>> = LazyLock::new(Mu
 impl SelfCheck {
     /// The fast paths to use. Each one that is dropped gets a line in the log. It fails only if the plain path does.
     ///
-    /// `prepare` is first called for the plain path.
+    /// `prepare` is first called for the plain path, with autotuning if that is allowed.
     pub fn choose<T: Trial>(
         self,
         prepare: impl FnMut(FastPaths) -> Result<T, TorchError>,
@@ -70,8 +70,6 @@ impl SelfCheck {
         if !self.target.device.is_cuda() {
             return Ok(FastPaths::NONE);
         }
-        // Autotuning chooses by measurement, so it needs no trial.
-        tch::Cuda::cudnn_set_benchmark(self.target.policy.allows(FastPath::Autotune));
         let known = || CHOSEN.lock().get(&self).copied();
         if let Some(paths) = known() {
             return Ok(paths);
@@ -105,6 +103,10 @@ impl SelfCheck {
         mut prepare: impl FnMut(FastPaths) -> Result<T, TorchError>,
     ) -> Result<FastPaths, TorchError> {
         let mut kept = FastPaths::NONE;
+        // Autotuning chooses by measurement, so it needs no trial.
+        if self.target.policy.allows(FastPath::Autotune) {
+            kept = kept.with(FastPath::Autotune);
+        }
         let mut incumbent = prepare(kept)?;
         let expected = incumbent.results()?;
         for path in self.candidates.iter().filter(|&path| self.target.policy.allows(path)) {

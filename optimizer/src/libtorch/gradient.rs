@@ -43,17 +43,24 @@ impl Gradients {
         Self { method, threads: NonZero::<usize>::MIN, interruption: Interruption::default() }
     }
 
-    /// Captures libtorch's gradient of batches of this one's size as a CUDA graph.
-    pub fn capture(
+    /// Applies those of `paths` that depend on the size of a batch: it tunes cuDNN, and captures a CUDA graph.
+    /// It fails only if the capture does.
+    pub fn prepare(
         &mut self,
+        paths: FastPaths,
         stream: &Stream,
         weights: &Tensor,
         batch: &PreparedBatch,
     ) -> Result<(), TorchError> {
-        match &mut self.method {
-            Method::Own(_) => Ok(()),
-            Method::Torch(loss) => loss.capture(stream, weights, batch),
+        let Method::Torch(loss) = &mut self.method else { return Ok(()) };
+        if paths.contains(FastPath::Autotune) {
+            // The step itself meets any error again, and can recover from it.
+            let _ = spar_torch::autotuning(|| stream.run(|| loss.gradient_and_losses(weights, batch)));
         }
+        if paths.contains(FastPath::Graphs) {
+            loss.capture(stream, weights, batch)?;
+        }
+        Ok(())
     }
 
     pub fn drop_graph(&mut self) {

@@ -39,8 +39,8 @@ pub(super) struct Replica {
     /// Oldest first.
     outcomes: VecDeque<Download>,
     pub paths: FastPaths,
-    /// The number of samples for which the step has been captured as CUDA graphs.
-    captured_size: Option<usize>,
+    /// The number of samples for which the step has been tuned and captured.
+    prepared_size: Option<usize>,
     pub stream: Stream,
 }
 
@@ -65,7 +65,7 @@ impl Replica {
             update: stream.run_with_retry(|| Ok(TorchUpdate::new(shape, training, device)))?,
             outcomes: VecDeque::new(),
             paths,
-            captured_size: None,
+            prepared_size: None,
             stream,
         })
     }
@@ -82,9 +82,8 @@ impl Replica {
         if own_size == 0 {
             return self.uniform_contribution(0.0);
         }
-        if self.paths.contains(FastPath::Graphs)
-            && self.captured_size != Some(own_size)
-            && let Err(error) = self.capture(batch)
+        if self.prepared_size.replace(own_size) != Some(own_size)
+            && let Err(error) = self.prepare(batch)
         {
             self.drop_graphs(&error);
         }
@@ -98,12 +97,13 @@ impl Replica {
         })
     }
 
-    /// A step has hundreds of small kernels, which a fast GPU finishes sooner than the host can launch them one by one.
-    /// The gradient and the update are separate graphs, since several ranks sum their gradients between the two.
-    fn capture(&mut self, batch: &PreparedBatch) -> Result<(), TorchError> {
-        self.gradients.capture(&self.stream, &self.state.weights, batch)?;
-        self.update.capture(&self.stream, &self.state)?;
-        self.captured_size = Some(batch.samples.positions.len());
+    /// Tunes and captures the step for batches of this one's size. The gradient and the update are separate graphs,
+    /// since several ranks sum their gradients between the two.
+    fn prepare(&mut self, batch: &PreparedBatch) -> Result<(), TorchError> {
+        self.gradients.prepare(self.paths, &self.stream, &self.state.weights, batch)?;
+        if self.paths.contains(FastPath::Graphs) {
+            self.update.capture(&self.stream, &self.state)?;
+        }
         Ok(())
     }
 

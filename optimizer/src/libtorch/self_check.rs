@@ -54,9 +54,7 @@ impl TrainingTrial {
         let mut gradients =
             stream.run(|| Ok(Gradients::new(model.shape(), &Training::default(), paths, device)))?;
         let weights = stream.run(|| Ok(Tensor::from_slice(model.weights()).to(device)))?;
-        if paths.contains(FastPath::Graphs) {
-            gradients.capture(&stream, &weights, &batch)?;
-        }
+        gradients.prepare(paths, &stream, &weights, &batch)?;
         Ok(Self { gradients, weights, batch, stream })
     }
 

@@ -135,7 +135,10 @@ fn a_fast_path_that_fails_is_wrong_or_loses_is_dropped_with_one_line() {
             let lines = lines_with(log, &format!("dropping {dropped}"));
             assert!(lines.len() == 1 && lines[0].contains(why), "{fault}: {log}");
             // A busy machine may make another path lose too.
-            assert!(paths == "auto" || log.ends_with(&format!("fast paths {remaining}\n")), "{fault}: {log}");
+            assert!(
+                paths == "auto" || log.ends_with(&format!("fast paths {remaining},autotune\n")),
+                "{fault}: {log}"
+            );
         });
     }
 }

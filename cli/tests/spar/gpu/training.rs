@@ -5,6 +5,7 @@ use spar_device::Target;
 use spar_games::{Game, GameRecord, Reversi6, Rules};
 use spar_model::{Model, Shape};
 use spar_optimizer::OfflineTrainer;
+use spar_torch::{GraphedFunction, Priority, Stream, tch::Tensor};
 
 use super::stand_in::{ALL_PATHS, Trace, in_own_process, lines_with, target};
 
@@ -41,26 +42,30 @@ fn assert_trains_as_the_cpu_does(target: Target, tolerance: f64) {
 #[test]
 fn every_fast_path_trains_as_the_cpu_does() {
     let body = || {
-        for (paths, tolerance) in [("none", 2e-3), ("streams", 2e-3), (ALL_PATHS, 5e-2)] {
+        for (paths, tolerance) in
+            [("none", 2e-3), ("streams", 2e-3), ("streams,graphs", 2e-3), (ALL_PATHS, 5e-2)]
+        {
             assert_trains_as_the_cpu_does(target(paths), tolerance);
         }
     };
-    in_own_process("", body, |log| assert!(log.contains("fast paths streams,bf16"), "{log}"));
+    in_own_process("", body, |log| assert!(log.contains("fast paths streams,graphs,bf16"), "{log}"));
 }
 
 #[test]
-fn a_step_uploads_once_and_waits_once_on_a_stream_of_high_priority() {
+fn a_step_waits_once_on_a_stream_of_high_priority_and_with_graphs_launches_few_kernels() {
     let body = || {
         for paths in ["none", ALL_PATHS] {
             let mut trainer = new_trainer(target(paths));
             trainer.step().unwrap();
             let trace = Trace::during(|| (0..10).for_each(|_| assert_eq!(trainer.step().unwrap(), 50)));
             println!(
-                "ten steps with {paths}: {} waits, {} uploads",
+                "ten steps with {paths}: {} waits, {} kernels",
                 trace.count("wait"),
-                trace.count("upload")
+                trace.count("kernel")
             );
-            assert_eq!((trace.count("upload"), trace.count("wait")), (10, 10));
+            // One upload is the batch, and the other is the update's coefficients.
+            assert_eq!((trace.count("upload"), trace.count("wait")), (20, 10));
+            assert_eq!(trace.count("graph") == 20 && trace.count("kernel") <= 150, paths == ALL_PATHS);
             assert!(trace.0.iter().all(|event| (event.stream >= 100) == (paths == ALL_PATHS)));
         }
     };
@@ -79,6 +84,53 @@ fn bf16_is_dropped_where_it_is_wrong_or_slow() {
             assert!(lines.len() == 1 && lines[0].contains(why), "{log}");
         });
     }
+}
+
+#[test]
+fn graphs_follow_the_learning_rate_from_step_to_step() {
+    let body = || {
+        let [with_graphs, without] = ["streams,graphs", "streams"].map(|paths| {
+            let mut trainer = new_trainer(target(paths));
+            trainer.fit(3).unwrap();
+            // These steps have a much lower rate.
+            (0..3).for_each(|_| assert_eq!(trainer.step().unwrap(), 50));
+            trainer.fit(3).unwrap().by_head()
+        });
+        for ((head, found), (_, expected)) in with_graphs.into_iter().zip(without) {
+            assert!((found / expected - 1.0).abs() < 1e-4, "{head}: {found} is not {expected}");
+        }
+    };
+    in_own_process("", body, |log| assert!(!log.contains("dropping"), "{log}"));
+}
+
+#[test]
+fn graphs_are_dropped_where_they_are_wrong_or_fail_and_training_is_the_same() {
+    for (fault, why) in
+        [("graphs-wrong", "differ"), ("capture-fails", "fails"), ("late-capture-fails", "fails")]
+    {
+        let body = || (0..2).for_each(|_| assert_trains_as_the_cpu_does(target("streams,graphs"), 2e-3));
+        in_own_process(&format!("STAND_IN_FAULTS={fault}"), body, |log| {
+            let lines = lines_with(log, "dropping graphs");
+            assert!(lines.len() == 1 && lines[0].contains(why), "{fault}: {log}");
+        });
+    }
+}
+
+#[test]
+fn a_capture_that_waits_for_the_device_fails_and_later_captures_work() {
+    let body = || {
+        let device = spar_torch::tch_device(target(ALL_PATHS).device);
+        let stream = Stream::new(device, Priority::High).unwrap();
+        let numbers = stream.run(|| Ok(Tensor::from_slice(&[1_f32, 2.0]).to(device))).unwrap();
+        for _ in 0..2 {
+            let waits = GraphedFunction::capture(&stream, [&numbers], |[x]| Ok((x * 2).double_value(&[0])));
+            assert!(waits.is_err());
+            let doubles = GraphedFunction::capture(&stream, [&numbers], |[x]| Ok(x * 2)).unwrap();
+            let doubled = stream.run(|| Ok(doubles.call([&numbers])?.copy())).unwrap();
+            assert_eq!(stream.download(&doubled).unwrap().wait().unwrap(), [2.0, 4.0]);
+        }
+    };
+    in_own_process("", body, |log| assert!(!log.contains("panicked"), "{log}"));
 }
 
 #[test]
@@ -105,7 +157,11 @@ fn gradients_that_are_not_finite_are_noticed_although_they_are_read_late() {
 
 #[test]
 fn short_of_memory_it_splits_the_batch_and_trains_the_same() {
-    let body = || assert_trains_as_the_cpu_does(target("streams"), 2e-3);
+    let body = || {
+        for paths in ["streams", "streams,graphs"] {
+            assert_trains_as_the_cpu_does(target(paths), 2e-3);
+        }
+    };
     in_own_process("STAND_IN_MEMORY_MB=1", body, |log| {
         assert!(log.contains("batches are split") && !log.contains("panicked"), "{log}");
     });

@@ -1,11 +1,13 @@
 //! Streams, events and CUDA graphs, which tch lacks.
 
 mod access;
+mod autotune;
 mod graphed_function;
 mod shim;
 mod stream;
 
 pub use access::exclusively;
+pub use autotune::autotuning;
 pub use graphed_function::GraphedFunction;
 pub(crate) use shim::{Graph, GraphPool, copy_async, load_nvrtc_builtins};
 pub use shim::{exit_at_once, keep_autograd_on_this_thread, without_tf32};

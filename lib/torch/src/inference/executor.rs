@@ -10,7 +10,7 @@ use tch::{Device, Kind, Tensor};
 use super::{forward::Forward, weights::padded_channels};
 use crate::{
     Priority, Stream, TorchError,
-    cuda::{Graph, GraphPool, copy_async, exclusively, pinned},
+    cuda::{Graph, GraphPool, autotuning, copy_async, exclusively, pinned},
 };
 
 /// The transfer buffers hold this many results for each position on average. A batch with more is split.
@@ -21,7 +21,7 @@ const MAX_GRAPH_ACTIVATIONS: usize = 1 << 23;
 /// Indices are 32 bits, here and in cuDNN.
 const MAX_TENSOR_LEN: usize = 1 << 30;
 
-/// cuDNN tunes itself for each batch size, and each needs a graph of its own. So there are few, and they lie closer
+/// cuDNN makes a plan for each batch size, and each needs a graph of its own. So there are few, and they lie closer
 /// together where padding would cost more.
 fn padded(positions: usize) -> usize {
     let octave = positions.next_power_of_two();
@@ -81,6 +81,7 @@ pub(super) struct Executor {
     shape: Shape,
     max_batch: usize,
     max_results: usize,
+    is_autotuned: bool,
     /// Each batch size that has been warmed up, with its graph if it has one. First, so that the graphs are dropped
     /// before the buffers that they use.
     prepared: HashMap<usize, Option<Graph>>,
@@ -123,6 +124,7 @@ impl Executor {
             shape,
             max_batch,
             max_results,
+            is_autotuned: paths.contains(FastPath::Autotune),
             prepared: HashMap::new(),
             pool,
             forward,
@@ -171,7 +173,6 @@ impl Executor {
     ) -> Result<(), Failure> {
         let batch_size = padded(positions.len()).min(self.max_batch);
         if !self.prepared.contains_key(&batch_size) {
-            // cuDNN keeps whichever algorithm wins one timing, so nothing else may run meanwhile.
             let graph = exclusively(|| self.prepare(batch_size))?;
             self.prepared.insert(batch_size, graph);
         }
@@ -202,14 +203,15 @@ impl Executor {
     }
 
     fn encode(&self, positions: &[Encoded<'_>], batch_size: usize) -> Vec<i32> {
-        let words = positions.iter().flat_map(|position| position.planes);
         let mut upload = Vec::with_capacity(2 * self.planes_len(batch_size));
-        upload.extend(words.flat_map(|&word| crate::halves(word)));
+        for position in positions {
+            upload.extend(position.planes.iter().flat_map(|&word| crate::halves(word)));
+        }
         upload.resize(self.planes_len(batch_size), 0);
-        let layout = self.forward.output_layout;
+        let layout = &self.forward.output_layout;
         for (index, position) in positions.iter().enumerate() {
             upload.push(layout.value_index(index) as i32);
-            upload.extend(bits::of(position.legal).map(|action| layout.logit_index(index, action) as i32));
+            bits::of(position.legal).for_each(|action| upload.push(layout.logit_index(index, action) as i32));
         }
         upload
     }
@@ -244,7 +246,13 @@ impl Executor {
     /// Warms a batch size up, and captures its graph if it is to have one.
     fn prepare(&mut self, batch_size: usize) -> Result<Option<Graph>, Failure> {
         // cuDNN and cuBLAS choose their algorithms and make their workspaces on first use, which a capture forbids.
-        self.stream.run(|| self.launch(batch_size))?;
+        let warm_up = || self.stream.run(|| self.launch(batch_size));
+        // Tuning stops all work on the device for ten times as long as the rest of this, so only full batches get it.
+        if self.is_autotuned && batch_size == self.max_batch {
+            autotuning(warm_up)?;
+        } else {
+            warm_up()?;
+        }
         let activations = batch_size * self.shape.geometry.squares() * self.shape.channels;
         let Some(pool) = self.pool.as_ref().filter(|_| activations <= MAX_GRAPH_ACTIVATIONS) else {
             return Ok(None);

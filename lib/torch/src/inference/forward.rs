@@ -15,21 +15,37 @@ use crate::{
 ///
 /// First come the value and the extra actions' logits of every position, `[max_batch, pooled_width]`. Then come the
 /// logits of the actions on the board, `[max_batch, squares, square_width]`.
-#[derive(Clone, Copy)]
 pub(super) struct OutputLayout {
-    geometry: Geometry,
     pooled_width: usize,
     square_width: usize,
     board_start: usize,
+    /// Indexed by action. The lookup runs for every legal action, and is quicker than a division.
+    logits: Vec<LogitPlace>,
+}
+
+/// Where one action's logit lies.
+struct LogitPlace {
+    /// For the first position of a batch.
+    first: usize,
+    /// From one position to the next.
+    stride: usize,
 }
 
 impl OutputLayout {
     fn new(geometry: Geometry, max_batch: usize) -> Self {
+        let squares = geometry.squares();
         let pooled_width = padded_channels(1 + geometry.extra_actions);
         let square_width = padded_channels(geometry.action_planes);
         // cuBLASLt's fused product wants its output aligned.
         let board_start = (max_batch * pooled_width).next_multiple_of(128);
-        Self { geometry, pooled_width, square_width, board_start }
+        let place = |action: usize| match action.checked_sub(geometry.action_planes * squares) {
+            Some(extra) => LogitPlace { first: 1 + extra, stride: pooled_width },
+            None => LogitPlace {
+                first: board_start + action % squares * square_width + action / squares,
+                stride: squares * square_width,
+            },
+        };
+        Self { pooled_width, square_width, board_start, logits: (0..geometry.actions()).map(place).collect() }
     }
 
     /// Where a position's value lies, before tanh.
@@ -38,15 +54,26 @@ impl OutputLayout {
     }
 
     pub fn logit_index(&self, position: usize, action: usize) -> usize {
-        let squares = self.geometry.squares();
-        match action.checked_sub(self.geometry.action_planes * squares) {
-            Some(extra) => self.value_index(position) + 1 + extra,
-            None => {
-                let square = position * squares + action % squares;
-                self.board_start + square * self.square_width + action / squares
-            }
-        }
+        let LogitPlace { first, stride } = self.logits[action];
+        first + position * stride
     }
+}
+
+/// From `[batch, channels]` to `[batch, channels, 1, 1]`, channels last.
+fn as_one_square(vectors: &Tensor) -> Tensor {
+    vectors.unsqueeze(1).unsqueeze(1).permute([0, 3, 1, 2])
+}
+
+/// Repeats `[batch or 1, channels, rows or 1, cols or 1]` to the given size, channels last.
+fn broadcast(boards: &Tensor, size: [i64; 4]) -> Tensor {
+    if boards.size() == size {
+        return channels_last(boards);
+    }
+    // libtorch copies a broadcast tensor one element at a time, so larger elements make the copy several times faster.
+    let words = boards.permute([0, 2, 3, 1]).view_dtype(Kind::Int64);
+    let [batch, _, rows, cols] = size;
+    let repeated = words.expand([batch, rows, cols, -1], false).contiguous();
+    repeated.view_dtype(boards.kind()).permute([0, 3, 1, 2])
 }
 
 pub(super) struct Forward {
@@ -115,7 +142,7 @@ impl Forward {
         // The first convolution's bias is added here, once for a position and not once for each square.
         let pool_weight = self.layers.weight(Layer::Pool(block));
         let pooled = global_pool(trunk).linear(pool_weight, Some(self.layers.bias(first)));
-        let branch = self.convolve_add_relu(trunk, first, None, &pooled.unsqueeze(2).unsqueeze(3));
+        let branch = self.convolve_add_relu(trunk, first, None, &as_one_square(&pooled));
         self.convolve_add_relu(&branch, second, Some(self.layers.bias(second)), trunk)
     }
 
@@ -133,9 +160,9 @@ impl Forward {
             sum += addend;
             return sum.relu_();
         }
-        let mut size = input.size();
-        size[1] = self.shape.channels as i64;
-        let addend = channels_last(&addend.expand(size.as_slice(), false));
+        let Geometry { rows, cols, .. } = self.shape.geometry;
+        let addend =
+            broadcast(addend, [input.size()[0], self.shape.channels as i64, rows as i64, cols as i64]);
         let bias = bias.unwrap_or(&self.zero_bias);
         input.cudnn_convolution_add_relu(weight, &addend, 1, Some(bias), [1, 1], [1, 1], [1, 1], 1)
     }

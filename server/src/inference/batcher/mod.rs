@@ -16,7 +16,7 @@ use spar_encoding::{Batch, NetworkOutputs};
 use spar_model::{HashedModel, ModelRunner};
 use tokio::sync::{Semaphore, oneshot};
 
-use self::queue::{Queue, Request};
+use self::queue::{Queue, Reply, Request};
 use crate::{
     error::{HttpError, Result},
     inference::{gpu, meter::Meter, runners::NewRunner},
@@ -88,9 +88,13 @@ impl Batcher {
         let room = room.map_err(|_| HttpError::new(ErrorCode::Overloaded, "the inference queue is full"))?;
         let (reply, answered) = oneshot::channel();
         self.queue.push(Request { model, batch, reply, queued: Instant::now(), room }, is_urgent);
-        Ok(
-            async move { answered.await.map_err(|_| HttpError::internal("the inference threads have stopped"))? },
-        )
+        Ok(async move {
+            let reply =
+                answered.await.map_err(|_| HttpError::internal("the inference threads have stopped"))?;
+            // Encoded here and not by the lane, whose GPU would be idle meanwhile.
+            let Reply { outputs, positions } = reply?;
+            Ok(frames::encode_outputs(positions.map(|index| outputs.get(index))))
+        })
     }
 }
 
@@ -113,29 +117,25 @@ impl Drop for Lane {
 impl Lane {
     fn run(self) {
         let mut runner = (self.plan.new_runner)();
-        let mut outputs = NetworkOutputs::default();
         while let Some(mut requests) = self.queue.take(self.device, self.plan.max_batch) {
             // A worker that has given up will ask again, and working for it twice would keep a long queue long.
             requests.retain(|request| !request.reply.is_closed());
-            let outcome = self.evaluate(&mut *runner, &requests, &mut outputs);
+            let outcome = self.evaluate(&mut *runner, &requests).map(Arc::new);
             self.queue.finish(self.device);
-            let mut unsent = outputs.iter();
+            let mut start = 0;
             for Request { batch, reply, room, .. } in requests {
                 drop(room);
-                let own = |()| frames::encode_outputs(unsent.by_ref().take(batch.len()));
+                let positions = start..start + batch.len();
+                start = positions.end;
                 // The worker may have gone, which is its own business.
-                let _ = reply.send(outcome.clone().map(own));
+                let _ = reply.send(outcome.clone().map(|outputs| Reply { outputs, positions }));
             }
         }
     }
 
-    fn evaluate(
-        &self,
-        runner: &mut dyn ModelRunner,
-        requests: &[Request],
-        outputs: &mut NetworkOutputs,
-    ) -> Result<()> {
-        let Some(Request { model, batch: first, .. }) = requests.first() else { return Ok(()) };
+    fn evaluate(&self, runner: &mut dyn ModelRunner, requests: &[Request]) -> Result<NetworkOutputs> {
+        let mut outputs = NetworkOutputs::default();
+        let Some(Request { model, batch: first, .. }) = requests.first() else { return Ok(outputs) };
         let mut merged = Batch::new(first.geometry());
         if requests.len() > 1 {
             requests
@@ -148,14 +148,14 @@ impl Lane {
         let meter = &self.plan.meter;
         let waits = requests.iter().map(|request| (request.batch.len(), request.queued.elapsed()));
         meter.count_batch(waits, self.plan.max_batch);
-        meter.time(|| runner.evaluate(model, batch, outputs)).map_err(HttpError::internal)?;
+        meter.time(|| runner.evaluate(model, batch, &mut outputs)).map_err(HttpError::internal)?;
         if let Some(seconds) = runner.best_seconds_per_position(model.model.shape()) {
             meter.count_useful_seconds(seconds * batch.len() as f64);
         }
         if !outputs.is_finite() {
             return Err(HttpError(ApiError::not_finite(model.hash)));
         }
-        Ok(())
+        Ok(outputs)
     }
 }
 

@@ -1,9 +1,9 @@
 //! The requests that wait for a lane. They stay here until one runs them, so no lane idles while another has a backlog.
 
-use std::{collections::VecDeque, time::Instant};
+use std::{collections::VecDeque, ops::Range, sync::Arc, time::Instant};
 
 use parking_lot::{Condvar, Mutex};
-use spar_encoding::Batch;
+use spar_encoding::{Batch, NetworkOutputs};
 use spar_model::HashedModel;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
@@ -12,10 +12,16 @@ use crate::error::Result;
 pub(super) struct Request {
     pub model: HashedModel,
     pub batch: Batch,
-    pub reply: oneshot::Sender<Result<Vec<u8>>>,
+    pub reply: oneshot::Sender<Result<Reply>>,
     pub queued: Instant,
     /// Its room in the queue, given back when it is dropped.
     pub room: OwnedSemaphorePermit,
+}
+
+/// A request's part of the outputs of a merged batch.
+pub(super) struct Reply {
+    pub outputs: Arc<NetworkOutputs>,
+    pub positions: Range<usize>,
 }
 
 #[derive(Default)]
