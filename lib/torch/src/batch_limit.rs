@@ -1,6 +1,15 @@
-//! How much of a batch fits in a device's memory.
+//! How much of a batch fits in a device's memory, and in a CUDA graph.
 
 use std::time::{Duration, Instant};
+
+use spar_model::Shape;
+
+/// The largest batch that gets a CUDA graph: 4,096 positions of Reversi at 64 channels. A larger one's kernels outlast
+/// their launches anyway, and its graph would keep much memory.
+pub fn max_graph_batch(shape: Shape) -> usize {
+    const MAX_ACTIVATIONS: usize = 1 << 24;
+    MAX_ACTIVATIONS / (shape.geometry.squares() * shape.channels)
+}
 
 /// The memory may have been short only for a moment, as while another process tuned its kernels.
 const LIFETIME: Duration = Duration::from_secs(600);

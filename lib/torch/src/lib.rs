@@ -15,7 +15,7 @@ mod self_check;
 
 pub use backend::{Precision, TorchBackend};
 pub use baselines::{BaselineTraining, MatrixProduct};
-pub use batch_limit::BatchLimit;
+pub use batch_limit::{BatchLimit, max_graph_batch};
 pub use c10d::{Group, GroupError, HAS_GLOO, HAS_NCCL, NO_GLOO};
 pub use cuda::{
     Download, GraphedFunction, Priority, Stream, autotuning, exclusively, exit_at_once,

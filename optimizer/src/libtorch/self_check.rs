@@ -5,7 +5,9 @@ use std::cell::LazyCell;
 use spar_config::{Training, TrainingPrecision};
 use spar_device::{FastPath, FastPaths, Target};
 use spar_model::{Model, Shape};
-use spar_torch::{Priority, SelfCheck, Stream, TorchError, Trial, saturating_size, tch_device};
+use spar_torch::{
+    Priority, SelfCheck, Stream, TorchError, Trial, max_graph_batch, saturating_size, tch_device,
+};
 use tch::{Device, Tensor};
 
 use crate::{
@@ -13,14 +15,10 @@ use crate::{
     libtorch::gradient::Gradients,
 };
 
-/// A step whose layers each give more numbers than this gets no graph. Its kernels outlast their launches anyway, and its
-/// graph would keep much memory.
-const MAX_GRAPH_ACTIVATIONS: usize = 1 << 24;
-
 /// The fast paths to train with. A precision that the user has chosen is not questioned.
 pub(super) fn fast_paths(shape: Shape, training: &Training, target: Target) -> Result<FastPaths, TorchError> {
     let mut candidates = FastPaths::NONE.with(FastPath::Streams);
-    if training.batch_size * shape.geometry.squares() * shape.channels <= MAX_GRAPH_ACTIVATIONS {
+    if training.batch_size <= max_graph_batch(shape) {
         candidates = candidates.with(FastPath::Graphs);
     }
     if training.precision == TrainingPrecision::Auto {

@@ -11,13 +11,11 @@ use super::{forward::Forward, weights::padded_channels};
 use crate::{
     Priority, Stream, TorchError,
     cuda::{Graph, GraphPool, autotuning, copy_async, exclusively, pinned},
+    max_graph_batch,
 };
 
 /// The transfer buffers hold this many results for each position on average. A batch with more is split.
 const RESULTS_PER_POSITION: usize = 128;
-/// A batch whose layers each give more numbers than this gets no graph. Its kernels outlast their launches anyway,
-/// and its graph would keep much memory. It is 2,048 positions of Reversi at 64 channels.
-const MAX_GRAPH_ACTIVATIONS: usize = 1 << 23;
 /// Indices are 32 bits, here and in cuDNN.
 const MAX_TENSOR_LEN: usize = 1 << 30;
 
@@ -35,7 +33,7 @@ fn padded(positions: usize) -> usize {
 
 /// The largest batch that is sure to get a graph, once it has been padded.
 pub(super) fn largest_graph_batch(shape: Shape) -> usize {
-    1 << (MAX_GRAPH_ACTIVATIONS / (shape.geometry.squares() * shape.channels)).ilog2()
+    1 << max_graph_batch(shape).ilog2()
 }
 
 pub(super) fn kind_of(paths: FastPaths) -> Kind {
@@ -253,8 +251,7 @@ impl Executor {
         } else {
             warm_up()?;
         }
-        let activations = batch_size * self.shape.geometry.squares() * self.shape.channels;
-        let Some(pool) = self.pool.as_ref().filter(|_| activations <= MAX_GRAPH_ACTIVATIONS) else {
+        let Some(pool) = self.pool.as_ref().filter(|_| batch_size <= max_graph_batch(self.shape)) else {
             return Ok(None);
         };
         match Graph::capture(&self.stream, pool, || self.launch(batch_size)) {
