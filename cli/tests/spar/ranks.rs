@@ -3,7 +3,7 @@
 use spar_model::{Checkpoint, Parameter, Part};
 
 use crate::{
-    gpu::on_gpu,
+    gpu::{Trace, on_gpu},
     harness::{Process, Scratch},
 };
 
@@ -82,8 +82,24 @@ fn several_ranks_give_the_weights_of_one() {
 #[cfg_attr(not(has_gloo), ignore = "needs libgloo-dev")]
 fn ranks_on_two_gpus_give_the_weights_of_one_on_the_cpu() {
     expect_gloo();
-    let on_own_gpu = |rank, line| on_gpu(&format!("LOCAL_RANK={rank} {line} --fast-paths streams"));
+    let on_own_gpu = |rank, line| on_gpu(&format!("LOCAL_RANK={rank} {line} --fast-paths streams,graphs"));
     assert!((0..4).any(|seed| agree(&trained(1, seed), &trained_with(2, seed, on_own_gpu))));
+}
+
+#[test]
+#[cfg_attr(not(has_gloo), ignore = "needs libgloo-dev")]
+fn every_rank_keeps_its_graphs_across_checkpoints() {
+    expect_gloo();
+    let scratch = Scratch::new();
+    scratch.import_random_games(1000, "--set checkpoint.min_steps=2 --set network.growth=0");
+    let _server = scratch.spawn("spar-server --run run");
+    let _ranks = start_with(&scratch, 2, |rank, line| on_gpu(&format!("LOCAL_RANK={rank} {line}")));
+    scratch.until("several checkpoints", |status| status.generation.0 >= 4);
+    let trace = Trace::read(&scratch.path("trace"));
+    for device in [0, 1] {
+        // The self-check makes two, in fp32 and in bf16. The others are the gradient and the update.
+        assert_eq!(trace.of_kind("capture").filter(|event| event.device == device).count(), 4);
+    }
 }
 
 #[test]

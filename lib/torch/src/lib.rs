@@ -1,6 +1,7 @@
 //! spar's network on libtorch: the forward pass that training differentiates, inference on a GPU, and the streams,
 //! graphs and collectives that tch lacks.
 
+mod autograd;
 mod backend;
 mod baselines;
 mod batch_limit;
@@ -13,13 +14,13 @@ mod inference;
 mod network;
 mod self_check;
 
+pub use autograd::gradient;
 pub use backend::{Precision, TorchBackend};
 pub use baselines::{BaselineTraining, MatrixProduct};
 pub use batch_limit::{BatchLimit, max_graph_batch};
 pub use c10d::{Group, GroupError, HAS_GLOO, HAS_NCCL, NO_GLOO};
 pub use cuda::{
-    Download, GraphedFunction, Priority, Stream, autotuning, exclusively, exit_at_once,
-    keep_autograd_on_this_thread, pinned, without_tf32,
+    Download, GraphedFunction, Priority, Stream, autotuning, exclusively, exit_at_once, pinned, without_tf32,
 };
 pub use device::{DeviceError, check_arithmetic, open, resolve, set_threads, tch_device};
 pub use error::{TorchError, catching};

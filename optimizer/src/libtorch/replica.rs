@@ -44,6 +44,17 @@ pub(super) struct Replica {
     pub stream: Stream,
 }
 
+fn upload(checkpoint: &Checkpoint, stream: &Stream) -> Result<StateVectors<Tensor>, TorchError> {
+    let host = StateVectors::of(checkpoint);
+    let to_device = |flat: &[f32]| stream.run_with_retry(|| Ok(Tensor::from_slice(flat).to(stream.device())));
+    Ok(StateVectors {
+        weights: to_device(&host.weights)?,
+        ema: to_device(&host.ema)?,
+        first_moment: to_device(&host.first_moment)?,
+        second_moment: to_device(&host.second_moment)?,
+    })
+}
+
 impl Replica {
     pub fn new(checkpoint: &Checkpoint, training: &Training, target: Target) -> Result<Self, TorchError> {
         let shape = checkpoint.model().shape();
@@ -51,22 +62,28 @@ impl Replica {
         let paths = self_check::fast_paths(shape, training, target)?;
         // Training goes ahead of inference on a GPU that they share, since more games are of no use while it lags.
         let stream = Stream::for_paths(paths, device, Priority::High)?;
-        let upload = |flat: &[f32]| stream.run_with_retry(|| Ok(Tensor::from_slice(flat).to(device)));
-        let host = StateVectors::of(checkpoint);
         Ok(Self {
             shape,
-            state: StateVectors {
-                weights: upload(&host.weights)?,
-                ema: upload(&host.ema)?,
-                first_moment: upload(&host.first_moment)?,
-                second_moment: upload(&host.second_moment)?,
-            },
+            state: upload(checkpoint, &stream)?,
             gradients: stream.run_with_retry(|| Ok(Gradients::new(shape, training, paths, device)))?,
             update: stream.run_with_retry(|| Ok(TorchUpdate::new(shape, training, device)))?,
             outcomes: VecDeque::new(),
             paths,
             prepared_size: None,
             stream,
+        })
+    }
+
+    /// Goes on from a checkpoint of the same shape. The step's tuning and graphs stay valid.
+    pub fn load(&mut self, checkpoint: &Checkpoint) -> Result<(), TorchError> {
+        assert_eq!(checkpoint.model().shape(), self.shape);
+        let host = StateVectors::of(checkpoint);
+        self.stream.run(|| {
+            self.state.weights.copy_(&Tensor::from_slice(&host.weights));
+            self.state.ema.copy_(&Tensor::from_slice(&host.ema));
+            self.state.first_moment.copy_(&Tensor::from_slice(&host.first_moment));
+            self.state.second_moment.copy_(&Tensor::from_slice(&host.second_moment));
+            Ok(())
         })
     }
 

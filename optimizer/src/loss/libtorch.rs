@@ -73,11 +73,10 @@ impl TorchLoss {
     }
 
     fn gradient_of_rows(&self, weights: &Tensor, rows: &Tensor) -> Result<Tensor, TorchError> {
-        spar_torch::keep_autograd_on_this_thread();
         let weights = weights.detach().set_requires_grad(true);
         let losses = self.head_losses(&weights, rows);
         let total = losses.differentiated.dot(&self.head_weights);
-        let gradient = Tensor::f_run_backward(&[total], &[&weights], false, false)?.remove(0);
+        let gradient = spar_torch::gradient(&total, &weights)?;
         Ok(Tensor::cat(&[gradient, losses.reported.detach()], 0))
     }
 

@@ -8,4 +8,4 @@ mod stand_in;
 mod tools;
 mod training;
 
-pub use stand_in::on_gpu;
+pub use stand_in::{Trace, on_gpu};

@@ -95,7 +95,7 @@ fn an_exam_a_comparison_and_the_engine_run_on_a_gpu() {
 fn the_doctor_passes_a_healthy_gpu_and_names_its_fast_paths() {
     let found = Scratch::new().succeed(&on_gpu("spar doctor --game tictactoe"));
     assert_eq!(found.lines().filter(|line| line.starts_with("ok ")).count(), 8, "{found}");
-    assert!(found.contains("libtorch-cuda:0 (streams,fp16,fusion,graphs)"), "{found}");
+    assert!(found.contains("libtorch-cuda:0 (streams,fp16,fusion,graphs,autotune)"), "{found}");
 }
 
 #[test]
@@ -104,8 +104,8 @@ fn the_benchmark_measures_each_fast_path_and_training_beside_inference() {
     let settings = SMALL_BENCH.map(|setting| format!("--set {setting}")).join(" ");
     let report = scratch.json(&on_gpu(&format!("spar bench --device cuda --json --period 200ms {settings}")));
     assert_eq!(report["network"], "1x16");
-    assert_eq!(report["inference"]["without fusion"]["used"], "streams,fp16,graphs");
-    assert_eq!(report["training"]["without bf16"]["used"], "streams");
+    assert_eq!(report["inference"]["without fusion"]["used"], "streams,fp16,graphs,autotune");
+    assert_eq!(report["training"]["without bf16"]["used"], "streams,graphs,autotune");
     for name in
         ["backend_to_usual", "path_to_backend", "together_evals_per_second", "together_samples_per_second"]
     {

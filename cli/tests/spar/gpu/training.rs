@@ -5,7 +5,10 @@ use spar_device::Target;
 use spar_games::{Game, GameRecord, Reversi6, Rules};
 use spar_model::{Model, Shape};
 use spar_optimizer::OfflineTrainer;
-use spar_torch::{GraphedFunction, Priority, Stream, tch::Tensor};
+use spar_torch::{
+    GraphedFunction, Priority, Stream,
+    tch::{Kind, Tensor},
+};
 
 use super::stand_in::{ALL_PATHS, Trace, in_own_process, lines_with, target};
 
@@ -165,4 +168,23 @@ fn short_of_memory_it_splits_the_batch_and_trains_the_same() {
     in_own_process("STAND_IN_MEMORY_MB=1", body, |log| {
         assert!(log.contains("batches are split") && !log.contains("panicked"), "{log}");
     });
+}
+
+#[test]
+fn a_backward_pass_that_runs_out_of_memory_holds_none_afterwards() {
+    let body = || {
+        let device = spar_torch::tch_device(target("none").device);
+        let stream = Stream::default_of(device);
+        let backward = stream.run(|| {
+            let weight = Tensor::ones([1], (Kind::Float, device)).set_requires_grad(true);
+            // Each branch keeps 2 MB for its gradient. The second is still queued when the first fails.
+            let branch = || weight.expand([500_000], false).exp().sum(None);
+            let loss = branch() + branch();
+            spar_torch::gradient(&loss, &weight)
+        });
+        assert!(backward.unwrap_err().is_out_of_memory());
+        let four_megabytes = stream.run(|| Ok(Tensor::ones([1_000_000], (Kind::Float, device))));
+        assert!(four_megabytes.is_ok());
+    };
+    in_own_process("STAND_IN_MEMORY_MB=5", body, |_| ());
 }

@@ -2,7 +2,7 @@
 
 use tch::Tensor;
 
-use super::{Graph, GraphPool, Stream, exclusively};
+use super::{Graph, GraphPool, Stream, exclusively, shim::release_cached_memory};
 use crate::TorchError;
 
 /// Launches all the kernels of a function at once. The function must have no effect but its result, must not wait for
@@ -28,6 +28,8 @@ impl<const ARGUMENTS: usize, T> GraphedFunction<ARGUMENTS, T> {
         exclusively(|| {
             // cuDNN and cuBLAS choose their algorithms and make their workspaces on first use, which a capture forbids.
             stream.run(|| function(examples))?;
+            // A capture can neither use nor free cached memory, such as what that call or an earlier graph has left.
+            release_cached_memory()?;
             let inputs = stream.run(|| Ok(examples.map(Tensor::zeros_like)))?;
             let (graph, output) = Graph::capture(stream, &GraphPool::new()?, || function(inputs.each_ref()))?;
             Ok(Self { graph, inputs, output })

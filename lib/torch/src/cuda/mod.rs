@@ -9,6 +9,6 @@ mod stream;
 pub use access::exclusively;
 pub use autotune::autotuning;
 pub use graphed_function::GraphedFunction;
-pub(crate) use shim::{Graph, GraphPool, copy_async, load_nvrtc_builtins};
-pub use shim::{exit_at_once, keep_autograd_on_this_thread, without_tf32};
+pub(crate) use shim::{Graph, GraphPool, copy_async, keep_autograd_on_this_thread, load_nvrtc_builtins};
+pub use shim::{exit_at_once, without_tf32};
 pub use stream::{Download, Priority, Stream, pinned};

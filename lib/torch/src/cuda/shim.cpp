@@ -7,6 +7,7 @@
 #include <ATen/Context.h>
 #include <ATen/core/Tensor.h>
 #include <c10/core/AutogradState.h>
+#include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/Event.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <dlfcn.h>
@@ -106,6 +107,13 @@ void spar_event_free(c10::Event* event) {
 
 const char* spar_copy_async(const at::Tensor* to, const at::Tensor* from) {
   return guarded([&] { to->copy_(*from, /*non_blocking=*/true); });
+}
+
+const char* spar_release_cached_memory() {
+  return guarded([] {
+    auto* allocator = dynamic_cast<c10::DeviceAllocator*>(c10::GetAllocator(c10::kCUDA));
+    if (allocator) allocator->emptyCache();
+  });
 }
 
 at::NoTF32Guard* spar_tf32_forbid() {

@@ -21,6 +21,7 @@ unsafe extern "C" {
     fn spar_event_wait(event: *const c_void) -> Failure;
     fn spar_event_free(event: *mut c_void);
     fn spar_copy_async(to: *const c_void, from: *const c_void) -> Failure;
+    fn spar_release_cached_memory() -> Failure;
     safe fn spar_tf32_forbid() -> *mut c_void;
     fn spar_tf32_restore(guard: *mut c_void);
     fn spar_graph_pool_new(pool: *mut GraphPool) -> Failure;
@@ -52,9 +53,14 @@ pub(crate) fn copy_async(to: &Tensor, from: &Tensor) -> Result<(), TorchError> {
     call!(spar_copy_async(to.as_ptr().cast(), from.as_ptr().cast()))
 }
 
+/// Returns the device memory that libtorch keeps for reuse to the driver. It waits for the devices.
+pub(super) fn release_cached_memory() -> Result<(), TorchError> {
+    call!(spar_release_cached_memory())
+}
+
 /// Makes backpropagation run on this thread when this thread asks for it. libtorch would otherwise hand a GPU's over to
 /// a thread of its own, which is outside this thread's captures and has its own cuDNN tuning.
-pub fn keep_autograd_on_this_thread() {
+pub(crate) fn keep_autograd_on_this_thread() {
     spar_keep_autograd_on_this_thread();
 }
 

@@ -24,9 +24,16 @@ use crate::{
 /// Ranks that are stopped within this time of one another were stopped together.
 const GRACE: Duration = Duration::from_secs(3);
 
+struct Loaded {
+    replica: Replica,
+    /// The settings that the replica was made with.
+    training: Training,
+    batch: PreparedBatch,
+}
+
 struct Follower {
     /// Declared first, so that its tensors are freed before the group is closed.
-    loaded: Option<(Replica, PreparedBatch)>,
+    loaded: Option<Loaded>,
     group: Group,
     target: Target,
     threads: usize,
@@ -65,10 +72,25 @@ impl Follower {
         Ok(ControlFlow::Continue(()))
     }
 
-    /// Replaces the replica, and votes on whether it fits in memory.
+    /// Takes rank 0's state, and votes on whether it fits in memory.
     fn load(&mut self, training: &Training, checkpoint: &Checkpoint) -> Result<()> {
+        match &mut self.loaded {
+            // This happens at every checkpoint, and a new replica would have to capture its graphs again.
+            Some(loaded)
+                if loaded.replica.shape == checkpoint.model().shape() && loaded.training == *training =>
+            {
+                loaded.replica.load(checkpoint)?
+            }
+            _ => self.replace_replica(training, checkpoint)?,
+        }
+        self.group.all(self.loaded.is_some())?;
+        Ok(())
+    }
+
+    /// Leaves no replica if a network that has grown does not fit in memory.
+    fn replace_replica(&mut self, training: &Training, checkpoint: &Checkpoint) -> Result<()> {
         let shape = checkpoint.model().shape();
-        let has_grown = self.loaded.as_ref().is_some_and(|(replica, _)| replica.shape != shape);
+        let has_grown = self.loaded.as_ref().is_some_and(|loaded| loaded.replica.shape != shape);
         // The old replica's memory is needed for the new one.
         self.loaded = None;
         let replica = if has_grown {
@@ -79,14 +101,15 @@ impl Follower {
         };
         if let Some(mut replica) = replica {
             replica.gradients.set_threads(self.threads);
-            self.loaded = Some((replica, Samples::received(shape.geometry).into()));
+            let batch = Samples::received(shape.geometry).into();
+            self.loaded = Some(Loaded { replica, training: training.clone(), batch });
         }
-        self.group.all(self.loaded.is_some())?;
         Ok(())
     }
 
     fn step(&mut self, step: TrainingStep, shard: Share) -> Result<()> {
-        let (replica, batch) = self.loaded.as_mut().context("rank 0 sent a step before any weights")?;
+        let Loaded { replica, batch, .. } =
+            self.loaded.as_mut().context("rank 0 sent a step before any weights")?;
         batch.samples.set(shard)?;
         let own = replica.contribution(batch, step.batch_size)?;
         let sum = self.group.all_reduce(own, &replica.stream)?;
