@@ -13,6 +13,8 @@ const STACK_BYTES: f64 = 2.2 * MB;
 const ARENA_BYTES: f64 = 67.2 * MB;
 /// What CUDA's libraries take on the host once they are used.
 const CUDA_BYTES: f64 = 1000.0 * MB;
+/// What they take besides, once training has loaded its many more kinds of kernel.
+const CUDA_TRAINING_BYTES: f64 = 700.0 * MB;
 /// The share of the estimate's uncertain terms that a process is sure to take.
 const CERTAIN_SHARE: f64 = 0.4;
 
@@ -192,7 +194,7 @@ impl Estimate<'_> {
         let board = FLOAT_BYTES * ((shape.geometry.squares() + 1) * shape.channels) as f64;
         let layers = 2.0 * shape.blocks as f64 + 4.0;
         let training = match config.training.precision {
-            _ if own.on_gpu => self.uncertain(6.0 * batch),
+            _ if own.on_gpu => self.uncertain(CUDA_TRAINING_BYTES + 6.0 * batch),
             // The weights, moments and temporaries of a step, and Winograd's filters, which each thread's gradient has too.
             TrainingPrecision::Auto => {
                 let each_thread = self.copies(5.0) + 16.0 * layers * board;
