@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-use spar_config::{Config, ConfigError, Source};
+use spar_config::{Config, ConfigError, Hardware, Source};
 use spar_run::RunReader;
 use spar_search::Registry;
 
@@ -83,6 +83,36 @@ fn combinations(args: &Args) -> Result<Vec<(String, Source)>, ConfigError> {
     Ok(all)
 }
 
+fn run_dir(folder: &Path, combination: &str, seed: u64) -> PathBuf {
+    let plain: String = combination
+        .chars()
+        .map(|c| if c.is_ascii_alphanumeric() || "._=-".contains(c) { c } else { '_' })
+        .collect();
+    folder.join(plain).join(format!("seed-{seed}"))
+}
+
+/// The settings that the command leaves out, and in which a sweep that has begun differs from today's defaults. All its
+/// runs keep them, so that they stay comparable after an upgrade that changes a default.
+fn inherited_settings(
+    folder: &Path,
+    combinations: &[(String, Source)],
+    registry: &Registry,
+    hardware: Hardware,
+) -> Result<Source> {
+    let mut inherited = Source::default();
+    for (name, settings) in combinations {
+        let config = settings.resolve(registry, hardware)?;
+        let Some(run) = RunReader::open_if_present(&run_dir(folder, name, config.seed))? else { continue };
+        for (key, stored, _) in run.config().differences(&config) {
+            if key != "game" && settings.origin_of(&key).is_none() {
+                inherited.set("the sweep's first run", &key, &stored);
+            }
+        }
+        break;
+    }
+    Ok(inherited)
+}
+
 /// Makes and checks every run's config before any is trained. The runs of one combination are adjacent.
 fn members(
     args: &Args,
@@ -97,7 +127,9 @@ fn members(
     let hardware = server.processors()?.hardware();
     let mut members = Vec::<Member>::new();
     let mut game = None;
+    let inherited = inherited_settings(folder, combinations, training.registry, hardware)?;
     for (name, settings) in combinations {
+        let settings = inherited.clone().then(settings);
         let mut config = settings.resolve(training.registry, hardware)?;
         let refuse = |why: &str| Err(ConfigError::new("--grid", format!("{name}: {why}")).into());
         training.check(&config)?;
@@ -107,12 +139,8 @@ fn members(
         if server.time.is_none() && !config.has_limit() {
             return refuse("it would never end; give --time or a stop setting");
         }
-        let plain: String = name
-            .chars()
-            .map(|c| if c.is_ascii_alphanumeric() || "._=-".contains(c) { c } else { '_' })
-            .collect();
         for seed in (config.seed..).take(args.seeds.into()) {
-            let dir = folder.join(&plain).join(format!("seed-{seed}"));
+            let dir = run_dir(folder, name, seed);
             let mut settings = settings.clone();
             config.seed = seed;
             settings.set("--seeds", "seed", &seed.to_string());

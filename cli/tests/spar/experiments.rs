@@ -89,7 +89,8 @@ fn a_sweep_resumes_and_ranks_a_run_that_learns_above_one_that_cannot() {
     assert!(!scratch.path("sweep").exists());
 
     let sweep = format!("{sweep} --grid training.policy_weight=0,1");
-    let mut first = scratch.spawn(&sweep);
+    // The later commands leave this setting out, as if its default had changed.
+    let mut first = scratch.spawn(&format!("{sweep} --set replay.value_blend=0.07"));
     scratch.until("the second run", |_| scratch.path("sweep/training.policy_weight=1/seed-0").exists());
     first.kill();
     let finished =
@@ -97,6 +98,7 @@ fn a_sweep_resumes_and_ranks_a_run_that_learns_above_one_that_cannot() {
     let before = finished();
     let comparison = scratch.json(&format!("{sweep} --json"));
     assert!(finished() == before);
+    assert!(scratch.read("sweep/training.policy_weight=1/seed-1/config.toml").contains("value_blend = 0.07"));
     assert_eq!(comparison["keys"], serde_json::json!(["seed", "training.policy_weight"]));
     let runs = comparison["runs"].as_array().unwrap();
     assert!(runs[2..].iter().all(|run| run["score"]["low"].as_f64() > Some(0.5)), "{comparison}");
