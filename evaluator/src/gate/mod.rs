@@ -18,15 +18,19 @@ use crate::{
     time_budget::{Activity, TimeBudget},
 };
 
-/// `--time` sets aside enough for the last match to play this many games, and to fill each of its slots at least once.
-const LAST_MATCH_GAMES: usize = 96;
+/// `--time` sets aside enough for the last match to play this many games.
+const LAST_MATCH_GAMES: f64 = 96.0;
+/// However many games run at once, it sets aside this many times as long as one has taken.
+const LEAST_RESERVE: f64 = 1.5;
+/// The last match's games may take this many times as long as those of the match before.
+const SAFETY_FACTOR: f64 = 1.25;
 /// Games at once where large batches gain nothing. With few, less is wasted when the SPRT decides, and it decides sooner.
 const FEW_SLOTS: usize = 8;
 
 pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
     let session = budget.session;
     let mut inference = Inferences::new(session, options.inference, Role::Evaluator).for_thread();
-    // A round trip to the server costs about the same for a small batch as for a large one.
+    // Each batch costs a round trip to the server, and on a GPU a large one takes little longer than a small one.
     let usual_slots = match options.inference {
         InferenceSite::Server => session.config.selfplay.games_per_thread,
         InferenceSite::Local => FEW_SLOTS,
@@ -44,7 +48,10 @@ pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
         if slots == usual_slots {
             let games_per_slot = (2.0 * result.pairs.pairs() as f64 / slots as f64).max(1.0);
             let measured = busy.div_f64(games_per_slot);
-            budget.reserve(Activity::Gate, measured * LAST_MATCH_GAMES.div_ceil(slots) as u32);
+            budget.reserve(
+                Activity::Gate,
+                measured.mul_f64(LEAST_RESERVE.max(LAST_MATCH_GAMES / slots as f64)),
+            );
             game_time = Some(measured);
         }
         session
@@ -66,7 +73,7 @@ pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
 /// How many games to play at once. They all end at about the same time, so with a deadline the usual number is risked
 /// only if a game is known to end before it. `game_time` is how long one took among that many.
 fn slots_within(seconds_left: Option<f64>, usual_slots: usize, game_time: Option<Duration>) -> usize {
-    let ends_in_time = |left: f64| game_time.is_some_and(|time| time.as_secs_f64() < left);
+    let ends_in_time = |left: f64| game_time.is_some_and(|time| SAFETY_FACTOR * time.as_secs_f64() < left);
     if seconds_left.is_none_or(ends_in_time) { usual_slots } else { FEW_SLOTS }
 }
 
@@ -115,8 +122,8 @@ mod tests {
     fn the_last_match_fills_its_batches_unless_its_games_might_miss_the_deadline() {
         let five_seconds = Some(Duration::from_secs(5));
         assert_eq!(slots_within(None, 512, None), 512);
-        assert_eq!(slots_within(Some(6.0), 512, five_seconds), 512);
-        assert_eq!(slots_within(Some(4.0), 512, five_seconds), FEW_SLOTS);
+        assert_eq!(slots_within(Some(7.0), 512, five_seconds), 512);
+        assert_eq!(slots_within(Some(6.0), 512, five_seconds), FEW_SLOTS);
         assert_eq!(slots_within(Some(60.0), 512, None), FEW_SLOTS);
     }
 }
