@@ -18,7 +18,7 @@ use crate::{
 
 enum Method {
     Own(Box<CpuGradient>),
-    Torch(TorchLoss),
+    Torch(Box<TorchLoss>),
 }
 
 pub(super) struct Gradients {
@@ -31,7 +31,7 @@ pub(super) struct Gradients {
 impl Gradients {
     pub fn new(shape: Shape, training: &Training, paths: FastPaths, device: Device) -> Self {
         let head_weights = loss::head_weights(training);
-        let on_libtorch = |kind| Method::Torch(TorchLoss::new(shape, head_weights, kind, device));
+        let on_libtorch = |kind| Method::Torch(Box::new(TorchLoss::new(shape, head_weights, kind, device)));
         let method = match training.precision {
             TrainingPrecision::Auto if device == Device::Cpu => {
                 Method::Own(Box::new(CpuGradient::new(shape, head_weights, FloatKernel::best())))
@@ -165,7 +165,8 @@ mod tests {
             let samples = Samples::random(geometry, batch).into();
             let gradients =
                 |method, threads| Gradients { method, threads, interruption: Interruption::default() };
-            let torch = Method::Torch(TorchLoss::new(shape, head_weights, Kind::Float, Device::Cpu));
+            let torch =
+                Method::Torch(Box::new(TorchLoss::new(shape, head_weights, Kind::Float, Device::Cpu)));
             let losses_in = |flat: &Tensor| {
                 floats(&flat.narrow(0, shape.weight_count() as i64, Head::COUNT as i64)).unwrap()
             };

@@ -56,10 +56,16 @@ fn upload(checkpoint: &Checkpoint, stream: &Stream) -> Result<StateVectors<Tenso
 }
 
 impl Replica {
-    pub fn new(checkpoint: &Checkpoint, training: &Training, target: Target) -> Result<Self, TorchError> {
+    /// This rank computes about `shard_size` samples of each batch.
+    pub fn new(
+        checkpoint: &Checkpoint,
+        training: &Training,
+        target: Target,
+        shard_size: usize,
+    ) -> Result<Self, TorchError> {
         let shape = checkpoint.model().shape();
         let device = spar_torch::tch_device(target.device);
-        let paths = self_check::fast_paths(shape, training, target)?;
+        let paths = self_check::fast_paths(shape, training, shard_size, target)?;
         // Training goes ahead of inference on a GPU that they share, since more games are of no use while it lags.
         let stream = Stream::for_paths(paths, device, Priority::High)?;
         Ok(Self {
@@ -127,8 +133,14 @@ impl Replica {
     fn drop_graphs(&mut self, cause: &TorchError) {
         tracing::warn!("{}: dropping graphs, since it fails: {cause}", self.subject());
         self.paths = self.paths.without(FastPath::Graphs);
+        self.free_graphs();
+    }
+
+    /// Gives back the memory that the graphs hold. The next step captures them again, unless they have been dropped.
+    pub fn free_graphs(&mut self) {
         self.gradients.drop_graph();
         self.update.drop_graph();
+        self.prepared_size = None;
     }
 
     fn subject(&self) -> String {
@@ -191,7 +203,7 @@ impl Replica {
             let micro_batches = shard_size.div_ceil(replica.gradients.micro_batch(shard_size));
             Ok((micro_batches <= MAX_MICRO_BATCHES).then_some(replica))
         };
-        match Self::new(grown, training, target).and_then(rehearse) {
+        match Self::new(grown, training, target, shard_size).and_then(rehearse) {
             Err(error) if error.is_out_of_memory() => Ok(None),
             outcome => outcome,
         }

@@ -15,10 +15,15 @@ use crate::{
     libtorch::gradient::Gradients,
 };
 
-/// The fast paths to train with. A precision that the user has chosen is not questioned.
-pub(super) fn fast_paths(shape: Shape, training: &Training, target: Target) -> Result<FastPaths, TorchError> {
+/// The fast paths to train with, on this rank's `shard_size` samples of each batch. A precision that the user has chosen is not questioned.
+pub(super) fn fast_paths(
+    shape: Shape,
+    training: &Training,
+    shard_size: usize,
+    target: Target,
+) -> Result<FastPaths, TorchError> {
     let mut candidates = FastPaths::NONE.with(FastPath::Streams);
-    if training.batch_size <= max_graph_batch(shape) {
+    if shard_size <= max_graph_batch(shape) {
         candidates = candidates.with(FastPath::Graphs);
     }
     if training.precision == TrainingPrecision::Auto {
@@ -29,9 +34,11 @@ pub(super) fn fast_paths(shape: Shape, training: &Training, target: Target) -> R
     let trial = |batch_size, paths| TrainingTrial::new(&model, batch_size, paths, tch_device(target.device));
     let mut trial_size = None;
     SelfCheck { target, work: "training", shape, candidates }.choose(|paths| {
+        // cuDNN keeps its first choice for a size, so the size that training will use must not be tried untuned.
+        let probe = |size| trial(size, if size == shard_size { paths } else { FastPaths::NONE });
         let batch_size = match trial_size {
             Some(known) => known,
-            None => saturating_size(training.batch_size, |batch_size| trial(batch_size, FastPaths::NONE))?.0,
+            None => saturating_size(shard_size, probe)?.0,
         };
         trial_size = Some(batch_size);
         trial(batch_size, paths)

@@ -28,6 +28,10 @@ struct TorchTrainState<'a> {
     is_synchronized: bool,
 }
 
+fn shard_size(training: &Training, group: Option<&ProcessGroup>) -> usize {
+    training.batch_size.div_ceil(group.map_or(1, ProcessGroup::size))
+}
+
 pub(crate) fn restore<'a>(
     config: &Config,
     rules: &Rules,
@@ -40,7 +44,7 @@ pub(crate) fn restore<'a>(
         game: config.game.clone(),
         training: config.training.clone(),
         target,
-        replica: Replica::new(checkpoint, &config.training, target)?,
+        replica: Replica::new(checkpoint, &config.training, target, shard_size(&config.training, group))?,
         batches: Prefetcher::new(rules, BatchSampler::new(config), spar_torch::tch_device(target.device)),
         group,
         is_synchronized: false,
@@ -128,7 +132,8 @@ impl TrainState for TorchTrainState<'_> {
     fn try_to_grow(&mut self, grown: &Checkpoint) -> Result<bool> {
         // A rank recognises growth by the change of shape, so it must have had the smaller network.
         self.synchronize()?;
-        let shard_size = self.training.batch_size.div_ceil(self.group.map_or(1, ProcessGroup::size));
+        self.replica.free_graphs();
+        let shard_size = shard_size(&self.training, self.group);
         let Some(mut replica) = Replica::if_it_fits(grown, &self.training, self.target, shard_size)? else {
             return Ok(false);
         };

@@ -93,11 +93,11 @@ impl Follower {
         let has_grown = self.loaded.as_ref().is_some_and(|loaded| loaded.replica.shape != shape);
         // The old replica's memory is needed for the new one.
         self.loaded = None;
+        let shard_size = training.batch_size.div_ceil(self.group.size());
         let replica = if has_grown {
-            let shard_size = training.batch_size.div_ceil(self.group.size());
             Replica::if_it_fits(checkpoint, training, self.target, shard_size)?
         } else {
-            Some(Replica::new(checkpoint, training, self.target)?)
+            Some(Replica::new(checkpoint, training, self.target, shard_size)?)
         };
         if let Some(mut replica) = replica {
             replica.gradients.set_threads(self.threads);
