@@ -88,7 +88,8 @@ impl Stream {
         })
     }
 
-    /// The same. If memory runs out, it tries once more while no other thread holds intermediate results.
+    /// The same. If memory runs out, it tries once more while no other thread holds intermediate results,
+    /// apart from those in its graphs.
     pub fn run_with_retry<T>(
         &self,
         mut work: impl FnMut() -> Result<T, TorchError>,

@@ -178,7 +178,8 @@ impl ModelRunner for Lane {
             return Ok(());
         }
         let outcome = match self.evaluate_or_degrade(model, batch, outputs) {
-            // Alone, it does not compete with the intermediate results of other lanes or of training.
+            // Alone, it does not compete with the intermediate results of other threads, except for those that
+            // their graphs hold.
             Err(error) if error.is_out_of_memory() => {
                 exclusively(|| self.evaluate_in_less_memory(model, batch, outputs))
             }

@@ -168,7 +168,7 @@ pub fn measure(
     let cores = Cores::new(None);
     let mut together = [0.0; 2];
     let path_rate = workloads::with_http_selfplay(plan, cores.clone(), registry, |evaluation_rate| {
-        // Each new batch size is tuned and captured once, which is no part of the rate.
+        // Each new batch size is warmed up and captured once, which is no part of the rate.
         let alone = settled(|| evaluation_rate(3 * period))?;
         together = measure_together(&mut trainer, || evaluation_rate(4 * period))?;
         Ok(alone)
