@@ -63,9 +63,9 @@ impl Gradients {
         Ok(())
     }
 
-    pub fn drop_graph(&mut self) {
+    pub fn free_graph(&mut self) {
         if let Method::Torch(loss) = &mut self.method {
-            loss.drop_graph();
+            loss.free_graph();
         }
     }
 

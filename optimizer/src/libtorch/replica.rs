@@ -80,7 +80,8 @@ impl Replica {
         })
     }
 
-    /// Goes on from a checkpoint of the same shape. The step's tuning and graphs stay valid.
+    /// Goes on from a checkpoint of the same shape. It copies in place, so it needs no further memory, and the
+    /// step's tuning and graphs stay valid.
     pub fn load(&mut self, checkpoint: &Checkpoint) -> Result<(), TorchError> {
         assert_eq!(checkpoint.model().shape(), self.shape);
         let host = StateVectors::of(checkpoint);
@@ -105,10 +106,11 @@ impl Replica {
         if own_size == 0 {
             return self.uniform_contribution(0.0);
         }
-        if self.prepared_size.replace(own_size) != Some(own_size)
-            && let Err(error) = self.prepare(batch)
-        {
-            self.drop_graphs(&error);
+        if self.prepared_size != Some(own_size) {
+            if let Err(error) = self.prepare(batch) {
+                self.withdraw_graphs(&error);
+            }
+            self.prepared_size = Some(own_size);
         }
         let weights = self.state.weights.shallow_clone();
         self.within_memory(own_size, |gradients| {
@@ -130,16 +132,17 @@ impl Replica {
         Ok(())
     }
 
-    fn drop_graphs(&mut self, cause: &TorchError) {
+    /// Frees the graphs, and trains without them from now on.
+    fn withdraw_graphs(&mut self, cause: &TorchError) {
         tracing::warn!("{}: dropping graphs, since it fails: {cause}", self.subject());
         self.paths = self.paths.without(FastPath::Graphs);
         self.free_graphs();
     }
 
-    /// Gives back the memory that the graphs hold. The next step captures them again, unless they have been dropped.
+    /// Gives back the memory that the graphs hold. The next step captures them again, unless they were withdrawn.
     pub fn free_graphs(&mut self) {
-        self.gradients.drop_graph();
-        self.update.drop_graph();
+        self.gradients.free_graph();
+        self.update.free_graph();
         self.prepared_size = None;
     }
 
@@ -158,7 +161,7 @@ impl Replica {
         loop {
             match self.stream.run_with_retry(|| work(&mut self.gradients)) {
                 Err(error) if error.is_out_of_memory() && self.paths.contains(FastPath::Graphs) => {
-                    self.drop_graphs(&error)
+                    self.withdraw_graphs(&error)
                 }
                 Err(error) if error.is_out_of_memory() && self.gradients.halve_micro_batch(samples) => {
                     was_halved = true

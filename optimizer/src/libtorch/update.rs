@@ -70,7 +70,7 @@ impl TorchUpdate {
     }
 
     /// Frees the graph and its memory.
-    pub fn drop_graph(&mut self) {
+    pub fn free_graph(&mut self) {
         self.graph = None;
     }
 

@@ -59,7 +59,7 @@ impl TorchLoss {
     }
 
     /// Frees the graph and its memory.
-    pub fn drop_graph(&mut self) {
+    pub fn free_graph(&mut self) {
         self.graph = None;
     }
 

@@ -22,9 +22,6 @@ impl<const ARGUMENTS: usize, T> GraphedFunction<ARGUMENTS, T> {
         examples: [&Tensor; ARGUMENTS],
         function: impl Fn([&Tensor; ARGUMENTS]) -> Result<T, TorchError>,
     ) -> Result<Self, TorchError> {
-        if !stream.is_asynchronous() {
-            return Err(TorchError::new("graphs need streams"));
-        }
         exclusively(|| {
             // cuDNN and cuBLAS choose their algorithms and make their workspaces on first use, which a capture forbids.
             stream.run(|| function(examples))?;

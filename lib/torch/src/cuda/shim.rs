@@ -143,6 +143,9 @@ impl Graph {
         pool: &GraphPool,
         launch: impl FnOnce() -> Result<T, TorchError>,
     ) -> Result<(Self, T), TorchError> {
+        if !stream.is_asynchronous() {
+            return Err(TorchError::new("graphs need streams"));
+        }
         let capture = || {
             let mut graph = ptr::null_mut();
             let captured = catching(|| {

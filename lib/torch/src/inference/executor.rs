@@ -105,9 +105,6 @@ impl Executor {
 
         let stream = Stream::for_paths(paths, device, Priority::Normal)?;
         let pool = paths.contains(FastPath::Graphs).then(GraphPool::new).transpose()?;
-        if pool.is_some() && !stream.is_asynchronous() {
-            return Err(TorchError::new("graphs need streams"));
-        }
         let kind = kind_of(paths);
         let (forward, transfers) = stream.run(|| {
             let forward = Forward::new(shape, max_batch, kind, paths.contains(FastPath::Fusion), device);
