@@ -129,7 +129,10 @@ fn separate_roles_use_two_devices() {
     drop(workers);
     let trace = Trace::read(&scratch.path("trace"));
     for device in [0, 1] {
-        assert!(trace.of_kind("graph").any(|event| event.device == device));
+        // The optimizer replays graphs too, which must not count as the server's use of a device.
+        assert!(
+            trace.of_kind("graph").any(|event| event.device == device && event.thread.starts_with("lane-"))
+        );
     }
 }
 
