@@ -1,14 +1,45 @@
 //! Positions on their way to a network.
 
-use crate::{Geometry, bits};
+use crate::{Geometry, bits, reals};
 
 /// One position as a network sees it, always from the side of the player to move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoded<'a> {
-    /// The input planes, `[planes, plane_words]`.
+    /// The inputs: the bit planes, `[planes, plane_words]`, and then any flags and real numbers.
+    /// [`Geometry::split_inputs`] tells them apart.
     pub planes: &'a [u64],
     /// The mask of legal actions, one bit for each.
     pub legal: &'a [u64],
+}
+
+/// The three parts of a position's inputs. Any of them may be empty.
+#[derive(Clone, Copy, Debug)]
+pub struct Inputs<'a> {
+    /// `[planes, plane_words]`
+    pub bit_planes: &'a [u64],
+    /// One bit for each flag.
+    pub flags: &'a [u64],
+    /// The real planes, `[real_planes, squares]`, and then the scalars. [`reals`] reads them.
+    pub reals: &'a [u64],
+}
+
+impl<'a> Inputs<'a> {
+    /// Each bit plane's words.
+    #[inline]
+    pub fn each_bit_plane(&self, geometry: Geometry) -> std::slice::Chunks<'a, u64> {
+        self.bit_planes.chunks(geometry.plane_words().max(1))
+    }
+}
+
+impl Geometry {
+    /// Splits a position's inputs, `[input_words]`, into their parts.
+    #[doc(hidden)]
+    #[inline]
+    pub fn split_inputs<'a>(&self, inputs: &'a [u64]) -> Inputs<'a> {
+        let (bits, reals) = inputs.split_at(self.reals_start());
+        let (bit_planes, flags) = bits.split_at(self.flags_start());
+        Inputs { bit_planes, flags, reals }
+    }
 }
 
 /// Why untrusted words are not a batch.
@@ -20,6 +51,9 @@ pub enum MalformedBatch {
     /// A bit names a square or an action that does not exist.
     #[error("position {0} sets a bit beyond the board")]
     StrayBit(usize),
+    /// A real input is infinite, or is not a number.
+    #[error("position {0} has an input that is not finite")]
+    NotFinite(usize),
     /// Finished games are never evaluated.
     #[error("position {0} has no legal action")]
     NoAction(usize),
@@ -47,11 +81,17 @@ impl Batch {
         let stray = |set: &[u64], size: usize| !size.is_multiple_of(64) && set[size / 64] >> (size % 64) != 0;
         let batch = Self { geometry, words };
         for (index, position) in batch.iter().enumerate() {
-            let mut planes = position.planes.chunks_exact(geometry.plane_words());
-            if planes.any(|plane| stray(plane, geometry.squares()))
+            let inputs = geometry.split_inputs(position.planes);
+            let mut padding = geometry.reals()..inputs.reals.len() * reals::PER_WORD;
+            if inputs.each_bit_plane(geometry).any(|plane| stray(plane, geometry.squares()))
+                || stray(inputs.flags, geometry.flags)
+                || padding.any(|unused| reals::bits(inputs.reals, unused) != 0)
                 || stray(position.legal, geometry.actions())
             {
                 return Err(MalformedBatch::StrayBit(index));
+            }
+            if !(0..geometry.reals()).all(|real| reals::get(inputs.reals, real).is_finite()) {
+                return Err(MalformedBatch::NotFinite(index));
             }
             if bits::count(position.legal) == 0 {
                 return Err(MalformedBatch::NoAction(index));
@@ -90,7 +130,7 @@ impl Batch {
         &self.words
     }
 
-    /// Appends a blank position, and returns its planes and its legal mask to be filled in.
+    /// Appends a blank position, and returns its inputs and its legal mask to be filled in.
     #[inline]
     pub fn push_blank(&mut self) -> (&mut [u64], &mut [u64]) {
         let start = self.words.len();

@@ -4,10 +4,15 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// The board, the input planes and the action space of a game.
+use crate::{MAX_PLAYERS, ReturnRange, ValueScale, reals};
+
+/// The board, the inputs, the action space and the values of a game.
 ///
 /// Squares are numbered row by row from the top left. Action `plane * squares + square` belongs to a
-/// square; the extra actions, such as an optional pass, follow those.
+/// square; the extra actions, such as an optional pass, follow those. A game with no board has no rows, no
+/// columns and only extra actions.
+///
+/// Fields that release 0.1.0 lacked are left out of files while they have their defaults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Geometry {
@@ -23,12 +28,92 @@ pub struct Geometry {
     pub extra_actions: usize,
     /// Tells apart encodings of the same sizes. A model or a worker of another revision is refused.
     pub revision: u32,
+    /// Input planes with a real number for each square.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub real_planes: usize,
+    /// Inputs of one bit that belong to no square.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub flags: usize,
+    /// Real inputs that belong to no square.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scalars: usize,
+    /// The number of seats.
+    #[serde(default = "two", skip_serializing_if = "is_two")]
+    pub players: usize,
+    /// What a seat can earn.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub returns: ReturnRange,
+    /// Whether points are earned along the way, so that a value stands for those still to come.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_points: bool,
+}
+
+fn is_default<T: Default + PartialEq>(field: &T) -> bool {
+    *field == T::default()
+}
+
+const fn two() -> usize {
+    2
+}
+
+fn is_two(players: &usize) -> bool {
+    *players == 2
 }
 
 impl Geometry {
     /// A board on which a move puts a piece on one square.
     pub const fn placement(rows: usize, cols: usize, planes: usize) -> Self {
-        Self { rows, cols, planes, action_planes: 1, extra_actions: 0, revision: 1 }
+        Self { rows, cols, planes, action_planes: 1, ..Self::flat(0) }
+    }
+
+    /// No board, and this many actions. Give it inputs with [`with_flags`](Self::with_flags) or
+    /// [`with_scalars`](Self::with_scalars).
+    pub const fn flat(actions: usize) -> Self {
+        Self {
+            rows: 0,
+            cols: 0,
+            planes: 0,
+            action_planes: 0,
+            extra_actions: actions,
+            revision: 1,
+            real_planes: 0,
+            flags: 0,
+            scalars: 0,
+            players: 2,
+            returns: ReturnRange::WinDrawLoss,
+            has_points: false,
+        }
+    }
+
+    /// The same with input planes on a board. This adds no actions.
+    #[must_use]
+    pub const fn with_board(self, rows: usize, cols: usize, planes: usize) -> Self {
+        Self { rows, cols, planes, ..self }
+    }
+
+    /// The same with this many planes of real numbers.
+    #[must_use]
+    pub const fn with_real_planes(self, real_planes: usize) -> Self {
+        Self { real_planes, ..self }
+    }
+
+    /// The same with this many inputs of one bit that belong to no square.
+    #[must_use]
+    pub const fn with_flags(self, flags: usize) -> Self {
+        Self { flags, ..self }
+    }
+
+    /// The same with this many real inputs that belong to no square.
+    #[must_use]
+    pub const fn with_scalars(self, scalars: usize) -> Self {
+        Self { scalars, ..self }
+    }
+
+    /// The same for this many players, with these returns. A game states them in its setup instead.
+    #[doc(hidden)]
+    #[must_use]
+    pub const fn with_players(self, players: usize, returns: ReturnRange, has_points: bool) -> Self {
+        Self { players, returns, has_points, ..self }
     }
 
     /// The same with this many actions for each square, such as one for each direction in which a piece moves.
@@ -50,11 +135,57 @@ impl Geometry {
         Self { revision, ..self }
     }
 
-    /// Whether the sizes are within spar's limits: sides of at most 32, 64 planes, and actions that fit 16 bits.
+    /// Whether the sizes are within spar's limits: sides of at most 32, 64 planes of each kind, 65,536 flags, 16,384
+    /// scalars, actions that fit 16 bits, and eight players.
     pub const fn is_supported(&self) -> bool {
-        matches!((self.rows, self.cols), (1..=32, 1..=32))
-            && matches!((self.planes, self.action_planes, self.extra_actions), (1..=64, 1..=256, 0..=4096))
-            && self.actions() <= u16::MAX as usize
+        self.broken_limit().is_none()
+    }
+
+    /// The first of spar's limits that the sizes break.
+    #[doc(hidden)]
+    pub const fn broken_limit(&self) -> Option<&'static str> {
+        let uses_board = self.planes > 0 || self.real_planes > 0 || self.action_planes > 0;
+        let has_inputs = self.planes > 0 || self.real_planes > 0 || self.flags > 0 || self.scalars > 0;
+        Some(match (self.rows, self.cols) {
+            (0, 0) if uses_board => "planes of inputs or of actions need a board",
+            (0, 1..) | (1.., 0) | (33.., _) | (_, 33..) => "a board has 1 to 32 rows and columns",
+            _ if self.planes > 64 || self.real_planes > 64 => "there are at most 64 planes of each kind",
+            _ if self.flags > 65_536 => "there are at most 65,536 flags",
+            _ if self.scalars > 16_384 => "there are at most 16,384 scalars",
+            _ if !has_inputs => "the network needs an input: a plane, a flag or a scalar",
+            _ if self.action_planes > 256 => "there are at most 256 actions for each square",
+            _ if self.extra_actions > u16::MAX as usize || !matches!(self.actions(), 1..=65_535) => {
+                "there are 1 to 65,535 actions"
+            }
+            _ if !matches!(self.players, 1..=MAX_PLAYERS) => "there are 1 to 8 players",
+            _ if !self.returns.is_valid() => "the range of returns must be finite and not empty",
+            _ if self.returns.is_zero_sum() && self.players != 2 => "zero-sum returns are for two players",
+            _ => return None,
+        })
+    }
+
+    /// Whether it has a board.
+    pub const fn has_board(&self) -> bool {
+        self.rows > 0
+    }
+
+    /// Whether release 0.1.0 could describe it: bit planes on a board with actions, and two players who win or lose.
+    #[doc(hidden)]
+    pub const fn is_classic(&self) -> bool {
+        let has_only_bit_planes = self.real_planes == 0 && self.flags == 0 && self.scalars == 0;
+        let has_only_results = matches!(self.returns, ReturnRange::WinDrawLoss) && !self.has_points;
+        has_only_bit_planes && has_only_results && self.action_planes > 0 && self.extra_actions <= 4096
+    }
+
+    /// How many values a network gives: one for each seat, or one in all if a game of two is zero-sum.
+    pub const fn values(&self) -> usize {
+        if self.returns.is_zero_sum() { 1 } else { self.players }
+    }
+
+    /// Converts between a network's values and the game's units.
+    #[doc(hidden)]
+    pub fn value_scale(&self) -> ValueScale {
+        ValueScale::new(self.returns, self.has_points)
     }
 
     /// Squares on the board.
@@ -72,12 +203,29 @@ impl Geometry {
         self.squares().div_ceil(64)
     }
 
-    /// 64-bit words in all the planes of a position.
-    pub const fn input_words(&self) -> usize {
+    /// Real inputs: those of the real planes, `[real_planes, squares]`, and then the scalars.
+    pub const fn reals(&self) -> usize {
+        self.real_planes * self.squares() + self.scalars
+    }
+
+    /// The word of a position's inputs at which the flags begin, after the bit planes.
+    #[doc(hidden)]
+    pub const fn flags_start(&self) -> usize {
         self.planes * self.plane_words()
     }
 
-    /// 64-bit words in a position: its planes, then its mask of legal actions.
+    /// The word of a position's inputs at which the real numbers begin, after the flags.
+    #[doc(hidden)]
+    pub const fn reals_start(&self) -> usize {
+        self.flags_start() + self.flags.div_ceil(64)
+    }
+
+    /// 64-bit words in all the inputs of a position: its bit planes, its flags and its real numbers.
+    pub const fn input_words(&self) -> usize {
+        self.reals_start() + self.reals().div_ceil(reals::PER_WORD)
+    }
+
+    /// 64-bit words in a position: its inputs, then its mask of legal actions.
     pub const fn position_words(&self) -> usize {
         self.input_words() + self.actions().div_ceil(64)
     }
@@ -85,7 +233,23 @@ impl Geometry {
 
 impl fmt::Display for Geometry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}x{} with {} planes and {} actions", self.rows, self.cols, self.planes, self.actions())?;
+        if self.has_board() {
+            write!(f, "{}x{} with {} planes", self.rows, self.cols, self.planes)?;
+        } else {
+            f.write_str("no board")?;
+        }
+        let inputs = [(self.real_planes, "real planes"), (self.flags, "flags"), (self.scalars, "scalars")];
+        for (count, what) in inputs.into_iter().filter(|&(count, _)| count > 0) {
+            write!(f, ", {count} {what}")?;
+        }
+        write!(f, " and {} actions", self.actions())?;
+        if self.returns != ReturnRange::WinDrawLoss {
+            let plural = if self.players == 1 { "" } else { "s" };
+            write!(f, ", for {} player{plural} with {}", self.players, self.returns)?;
+        }
+        if self.has_points {
+            f.write_str(", earned along the way")?;
+        }
         if self.revision == 1 { Ok(()) } else { write!(f, " in revision {}", self.revision) }
     }
 }

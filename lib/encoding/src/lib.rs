@@ -1,4 +1,4 @@
-//! What games and networks agree on: positions as bit planes going in, values and logits coming out.
+//! What games and networks agree on: positions as bits and real numbers going in, values and logits coming out.
 //!
 //! Neither side knows the other. A game writes into a [`Batch`], and a backend fills [`NetworkOutputs`].
 
@@ -6,7 +6,10 @@ mod batch;
 pub mod bits;
 mod geometry;
 mod output;
+pub mod reals;
+mod returns;
 
-pub use batch::{Batch, Encoded, MalformedBatch};
+pub use batch::{Batch, Encoded, Inputs, MalformedBatch};
 pub use geometry::Geometry;
 pub use output::{NetworkOutput, NetworkOutputs};
+pub use returns::{MAX_PLAYERS, ReturnRange, ValueScale};

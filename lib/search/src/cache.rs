@@ -3,7 +3,7 @@
 //! It also does the work of keeping a tree from move to move, which Gumbel search cannot.
 
 use rand::Rng as _;
-use spar_encoding::{Encoded, Geometry, NetworkOutput, bits};
+use spar_encoding::{Encoded, Geometry, NetworkOutput, bits, reals};
 use spar_games::{Action, Rules};
 
 /// A board has at most this many.
@@ -26,21 +26,32 @@ struct Slot {
     end: u64,
 }
 
+/// Spreads a change in any bit over the whole word: the finaliser of SplitMix64.
+#[inline]
+fn mix(mut word: u64) -> u64 {
+    word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    word ^ word >> 31
+}
+
 /// One thread's most recent evaluations, for any number of models.
 pub struct EvaluationCache {
     geometry: Geometry,
-    /// Zobrist keys: for each bit of an encoded position, a random number for its image under each symmetry.
+    /// Zobrist keys: for each bit of a position's planes, flags and legal actions, a random number for its image under
+    /// each symmetry.
     codes: Vec<[u64; SYMMETRIES]>,
+    /// The same for each real input, to be mixed with its number.
+    real_codes: Vec<[u64; SYMMETRIES]>,
     /// Where each symmetry sends each action.
     actions: Vec<[u16; SYMMETRIES]>,
     slots: Vec<Slot>,
-    /// Values, each followed by its logits in the canonical order. Its length is a power of two.
+    /// Each output's values, followed by its logits in the canonical order. Its length is a power of two.
     ring: Vec<f32>,
     written: u64,
-    /// Scratch: the places of a position's legal actions in the canonical order, the same sorted, and a hit's logits.
+    /// Scratch: the places of a position's legal actions in the canonical order, the same sorted, and a hit's output.
     places: Vec<u16>,
     sorted: Vec<u16>,
-    logits: Vec<f32>,
+    output: Vec<f32>,
 }
 
 impl EvaluationCache {
@@ -48,32 +59,54 @@ impl EvaluationCache {
     pub fn new(rules: &Rules, entries: usize) -> Self {
         let geometry = rules.geometry;
         let mut rng = crate::seeded(&[]);
-        let random: Vec<u64> = (0..geometry.position_words() * 64).map(|_| rng.next_u64()).collect();
+        let bit_words = geometry.reals_start() + geometry.actions().div_ceil(64);
+        let random: Vec<u64> = (0..bit_words * 64).map(|_| rng.next_u64()).collect();
         let symmetry = |index: usize| rules.symmetries[index % rules.symmetries.len()];
         let actions: Vec<[u16; SYMMETRIES]> = (0..geometry.actions())
             .map(|action| {
                 std::array::from_fn(|s| rules.transform_action(Action(action as u16), symmetry(s)).0)
             })
             .collect();
+        let squares = geometry.squares();
         let plane_bits = geometry.plane_words() * 64;
-        let input_bits = geometry.input_words() * 64;
-        let code = |bit: usize, s: usize| match (bit.checked_sub(input_bits), bit % plane_bits) {
-            (Some(action), _) => actions.get(action).map_or(0, |to| random[input_bits + usize::from(to[s])]),
-            (None, square) if square < geometry.squares() => {
-                random[bit - square + symmetry(s).square(square, geometry)]
+        let flags_start = geometry.flags_start() * 64;
+        let legal_start = geometry.reals_start() * 64;
+        let code = |bit: usize, s: usize| {
+            if let Some(action) = bit.checked_sub(legal_start) {
+                return actions.get(action).map_or(0, |to| random[legal_start + usize::from(to[s])]);
             }
-            (None, _) => 0,
+            if bit >= flags_start {
+                return random[bit];
+            }
+            let square = bit % plane_bits;
+            if square < squares { random[bit - square + symmetry(s).square(square, geometry)] } else { 0 }
+        };
+        let random_for_reals: Vec<u64> = (0..geometry.reals()).map(|_| rng.next_u64()).collect();
+        let real_code = |real: usize, s: usize| {
+            if real >= geometry.real_planes * squares {
+                return random_for_reals[real];
+            }
+            let square = real % squares;
+            random_for_reals[real - square + symmetry(s).square(square, geometry)]
         };
         Self {
             geometry,
             codes: (0..random.len()).map(|bit| std::array::from_fn(|s| code(bit, s))).collect(),
+            real_codes: (0..geometry.reals())
+                .map(|real| std::array::from_fn(|s| real_code(real, s)))
+                .collect(),
             slots: vec![Slot::default(); entries.next_power_of_two()],
-            ring: vec![0.0; (entries * FLOATS_PER_ENTRY).max(1 + geometry.actions()).next_power_of_two()],
+            ring: vec![
+                0.0;
+                (entries * FLOATS_PER_ENTRY)
+                    .max(geometry.values() + geometry.actions())
+                    .next_power_of_two()
+            ],
             actions,
             written: 0,
             places: Vec::new(),
             sorted: Vec::new(),
-            logits: Vec::new(),
+            output: Vec::new(),
         }
     }
 
@@ -86,10 +119,16 @@ impl EvaluationCache {
     /// The key of a position. `model` is any number that tells the model from the others.
     pub fn key(&self, model: u64, position: Encoded<'_>) -> CacheKey {
         let mut hashes = [0; SYMMETRIES];
-        for (&word, codes) in position.planes.iter().chain(position.legal).zip(self.codes.as_chunks::<64>().0)
-        {
+        let (bit_inputs, real_inputs) = position.planes.split_at(self.geometry.reals_start());
+        for (&word, codes) in bit_inputs.iter().chain(position.legal).zip(self.codes.as_chunks::<64>().0) {
             for bit in bits::of_word(word) {
                 hashes = std::array::from_fn(|s| hashes[s] ^ codes[bit % 64][s]);
+            }
+        }
+        for (real, codes) in self.real_codes.iter().enumerate() {
+            let number = u64::from(reals::bits(real_inputs, real));
+            if number != 0 {
+                hashes = std::array::from_fn(|s| hashes[s] ^ mix(codes[s] ^ number));
             }
         }
         let symmetry = (0..SYMMETRIES).fold(0, |least, s| if hashes[s] < hashes[least] { s } else { least });
@@ -103,14 +142,17 @@ impl EvaluationCache {
             return None;
         }
         self.rank_actions(key, position);
-        let start = slot.end.checked_sub(1 + self.places.len() as u64)?;
+        let values = self.geometry.values();
+        let start = slot.end.checked_sub((values + self.places.len()) as u64)?;
         if self.written - start > self.ring.len() as u64 {
             return None;
         }
-        let at = |offset: u16| self.ring[(start as usize + usize::from(offset)) & (self.ring.len() - 1)];
-        self.logits.clear();
-        self.logits.extend(self.places.iter().map(|place| at(1 + place)));
-        Some(NetworkOutput { value: at(0), logits: &self.logits })
+        let at = |offset: usize| self.ring[(start as usize + offset) & (self.ring.len() - 1)];
+        self.output.clear();
+        self.output.extend((1..values).map(at));
+        self.output.extend(self.places.iter().map(|&place| at(values + usize::from(place))));
+        let (other_values, logits) = self.output.split_at(values - 1);
+        Some(NetworkOutput { value: at(0), other_values, logits })
     }
 
     /// Remembers the network's output for a position.
@@ -118,11 +160,14 @@ impl EvaluationCache {
         self.rank_actions(key, position);
         let start = self.written as usize;
         let mask = self.ring.len() - 1;
-        self.ring[start & mask] = output.value;
-        for (&place, &logit) in self.places.iter().zip(output.logits) {
-            self.ring[(start + 1 + usize::from(place)) & mask] = logit;
+        let values = self.geometry.values();
+        for (offset, value) in output.values().enumerate() {
+            self.ring[(start + offset) & mask] = value;
         }
-        self.written += 1 + self.places.len() as u64;
+        for (&place, &logit) in self.places.iter().zip(output.logits) {
+            self.ring[(start + values + usize::from(place)) & mask] = logit;
+        }
+        self.written += (values + self.places.len()) as u64;
         let slot = self.slot(key);
         self.slots[slot] = Slot { hash: key.hash, end: self.written };
     }

@@ -16,7 +16,7 @@
 //! while search.next_leaf(&mut batch) != Step::Done {
 //!     for leaf in batch.iter() {
 //!         let legal_moves = spar_encoding::bits::count(leaf.legal);
-//!         search.answer(NetworkOutput { value: 0.0, logits: &[0.0; 9][..legal_moves] });
+//!         search.answer(NetworkOutput { value: 0.0, other_values: &[], logits: &[0.0; 9][..legal_moves] });
 //!     }
 //!     batch.clear();
 //! }

@@ -14,7 +14,11 @@ fn encoded<G: Game>(game: &G) -> Batch {
 fn put<G: Game>(cache: &mut EvaluationCache, model: u64, game: &G, value: f32) {
     let batch = encoded(game);
     let logits = game.legal_actions().map(|action| f32::from(action.0)).collect::<Vec<_>>();
-    cache.put(cache.key(model, batch.get(0)), batch.get(0), NetworkOutput { value, logits: &logits });
+    cache.put(
+        cache.key(model, batch.get(0)),
+        batch.get(0),
+        NetworkOutput { value, other_values: &[], logits: &logits },
+    );
 }
 
 fn get<G: Game>(cache: &mut EvaluationCache, model: u64, game: &G) -> Option<(f32, Vec<f32>)> {

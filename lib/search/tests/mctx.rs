@@ -40,6 +40,7 @@ fn visits_targets_and_moves_equal_mctxs() {
                 |action| ((own * 13 + other * 7 + action * 29) % 41) as f32 / 16.0 + action as f32 / 512.0;
             let logits: Vec<f32> = bits::of(batch.get(0).legal).map(logit).collect();
             search.answer(NetworkOutput {
+                other_values: &[],
                 value: (((own * 37 + other * 101) % 201) as f32 - 100.0) / 128.0,
                 logits: &logits,
             });

@@ -111,7 +111,11 @@ fn search(game: &GameKind, position: &Position, algorithm: Algorithm) -> (Action
     search.start(position, Settings { simulations: 300, algorithm }, 1);
     while search.next_leaf(&mut batch) != Step::Done {
         for leaf in batch.iter() {
-            search.answer(NetworkOutput { value: 0.0, logits: &vec![0.0; bits::count(leaf.legal)] });
+            search.answer(NetworkOutput {
+                value: 0.0,
+                other_values: &[],
+                logits: &vec![0.0; bits::count(leaf.legal)],
+            });
         }
         batch.clear();
     }

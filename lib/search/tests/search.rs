@@ -40,7 +40,11 @@ fn algorithms() -> [Algorithm; 2] {
 /// Answers each leaf in the batch with a value of 0 and the first of `logits`.
 fn answer_all(search: &mut dyn Search, batch: &mut Batch, logits: &[f32]) {
     for leaf in batch.iter() {
-        search.answer(NetworkOutput { value: 0.0, logits: &logits[..bits::count(leaf.legal)] });
+        search.answer(NetworkOutput {
+            value: 0.0,
+            other_values: &[],
+            logits: &logits[..bits::count(leaf.legal)],
+        });
     }
     batch.clear();
 }

@@ -31,7 +31,7 @@ pub(crate) fn evaluate(
         }
         backend.evaluate(&part, &mut part_outputs)?;
         for output in part_outputs.iter() {
-            outputs.push(output.value, output.logits.iter().copied());
+            outputs.push_values(output.values(), output.logits.iter().copied());
         }
     }
     Ok(())

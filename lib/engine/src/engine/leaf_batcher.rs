@@ -129,7 +129,7 @@ fn evaluate_together(requests: &[Request], runner: &mut dyn ModelRunner) {
     for request in requests {
         let mut own = NetworkOutputs::default();
         for output in unsent.by_ref().take(request.batch.len()) {
-            own.push(output.value, output.logits.iter().copied());
+            own.push_values(output.values(), output.logits.iter().copied());
         }
         let _ = request.reply.send(outcome.clone().map(|()| own));
     }

@@ -33,7 +33,10 @@ impl Backend for NullBackend {
     fn evaluate(&mut self, batch: &Batch, outputs: &mut NetworkOutputs) -> Result<(), BackendError> {
         outputs.clear();
         for position in batch.iter() {
-            outputs.push(0.0, iter::repeat_n(0.0, bits::count(position.legal)));
+            outputs.push_values(
+                iter::repeat_n(0.0, batch.geometry().values()),
+                iter::repeat_n(0.0, bits::count(position.legal)),
+            );
         }
         Ok(())
     }
