@@ -1,4 +1,4 @@
-//! spar as a library: implement [`Game`], and hand it to [`main`].
+//! spar as a library: implement [`Game`] or [`GeneralGame`], and hand it to [`main`].
 //!
 //! With libtorch, the crate's `build.rs` must call `spar_link::libtorch()`. `docs/own-game.md` is the tutorial.
 //!
@@ -20,8 +20,9 @@ use std::{env, path::PathBuf, process::ExitCode};
 #[doc(hidden)]
 pub use commands::help_files::programs;
 pub use spar_games::{
-    Action, ExhaustiveSolver, Footprint, Game, Geometry, Goal, Grid, Look, Outcome, Patience, Player,
-    Position, Rules, Solution, Solver, Symmetry, bits, conformance, square_name,
+    Action, Cell, ExhaustiveSolver, Footprint, Game, GeneralGame, Geometry, Goal, Grid, Look, Observation,
+    Options, Outcome, Patience, Picture, Player, Position, ReturnRange, Returns, Rules, Setup, SetupError,
+    Solution, Solver, Symmetry, Turn, bits, conformance, square_name,
 };
 pub use spar_search::Registry;
 

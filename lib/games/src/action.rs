@@ -10,6 +10,10 @@ use crate::{Footprint, Symmetry};
 pub struct Action(pub u16);
 
 impl Action {
+    /// An afterstate has no actions, but every encoded position has one. This one stands in, and is never played.
+    #[doc(hidden)]
+    pub const OF_AFTERSTATE: Self = Self(0);
+
     /// Its place in the action space, and so in the policy.
     pub const fn index(self) -> usize {
         self.0 as usize
@@ -38,7 +42,7 @@ pub fn default_action_name(action: Action, geometry: Geometry) -> String {
 #[inline]
 pub fn default_footprint(action: Action, geometry: Geometry) -> Footprint {
     let squares = geometry.squares();
-    let is_on_board = action.index() / squares < geometry.action_planes;
+    let is_on_board = action.index() < geometry.action_planes * squares;
     if is_on_board { Footprint::on(action.index() % squares) } else { Footprint::OFF_BOARD }
 }
 
@@ -46,9 +50,9 @@ pub fn default_footprint(action: Action, geometry: Geometry) -> Footprint {
 #[inline]
 pub fn default_transform_action(action: Action, symmetry: Symmetry, geometry: Geometry) -> Action {
     let squares = geometry.squares();
-    let plane = action.index() / squares;
-    if plane >= geometry.action_planes {
+    if action.index() >= geometry.action_planes * squares {
         return action;
     }
+    let plane = action.index() / squares;
     Action((plane * squares + symmetry.square(action.index() % squares, geometry)) as u16)
 }

@@ -10,6 +10,16 @@ pub enum Player {
 }
 
 impl Player {
+    /// Its seat: 0 or 1.
+    pub const fn seat(self) -> usize {
+        self as usize
+    }
+
+    /// `First` for seat 0, and `Second` for every other seat.
+    pub const fn of_seat(seat: usize) -> Self {
+        if seat == 0 { Self::First } else { Self::Second }
+    }
+
     /// The other side.
     pub const fn opponent(self) -> Self {
         match self {

@@ -9,7 +9,7 @@ use std::{
 use spar_encoding::Batch;
 
 use crate::{
-    Action, Footprint, Outcome, Player, Symmetry,
+    Action, ChanceOutcomes, Footprint, Outcome, Picture, Player, Returns, Symmetry, Turn,
     definition::{self, SizedState, State},
 };
 
@@ -21,7 +21,7 @@ trait DynState: State {
     fn dyn_transformed(&self, symmetry: Symmetry) -> Box<dyn DynState>;
     fn collect_legal_actions(&self) -> Vec<Action>;
     fn play_if_legal(&mut self, action: Action) -> bool;
-    fn encode(&self, batch: &mut Batch);
+    fn dyn_write_legal_actions(&self, mask: &mut [u64]);
 }
 
 impl<S: SizedState> DynState for S {
@@ -55,8 +55,8 @@ impl<S: SizedState> DynState for S {
         is_legal
     }
 
-    fn encode(&self, batch: &mut Batch) {
-        definition::encode(self, batch);
+    fn dyn_write_legal_actions(&self, mask: &mut [u64]) {
+        self.write_legal_actions(mask);
     }
 }
 
@@ -70,40 +70,91 @@ impl Position {
     }
 
     /// The position under its own type, if that is `S`. Asked for a `Position`, it gives itself.
-    pub fn downcast<S: SizedState>(&self) -> Option<&S> {
+    pub fn downcast<S: Any>(&self) -> Option<&S> {
         let boxed: &dyn Any = &*self.0;
         let itself: &dyn Any = self;
         boxed.downcast_ref().or_else(|| self.0.wrapped()?.downcast_ref()).or_else(|| itself.downcast_ref())
     }
 
-    /// Whose turn it is.
+    /// Who acts next.
+    pub fn turn(&self) -> Turn {
+        self.0.turn()
+    }
+
+    /// What each seat has earned so far. Without points along the way, that is nothing until the game is over.
+    pub fn returns(&self) -> Returns {
+        self.0.returns()
+    }
+
+    /// Chance's outcomes on its turn, ascending, with their probabilities. At any other time there are none.
+    pub fn chance_outcomes(&self) -> impl Iterator<Item = (Action, f32)> + use<> {
+        self.0.chance_outcomes().into_iter()
+    }
+
+    /// On chance's turn, the seat from whose side the network can value this position.
+    pub fn afterstate_seat(&self) -> Option<usize> {
+        self.0.afterstate_seat()
+    }
+
+    /// Which seat holds a square.
+    pub fn owner_seat(&self, square: usize) -> Option<usize> {
+        self.0.owner_seat(square)
+    }
+
+    /// A general game's own text for people.
+    pub fn text(&self) -> Option<String> {
+        self.0.text()
+    }
+
+    /// A general game's own drawing.
+    pub fn picture(&self) -> Option<Picture> {
+        self.0.picture()
+    }
+
+    /// Whose turn it is, in a game of two players without chance. In any other, ask [`turn`](Self::turn).
     pub fn to_move(&self) -> Player {
         self.0.to_move()
     }
 
-    /// The result, once the game is over.
+    /// The result, once the game is over. In a general game it is [`Returns::outcome`].
     pub fn outcome(&self) -> Option<Outcome> {
         self.0.outcome()
     }
 
-    /// The legal actions, ascending.
+    /// The legal actions, ascending. On chance's turn, its outcomes.
     pub fn legal_actions(&self) -> impl Iterator<Item = Action> {
         self.0.collect_legal_actions().into_iter()
     }
 
-    /// Plays a uniformly random action and returns it, unless the game is over.
+    /// Plays a uniformly random action, or draws chance's outcome, and returns it. None once the game is over.
     #[doc(hidden)]
     pub fn play_random(&mut self, rng: &mut impl rand::RngExt) -> Option<Action> {
+        if let Some(outcome) = self.play_chance(rng) {
+            return Some(outcome);
+        }
         let actions = self.0.collect_legal_actions();
         let action = *actions.get(rng.random_range(0..actions.len().max(1)))?;
         self.play(action).then_some(action)
     }
 
-    /// Plays up to `moves` random actions and returns them. It stops short of one that would end the game.
+    /// If it is chance's turn, draws an outcome, plays it and returns it. Each draw takes one number from `dice`, so
+    /// two games with equal generators get the same dice.
+    pub fn play_chance(&mut self, dice: &mut impl rand::RngExt) -> Option<Action> {
+        if self.turn() != Turn::Chance {
+            return None;
+        }
+        let outcome = definition::draw_outcome(&*self.0, dice);
+        self.0.play(outcome);
+        Some(outcome)
+    }
+
+    /// Plays up to `moves` random actions, and returns them with chance's outcomes between them. It stops short of
+    /// one that would end the game.
     #[doc(hidden)]
-    pub fn play_opening(&mut self, moves: usize, rng: &mut impl rand::RngExt) -> Vec<Action> {
+    pub fn play_opening(&mut self, mut moves: usize, rng: &mut impl rand::RngExt) -> Vec<Action> {
         let mut played = Vec::new();
-        for _ in 0..moves {
+        while moves > 0 {
+            moves -= usize::from(self.turn() != Turn::Chance);
             let mut next = self.clone();
             let Some(action) = next.play_random(rng) else { break };
             if next.outcome().is_some() {
@@ -124,7 +175,7 @@ impl Position {
     /// Appends its planes and its legal actions to a batch.
     #[doc(hidden)]
     pub fn encode(&self, batch: &mut Batch) {
-        self.0.encode(batch);
+        definition::encode(self, batch);
     }
 
     /// Whose piece is on a square.
@@ -210,6 +261,42 @@ impl State for Position {
 
     fn footprint(&self, action: Action) -> Footprint {
         self.0.footprint(action)
+    }
+
+    fn turn(&self) -> Turn {
+        self.0.turn()
+    }
+
+    fn returns(&self) -> Returns {
+        self.0.returns()
+    }
+
+    fn chance_outcomes(&self) -> ChanceOutcomes {
+        self.0.chance_outcomes()
+    }
+
+    fn afterstate_seat(&self) -> Option<usize> {
+        self.0.afterstate_seat()
+    }
+
+    fn write_legal_actions(&self, mask: &mut [u64]) {
+        self.0.dyn_write_legal_actions(mask);
+    }
+
+    fn owner_seat(&self, square: usize) -> Option<usize> {
+        self.0.owner_seat(square)
+    }
+
+    fn heuristic_returns(&self) -> Option<Returns> {
+        self.0.heuristic_returns()
+    }
+
+    fn text(&self) -> Option<String> {
+        self.0.text()
+    }
+
+    fn picture(&self) -> Option<Picture> {
+        self.0.picture()
     }
 
     fn material(&self) -> i32 {

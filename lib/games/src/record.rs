@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Outcome, Position, Rules};
+use crate::{Action, Outcome, Position, Rules, Turn};
 
 /// A search's value and policy for one position, in 16-bit fixed point.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ impl SearchRecord {
         self.value
     }
 
-    /// The expected result in -1..=1 for the player to move.
+    /// The value in -1..=1 for the player to move, on the scale of the network's values.
     pub fn value(&self) -> f32 {
         (f32::from(self.value) / f32::from(i16::MAX)).max(-1.0)
     }
@@ -59,7 +59,7 @@ impl SearchRecord {
 pub struct MoveRecord {
     /// What was played.
     pub action: Action,
-    /// The search of the position before it. A random move has none and is not trained on.
+    /// The search of the position before it. A random move has none and is not trained on. Nor has chance's outcome.
     pub search: Option<SearchRecord>,
 }
 
@@ -79,6 +79,9 @@ pub enum IllegalGame {
     /// The policy is empty, unsorted, or gives weight to an illegal action.
     #[error("the policy at move {0} is not a distribution over the legal moves")]
     Policy(usize),
+    /// Chance's outcome comes with a search.
+    #[error("move {0} is chance's, and cannot have a policy")]
+    SearchedChance(usize),
     /// The moves stop early.
     #[error("the game is unfinished")]
     Unfinished,
@@ -98,8 +101,10 @@ impl GameRecord {
     ) -> Result<(Position, Outcome), IllegalGame> {
         let mut position = rules.start();
         for (number, step) in (1..).zip(&self.moves) {
-            if position.outcome().is_some() {
-                return Err(IllegalGame::Move(number));
+            match position.turn() {
+                Turn::Over => return Err(IllegalGame::Move(number)),
+                Turn::Chance if step.search.is_some() => return Err(IllegalGame::SearchedChance(number)),
+                Turn::Chance | Turn::Seat(_) => {}
             }
             if step.search.as_ref().is_some_and(|search| !search.is_policy_over(position.legal_actions())) {
                 return Err(IllegalGame::Policy(number));
@@ -117,8 +122,11 @@ impl GameRecord {
     /// self-play in benchmarks and tests.
     pub fn random(rules: &Rules, rng: &mut impl rand::RngExt) -> Self {
         let mut position = rules.start();
-        let moves = std::iter::from_fn(|| position.play_random(rng))
-            .map(|action| MoveRecord { action, search: Some(SearchRecord::new(0.0, &[(action, 1.0)])) });
+        let moves = std::iter::from_fn(|| {
+            let is_chosen = position.turn() != Turn::Chance;
+            let action = position.play_random(rng)?;
+            Some(MoveRecord { action, search: is_chosen.then(|| SearchRecord::new(0.0, &[(action, 1.0)])) })
+        });
         Self { moves: moves.collect() }
     }
 }

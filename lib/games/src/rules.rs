@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use spar_encoding::Geometry;
+use spar_encoding::{Geometry, ReturnRange};
 
 use crate::{
     Action, Game, Look, Position, Solver, Symmetry,
@@ -17,6 +17,7 @@ const MAX_SYMMETRIES: usize = 8;
 /// A [`Definition`] whose states are boxed.
 trait DynDefinition: Sync {
     fn boxed_start(&self) -> Position;
+    fn boxed_position(&self, text: &str) -> Result<Position, String>;
     fn dyn_transform_action(&self, action: Action, symmetry: Symmetry) -> Action;
     fn dyn_solver(&self) -> Option<Box<dyn Solver>>;
     fn check(&self, games: usize) -> Result<(), Violation>;
@@ -25,6 +26,10 @@ trait DynDefinition: Sync {
 impl<D: Definition> DynDefinition for D {
     fn boxed_start(&self) -> Position {
         Position::new(self.start())
+    }
+
+    fn boxed_position(&self, text: &str) -> Result<Position, String> {
+        self.parse_position(text).map(Position::new)
     }
 
     fn dyn_transform_action(&self, action: Action, symmetry: Symmetry) -> Action {
@@ -54,7 +59,7 @@ pub enum UnsupportedGame {
 /// A handle on a game that is cheap to copy: its facts, and a way to its positions and its solver.
 #[derive(Clone, Copy)]
 pub struct Rules {
-    /// The name in `--game`, in configs and in model files.
+    /// The name in `--game`, in configs and in model files, with any options that differ from their defaults.
     pub name: &'static str,
     /// Games of one family differ only in their board.
     pub family: &'static str,
@@ -64,6 +69,10 @@ pub struct Rules {
     pub geometry: Geometry,
     /// No game lasts more moves than this.
     pub max_moves: usize,
+    /// Whether it may be chance's turn.
+    pub has_chance: bool,
+    /// Whether it is written as a [`GeneralGame`](crate::GeneralGame).
+    pub is_general: bool,
     /// The symmetries of the rules, the identity first.
     pub symmetries: &'static [Symmetry],
     /// How the dashboard draws it.
@@ -108,11 +117,29 @@ impl Rules {
             defaults: spec.defaults,
             geometry: spec.geometry,
             max_moves: spec.max_moves,
+            has_chance: spec.has_chance,
+            is_general: spec.is_general,
             symmetries: spec.symmetries,
             look: spec.look,
             notation: spec.notation,
             definition: Box::leak(Box::new(definition)),
         }
+    }
+
+    /// The number of seats.
+    pub fn players(&self) -> usize {
+        self.geometry.players
+    }
+
+    /// Whether two players win, draw or lose, without chance. [`Player`](crate::Player) and
+    /// [`Outcome`](crate::Outcome) then say all that there is to say, and the search backs up a single value.
+    pub fn is_minimax(&self) -> bool {
+        self.geometry.returns == ReturnRange::WinDrawLoss && !self.geometry.has_points && !self.has_chance
+    }
+
+    /// A position from a general game's own text for it.
+    pub fn parse_position(&self, text: &str) -> Result<Position, String> {
+        self.definition.boxed_position(text)
     }
 
     /// Whether these are the rules of `G`. The name does not say, since a user's game may take a built-in one's.
@@ -153,6 +180,10 @@ impl Rules {
 
 const fn assert_supported<G: Game>() {
     assert!(G::GEOMETRY.is_supported(), "GEOMETRY is beyond the limits that Geometry::is_supported states");
+    assert!(
+        G::GEOMETRY.is_classic(),
+        "a Game has only bit planes, and actions on its board; write a GeneralGame"
+    );
     assert!(
         matches!(G::SYMMETRIES.len(), 1..=MAX_SYMMETRIES),
         "SYMMETRIES must list one to eight, the identity first"

@@ -13,7 +13,7 @@ fn every_builtin_game_conforms() {
     }
     let mut check = Check(0);
     visit_builtin(&mut check);
-    assert!(check.0 >= 7 && check.0 == builtin_rules().len());
+    assert!(check.0 >= 7 && check.0 == builtin_rules().iter().filter(|rules| !rules.is_general).count());
 }
 
 const FALSE_SYMMETRY: u8 = 0;

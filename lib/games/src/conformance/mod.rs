@@ -17,8 +17,9 @@ use self::{
     shrink::shrink,
 };
 use crate::{
-    Action, Game, after,
+    Action, Game, GeneralGame, SetupError, after,
     definition::{Definition, GameDefinition, State},
+    general::GeneralDefinition,
 };
 
 /// A broken promise of [`Game`], with moves from the start that show it.
@@ -40,6 +41,13 @@ pub struct Violation {
 /// or pair of moves can be left out. A panic in the game is a fault too.
 pub fn check<G: Game>(games: usize) -> Result<(), Violation> {
     check_definition(&GameDefinition::<G>::NEW, games)
+}
+
+/// [`check`], for a general game with these options, which are `KEY=VALUE,...` or empty.
+pub fn check_general<G: GeneralGame>(options: &str, games: usize) -> Result<(), Violation> {
+    let violation =
+        |why: SetupError| Violation { game: G::NAME, problem: why.to_string(), moves: Vec::new() };
+    check_definition(&GeneralDefinition::<G>::new(options).map_err(violation)?, games)
 }
 
 /// [`check`], for a game that is a value.

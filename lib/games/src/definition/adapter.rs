@@ -21,6 +21,8 @@ impl<G: Game> Definition for GameDefinition<G> {
             family: G::FAMILY,
             geometry: G::GEOMETRY,
             max_moves: G::MAX_MOVES,
+            has_chance: false,
+            is_general: false,
             symmetries: G::SYMMETRIES,
             one_sided_random_play: G::ONE_SIDED_RANDOM_PLAY,
             defaults: G::DEFAULTS,

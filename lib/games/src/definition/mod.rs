@@ -1,8 +1,8 @@
 //! A game as a value: a [`Definition`] for what holds in every position, and a [`State`] for one position.
 //!
 //! Both have instance methods only, so a game can be made at run time and take options, such as a board's size. The
-//! search, the baselines and the conformance check are generic over this pair. Every [`Game`](crate::Game) is adapted to
-//! it, and is compiled for its own type. Games made at run time all share the code compiled for
+//! search, the baselines and the conformance check are generic over this pair. Every [`Game`](crate::Game) and
+//! [`GeneralGame`](crate::GeneralGame) is adapted to it, and is compiled for its own type. Games made at run time all share the code compiled for
 //! [`Position`](crate::Position), a boxed state.
 //!
 //! [`State`] repeats the method names of `Game`, so import only one of the two where a type has both.
@@ -13,14 +13,15 @@ mod panic_context;
 use std::{any::Any, fmt::Debug, hash::Hash};
 
 pub(crate) use adapter::GameDefinition;
-pub(crate) use panic_context::DefinitionWithPanicContext;
-pub use panic_context::{PanicContext, panic_message};
+pub use panic_context::{DefinitionWithPanicContext, PanicContext, panic_message};
+use rand::{RngExt, seq::IteratorRandom};
 use spar_encoding::{Batch, Geometry, bits};
 
 pub use crate::action::{default_action_name, default_footprint, default_transform_action};
 use crate::{
-    Action, Footprint, Look, Outcome, Player, Solver, Symmetry,
+    Action, ChanceOutcomes, Footprint, Look, Outcome, Picture, Player, Returns, Solver, Symmetry, Turn,
     notation::{Notation, PlainNotation},
+    outcome_at,
 };
 
 /// The facts of a game. Each field means what the constant of the same name does in [`Game`](crate::Game).
@@ -37,6 +38,10 @@ pub struct Spec {
     pub geometry: Geometry,
     /// No game lasts more moves than this.
     pub max_moves: usize,
+    /// Whether it may be chance's turn.
+    pub has_chance: bool,
+    /// Whether it is written as a [`GeneralGame`](crate::GeneralGame), and so adjudicated at `max_moves`.
+    pub is_general: bool,
     /// The symmetries of the rules, the identity first.
     pub symmetries: &'static [Symmetry],
     /// Turns off the conformance check for results that are given to the wrong side.
@@ -57,6 +62,8 @@ impl Spec {
             family: name,
             geometry,
             max_moves,
+            has_chance: false,
+            is_general: false,
             symmetries: &[Symmetry::IDENTITY],
             one_sided_random_play: false,
             defaults: "",
@@ -77,6 +84,11 @@ pub trait Definition: Send + Sync + 'static {
     /// The starting position.
     fn start(&self) -> Self::State;
 
+    /// A position from the game's own text for it.
+    fn parse_position(&self, _text: &str) -> Result<Self::State, String> {
+        Err("this game has no notation for positions".into())
+    }
+
     /// An action seen through a symmetry. Override it if an action's plane stands for a direction.
     fn transform_action(&self, action: Action, symmetry: Symmetry) -> Action {
         default_transform_action(action, symmetry, self.spec().geometry)
@@ -88,7 +100,8 @@ pub trait Definition: Send + Sync + 'static {
     }
 }
 
-/// A position. Each method has the contract of its namesake in [`Game`](crate::Game).
+/// A position. Each method has the contract of its namesake in [`Game`](crate::Game), or in
+/// [`GeneralGame`](crate::GeneralGame). The methods that only the latter has default to two players and no chance.
 pub trait State: Any + Debug + Send + Sync {
     /// Whose turn it is.
     fn to_move(&self) -> Player;
@@ -96,7 +109,7 @@ pub trait State: Any + Debug + Send + Sync {
     /// The result, once the game is over.
     fn outcome(&self) -> Option<Outcome>;
 
-    /// The legal actions in ascending order.
+    /// The legal actions in ascending order. On chance's turn, its outcomes.
     fn legal_actions(&self) -> impl Iterator<Item = Action>
     where
         Self: Sized;
@@ -129,6 +142,57 @@ pub trait State: Any + Debug + Send + Sync {
         self.material()
     }
 
+    /// Who acts next.
+    #[inline]
+    fn turn(&self) -> Turn {
+        if self.outcome().is_some() { Turn::Over } else { Turn::Seat(self.to_move().seat()) }
+    }
+
+    /// What each seat has earned so far. Without points along the way, that is nothing until the game is over.
+    fn returns(&self) -> Returns {
+        self.outcome().unwrap_or(Outcome::Draw).into()
+    }
+
+    /// Chance's outcomes on its turn, and otherwise none.
+    fn chance_outcomes(&self) -> ChanceOutcomes {
+        ChanceOutcomes::new()
+    }
+
+    /// On chance's turn, the seat from whose side the network can value this position.
+    fn afterstate_seat(&self) -> Option<usize> {
+        None
+    }
+
+    /// Sets a bit for each action to which the network is to give a logit.
+    #[inline]
+    fn write_legal_actions(&self, mask: &mut [u64])
+    where
+        Self: Sized,
+    {
+        // Internal iteration compiles nested iterators, such as Gomoku's rows, to plain loops.
+        self.legal_actions().for_each(|action| bits::set(mask, action.index()));
+    }
+
+    /// Which seat holds a square.
+    fn owner_seat(&self, square: usize) -> Option<usize> {
+        self.owner(square).map(Player::seat)
+    }
+
+    /// A general game's guess at each seat's final return.
+    fn heuristic_returns(&self) -> Option<Returns> {
+        None
+    }
+
+    /// A general game's own text for people.
+    fn text(&self) -> Option<String> {
+        None
+    }
+
+    /// A general game's own drawing.
+    fn picture(&self) -> Option<Picture> {
+        None
+    }
+
     /// The state inside this one, if it is a wrapper. [`Position::downcast`](crate::Position::downcast) finds either.
     fn wrapped(&self) -> Option<&dyn Any> {
         None
@@ -153,6 +217,21 @@ pub fn after<S: SizedState>(state: &S, action: Action) -> S {
 pub fn encode(state: &impl State, batch: &mut Batch) {
     let (planes, legal) = batch.push_blank();
     state.write_planes(planes);
-    // Internal iteration compiles nested iterators, such as Gomoku's rows, to plain loops.
-    state.legal_actions().for_each(|action| bits::set(legal, action.index()));
+    state.write_legal_actions(legal);
+}
+
+/// On chance's turn, an outcome drawn with its probability. It takes one number from `rng`, so two games with equal
+/// generators get the same dice.
+pub fn draw_outcome(state: &(impl State + ?Sized), rng: &mut impl RngExt) -> Action {
+    let outcomes = state.chance_outcomes();
+    outcomes[outcome_at(outcomes.iter().map(|&(_, probability)| probability), rng.random())].0
+}
+
+/// A uniformly random action, or on chance's turn a drawn outcome. None once the game is over.
+pub fn random_action(state: &impl State, rng: &mut impl RngExt) -> Option<Action> {
+    match state.turn() {
+        Turn::Seat(_) => state.legal_actions().choose(rng),
+        Turn::Chance => Some(draw_outcome(state, rng)),
+        Turn::Over => None,
+    }
 }

@@ -7,18 +7,29 @@ use std::{
     panic::{self, AssertUnwindSafe},
 };
 
-use super::{Definition, GameDefinition, Spec, State};
-use crate::{Action, Footprint, Game, Goal, Outcome, Patience, Player, Position, Solution, Solver, Symmetry};
+use super::{Definition, SizedState, Spec, State};
+use crate::{
+    Action, ChanceOutcomes, Footprint, Goal, Outcome, Patience, Picture, Player, Position, Returns, Solution,
+    Solver, Symmetry, Turn,
+};
 
-/// A position of `G` that adds itself and the failing call to the message of any panic. It costs a copy of the
+/// A state that adds itself and the failing call to the message of any panic. It costs a copy of the
 /// position for each move, so the built-in games do without.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct PanicContext<G>(G);
+pub struct PanicContext<S> {
+    game: &'static str,
+    state: S,
+}
 
-impl<G: Game> PanicContext<G> {
+impl<S: SizedState> PanicContext<S> {
     fn in_context<T>(&self, call: fmt::Arguments<'_>, run: impl FnOnce() -> T) -> T {
         panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|cause| {
-            panic!("{}: {call} panicked ({}) in this position: {:?}", G::NAME, panic_message(&*cause), self.0)
+            panic!(
+                "{}: {call} panicked ({}) in this position: {:?}",
+                self.game,
+                panic_message(&*cause),
+                self.state
+            )
         })
     }
 }
@@ -30,71 +41,119 @@ pub fn panic_message(cause: &(dyn Any + Send)) -> &str {
 }
 
 #[warn(clippy::missing_trait_methods, reason = "a default would take the place of the game's own method")]
-impl<G: Game> State for PanicContext<G> {
+impl<S: SizedState> State for PanicContext<S> {
     fn to_move(&self) -> Player {
-        self.in_context(format_args!("to_move"), || self.0.to_move())
+        self.in_context(format_args!("to_move"), || self.state.to_move())
     }
 
     fn outcome(&self) -> Option<Outcome> {
-        self.in_context(format_args!("outcome"), || self.0.outcome())
+        self.in_context(format_args!("outcome"), || self.state.outcome())
     }
 
     fn legal_actions(&self) -> impl Iterator<Item = Action> {
-        let mut actions = self.in_context(format_args!("legal_actions"), || self.0.legal_actions());
+        let mut actions = self.in_context(format_args!("legal_actions"), || self.state.legal_actions());
         std::iter::from_fn(move || self.in_context(format_args!("legal_actions"), || actions.next()))
     }
 
     fn play(&mut self, action: Action) {
-        let mut next = self.0.clone();
+        let mut next = self.state.clone();
         self.in_context(format_args!("play({action:?})"), || next.play(action));
-        self.0 = next;
+        self.state = next;
     }
 
     fn write_planes(&self, planes: &mut [u64]) {
-        self.in_context(format_args!("write_planes"), || self.0.write_planes(planes));
+        self.in_context(format_args!("write_planes"), || self.state.write_planes(planes));
     }
 
     fn owner(&self, square: usize) -> Option<Player> {
-        self.in_context(format_args!("owner({square})"), || self.0.owner(square))
+        self.in_context(format_args!("owner({square})"), || self.state.owner(square))
     }
 
     fn transformed(&self, symmetry: Symmetry) -> Self {
-        Self(self.in_context(format_args!("transformed({symmetry:?})"), || self.0.transformed(symmetry)))
+        let state =
+            self.in_context(format_args!("transformed({symmetry:?})"), || self.state.transformed(symmetry));
+        Self { state, ..*self }
     }
 
     fn action_name(&self, action: Action) -> String {
-        self.in_context(format_args!("action_name({action:?})"), || self.0.action_name(action))
+        self.in_context(format_args!("action_name({action:?})"), || self.state.action_name(action))
     }
 
     fn footprint(&self, action: Action) -> Footprint {
-        self.in_context(format_args!("footprint({action:?})"), || self.0.footprint(action))
+        self.in_context(format_args!("footprint({action:?})"), || self.state.footprint(action))
     }
 
     fn material(&self) -> i32 {
-        self.in_context(format_args!("material"), || self.0.material())
+        self.in_context(format_args!("material"), || self.state.material())
     }
 
     fn heuristic(&self) -> i32 {
-        self.in_context(format_args!("heuristic"), || self.0.heuristic())
+        self.in_context(format_args!("heuristic"), || self.state.heuristic())
+    }
+
+    fn turn(&self) -> Turn {
+        self.in_context(format_args!("turn"), || self.state.turn())
+    }
+
+    fn returns(&self) -> Returns {
+        self.in_context(format_args!("returns"), || self.state.returns())
+    }
+
+    fn chance_outcomes(&self) -> ChanceOutcomes {
+        self.in_context(format_args!("chance_outcomes"), || self.state.chance_outcomes())
+    }
+
+    fn afterstate_seat(&self) -> Option<usize> {
+        self.in_context(format_args!("afterstate_seat"), || self.state.afterstate_seat())
+    }
+
+    fn write_legal_actions(&self, mask: &mut [u64]) {
+        self.in_context(format_args!("legal_actions"), || self.state.write_legal_actions(mask));
+    }
+
+    fn owner_seat(&self, square: usize) -> Option<usize> {
+        self.in_context(format_args!("owner({square})"), || self.state.owner_seat(square))
+    }
+
+    fn heuristic_returns(&self) -> Option<Returns> {
+        self.in_context(format_args!("heuristic"), || self.state.heuristic_returns())
+    }
+
+    fn text(&self) -> Option<String> {
+        self.in_context(format_args!("Display"), || self.state.text())
+    }
+
+    fn picture(&self) -> Option<Picture> {
+        self.in_context(format_args!("picture"), || self.state.picture())
     }
 
     fn wrapped(&self) -> Option<&dyn Any> {
-        Some(&self.0)
+        self.state.wrapped().or(Some(&self.state))
     }
 }
 
-/// The definition of `G`, with positions and a solver that explain their panics.
-pub(crate) struct DefinitionWithPanicContext<G>(pub GameDefinition<G>);
+/// A definition with positions and a solver that explain their panics.
+pub struct DefinitionWithPanicContext<D>(pub D);
 
-impl<G: Game> Definition for DefinitionWithPanicContext<G> {
-    type State = PanicContext<G>;
+impl<D: Definition> DefinitionWithPanicContext<D> {
+    fn wrap(&self, state: D::State) -> PanicContext<D::State> {
+        PanicContext { game: self.0.spec().name, state }
+    }
+}
+
+impl<D: Definition> Definition for DefinitionWithPanicContext<D> {
+    type State = PanicContext<D::State>;
 
     fn spec(&self) -> Spec {
         self.0.spec()
     }
 
-    fn start(&self) -> PanicContext<G> {
-        PanicContext(self.0.start())
+    fn start(&self) -> Self::State {
+        self.wrap(self.0.start())
+    }
+
+    fn parse_position(&self, text: &str) -> Result<Self::State, String> {
+        Ok(self.wrap(self.0.parse_position(text)?))
     }
 
     fn transform_action(&self, action: Action, symmetry: Symmetry) -> Action {
@@ -102,27 +161,27 @@ impl<G: Game> Definition for DefinitionWithPanicContext<G> {
     }
 
     fn solver(&self) -> Option<Box<dyn Solver>> {
-        Some(Box::new(SolverWithPanicContext::<G>(self.0.solver()?, PhantomData)))
+        Some(Box::new(SolverWithPanicContext::<D::State>(self.0.solver()?, PhantomData)))
     }
 }
 
 /// A solver works on the bare game, so this can name only the position that it was given.
-struct SolverWithPanicContext<G>(Box<dyn Solver>, PhantomData<G>);
+struct SolverWithPanicContext<S>(Box<dyn Solver>, PhantomData<S>);
 
-fn solve_in_context<G: Game, T>(position: &Position, run: impl FnOnce() -> T) -> T {
-    match position.downcast::<PanicContext<G>>() {
+fn solve_in_context<S: SizedState, T>(position: &Position, run: impl FnOnce() -> T) -> T {
+    match position.downcast::<PanicContext<S>>() {
         Some(game) => game.in_context(format_args!("the solver"), run),
         None => run(),
     }
 }
 
-impl<G: Game> Solver for SolverWithPanicContext<G> {
+impl<S: SizedState> Solver for SolverWithPanicContext<S> {
     fn solve(&mut self, position: &Position, goal: Goal, patience: &mut Patience<'_>) -> Option<Solution> {
-        solve_in_context::<G, _>(position, || self.0.solve(position, goal, patience))
+        solve_in_context::<S, _>(position, || self.0.solve(position, goal, patience))
     }
 
     fn expected_nodes(&self, position: &Position) -> f64 {
-        solve_in_context::<G, _>(position, || self.0.expected_nodes(position))
+        solve_in_context::<S, _>(position, || self.0.expected_nodes(position))
     }
 
     fn score_actions(
@@ -131,6 +190,6 @@ impl<G: Game> Solver for SolverWithPanicContext<G> {
         goal: Goal,
         patience: &mut Patience<'_>,
     ) -> Option<Vec<(Action, i32)>> {
-        solve_in_context::<G, _>(position, || self.0.score_actions(position, goal, patience))
+        solve_in_context::<S, _>(position, || self.0.score_actions(position, goal, patience))
     }
 }
