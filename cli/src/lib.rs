@@ -20,9 +20,9 @@ use std::{env, path::PathBuf, process::ExitCode};
 #[doc(hidden)]
 pub use commands::help_files::programs;
 pub use spar_games::{
-    Action, Cell, ExhaustiveSolver, Footprint, Game, GeneralGame, Geometry, Goal, Grid, Look, Observation,
-    Options, Outcome, Patience, Picture, Player, Position, ReturnRange, Returns, Rules, Setup, SetupError,
-    Solution, Solver, Symmetry, Turn, bits, conformance, square_name,
+    Action, Cell, ExhaustiveSolver, Footprint, Game, GeneralGame, Geometry, Goal, Grid, Layout, Look,
+    Observation, Options, Outcome, Patience, Picture, Player, Position, ReturnRange, Returns, Rules, Setup,
+    SetupError, Solution, Solver, Symmetry, Turn, bits, conformance, square_name,
 };
 pub use spar_search::Registry;
 

@@ -31,7 +31,7 @@ pub use definition::{after, encode, panic_message};
 pub use game::Game;
 pub use general::{GeneralGame, Observation, Options, Setup, SetupError};
 pub use look::{Footprint, Grid, Look};
-pub use picture::{Cell, Picture};
+pub use picture::{Cell, Layout, Picture};
 pub use player::{Outcome, Player};
 pub use position::Position;
 pub use record::{GameRecord, IllegalGame, MoveRecord, SearchRecord};

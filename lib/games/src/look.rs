@@ -1,5 +1,32 @@
 //! How a game is shown and played in the browser. Learning never sees any of this.
 
+use spar_encoding::MAX_PLAYERS;
+
+/// A seat's name, and the colour of its pieces as `0xRRGGBB`.
+type Seat = (&'static str, u32);
+
+const STONE_SEATS: [Seat; MAX_PLAYERS] = [
+    ("Black", 0x16181c),
+    ("White", 0xf6f5f0),
+    ("Red", 0xd6382f),
+    ("Blue", 0x2a6fdb),
+    ("Yellow", 0xf5d020),
+    ("Green", 0x3fae5a),
+    ("Purple", 0x8e4fd0),
+    ("Orange", 0xf07f1a),
+];
+
+const NUMBERED_SEATS: [Seat; MAX_PLAYERS] = [
+    ("Player 1", 0x2a6fdb),
+    ("Player 2", 0xf07f1a),
+    ("Player 3", 0x3fae5a),
+    ("Player 4", 0xd6382f),
+    ("Player 5", 0x8e4fd0),
+    ("Player 6", 0xf5d020),
+    ("Player 7", 0x2cc4cf),
+    ("Player 8", 0xf08ac0),
+];
+
 /// The names and colours of a game.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -12,6 +39,8 @@ pub struct Look {
     pub board: u32,
     /// How the squares are laid out.
     pub grid: Grid,
+    /// Every seat, though `sides` and `pieces` take precedence for the first two.
+    seats: &'static [Seat],
 }
 
 /// A kind of board.
@@ -27,13 +56,36 @@ pub enum Grid {
 }
 
 impl Look {
-    /// Black and white stones on wood.
-    pub const STONES: Self = Self {
-        sides: ["Black", "White"],
-        pieces: [0x16181c, 0xf6f5f0],
-        board: 0xc99f5e,
+    /// Black and white stones on wood. Further seats are Red, Blue, Yellow, Green, Purple and Orange.
+    pub const STONES: Self = Self::NUMBERED.with_seats(&STONE_SEATS).with_board(0xc99f5e);
+
+    /// `Player 1` to `Player 8`, in bright colours on grey.
+    pub const NUMBERED: Self = Self {
+        sides: [NUMBERED_SEATS[0].0, NUMBERED_SEATS[1].0],
+        pieces: [NUMBERED_SEATS[0].1, NUMBERED_SEATS[1].1],
+        board: 0xb4bcc8,
         grid: Grid::Squares,
+        seats: &NUMBERED_SEATS,
     };
+
+    /// The same with a name and a colour for each seat in order, as in `&[("Fox", 0xd9700f), ("Hounds", 0x5f6977)]`.
+    /// Seats beyond the list are those of [`NUMBERED`](Self::NUMBERED).
+    #[must_use]
+    pub const fn with_seats(self, seats: &'static [(&'static str, u32)]) -> Self {
+        let first = seat_in(seats, 0);
+        let second = seat_in(seats, 1);
+        Self { sides: [first.0, second.0], pieces: [first.1, second.1], seats, ..self }
+    }
+
+    /// What a seat is called. Seats count from 0 to 7.
+    pub const fn seat_name(&self, seat: usize) -> &'static str {
+        if seat < 2 { self.sides[seat] } else { seat_in(self.seats, seat).0 }
+    }
+
+    /// The colour of a seat's pieces, as `0xRRGGBB`. Seats count from 0 to 7.
+    pub const fn seat_colour(&self, seat: usize) -> u32 {
+        if seat < 2 { self.pieces[seat] } else { seat_in(self.seats, seat).1 }
+    }
 
     /// The same with these names for the sides.
     #[must_use]
@@ -58,6 +110,10 @@ impl Look {
     pub const fn with_grid(self, grid: Grid) -> Self {
         Self { grid, ..self }
     }
+}
+
+const fn seat_in(seats: &[Seat], seat: usize) -> Seat {
+    if seat < seats.len() { seats[seat] } else { NUMBERED_SEATS[seat] }
 }
 
 impl Grid {

@@ -102,13 +102,14 @@ pub trait GeneralGame: Clone + Eq + Hash + Debug + Display + Send + Sync + 'stat
         None
     }
 
-    /// How the dashboard draws this position. With `None`, it shows the position's text.
+    /// How the dashboard draws this position. With `None`, it shows the pieces that [`owner`](Self::owner) gives, or
+    /// else the position's text.
     fn picture(&self) -> Option<Picture> {
         None
     }
 
     /// Where a legal action lies in the picture. With `None`, an action on the board lies on its square, and any other
-    /// is offered as a button.
+    /// is offered as a button. The arrow keys press buttons that are named `up`, `down`, `left` and `right`.
     fn footprint(&self, _action: usize) -> Option<Footprint> {
         None
     }

@@ -44,7 +44,7 @@ impl<G> Setup<G> {
             symmetries: &[Symmetry::IDENTITY],
             one_sided_random_play: false,
             defaults: "",
-            look: Look::STONES,
+            look: if geometry.has_board() { Look::STONES } else { Look::NUMBERED },
         }
     }
 
@@ -100,7 +100,8 @@ impl<G> Setup<G> {
         Self { defaults, ..self }
     }
 
-    /// The same with these names and colours on the dashboard.
+    /// The same with these names and colours on the dashboard. The default is [`Look::STONES`] with a board, and
+    /// [`Look::NUMBERED`] without.
     pub fn with_look(self, look: Look) -> Self {
         Self { look, ..self }
     }

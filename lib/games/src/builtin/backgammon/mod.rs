@@ -2,10 +2,11 @@
 
 mod board;
 mod features;
+mod picture;
 mod text;
 
 use self::board::{BAR, Board, CHECKERS, OFF, pip_count, places_with};
-use crate::{GeneralGame, Geometry, Observation, Options, Setup, SetupError, Turn, bits};
+use crate::{Footprint, Picture, GeneralGame, Geometry, Observation, Options, Setup, SetupError, Turn, bits};
 
 /// Action `6 * (place - 1) + die - 1` moves a checker from a place by a die. This one follows those.
 const PASS: usize = 6 * BAR;
@@ -90,6 +91,7 @@ impl GeneralGame for Backgammon {
         let setup = Setup::new(start, 2, geometry)
             .with_chance()
             .with_max_moves(5000)
+            .with_look(picture::LOOK)
             .with_defaults(include_str!("defaults.toml"));
         Ok(if has_gammons { setup.with_zero_sum_returns(3.0) } else { setup })
     }
@@ -181,5 +183,13 @@ impl GeneralGame for Backgammon {
             bonus as f32 - pip_count(side) as f32
         });
         Some(self.returns_for(((own - other) / 100.0).tanh()))
+    }
+
+    fn picture(&self) -> Option<Picture> {
+        Some(picture::picture(self))
+    }
+
+    fn footprint(&self, action: usize) -> Option<Footprint> {
+        Some(picture::footprint(self, action))
     }
 }

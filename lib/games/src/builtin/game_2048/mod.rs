@@ -1,8 +1,10 @@
 //! 2048: slide the tiles, merge equal ones, and score their sums. Play goes on until no tile can move.
 
+mod picture;
+
 use std::fmt;
 
-use crate::{GeneralGame, Geometry, Observation, Options, Setup, SetupError, Symmetry, Turn};
+use crate::{Picture, GeneralGame, Geometry, Observation, Options, Setup, SetupError, Symmetry, Turn};
 
 const SIDE: usize = 4;
 const SQUARES: usize = SIDE * SIDE;
@@ -88,6 +90,7 @@ impl GeneralGame for Game2048 {
             .with_typical_score(16_384.0)
             .with_max_moves(100_000)
             .with_symmetries(&Symmetry::ALL)
+            .with_look(picture::LOOK)
             .with_defaults(include_str!("defaults.toml")))
     }
 
@@ -193,6 +196,10 @@ impl GeneralGame for Game2048 {
     fn transform_action(direction: usize, symmetry: Symmetry) -> Option<usize> {
         let image = LINES[direction][0].map(|square| symmetry.square(square, GEOMETRY));
         LINES.iter().position(|lines| lines.contains(&image))
+    }
+
+    fn picture(&self) -> Option<Picture> {
+        Some(picture::picture(self))
     }
 }
 

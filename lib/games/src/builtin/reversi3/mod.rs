@@ -3,6 +3,8 @@
 //! A move must enclose a line of other players' discs, of either colour, and turns them. A player who cannot enclose
 //! any puts a disc beside any other instead, so nobody passes or drops out. The game ends when the board is full.
 
+mod picture;
+
 use std::fmt;
 
 use crate::{GeneralGame, Geometry, Observation, Options, Setup, SetupError, Symmetry, Turn, bits};
@@ -82,6 +84,7 @@ impl GeneralGame for Reversi3 {
             .with_returns(-0.5, 1.0)
             .with_max_moves(58)
             .with_symmetries(&Symmetry::ALL)
+            .with_look(picture::LOOK)
             .with_defaults(include_str!("defaults.toml")))
     }
 
