@@ -130,7 +130,7 @@ fn the_doctor_passes_without_its_libtorch_line() {
 fn the_benchmark_leaves_out_its_libtorch_baselines() {
     let scratch = Scratch::new();
     let geometry = spar::Registry::builtin().get("reversi").unwrap().rules.geometry;
-    let shape = spar_model::Shape { geometry, blocks: 1, channels: 16, value_units: 8 };
+    let shape = spar_model::Shape::resnet(geometry, 1, 16, 8);
     fs::write(scratch.path("model"), spar_model::Model::random("reversi", shape, 0).to_bytes()).unwrap();
     let text = scratch.succeed("spar bench --model model --period 10ms --json");
     let report: Value = serde_json::from_str(&text).unwrap();

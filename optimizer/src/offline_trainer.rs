@@ -27,6 +27,7 @@ impl OfflineTrainer {
     ) -> Result<Self> {
         let mut config = config.clone();
         let shape = model.shape();
+        config.network.architecture = shape.architecture;
         config.network.blocks = shape.blocks;
         config.network.channels = shape.channels;
         config.network.value_units = shape.value_units;

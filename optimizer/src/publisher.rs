@@ -85,7 +85,7 @@ mod tests {
         let server = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = server.local_addr().unwrap().to_string();
         let mut publisher = Publisher::new(&Client::impatient(&address.parse().unwrap()).unwrap());
-        let shape = Shape { geometry: Geometry::placement(3, 3, 1), blocks: 1, channels: 16, value_units: 1 };
+        let shape = Shape::resnet(Geometry::placement(3, 3, 1), 1, 16, 1);
         let header =
             PublicationHeader { epoch: Epoch(1), parent: Generation(0), report: TrainingReport::default() };
         publisher.start(header, Checkpoint::starting_from(Model::untrained("test", shape, 0)), 1).unwrap();

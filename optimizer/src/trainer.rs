@@ -172,7 +172,7 @@ impl<'a> Trainer<'a> {
     fn try_to_grow(&mut self, larger: Shape) -> Result<()> {
         self.finish_steps()?;
         let grown = self.snapshot()?.grown(larger, self.config.seed ^ self.progress.step, &[LATEST])?;
-        let size = format!("{}x{}", larger.blocks, larger.channels);
+        let size = larger.size();
         if self.state.try_to_grow(&grown)? {
             tracing::info!("the network grows to {size} at step {}", self.progress.step);
         } else {

@@ -102,11 +102,7 @@ impl Scratch {
     /// With a small network of arbitrary opinions in `model`.
     pub fn with_model(game: &str) -> Self {
         let geometry = spar_search::Registry::builtin().get(game).unwrap().rules.geometry;
-        let model = spar_model::Model::random(
-            game,
-            spar_model::Shape { geometry, blocks: 1, channels: 16, value_units: 8 },
-            1,
-        );
+        let model = spar_model::Model::random(game, spar_model::Shape::resnet(geometry, 1, 16, 8), 1);
         let scratch = Self::new();
         scratch.write("model", model.to_bytes());
         scratch

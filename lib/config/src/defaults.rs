@@ -1,12 +1,15 @@
 //! A game's default settings, for a CPU or for a GPU.
 //!
 //! Each of these overrides the one before: the base defaults in `settings.rs`; `defaults/gpu.toml`, on a GPU;
-//! `defaults/other.toml`; and the game's own `Game::DEFAULTS`.
+//! `defaults/other.toml`; `defaults/mlp.toml`, for an MLP; and the game's own `Game::DEFAULTS`.
 
-use crate::{ConfigError, Source, source::Assignment};
+use spar_games::Rules;
+
+use crate::{Architecture, ConfigError, Source, source::Assignment};
 
 const GPU_DEFAULTS: &str = include_str!("../defaults/gpu.toml");
 const ANY_GAME_DEFAULTS: &str = include_str!("../defaults/other.toml");
+const MLP_DEFAULTS: &str = include_str!("../defaults/mlp.toml");
 
 /// The kind of machine that a new run's defaults are chosen for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,15 +20,40 @@ pub enum Hardware {
     Gpu,
 }
 
-/// What to lay over the base defaults. `game_defaults` is TOML with up to three tables: `[all]`, `[cpu]` and `[gpu]`.
-pub(crate) fn defaults(game_defaults: &str, hardware: Hardware) -> Result<Source, ConfigError> {
-    let (mut source, own_table) = match hardware {
-        Hardware::Cpu => (Source::default(), "cpu."),
-        Hardware::Gpu => (Source::text("defaults", GPU_DEFAULTS)?, "gpu."),
+/// What to lay over the base defaults, for the architecture that the user has `chosen`, if any.
+pub(crate) fn defaults(
+    rules: &Rules,
+    hardware: Hardware,
+    chosen: Option<Architecture>,
+) -> Result<Source, ConfigError> {
+    let mut own = for_hardware("Game::DEFAULTS", rules.defaults, hardware)?;
+    let by_geometry = if rules.geometry.has_board() { Architecture::ResNet } else { Architecture::Mlp };
+    let usual = own.architecture().unwrap_or(by_geometry);
+    let architecture = chosen.unwrap_or(usual);
+    // The sizes that a game chose for one architecture would not suit the other.
+    if architecture != usual {
+        own.0.retain(|assignment| !assignment.key.starts_with("network."));
+    }
+
+    let mut source = match hardware {
+        Hardware::Cpu => Source::default(),
+        Hardware::Gpu => Source::text("defaults", GPU_DEFAULTS)?,
     };
-    let tables =
-        Source::text("defaults", ANY_GAME_DEFAULTS)?.then(&Source::text("Game::DEFAULTS", game_defaults)?);
-    for assignment in tables.0 {
+    source = source.then(&for_hardware("defaults", ANY_GAME_DEFAULTS, hardware)?);
+    if architecture == Architecture::Mlp {
+        source = source.then(&for_hardware("defaults", MLP_DEFAULTS, hardware)?);
+    }
+    Ok(source.then(&own))
+}
+
+/// The settings that apply, of TOML with up to three tables: `[all]`, `[cpu]` and `[gpu]`. Errors call it `name`.
+fn for_hardware(name: &str, text: &str, hardware: Hardware) -> Result<Source, ConfigError> {
+    let own_table = match hardware {
+        Hardware::Cpu => "cpu.",
+        Hardware::Gpu => "gpu.",
+    };
+    let mut source = Source::default();
+    for assignment in Source::text(name, text)?.0 {
         if let Some(key) = assignment.key.strip_prefix(own_table).or(assignment.key.strip_prefix("all.")) {
             source.0.push(Assignment { key: key.to_owned(), ..assignment });
         }

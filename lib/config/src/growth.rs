@@ -3,10 +3,10 @@
 use spar_encoding::Geometry;
 use spar_model::Shape;
 
-use super::{Config, Network};
+use super::{Architecture, Config, Network};
 
 /// Blocks and channels. Each size costs from 1.25 to 2.4 times the one before.
-const SIZES: [(usize, usize); 14] = [
+const RESNET_SIZES: [(usize, usize); 14] = [
     (2, 32),
     (3, 32),
     (4, 32),
@@ -23,11 +23,29 @@ const SIZES: [(usize, usize); 14] = [
     (40, 256),
 ];
 
+/// The same for an MLP, which gains more from width than from depth.
+const MLP_SIZES: [(usize, usize); 14] = [
+    (1, 64),
+    (2, 64),
+    (2, 96),
+    (2, 128),
+    (2, 192),
+    (2, 256),
+    (3, 256),
+    (3, 384),
+    (4, 384),
+    (4, 512),
+    (4, 768),
+    (5, 1024),
+    (5, 1536),
+    (6, 2048),
+];
+
 impl Config {
     /// The shape that a run starts with.
     pub fn shape(&self, geometry: Geometry) -> Shape {
-        let Network { blocks, channels, value_units, .. } = self.network;
-        Shape { geometry, blocks, channels, value_units }
+        let Network { architecture, blocks, channels, value_units, .. } = self.network;
+        Shape { architecture, geometry, blocks, channels, value_units }
     }
 
     /// The shape that it may grow to.
@@ -42,7 +60,8 @@ impl Config {
 
     /// Every model that the run may have stored fits within this, whatever limits its growth has had.
     pub fn shape_bound(&self, geometry: Geometry) -> Shape {
-        Shape { blocks: Shape::MAX_BLOCKS, channels: Shape::MAX_CHANNELS, ..self.shape(geometry) }
+        let channels = self.network.architecture.max_channels();
+        Shape { blocks: Shape::MAX_BLOCKS, channels, ..self.shape(geometry) }
     }
 
     /// The next shape, if a run of so many samples has outgrown this one.
@@ -56,7 +75,11 @@ impl Config {
             channels: channels.min(largest.channels).max(shape.channels),
             ..shape
         };
-        SIZES.into_iter().chain([(largest.blocks, largest.channels)]).map(grown).find(|&next| next != shape)
+        let sizes = match shape.architecture {
+            Architecture::ResNet => RESNET_SIZES,
+            Architecture::Mlp => MLP_SIZES,
+        };
+        sizes.into_iter().chain([(largest.blocks, largest.channels)]).map(grown).find(|&next| next != shape)
     }
 
     /// Self-play's simulations a move, once a run has so many positions.
@@ -81,6 +104,7 @@ mod tests {
     #[test]
     fn a_network_grows_from_its_first_size_to_its_largest_and_never_shrinks() {
         let network = Network {
+            architecture: Architecture::ResNet,
             blocks: 3,
             channels: 16,
             max_blocks: 5,
@@ -95,6 +119,18 @@ mod tests {
         assert_eq!(sizes(network.clone(), 700_000), [(3, 16), (3, 32), (4, 32)]);
         assert_eq!(sizes(Network { growth: 0.0, ..network }, u64::MAX), [(3, 16)]);
         assert_eq!(sizes(Network { blocks: 9, channels: 96, ..network }, u64::MAX), [(9, 96)]);
+    }
+
+    #[test]
+    fn an_mlp_grows_through_its_own_sizes() {
+        let network = Network {
+            architecture: Architecture::Mlp,
+            channels: 128,
+            max_blocks: 3,
+            max_channels: 384,
+            ..Network::default()
+        };
+        assert_eq!(sizes(network, u64::MAX), [(2, 128), (2, 192), (2, 256), (3, 256), (3, 384)]);
     }
 
     #[test]

@@ -25,10 +25,11 @@ impl Source {
     /// Lays these settings over the defaults of the game that they name, and checks the result.
     pub fn resolve(&self, registry: &Registry, hardware: Hardware) -> Result<Config, ConfigError> {
         let game = self.game(registry)?;
-        let game_defaults = registry.get(&game).map_or("", |game| game.rules.defaults);
-        let base = defaults(game_defaults, hardware)?.apply(Config { game, ..Config::default() })?;
+        let rules = registry.get(&game).expect("the game has been found").rules;
+        let base =
+            defaults(&rules, hardware, self.architecture())?.apply(Config { game, ..Config::default() })?;
         let config = self.apply(base)?;
-        config.check().map_err(|impossible| {
+        config.check(rules.geometry).map_err(|impossible| {
             let value = config.entries().into_iter().find(|(key, _)| *key == impossible.key);
             let value = value.map(|(_, value)| value.to_string()).unwrap_or_default();
             let problem = format!("{} is {value}, but must be {}", impossible.key, impossible.needs);

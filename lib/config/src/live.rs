@@ -42,7 +42,8 @@ fn why_fixed(key: &str) -> Option<&'static str> {
 impl Config {
     /// Whether a setting can never change once a run exists.
     pub fn is_fixed(key: &str) -> bool {
-        ["game", "deterministic", "network.blocks", "network.channels", "network.value_units"].contains(&key)
+        let network = ["network.architecture", "network.blocks", "network.channels", "network.value_units"];
+        ["game", "deterministic"].contains(&key) || network.contains(&key)
     }
 
     /// Every setting, with its value and its meaning.

@@ -1,7 +1,8 @@
 //! Every setting, with its meaning, its base default and its limits. `spar config` prints these comments.
 
 use serde::{Deserialize, Serialize};
-pub use spar_model::Part;
+use spar_encoding::Geometry;
+pub use spar_model::{Architecture, Part};
 use spar_model::{Head, PerHead};
 
 use super::{
@@ -33,12 +34,15 @@ config! {
         deterministic: bool = false;
     }
 
-    /// The network's size, and how it grows. Its size at the start is fixed once the run exists.
+    /// The network's kind and size, and how it grows. Its kind and its size at the start are fixed once the run exists.
     [network] Network {
+        /// "resnet" is a tower of convolutions, and needs a board. "mlp" is a tower of dense layers, which is many times
+        /// faster and knows nothing of neighbouring squares. Each has its own default sizes.
+        architecture: Architecture = Architecture::ResNet;
         /// Residual blocks at the start. A small network learns fastest at first; a large one ends up stronger.
         blocks: usize = 2, in 1..=64;
-        /// Channels at the start; a multiple of 16. Twice as many cost four times as much.
-        channels: usize = 32, in 16..=512;
+        /// Channels at the start; a multiple of 16, and at most 512 in a resnet. Twice as many cost four times as much.
+        channels: usize = 32, in 16..=2048;
         /// Units in the value head's hidden layer.
         value_units: usize = 64, in 1..=1024;
         /// The network grows by a size, keeping what it knows, once the run has trained this many samples for each of
@@ -48,7 +52,7 @@ config! {
         /// It gains no blocks beyond this many, and keeps any that it has. It also stops growing where memory would run out.
         max_blocks: usize = 8, in 1..=64;
         /// It gains no channels beyond this many; a multiple of 16.
-        max_channels: usize = 96, in 16..=512;
+        max_channels: usize = 96, in 16..=2048;
     }
 
     /// How training games are played.
@@ -283,8 +287,8 @@ pub enum TrainingPrecision {
 }
 
 impl Config {
-    /// Checks each setting, and those that limit one another.
-    pub(super) fn check(&self) -> Result<(), Impossible> {
+    /// Checks each setting, and those that limit one another, for a game of this geometry.
+    pub(super) fn check(&self, geometry: Geometry) -> Result<(), Impossible> {
         let require = |holds: bool, key: &str, needs: String| {
             if holds { Ok(()) } else { Err(Impossible { key: key.to_owned(), needs }) }
         };
@@ -326,12 +330,17 @@ impl Config {
             "training.frozen",
             "a list that leaves the tower, or a head with a weight, to be trained".into(),
         )?;
-        require(self.network.channels.is_multiple_of(16), "network.channels", "a multiple of 16".into())?;
+        let Network { architecture, channels, max_channels, .. } = self.network;
         require(
-            self.network.max_channels.is_multiple_of(16),
-            "network.max_channels",
-            "a multiple of 16".into(),
+            geometry.has_board() || !architecture.is_spatial(),
+            "network.architecture",
+            format!("\"mlp\", since {} has no board", self.game),
         )?;
+        for (key, channels) in [("network.channels", channels), ("network.max_channels", max_channels)] {
+            let most = architecture.max_channels();
+            require(channels.is_multiple_of(16), key, "a multiple of 16".into())?;
+            require(channels <= most, key, format!("from 16 to {most} in a {architecture}"))?;
+        }
         require(
             replay.max_positions >= replay.min_positions,
             "replay.max_positions",

@@ -7,7 +7,7 @@ use toml::{
     de::{DeArray, DeTable, DeValue},
 };
 
-use crate::{Config, ConfigError, read_text};
+use crate::{Architecture, Config, ConfigError, read_text};
 
 /// One value for one dotted key.
 #[derive(Clone, Debug)]
@@ -29,12 +29,13 @@ impl Source {
         Self(config.entries().into_iter().map(assignment).collect())
     }
 
-    /// The game and the network's size of a model, for a run that has no other config to start from.
+    /// The game and the network's kind and size of a model, for a run that has no other config to start from.
     pub fn for_model(model: &spar_model::Model) -> Self {
         const ORIGIN: &str = "the model";
         let shape = model.shape();
         let mut source = Self::default();
         source.set_game(ORIGIN, model.game());
+        source.assign(ORIGIN, "network.architecture", shape.architecture.name());
         source.assign(ORIGIN, "network.blocks", shape.blocks as i64);
         source.assign(ORIGIN, "network.channels", shape.channels as i64);
         source.assign(ORIGIN, "network.value_units", shape.value_units as i64);
@@ -128,6 +129,12 @@ impl Source {
     /// Where a key was last set.
     pub fn origin_of(&self, key: &str) -> Option<&str> {
         self.0.iter().rfind(|assignment| assignment.key == key).map(|assignment| assignment.origin.as_str())
+    }
+
+    /// The architecture that it last sets, if that is one. Any other value is refused when it is applied.
+    pub(crate) fn architecture(&self) -> Option<Architecture> {
+        let assignment = self.0.iter().rfind(|assignment| assignment.key == "network.architecture")?;
+        Architecture::from_name(assignment.value.as_str()?)
     }
 
     /// Whether it sets nothing.

@@ -146,3 +146,17 @@ fn a_config_with_changes_laid_over_it_differs_in_nothing_else() {
     let changed = config.overlaid(&changes, &Registry::builtin()).unwrap();
     assert_eq!(config.differences(&changed), [("selfplay.simulations".into(), "32".into(), "99".into())]);
 }
+
+#[test]
+fn each_architecture_has_its_own_default_sizes_and_limits() {
+    let network = |set: &[&str]| resolve(b"", set).map(|config| config.network);
+    for game in ["game=reversi", "game=tictactoe"] {
+        assert_eq!(network(&[game]).unwrap().architecture, Architecture::ResNet);
+        let mlp = network(&[game, "network.architecture=mlp"]).unwrap();
+        assert_eq!((mlp.architecture, mlp.blocks, mlp.channels), (Architecture::Mlp, 2, 128));
+    }
+    assert_eq!(network(&["network.channels=1024", "network.architecture=mlp"]).unwrap().channels, 1024);
+    let too_wide = network(&["network.channels=1024"]).unwrap_err();
+    assert_eq!(too_wide, "--set: network.channels is 1024, but must be from 16 to 512 in a resnet");
+    assert!(network(&["network.architecture=transformer"]).unwrap_err().contains("`resnet` or `mlp`"));
+}

@@ -104,7 +104,7 @@ impl Workload {
         while let Some(next) = demand.config.next_shape(demand.shape, u64::MAX) {
             let grown = demand.with_shape(next);
             if let Some((needed, limit)) = self.exceeded(grown, grown, 1.0, Strictness::Peak) {
-                let size = |shape: Shape| format!("{}x{}", shape.blocks, shape.channels);
+                let size = |shape: Shape| shape.size();
                 let last = size(demand.shape);
                 let next = size(next);
                 warn_once(format!(

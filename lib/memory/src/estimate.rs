@@ -182,7 +182,11 @@ impl Estimate<'_> {
         if own.on_gpu || config.deterministic {
             return 1.0;
         }
-        spar_model::Backprop::threads_used(config.training.batch_size, own.threads) as f64
+        spar_model::Backprop::threads_used(
+            self.demand.shape.architecture,
+            config.training.batch_size,
+            own.threads,
+        ) as f64
     }
 
     fn optimizer(&self, own: Optimizer) -> f64 {

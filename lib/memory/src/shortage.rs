@@ -85,7 +85,7 @@ impl Workload {
             savings.push((saving(&cheaper, demand), flag));
         }
 
-        let Shape { blocks, channels, value_units, geometry } = demand.shape;
+        let Shape { blocks, channels, value_units, geometry, .. } = demand.shape;
         let network_saving = saving(self, demand.with_shape(usual.shape(geometry)));
         if demand.is_stored {
             let is_costliest = savings.iter().all(|(saved, _)| *saved < network_saving);

@@ -8,7 +8,7 @@
 //! | `network` | What a network is, without weights: sizes, architectures, heads and parameters |
 //! | `format` | The safetensors container, its header, file hashes and the ONNX writer |
 //! | `weights` | Models and checkpoints: initialisation, growth and transfer |
-//! | `backends` | CPU inference and gradients: the fp32 reference, and the int8 and Winograd fast paths |
+//! | `backends` | CPU inference and gradients: the fp32 reference, and the int8, Winograd and MLP fast paths |
 
 mod backends;
 mod format;
@@ -17,17 +17,19 @@ mod weights;
 
 pub use backends::{
     backend::{Backend, BackendError, NullBackend},
+    backprop::{Backprop, HeadOutputs, Pass},
     cpu::CpuBackend,
+    float::simd::FloatKernel,
     fp32::Fp32Backend,
     int8::{Int8Backend, Int8Kernel},
     runner::{HashedModel, Inference, ModelRunner},
     validation::{Agreement, checked, count_fallback, fallbacks, probe},
-    winograd::{Backprop, FloatKernel, HeadOutputs, Pass},
 };
 pub use format::{error::ModelError, hash::FileHash, header::Progress};
 pub use network::{
     architecture::Architecture,
     heads::{Head, HeadLoss, HeadOutput, Part, PerHead},
+    input::TowerInput,
     ops::TowerOps,
     parameter::{Layer, Operation, Parameter, ParameterKind},
     shape::Shape,

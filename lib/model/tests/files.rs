@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use spar_encoding::Geometry;
 use spar_model::*;
 
-const SHAPE: Shape =
-    Shape { geometry: Geometry::placement(3, 3, 2), blocks: 1, channels: 16, value_units: 8 };
+const SHAPE: Shape = Shape::resnet(Geometry::placement(3, 3, 2), 1, 16, 8);
 
 fn model() -> Model {
     Model::random("tictactoe", SHAPE, 1)
@@ -47,7 +46,7 @@ fn every_truncation_is_refused() {
 
 #[test]
 fn a_header_that_lies_is_refused() {
-    assert_eq!(edited(r#"format\":1"#, r#"format\":2"#), ModelError::Newer(2));
+    assert_eq!(edited(r#"format\":1"#, r#"format\":3"#), ModelError::Newer(3));
     assert!(matches!(edited(r#"channels\":16"#, r#"channels\":32"#), ModelError::Tensors(_)));
     assert!(matches!(edited(r#"channels\":16"#, r#"channels\":17"#), ModelError::Tensors(_)));
     assert!(matches!(edited("stem.bias", "stem.bios"), ModelError::Tensors(_)));
@@ -96,4 +95,15 @@ fn tensors_are_counted_against_the_headers_slots_before_any_is_read() {
     assert!(
         matches!(Checkpoint::from_bytes(&bytes), Err(ModelError::Tensors(why)) if why.starts_with("there are"))
     );
+}
+
+#[test]
+fn a_network_that_release_0_1_0_cannot_run_has_format_2_and_reads_back_the_same() {
+    for shape in Shape::examples().into_iter().chain([Shape::mlp(SHAPE.geometry, 1, 528, 8)]) {
+        let model = Model::random("test", shape, 1);
+        let bytes = model.to_bytes();
+        assert!(String::from_utf8_lossy(&bytes[..100]).contains(r#"{\"format\":2,"#), "{shape}");
+        assert_eq!(Shape::declared_by(&bytes[..]), Some(shape));
+        assert_eq!(Model::from_bytes(&bytes).unwrap(), model);
+    }
 }

@@ -34,7 +34,7 @@ pub struct TorchBackend {
 struct Staging {
     /// `[padded, position_words]`
     upload: Tensor,
-    /// The value, then the logits: `[padded, 1 + actions]`.
+    /// The values, then the logits: `[padded, values + actions]`.
     download: Tensor,
 }
 
@@ -63,17 +63,17 @@ impl TorchBackend {
                 &Tensor::from_slice(model.weights()).to_device(device),
                 kind,
             ),
-            unpacker: Unpacker::new(geometry, kind, device),
+            unpacker: Unpacker::new(model.shape(), kind, device),
             staging: HashMap::new(),
             results: Vec::new(),
         })
     }
 
-    /// Fills `results` with `[padded, 1 + actions]`.
+    /// Fills `results` with `[padded, values + actions]`.
     fn run(&mut self, batch: &Batch) {
         let rows = padded(batch.len());
         let device = self.device;
-        let row_width = 1 + self.geometry.actions();
+        let row_width = self.geometry.values() + self.geometry.actions();
         let staging = self.staging.entry(rows).or_insert_with(|| {
             let buffer = |width: usize, kind| {
                 pinned(Tensor::zeros([rows as i64, width as i64], (kind, Device::Cpu)), device)
@@ -102,8 +102,12 @@ impl Backend for TorchBackend {
             return Ok(());
         }
         catching(|| self.run(batch))?;
-        for (position, row) in batch.iter().zip(self.results.chunks(1 + self.geometry.actions())) {
-            outputs.push(row[0], bits::of(position.legal).map(|action| row[1 + action]));
+        for (position, row) in
+            batch.iter().zip(self.results.chunks(self.geometry.values() + self.geometry.actions()))
+        {
+            let (values, logits) = row.split_at(self.geometry.values());
+            outputs
+                .push_values(values.iter().copied(), bits::of(position.legal).map(|action| logits[action]));
         }
         Ok(())
     }

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use spar_encoding::{Batch, Geometry};
-use spar_model::{Head, HeadOutput, Layer, Operation, ParameterKind, Part, PerHead, Shape, TowerOps};
+use spar_model::{
+    Head, HeadOutput, Layer, Operation, ParameterKind, Part, PerHead, Shape, TowerInput, TowerOps,
+};
 use tch::{Device, Kind, Tensor};
 
 /// A network's layers, cut from a flat tensor. Gradients flow back to that tensor, in its order.
@@ -64,14 +66,43 @@ impl Network {
     }
 
     /// Runs the output of [`Unpacker::input`].
-    pub fn forward(&self, input: &Tensor) -> HeadTensors {
-        let mut ops = TorchOps(self);
-        let input = Activation::from(input.shallow_clone());
-        let trunk = self.shape.architecture().forward(&mut ops, self.shape, &input).complete();
+    pub fn forward(&self, input: &TowerInput<Tensor>) -> HeadTensors {
+        let trunk = self.trunk(input);
+        if self.shape.architecture.is_spatial() {
+            self.heads_of_board(&trunk)
+        } else {
+            self.heads_of_vector(&trunk)
+        }
+    }
+
+    fn trunk(&self, input: &TowerInput<Tensor>) -> Tensor {
+        let activation =
+            |tensor: &Option<Tensor>| tensor.as_ref().map(|tensor| tensor.shallow_clone().into());
+        let input = TowerInput { board: activation(&input.board), vector: activation(&input.vector) };
+        self.shape.architecture.forward(&mut TorchOps(self), self.shape, &input).complete()
+    }
+
+    fn linear(&self, layer: Layer, vectors: &Tensor) -> Tensor {
+        vectors.linear(self.weight(layer), self.bias(layer))
+    }
+
+    fn heads_of_vector(&self, trunk: &Tensor) -> HeadTensors {
+        let hidden = self.linear(Layer::Hidden, trunk).relu_();
+        Head::ALL.map(|head| {
+            let output = match head.output() {
+                _ if head.width(self.shape.geometry) == 0 => trunk.narrow(1, 0, 0),
+                HeadOutput::Scalar => self.linear(Layer::Head(head), &hidden),
+                _ => self.linear(Layer::Head(head), trunk),
+            };
+            output.to_kind(Kind::Float)
+        })
+    }
+
+    fn heads_of_board(&self, trunk: &Tensor) -> HeadTensors {
         // [batch, columns, squares]
         let square_product =
-            self.stacked_linear(Head::of_square_product(), &by_square(&trunk)).transpose(1, 2);
-        let hidden = ops.linear(Layer::Hidden, &global_pool(&trunk).into()).complete().relu_();
+            self.stacked_linear(Head::of_square_product(), &by_square(trunk)).transpose(1, 2);
+        let hidden = self.linear(Layer::Hidden, &global_pool(trunk)).relu_();
         // [batch, columns]
         let pooled_product = self.stacked_linear(Head::of_pooled_product(), &hidden);
 
@@ -100,7 +131,8 @@ impl Network {
             _ => Tensor::cat(&tensors, 0),
         };
         let layers = heads.map(Layer::Head);
-        let weight = stack(layers.clone().map(|layer| self.weight(layer)).collect());
+        let weight =
+            stack(layers.clone().filter_map(|layer| self.find(layer, ParameterKind::Matrix)).collect());
         let bias = stack(layers.filter_map(|layer| self.bias(layer)).collect());
         input.linear(&weight, Some(bias)).to_kind(Kind::Float)
     }
@@ -148,7 +180,11 @@ impl TowerOps for TorchOps<'_> {
     }
 
     fn linear(&mut self, layer: Layer, vector: &Activation) -> Activation {
-        vector.complete().linear(self.0.weight(layer), self.0.bias(layer)).into()
+        self.0.linear(layer, &vector.complete()).into()
+    }
+
+    fn sparse_linear(&mut self, layer: Layer, vector: &Activation) -> Activation {
+        vector.complete().linear(&self.0.weight(layer).tr(), self.0.bias(layer)).into()
     }
 
     fn embedding(&mut self, layer: Layer) -> Activation {
@@ -192,20 +228,20 @@ pub fn halves(word: u64) -> [i32; 2] {
 
 /// Turns bits into numbers on the device, so that only the bits cross the bus.
 pub struct Unpacker {
-    geometry: Geometry,
+    shape: Shape,
     /// The eight bits of every byte: `[256, 8]`.
     table: Tensor,
 }
 
 impl Unpacker {
     /// An unpacker that yields tensors of `kind`.
-    pub fn new(geometry: Geometry, kind: Kind, device: Device) -> Self {
+    pub fn new(shape: Shape, kind: Kind, device: Device) -> Self {
         // Aligned rows would take libtorch's gather for long rows, which starts a whole CUDA block for each.
         const ROW_STRIDE: u16 = 9;
         let row = |byte: u16| (0..ROW_STRIDE).map(move |bit| (byte >> bit & 1) as u8);
         let bits: Vec<u8> = (0..256).flat_map(row).collect();
         let rows = Tensor::from_slice(&bits).view([256, -1]).to_kind(kind).to_device(device);
-        Self { geometry, table: rows.narrow(1, 0, 8) }
+        Self { shape, table: rows.narrow(1, 0, 8) }
     }
 
     /// From `[batch, words]` of int64 to `[batch, words * 64]` of 0 and 1.
@@ -214,24 +250,69 @@ impl Unpacker {
         self.table.index_select(0, &bytes).view([words.size()[0], -1])
     }
 
-    /// From the planes' words, `[batch, input_words]`, to `[batch, squares, planes]`.
+    /// From the bit planes' words, `[batch, planes * plane_words]`, to `[batch, squares, planes]`.
     pub(crate) fn planes(&self, words: &Tensor) -> Tensor {
-        let by_plane = self.bits(words).view([words.size()[0], self.geometry.planes as i64, -1]);
-        by_plane.narrow(2, 0, self.geometry.squares() as i64).transpose(1, 2)
+        let by_plane = self.bits(words).view([words.size()[0], self.shape.geometry.planes as i64, -1]);
+        by_plane.narrow(2, 0, self.shape.geometry.squares() as i64).transpose(1, 2)
     }
 
-    /// From encoded positions, `[batch, position_words]`, to `[batch, planes + 1, rows, cols]`, channels last.
-    pub fn input(&self, positions: &Tensor) -> Tensor {
-        let Geometry { rows, cols, .. } = self.geometry;
+    /// From encoded positions, `[batch, input_words or more]`, to a board `[batch, board_inputs, rows, cols]` with
+    /// channels last, and a vector `[batch, vector_inputs]`.
+    pub fn input(&self, positions: &Tensor) -> TowerInput<Tensor> {
+        let geometry = self.shape.geometry;
         let batch = positions.size()[0];
-        let planes = self.planes(&positions.narrow(1, 0, self.geometry.input_words() as i64));
-        let with_ones = Tensor::cat(&[&planes, &planes.narrow(2, 0, 1).ones_like()], 2);
-        with_ones.contiguous().view([batch, rows as i64, cols as i64, -1]).permute([0, 3, 1, 2])
+        let squares = geometry.squares() as i64;
+        let words = |start: usize, end: usize| positions.slice(1, start as i64, end as i64, 1);
+        let real_squares = geometry.real_planes as i64 * squares;
+        let reals = (geometry.reals() > 0).then(|| {
+            let halves =
+                words(geometry.reals_start(), geometry.input_words()).contiguous().view_dtype(Kind::Half);
+            halves.to_kind(self.table.kind())
+        });
+
+        // The planes are `[batch, squares, planes]`, and the others `[batch, count]`.
+        let bit_planes = (geometry.planes > 0).then(|| self.planes(&words(0, geometry.flags_start())));
+        let flags = (geometry.flags > 0).then(|| {
+            self.bits(&words(geometry.flags_start(), geometry.reals_start())).narrow(
+                1,
+                0,
+                geometry.flags as i64,
+            )
+        });
+        let real_planes = reals
+            .as_ref()
+            .filter(|_| geometry.real_planes > 0)
+            .map(|reals| reals.narrow(1, 0, real_squares).reshape([batch, -1, squares]).transpose(1, 2));
+        let scalars = reals
+            .filter(|_| geometry.scalars > 0)
+            .map(|reals| reals.narrow(1, real_squares, geometry.scalars as i64));
+
+        if !self.shape.architecture.is_spatial() {
+            let flat = |planes: Option<Tensor>| planes.map(|planes| planes.transpose(1, 2).flatten(1, 2));
+            return TowerInput {
+                board: None,
+                vector: joined([flat(bit_planes), flags, flat(real_planes), scalars]),
+            };
+        }
+        let ones = Tensor::ones([batch, squares, 1], (self.table.kind(), self.table.device()));
+        let board = joined([bit_planes, real_planes, Some(ones)]).map(|board| {
+            board
+                .contiguous()
+                .view([batch, geometry.rows as i64, geometry.cols as i64, -1])
+                .permute([0, 3, 1, 2])
+        });
+        TowerInput { board, vector: joined([flags, scalars]) }
     }
 
     /// From encoded positions to their legal actions, `[batch, actions]` of bool.
     pub fn legal(&self, positions: &Tensor) -> Tensor {
-        let bits = self.bits(&positions.slice(1, self.geometry.input_words() as i64, None, 1));
-        bits.narrow(1, 0, self.geometry.actions() as i64).to_kind(Kind::Bool)
+        let bits = self.bits(&positions.slice(1, self.shape.geometry.input_words() as i64, None, 1));
+        bits.narrow(1, 0, self.shape.geometry.actions() as i64).to_kind(Kind::Bool)
     }
+}
+
+/// Joins those that are present along their last dimension.
+fn joined<const N: usize>(parts: [Option<Tensor>; N]) -> Option<Tensor> {
+    let parts: Vec<Tensor> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| Tensor::cat(&parts, -1))
 }

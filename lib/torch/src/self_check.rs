@@ -95,7 +95,7 @@ impl SelfCheck {
 
     /// As in `6x64 inference on cuda:0`.
     pub(crate) fn subject(&self) -> String {
-        format!("{}x{} {} on {}", self.shape.blocks, self.shape.channels, self.work, self.target)
+        format!("{} {} on {}", self.shape.size(), self.work, self.target)
     }
 
     fn try_candidates<T: Trial>(

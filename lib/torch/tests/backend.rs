@@ -28,8 +28,7 @@ fn both_precisions_match_the_definition_at_any_batch_size() {
         .map(|device| spar_torch::tch_device(spar_torch::resolve(device, 0).unwrap()))
     {
         for geometry in [Geometry::placement(8, 8, 4), wide] {
-            let model =
-                Model::random("test", Shape { geometry, blocks: 2, channels: 16, value_units: 20 }, 1);
+            let model = Model::random("test", Shape::resnet(geometry, 2, 16, 20), 1);
             // On a GPU, fp32 convolutions round their inputs to TF32.
             let single = if device.is_cuda() { 2e-3 } else { 1e-5 };
             for (precision, tolerance, name) in

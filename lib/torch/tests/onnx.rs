@@ -18,7 +18,7 @@ fn onnx_runtime_gives_libtorchs_outputs() {
         Geometry::placement(8, 8, 4),
         Geometry::placement(6, 7, 3).with_action_planes(3).with_extra_actions(2),
     ] {
-        let model = Model::random("test", Shape { geometry, blocks: 4, channels: 32, value_units: 64 }, 1);
+        let model = Model::random("test", Shape::resnet(geometry, 4, 32, 64), 1);
         fs::write(dir.path().join("model.onnx"), model.to_onnx()).unwrap();
         for batch in [1, 64] {
             let planes = Tensor::rand(
@@ -32,7 +32,7 @@ fn onnx_runtime_gives_libtorchs_outputs() {
 
             let input = Tensor::cat(&[&planes, &planes.narrow(1, 0, 1).ones_like()], 1);
             let outputs = Network::new(model.shape(), &Tensor::from_slice(model.weights()), Kind::Float)
-                .forward(&input);
+                .forward(&spar_model::TowerInput { board: Some(input), vector: None });
             for head in Head::ALL.into_iter().filter(|head| head.is_exported()) {
                 let name = head.name();
                 let mut expected = match head.loss() {

@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 
-use spar_model::{Backprop, FloatKernel, Pass, Shape};
+use spar_model::{Architecture, Backprop, FloatKernel, Pass, Shape};
 
 use crate::{
     data::samples::Samples,
@@ -11,18 +11,20 @@ use crate::{
 };
 
 pub(crate) struct CpuGradient {
+    architecture: Architecture,
     backprop: Backprop,
     head_weights: ByHead,
 }
 
 impl CpuGradient {
     pub fn new(shape: Shape, head_weights: ByHead, kernel: FloatKernel) -> Self {
-        Self { backprop: Backprop::new(shape, kernel), head_weights }
+        let backprop = Backprop::new(shape, kernel, head_weights.map(|weight| weight > 0.0));
+        Self { architecture: shape.architecture, backprop, head_weights }
     }
 
     /// How many of the threads on offer a batch of this size can keep busy.
-    pub fn usable_threads(batch_size: usize, offered: usize) -> usize {
-        Backprop::threads_used(batch_size, offered).min(offered)
+    pub fn usable_threads(&self, batch_size: usize, offered: usize) -> usize {
+        Backprop::threads_used(self.architecture, batch_size, offered).min(offered)
     }
 
     /// The gradient of the mean weighted loss, `[weight_count]`, and each head's mean loss.

@@ -77,7 +77,7 @@ impl TrainState for CpuTrainState {
     }
 
     fn usable_threads(&self, offered: usize) -> usize {
-        CpuGradient::usable_threads(self.sampler.batch_size, offered)
+        self.network.gradient.usable_threads(self.sampler.batch_size, offered)
     }
 
     fn set_threads(&mut self, threads: usize) {

@@ -18,6 +18,7 @@ const NEGLIGIBLE: f32 = 1e-17;
 
 pub(crate) struct CpuUpdate {
     rule: UpdateRule,
+    kernel: FloatKernel,
     newton_schulz: NewtonSchulz,
     /// One parameter's clipped gradient, and then for Muon its Nesterov momentum.
     momentum: Vec<f32>,
@@ -29,9 +30,11 @@ impl CpuUpdate {
     pub fn new(shape: Shape, training: &Training) -> Self {
         let rule = UpdateRule::new(shape, training);
         let largest = rule.parameters.iter().map(|parameter| parameter.range.len()).max().unwrap_or(0);
+        let kernel = FloatKernel::best();
         Self {
             rule,
-            newton_schulz: NewtonSchulz::new(FloatKernel::best()),
+            kernel,
+            newton_schulz: NewtonSchulz::new(kernel),
             momentum: vec![0.0; largest],
             direction: vec![0.0; largest],
         }
@@ -39,6 +42,20 @@ impl CpuUpdate {
 
     /// Takes one step, and returns the gradient's norm before clipping. If that is not finite, nothing has changed.
     pub fn apply(&mut self, state: &mut StateVectors<Vec<f32>>, gradient: &[f32], step: TrainingStep) -> f32 {
+        self.kernel.vectorized(
+            #[inline(always)]
+            || self.apply_inlined(state, gradient, step),
+        )
+    }
+
+    /// For a small network these loops are much of a step. Inlined, they use the kernel's instruction set.
+    #[inline(always)]
+    fn apply_inlined(
+        &mut self,
+        state: &mut StateVectors<Vec<f32>>,
+        gradient: &[f32],
+        step: TrainingStep,
+    ) -> f32 {
         let norm = self.trainable_norm(gradient);
         if !norm.is_finite() {
             return norm;
@@ -70,6 +87,7 @@ impl CpuUpdate {
     }
 
     /// What is frozen takes no part in the clipping. A gradient that is not finite there still spoils the step.
+    #[inline(always)]
     fn trainable_norm(&self, gradient: &[f32]) -> f32 {
         let mut total = 0.0;
         for parameter in &self.rule.parameters {
@@ -83,6 +101,7 @@ impl CpuUpdate {
 }
 
 /// Keeps several partial sums, so that the compiler can vectorize it.
+#[inline(always)]
 fn sum_of_squares(numbers: &[f32]) -> f64 {
     let square = |number: f32| f64::from(number) * f64::from(number);
     let (chunks, rest) = numbers.as_chunks::<8>();
@@ -95,16 +114,19 @@ fn sum_of_squares(numbers: &[f32]) -> f64 {
     sums.into_iter().chain(rest.iter().copied().map(square)).sum()
 }
 
+#[inline(always)]
 fn zero_below(least: f32, number: f32) -> f32 {
     if number.abs() < least { 0.0 } else { number }
 }
 
+#[inline(always)]
 fn clip(gradient: &[f32], scale: f32, clipped: &mut [f32]) {
     for (clipped, gradient) in clipped.iter_mut().zip(gradient) {
         *clipped = zero_below(NEGLIGIBLE, gradient * scale);
     }
 }
 
+#[inline(always)]
 fn update_moments(first: &mut [f32], second: &mut [f32], gradient: &[f32]) {
     for ((m, v), g) in first.iter_mut().zip(second).zip(gradient) {
         *m = zero_below(NEGLIGIBLE, *m + (1.0 - BETA1) as f32 * (g - *m));
@@ -112,6 +134,7 @@ fn update_moments(first: &mut [f32], second: &mut [f32], gradient: &[f32]) {
     }
 }
 
+#[inline(always)]
 fn adam_direction(first: &[f32], second: &[f32], number: u64, direction: &mut [f32]) {
     let BiasCorrection { offset, scale } = BiasCorrection::at(number);
     for ((u, m), v) in direction.iter_mut().zip(first).zip(second) {
@@ -119,6 +142,7 @@ fn adam_direction(first: &[f32], second: &[f32], number: u64, direction: &mut [f
     }
 }
 
+#[inline(always)]
 fn descend(weights: &mut [f32], direction: &[f32], rate: f32, weight_decay: f32) {
     for (w, u) in weights.iter_mut().zip(direction) {
         *w -= rate * (u + weight_decay * *w);
@@ -126,6 +150,7 @@ fn descend(weights: &mut [f32], direction: &[f32], rate: f32, weight_decay: f32)
 }
 
 /// Linear interpolation. It counts from the nearer end, so that a share of 1 gives exactly `targets`.
+#[inline(always)]
 fn move_towards(numbers: &mut [f32], targets: &[f32], share: f32) {
     for (number, target) in numbers.iter_mut().zip(targets) {
         let gap = target - *number;
@@ -142,7 +167,7 @@ mod tests {
 
     #[test]
     fn the_moments_of_dead_units_reach_zero_without_becoming_subnormal() {
-        let shape = Shape { geometry: Geometry::placement(3, 3, 2), blocks: 1, channels: 16, value_units: 4 };
+        let shape = Shape::resnet(Geometry::placement(3, 3, 2), 1, 16, 4);
         let mut state = StateVectors::of(&Checkpoint::starting_from(Model::random("test", shape, 0)));
         state.first_moment.fill(1e-15);
         state.second_moment.fill(1.5e-34);

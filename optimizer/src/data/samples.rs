@@ -58,20 +58,27 @@ impl Samples {
         }
     }
 
-    /// Arbitrary samples for any board, for self-checks and tests.
+    /// Arbitrary samples for any geometry, for self-checks and tests.
     pub fn random(geometry: Geometry, size: usize) -> Self {
         let mut rng = spar_search::seeded(&[size as u64]);
         let mut samples = Self::received(geometry);
         let mut heads = Head::ALL;
         heads.sort_by_key(|head| head.output());
         for index in 0..size {
-            let (planes, legal) = samples.positions.push_blank();
-            for plane in planes.chunks_mut(geometry.plane_words()) {
-                for square in (0..geometry.squares()).filter(|_| rng.random_bool(0.3)) {
-                    bits::set(plane, square);
+            let (inputs, legal) = samples.positions.push_blank();
+            let (bit_inputs, real_inputs) = inputs.split_at_mut(geometry.reals_start());
+            let (planes, flags) = bit_inputs.split_at_mut(geometry.flags_start());
+            let planes =
+                planes.chunks_mut(geometry.plane_words().max(1)).map(|plane| (plane, geometry.squares()));
+            for (words, count) in planes.chain([(flags, geometry.flags)]) {
+                for bit in (0..count).filter(|_| rng.random_bool(0.3)) {
+                    bits::set(words, bit);
                 }
             }
-            for head in heads {
+            for real in 0..geometry.reals() {
+                spar_encoding::reals::set(real_inputs, real, rng.random_range(-1.0..1.0));
+            }
+            for head in heads.into_iter().filter(|head| head.width(geometry) > 0) {
                 let row = zero_row(&mut samples.targets[head], head.width(geometry));
                 match head.output() {
                     HeadOutput::Actions => {
@@ -83,7 +90,7 @@ impl Samples {
                     }
                     // Every other sample has no target, as when a game ends.
                     HeadOutput::BoardActions => row[rng.random_range(0..row.len())] = (index % 2) as f32,
-                    HeadOutput::Scalar => row[0] = rng.random_range(-1.0..1.0),
+                    HeadOutput::Scalar => row.fill_with(|| rng.random_range(-1.0..1.0)),
                     HeadOutput::Squares => row.fill_with(|| rng.random_range(-1..=1) as f32),
                 }
             }

@@ -91,8 +91,8 @@ impl Gradients {
 
     /// How many of the threads on offer it can keep busy.
     pub fn usable_threads(&self, batch_size: usize, offered: usize) -> usize {
-        match self.method {
-            Method::Own(_) => CpuGradient::usable_threads(batch_size, offered),
+        match &self.method {
+            Method::Own(own) => own.usable_threads(batch_size, offered),
             Method::Torch(_) => offered,
         }
     }
@@ -156,11 +156,17 @@ mod tests {
             (17, 18, 4, 80, 2),
             (32, 32, 64, 16, 1),
         ];
-        for (index, (rows, cols, planes, channels, batch)) in sizes.into_iter().enumerate() {
+        let classic = sizes.into_iter().enumerate().map(|(index, (rows, cols, planes, channels, batch))| {
             let geometry = Geometry::placement(rows, cols, planes)
                 .with_action_planes(1 + index % 3)
                 .with_extra_actions(index % 2 * 17);
-            let shape = Shape { geometry, blocks: 1 + (index + 1) % 3, channels, value_units: 24 };
+            (Shape::resnet(geometry, 1 + (index + 1) % 3, channels, 24), batch)
+        });
+        let others = Shape::examples()
+            .into_iter()
+            .map(|shape| (shape, if shape.architecture.is_spatial() { 21 } else { 259 }));
+        for (shape, batch) in classic.chain(others) {
+            let geometry = shape.geometry;
             let weights = Tensor::from_slice(Model::random("test", shape, 1).weights());
             let samples = Samples::random(geometry, batch).into();
             let gradients =
@@ -179,7 +185,9 @@ mod tests {
                     NonZero::new(threads).unwrap(),
                 );
                 // Nothing may be left over from the batch before.
-                let _ = own.at(&(&weights * 2.0), &Samples::random(geometry, 60 / rows).into()).unwrap();
+                let _ = own
+                    .at(&(&weights * 2.0), &Samples::random(geometry, 60 / geometry.rows.max(1)).into())
+                    .unwrap();
                 let found = own.at(&weights, &samples).unwrap();
                 assert_eq!(floats(&own.losses(&weights, &samples).unwrap()).unwrap(), losses_in(&found));
                 for (ours, theirs) in losses_in(&found).into_iter().zip(losses_in(&expected)) {

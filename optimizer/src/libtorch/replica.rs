@@ -147,7 +147,7 @@ impl Replica {
     }
 
     fn subject(&self) -> String {
-        format!("{}x{} training", self.shape.blocks, self.shape.channels)
+        format!("{} training", self.shape.size())
     }
 
     /// Runs `work` on a batch of `samples`. While it does not fit in memory, this first frees the graphs and then halves

@@ -232,8 +232,7 @@ mod tests {
     use super::*;
     use crate::{cpu::update::CpuUpdate, step::update_rule::MUON_RMS};
 
-    const SHAPE: Shape =
-        Shape { geometry: Geometry::placement(3, 3, 2), blocks: 2, channels: 16, value_units: 4 };
+    const SHAPE: Shape = Shape::resnet(Geometry::placement(3, 3, 2), 2, 16, 4);
 
     fn random(seed: u64) -> Tensor {
         Tensor::from_slice(Model::random("test", SHAPE, seed).weights())

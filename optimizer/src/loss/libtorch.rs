@@ -1,6 +1,6 @@
 //! The loss of `mod.rs` and its gradient on libtorch, for a GPU. Nothing here waits for the device.
 
-use spar_model::{Head, HeadLoss, HeadOutput, Shape};
+use spar_model::{Head, HeadLoss, HeadOutput, PerHead, Shape};
 use spar_torch::{BatchLimit, GraphedFunction, Network, Stream, TorchError, Unpacker};
 use tch::{Device, Kind, Reduction, Tensor};
 
@@ -27,6 +27,7 @@ pub(crate) struct TorchLoss {
     unpacker: Unpacker,
     /// `[heads]`
     head_weights: Tensor,
+    is_computed: PerHead<bool>,
     pub limit: BatchLimit,
 }
 
@@ -38,8 +39,9 @@ impl TorchLoss {
             shape,
             device,
             kind,
-            unpacker: Unpacker::new(shape.geometry, kind, device),
+            unpacker: Unpacker::new(shape, kind, device),
             head_weights: Tensor::from_slice(&head_weights).to(device),
+            is_computed: Head::ALL.map(|head| shape.computes(head, head_weights[head] > 0.0)),
             limit: BatchLimit::default(),
         }
     }
@@ -117,6 +119,12 @@ impl TorchLoss {
         let mut differentiated = Vec::new();
         let mut reported = Vec::new();
         for (head, mut output) in Head::ALL.into_iter().zip(outputs) {
+            if !self.is_computed[head] {
+                let zero = Tensor::zeros([], (Kind::Float, self.device));
+                reported.push(zero.shallow_clone());
+                differentiated.push(zero);
+                continue;
+            }
             if head.output() == HeadOutput::Actions {
                 // Large and finite: minus infinity times a target of zero would be NaN.
                 output = output.masked_fill(&illegal, -1e9);

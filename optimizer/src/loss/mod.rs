@@ -22,29 +22,30 @@ pub(crate) fn head_weights(training: &Training) -> ByHead {
 }
 
 /// Replaces the outputs for one sample by the derivatives of the weighted loss, and returns the unweighted losses.
+/// A head with no outputs has a loss of zero.
 pub(crate) fn differentiate(
     samples: &Samples,
     index: usize,
     weights: ByHead,
     outputs: &mut HeadOutputs,
 ) -> ByHead {
+    let geometry = samples.positions.geometry();
     Head::ALL.map(|head| {
         let output = &mut outputs[head];
-        if head.output() == HeadOutput::Actions {
-            *output = mask_illegal(output, samples.positions.get(index).legal);
+        if output.is_empty() {
+            return 0.0;
         }
-        let target = &samples.targets[head][index * output.len()..][..output.len()];
+        let width = head.width(geometry);
+        let target = &samples.targets[head][index * width..][..width];
         match head.loss() {
-            HeadLoss::SoftmaxCrossEntropy => softmax_loss(output, target, weights[head]),
+            HeadLoss::SoftmaxCrossEntropy if head.output() == HeadOutput::Actions => {
+                let legal = samples.positions.get(index).legal;
+                softmax_loss(output, || bits::of(legal).map(|action| target[action]), weights[head])
+            }
+            HeadLoss::SoftmaxCrossEntropy => softmax_loss(output, || target.iter().copied(), weights[head]),
             HeadLoss::TanhCrossEntropy => tanh_loss(output, target, weights[head]),
         }
     })
-}
-
-fn mask_illegal(logits: &[f32], legal: &[u64]) -> Vec<f32> {
-    let mut masked = vec![f32::NEG_INFINITY; logits.len()];
-    bits::of(legal).for_each(|action| masked[action] = logits[action]);
-    masked
 }
 
 /// Returns the cross-entropy, and replaces the logits `z` by `weight` times its derivative.
@@ -55,13 +56,13 @@ fn mask_illegal(logits: &[f32], legal: &[u64]) -> Vec<f32> {
 /// loss = -sum(t * ln(softmax(z))) = -sum(t * z) + m * ln(sum(e^z))
 /// dloss/dz = m * softmax(z) - t
 /// ```
-fn softmax_loss(logits: &mut [f32], target: &[f32], weight: f32) -> f32 {
+fn softmax_loss<T: Iterator<Item = f32>>(logits: &mut [f32], target: impl Fn() -> T, weight: f32) -> f32 {
     // Subtracting the largest logit changes neither formula, and keeps `e^z` finite.
     let max_logit = logits.iter().copied().fold(f32::MIN, f32::max);
     let mut mass = 0.0;
     let mut loss = 0.0;
     let mut exp_sum = 0.0;
-    for (logit, &probability) in logits.iter_mut().zip(target) {
+    for (logit, probability) in logits.iter_mut().zip(target()) {
         let shifted = *logit - max_logit;
         if probability > 0.0 {
             mass += probability;
@@ -71,7 +72,7 @@ fn softmax_loss(logits: &mut [f32], target: &[f32], weight: f32) -> f32 {
         *logit = if shifted < -30.0 { 0.0 } else { shifted.exp() };
         exp_sum += *logit;
     }
-    for (logit, probability) in logits.iter_mut().zip(target) {
+    for (logit, probability) in logits.iter_mut().zip(target()) {
         *logit = weight * (*logit * mass / exp_sum - probability);
     }
     loss + mass * exp_sum.ln()

@@ -28,7 +28,7 @@
 use std::ops::Range;
 
 use spar_config::Training;
-use spar_model::{Parameter, Shape};
+use spar_model::{Operation, Parameter, Shape};
 
 /// The decay of the first moment.
 pub(crate) const BETA1: f64 = 0.9;
@@ -42,8 +42,11 @@ pub(crate) const NEWTON_SCHULZ: [f64; 3] = [3.4445, -4.775, 2.0315];
 pub(crate) const NEWTON_SCHULZ_STEPS: usize = 5;
 /// Added to a matrix's squared norm, so that a matrix of zeros gives a step of zero.
 pub(crate) const NORM_FLOOR: f64 = 1e-24;
+/// A dense layer is orthogonalized in bands of this many rows. The cost rises with the cube of the rows, so a whole
+/// square matrix would take several times as long as its gradient.
+const DENSE_BAND_ROWS: usize = 64;
 
-/// The size of a parameter that Muon updates. A convolution is `[outputs, inputs * 9]`.
+/// The size of a matrix that Muon updates. A convolution is `[outputs, inputs * 9]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct MatrixSize {
     pub rows: usize,
@@ -63,7 +66,7 @@ pub(crate) enum Algorithm {
     Muon(MatrixSize),
 }
 
-/// How one parameter is updated.
+/// How one parameter, or one band of it, is updated.
 pub(crate) struct ParameterRule {
     /// Its place in the flat vectors.
     pub range: Range<usize>,
@@ -82,31 +85,40 @@ pub(crate) struct UpdateRule {
 
 impl UpdateRule {
     pub fn new(shape: Shape, training: &Training) -> Self {
-        let rule = |parameter: Parameter| {
-            let rows = parameter.dims[0];
-            let size = MatrixSize { rows, columns: parameter.range.len() / rows };
-            ParameterRule {
-                algorithm: if parameter.is_hidden_matrix() {
-                    Algorithm::Muon(size)
-                } else {
-                    Algorithm::AdamW
-                },
+        let mut parameters = Vec::new();
+        for parameter in shape.parameters() {
+            let rule = |range, algorithm| ParameterRule {
+                range,
+                algorithm,
                 weight_decay: if parameter.decays() { training.weight_decay as f32 } else { 0.0 },
                 is_frozen: training.frozen.contains(&parameter.part),
-                range: parameter.range,
+            };
+            if parameter.is_hidden_matrix() {
+                parameters
+                    .extend(muon_bands(&parameter).map(|(range, size)| rule(range, Algorithm::Muon(size))));
+            } else {
+                parameters.push(rule(parameter.range.clone(), Algorithm::AdamW));
             }
-        };
-        Self {
-            parameters: shape.parameters().into_iter().map(rule).collect(),
-            max_gradient_norm: training.max_gradient_norm,
-            ema_share: training.average_share,
         }
+        Self { parameters, max_gradient_norm: training.max_gradient_norm, ema_share: training.average_share }
     }
 
     /// About how many of the last steps the EMA averages over, at step `number`.
     pub fn ema_horizon(&self, number: u64) -> f64 {
         (self.ema_share * number as f64).max(1.0)
     }
+}
+
+/// The parts of a hidden matrix that are orthogonalized apart: all of a convolution, or each band of a dense layer.
+fn muon_bands(parameter: &Parameter) -> impl Iterator<Item = (Range<usize>, MatrixSize)> {
+    let rows = parameter.dims[0];
+    let columns = parameter.range.len() / rows;
+    let band = if parameter.operation == Operation::Convolution { rows } else { DENSE_BAND_ROWS };
+    (0..rows).step_by(band).map(move |first| {
+        let size = MatrixSize { rows: band.min(rows - first), columns };
+        let start = parameter.range.start + first * columns;
+        (start..start + size.rows * columns, size)
+    })
 }
 
 /// Adam's bias corrections at one step, folded so that `m̂ / (√v̂ + ε) = m / ((√v + offset) · scale)`.

@@ -65,7 +65,7 @@ pub fn measure(model: Option<Model>, period: Duration, registry: &Registry) -> R
     let model = model.map_or_else(
         || {
             tracing::info!("training a network to measure");
-            let shape = Shape { geometry: game.rules.geometry, blocks: 4, channels: 32, value_units: 64 };
+            let shape = Shape::resnet(game.rules.geometry, 4, 32, 64);
             workloads::train(plan("brief", shape, &["stop.steps=300"])?, registry)
         },
         Ok,
@@ -139,7 +139,7 @@ pub fn measure(model: Option<Model>, period: Duration, registry: &Registry) -> R
     let batches = [1, 4, 8].map(|size| (size.to_string(), CpuBackend::best(), size));
     Ok(Report {
         cpu: cpu_name(),
-        network: format!("{}x{}", shape.blocks, shape.channels),
+        network: shape.size(),
         backend: CpuBackend::best().to_string(),
         libtorch_batch_size: baseline.is_some().then_some(batch_size),
         libtorch_evals_per_second: libtorch_rate,

@@ -71,9 +71,10 @@ pub fn scratch_run(
     device: Device,
     registry: &Registry,
 ) -> Result<Plan> {
-    let Shape { blocks, channels, value_units, .. } = shape;
-    let network =
-        format!("network={{blocks={blocks}, channels={channels}, value_units={value_units}, growth=0}}");
+    let Shape { architecture, blocks, channels, value_units, .. } = shape;
+    let network = format!(
+        "network={{architecture='{architecture}', blocks={blocks}, channels={channels}, value_units={value_units}, growth=0}}"
+    );
     let set = settings.iter().chain(&["ladder.pairs=0", &network]).map(|&text| text.to_owned()).collect();
     Plan::new(&ServerArgs::private(dir, Overrides { set, ..Overrides::default() }, device), registry)
 }

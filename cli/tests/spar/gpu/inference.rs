@@ -9,7 +9,7 @@ use spar_torch::{InferenceDevice, Lane};
 
 use super::stand_in::{ALL_PATHS, Trace, in_own_process, lines_with, target};
 
-const SMALL: Shape = Shape { geometry: Reversi8::GEOMETRY, blocks: 1, channels: 16, value_units: 8 };
+const SMALL: Shape = Shape::resnet(Reversi8::GEOMETRY, 1, 16, 8);
 
 fn model(shape: Shape, seed: u64) -> HashedModel {
     Arc::new(Model::random("test", shape, seed)).into()
@@ -48,8 +48,7 @@ fn every_fast_path_gives_the_answers_of_the_definition_for_any_board_and_batch()
             Geometry::placement(9, 9, 7).with_action_planes(9).with_extra_actions(11),
         ];
         for geometry in geometries {
-            let models =
-                [0, 1].map(|seed| model(Shape { geometry, blocks: 2, channels: 16, value_units: 21 }, seed));
+            let models = [0, 1].map(|seed| model(Shape::resnet(geometry, 2, 16, 21), seed));
             for (paths, tolerance) in
                 [("none", 1e-5), ("streams,fusion,graphs", 1e-5), ("fp16", 1e-2), (ALL_PATHS, 1e-2)]
             {

@@ -12,7 +12,7 @@ use spar_torch::{
 
 use super::stand_in::{ALL_PATHS, Trace, in_own_process, lines_with, target};
 
-const SHAPE: Shape = Shape { geometry: Reversi6::GEOMETRY, blocks: 2, channels: 16, value_units: 8 };
+const SHAPE: Shape = Shape::resnet(Reversi6::GEOMETRY, 2, 16, 8);
 
 fn trainer_from(model: &Model, target: Target) -> anyhow::Result<OfflineTrainer> {
     let rules = Rules::of::<Reversi6>();

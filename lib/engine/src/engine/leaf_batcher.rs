@@ -166,7 +166,7 @@ mod tests {
     fn searches_share_a_batch_for_each_model_and_one_that_ends_holds_nobody_up() {
         let (report, sizes) = crossbeam_channel::unbounded();
         let batcher = LeafBatcher::start(|| Echo(report)).unwrap();
-        let shape = Shape { geometry: GEOMETRY, blocks: 1, channels: 16, value_units: 1 };
+        let shape = Shape::resnet(GEOMETRY, 1, 16, 1);
         let models = [0, 1].map(|seed| HashedModel::from(Arc::new(Model::random("test", shape, seed))));
         let searches: Vec<_> = (0..6).map(|_| batcher.begin_search()).collect();
         thread::scope(|scope| {

@@ -254,11 +254,7 @@ mod tests {
     #[test]
     fn every_leaf_gets_its_own_answer_and_forgetting_repeats_a_search() {
         let game = Registry::builtin().get("tictactoe").unwrap();
-        let model = Model::random(
-            "tictactoe",
-            Shape { geometry: game.rules.geometry, blocks: 1, channels: 16, value_units: 8 },
-            0,
-        );
+        let model = Model::random("tictactoe", Shape::resnet(game.rules.geometry, 1, 16, 8), 0);
         for (threads, is_timed) in [(1, false), (1, true), (3, true)] {
             let mut pool = LeafPool::new(&game.rules, &model, NonZero::new(threads).unwrap());
             let mut search = game.new_search();

@@ -228,7 +228,7 @@ mod tests {
 
     fn engine_after(game: &str, moves: &[&str]) -> (Engine, Position) {
         let game = Registry::builtin().get(game).unwrap();
-        let shape = Shape { geometry: game.rules.geometry, blocks: 1, channels: 16, value_units: 8 };
+        let shape = Shape::resnet(game.rules.geometry, 1, 16, 8);
         let model = Model::random(game.rules.name, shape, 0);
         let mut position = game.rules.start();
         for name in moves {

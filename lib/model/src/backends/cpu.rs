@@ -2,15 +2,15 @@
 
 use std::fmt;
 
-use super::winograd::WinogradBackend;
-use crate::{Backend, FloatKernel, Fp32Backend, Int8Backend, Int8Kernel, Model, checked};
+use super::{mlp::MlpBackend, winograd::WinogradBackend};
+use crate::{Architecture, Backend, FloatKernel, Fp32Backend, Int8Backend, Int8Kernel, Model, checked};
 
 /// A way to run networks on this CPU.
 #[derive(Clone, Copy, Debug)]
 pub enum CpuBackend {
     /// Direct convolutions on bytes.
     Int8(Int8Kernel),
-    /// Winograd's convolutions on floats.
+    /// Floats: Winograd's convolutions in a ResNet, and matrix products in an MLP.
     Winograd(FloatKernel),
 }
 
@@ -38,15 +38,19 @@ impl CpuBackend {
         }
     }
 
-    /// Prepares a model without comparing it with the reference. An architecture that has no fast path gets the
-    /// reference itself.
+    /// Prepares a model without comparing it with the reference. A network that int8 cannot run gets the best float
+    /// kernel instead.
     pub fn unchecked(self, model: &Model) -> Box<dyn Backend> {
-        if !model.shape().architecture().has_fast_path() {
-            return Box::new(Fp32Backend::new(model));
-        }
-        match self {
-            Self::Int8(kernel) => Box::new(Int8Backend::new(model, kernel)),
-            Self::Winograd(kernel) => Box::new(WinogradBackend::new(model, kernel)),
+        let kernel = match self {
+            Self::Int8(kernel) if Int8Backend::supports(model.shape()) => {
+                return Box::new(Int8Backend::new(model, kernel));
+            }
+            Self::Int8(_) => FloatKernel::best(),
+            Self::Winograd(kernel) => kernel,
+        };
+        match model.shape().architecture {
+            Architecture::ResNet => Box::new(WinogradBackend::new(model, kernel)),
+            Architecture::Mlp => Box::new(MlpBackend::new(model, kernel)),
         }
     }
 

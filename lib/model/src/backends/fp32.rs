@@ -1,9 +1,11 @@
 //! Any architecture in plain fp32: the reference that faster backends are compared with.
 
-use spar_encoding::{Batch, Geometry, NetworkOutputs, bits};
+use spar_encoding::{Batch, Geometry, NetworkOutputs};
 
 use super::{play_heads::PlayHeads, pooling};
-use crate::{Backend, BackendError, Layer, Model, Operation, ParameterKind, Part, Shape, TowerOps};
+use crate::{
+    Backend, BackendError, Layer, Model, Operation, ParameterKind, Part, Shape, TowerInput, TowerOps,
+};
 
 /// Slow, simple and exact.
 pub struct Fp32Backend {
@@ -23,8 +25,8 @@ impl Backend for Fp32Backend {
     fn evaluate(&mut self, batch: &Batch, outputs: &mut NetworkOutputs) -> Result<(), BackendError> {
         outputs.clear();
         for position in batch.iter() {
-            let input = unpack(self.shape.geometry, position.planes);
-            let trunk = self.shape.architecture().forward(&mut self.tower, self.shape, &input);
+            let input = unpack(self.shape, position.planes);
+            let trunk = self.shape.architecture.forward(&mut self.tower, self.shape, &input);
             self.heads.push_output(&trunk, position.legal, outputs);
         }
         Ok(())
@@ -35,15 +37,23 @@ impl Backend for Fp32Backend {
     }
 }
 
-/// The stem's input, `[squares, planes + 1]`, with the plane of ones last.
-pub(super) fn unpack(geometry: Geometry, planes: &[u64]) -> Vec<f32> {
-    let width = geometry.planes + 1;
-    let mut input: Vec<f32> =
-        (0..geometry.squares() * width).map(|i| f32::from(i % width == width - 1)).collect();
-    for (plane, words) in planes.chunks(geometry.plane_words()).enumerate() {
-        bits::of(words).for_each(|square| input[square * width + plane] = 1.0);
-    }
-    input
+/// A position's inputs, `[input_words]`, as floats.
+pub(super) fn unpack(shape: Shape, words: &[u64]) -> TowerInput<Vec<f32>> {
+    let board = (shape.board_inputs() > 0).then(|| {
+        let mut board = vec![0.0; shape.geometry.squares() * shape.board_inputs()];
+        shape.write_board(words, &mut board, shape.board_inputs());
+        board
+    });
+    let vector = (shape.vector_inputs() > 0).then(|| {
+        let mut entries = Vec::new();
+        shape.push_vector_entries(words, &mut entries);
+        let mut vector = vec![0.0; shape.vector_inputs()];
+        for (index, number) in entries {
+            vector[index] = number;
+        }
+        vector
+    });
+    TowerInput { board, vector }
 }
 
 /// One layer's numbers.
@@ -135,6 +145,18 @@ impl TowerOps for TowerWeights {
         let mut output: Vec<f32> = weight.chunks(vector.len()).map(dot).collect();
         for (sum, bias) in output.iter_mut().zip(bias) {
             *sum += bias;
+        }
+        output
+    }
+
+    fn sparse_linear(&mut self, layer: Layer, vector: &Vec<f32>) -> Vec<f32> {
+        let LayerWeights { weight, bias } = self.layer(layer);
+        let mut output = bias.clone();
+        output.resize(weight.len() / vector.len(), 0.0);
+        for (x, row) in vector.iter().zip(weight.chunks(output.len())) {
+            for (sum, weight) in output.iter_mut().zip(row) {
+                *sum += x * weight;
+            }
         }
         output
     }

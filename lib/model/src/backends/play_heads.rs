@@ -2,12 +2,12 @@
 
 use std::hint::black_box;
 
-use spar_encoding::{NetworkOutputs, bits};
+use spar_encoding::{MAX_PLAYERS, NetworkOutputs, bits};
 
 use super::{SIMD_BLOCK, pooling::global_pool};
 use crate::{Head, Layer, Model, Shape};
 
-pub(super) struct PlayHeads {
+pub(crate) struct PlayHeads {
     shape: Shape,
     policy: Linear,
     hidden: Linear,
@@ -27,7 +27,8 @@ struct Linear {
 impl Linear {
     fn new(model: &Model, layer: Layer) -> Self {
         let (weight, bias) = model.layer(layer);
-        let inputs = weight.len() / bias.len();
+        // A ResNet's policy has no layer if no action belongs to a square.
+        let inputs = weight.len().checked_div(bias.len()).unwrap_or(SIMD_BLOCK);
         let padding = vec![0.0; inputs.next_multiple_of(SIMD_BLOCK) - inputs];
         Self {
             weight: weight.chunks(inputs).flat_map(|row| [row, &padding].concat()).collect(),
@@ -63,22 +64,29 @@ impl PlayHeads {
         }
     }
 
-    /// Appends the network's output for a trunk, `[squares, channels]`. Only legal actions are computed.
+    /// Appends the network's output for a trunk, `[squares, channels]` or `[channels]`. Only legal actions are computed.
     #[inline(always)]
     pub fn push_output(&mut self, trunk: &[f32], legal: &[u64], outputs: &mut NetworkOutputs) {
-        let Shape { geometry, channels, value_units, .. } = self.shape;
+        let Shape { architecture, geometry, channels, value_units, .. } = self.shape;
         let squares = geometry.squares();
         global_pool(trunk, &mut self.pooled);
         for (index, unit) in self.units[..value_units].iter_mut().enumerate() {
             *unit = self.hidden.output(index, &self.pooled).max(0.0);
         }
+        let values = geometry.values();
         let logits =
             bits::of(legal).map(|action| match action.checked_sub(geometry.action_planes * squares) {
+                _ if !architecture.is_spatial() => self.policy.output(action, trunk),
                 None => {
                     self.policy.output(action / squares, &trunk[action % squares * channels..][..channels])
                 }
-                Some(extra) => self.value.output(1 + extra, &self.units),
+                Some(extra) => self.value.output(values + extra, &self.units),
             });
-        outputs.push(self.value.output(0, &self.units).tanh(), logits);
+        // A plain loop, since a closure might not be inlined, and would then lose the caller's instruction set.
+        let mut sums = [0.0; MAX_PLAYERS];
+        for (index, sum) in sums[..values].iter_mut().enumerate() {
+            *sum = self.value.output(index, &self.units);
+        }
+        outputs.push_values(sums[..values].iter().map(|sum| sum.tanh()), logits);
     }
 }

@@ -2,7 +2,6 @@
 
 use spar_encoding::{Batch, Geometry, NetworkOutputs};
 
-use super::winograd::WinogradBackend;
 use crate::{
     Agreement, Backend, CpuBackend, FloatKernel, Fp32Backend, Int8Backend, Int8Kernel, Model, Shape, probe,
 };
@@ -18,12 +17,17 @@ pub fn shapes() -> impl Iterator<Item = Shape> {
         (2, 19, 9, 64),
         (4, 9, 2, 48),
     ];
-    sizes.into_iter().enumerate().map(|(index, (rows, cols, planes, channels))| {
+    let classic = sizes.into_iter().enumerate().map(|(index, (rows, cols, planes, channels))| {
         let geometry = Geometry::placement(rows, cols, planes)
             .with_action_planes(1 + index % 3)
             .with_extra_actions(index % 2);
-        Shape { geometry, blocks: 1 + index % 3, channels, value_units: 24 }
-    })
+        Shape::resnet(geometry, 1 + index % 3, channels, 24)
+    });
+    classic.chain(Shape::examples())
+}
+
+fn int8_shapes() -> impl Iterator<Item = Shape> {
+    shapes().filter(|&shape| Int8Backend::supports(shape))
 }
 
 pub fn outputs(backend: &mut dyn Backend, batch: &Batch) -> NetworkOutputs {
@@ -34,7 +38,7 @@ pub fn outputs(backend: &mut dyn Backend, batch: &Batch) -> NetworkOutputs {
 
 #[test]
 fn every_kernel_gives_the_portable_kernels_bits() {
-    for shape in shapes() {
+    for shape in int8_shapes() {
         // Equal weights and a full board are the worst case for saturation.
         let extreme = Model::new("test", shape, vec![0.01; shape.weight_count()]).unwrap();
         for model in [Model::random("test", shape, 1), extreme] {
@@ -53,7 +57,7 @@ fn every_kernel_gives_the_portable_kernels_bits() {
 
 #[test]
 fn the_portable_kernel_is_close_to_fp32() {
-    for shape in shapes() {
+    for shape in int8_shapes() {
         let model = Model::random("test", shape, 2);
         let mut int8 = Int8Backend::new(&model, Int8Kernel::PORTABLE);
         let mut fp32 = Fp32Backend::new(&model);
@@ -67,13 +71,19 @@ fn the_portable_kernel_is_close_to_fp32() {
 fn every_float_kernel_matches_fp32() {
     for shape in shapes() {
         let model = Model::random("test", shape, 2);
-        let batch = probe(shape.geometry, 37);
+        let batch = probe(shape.geometry, 67);
         let expected = outputs(&mut Fp32Backend::new(&model), &batch);
         for kernel in FloatKernel::available() {
-            let found = outputs(&mut WinogradBackend::new(&model, kernel), &batch);
-            assert_eq!(found.len(), 37);
+            let found = outputs(&mut *CpuBackend::Winograd(kernel).unchecked(&model), &batch);
+            assert_eq!(found.len(), 67);
             for (a, b) in found.iter().zip(expected.iter()) {
-                let mut pairs = a.logits.iter().zip(b.logits).chain([(&a.value, &b.value)]);
+                assert_eq!((a.values().count(), a.logits.len()), (shape.geometry.values(), b.logits.len()));
+                let mut pairs = a
+                    .logits
+                    .iter()
+                    .copied()
+                    .chain(a.values())
+                    .zip(b.logits.iter().copied().chain(b.values()));
                 assert!(pairs.all(|(a, b)| (a - b).abs() < 1e-4), "{kernel:?} {shape}");
             }
         }
@@ -100,8 +110,9 @@ fn a_grown_model_gives_the_same_answers() {
 
 #[test]
 fn an_answer_does_not_depend_on_the_batch() {
-    let shape = shapes().next().unwrap();
-    for kind in CpuBackend::available() {
+    let both = [Shape::resnet(Geometry::placement(8, 8, 4), 1, 32, 24), Shape::examples()[0]];
+    for (kind, shape) in CpuBackend::available().into_iter().flat_map(|kind| both.map(|shape| (kind, shape)))
+    {
         let mut backend = kind.unchecked(&Model::random("test", shape, 3));
         let batch = probe(shape.geometry, 9);
         for (position, expected) in batch.iter().zip(outputs(&mut *backend, &batch).iter()) {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
-use spar_encoding::{Batch, Geometry, NetworkOutput, NetworkOutputs, bits};
+use spar_encoding::{Batch, Geometry, NetworkOutput, NetworkOutputs, bits, reals};
 
 use crate::{Backend, BackendError};
 
@@ -12,7 +12,7 @@ use crate::{Backend, BackendError};
 pub struct Agreement {
     /// The share with the same first-choice move.
     pub first_choice: f64,
-    /// The absolute difference in value.
+    /// The absolute difference in value, for the seat where it is largest.
     pub value_error: f64,
     /// The total variation distance between the policies, `sum(|p - q|) / 2`.
     pub policy_error: f64,
@@ -31,10 +31,16 @@ impl Agreement {
         };
         Ok(Self {
             first_choice: mean(&|a, b| f32::from(a.first_choice() == b.first_choice())),
-            value_error: mean(&|a, b| (a.value - b.value).abs()),
+            value_error: mean(&|a, b| largest_gap(a, b)),
             policy_error: mean(&|a, b| softmax(a).zip(softmax(b)).map(|(p, q)| (p - q).abs() / 2.0).sum()),
         })
     }
+}
+
+/// A NaN counts as the largest, so that it is noticed.
+fn largest_gap(a: NetworkOutput<'_>, b: NetworkOutput<'_>) -> f32 {
+    let gaps = a.values().zip(b.values()).map(|(a, b)| (a - b).abs());
+    gaps.max_by(f32::total_cmp).expect("a network gives at least one value")
 }
 
 fn softmax(output: NetworkOutput<'_>) -> impl Iterator<Item = f32> {
@@ -107,16 +113,27 @@ pub fn checked(
 /// Made-up positions for comparing and warming up backends, the same on every call.
 ///
 /// They have sparse random planes, each square on at most one of them, with about a quarter of the actions legal.
+/// A fifth of the flags are set, and half of the real inputs are drawn from -1..1, with the rest zero.
 pub fn probe(geometry: Geometry, positions: usize) -> Batch {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     let mut batch = Batch::new(geometry);
     for _ in 0..positions {
-        let (planes, legal) = batch.push_blank();
+        let (inputs, legal) = batch.push_blank();
+        let (bit_inputs, real_inputs) = inputs.split_at_mut(geometry.reals_start());
+        let (planes, flags) = bit_inputs.split_at_mut(geometry.flags_start());
         for square in 0..geometry.squares() {
             // One draw beyond the last plane leaves the square empty.
             let drawn = rng.random_range(0..=geometry.planes);
             if let Some(plane) = planes.chunks_mut(geometry.plane_words()).nth(drawn) {
                 bits::set(plane, square);
+            }
+        }
+        for flag in (0..geometry.flags).filter(|_| rng.random_bool(0.2)) {
+            bits::set(flags, flag);
+        }
+        for real in 0..geometry.reals() {
+            if rng.random_bool(0.5) {
+                reals::set(real_inputs, real, rng.random_range(-1.0..1.0));
             }
         }
         for _ in 0..=geometry.actions() / 4 {

@@ -118,7 +118,7 @@ mod tests {
     #[test]
     fn a_file_from_before_a_head_loads_with_that_head_at_zero_and_keeps_its_bytes() {
         let is_optional = |head| head == Head::Reply;
-        let shape = Shape { geometry: Geometry::placement(3, 3, 2), blocks: 1, channels: 16, value_units: 8 };
+        let shape = Shape::resnet(Geometry::placement(3, 3, 2), 1, 16, 8);
         let mut header = Header::new("test", shape);
         header.slots.push("moment".into());
         let trained = vec![1.0; shape.weight_count()];

@@ -4,7 +4,7 @@ use std::{collections::HashMap, io::Read};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT_VERSION, error::ModelError};
+use super::{CLASSIC_FORMAT_VERSION, FORMAT_VERSION, error::ModelError};
 use crate::{Architecture, Shape};
 
 /// One entry of the safetensors metadata holds the whole header: several would be written in hash order, and equal
@@ -27,9 +27,6 @@ pub struct Progress {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Header {
     format: u32,
-    /// Left out for the default architecture, whose files thus keep the bytes and hashes that 0.1.0 gave them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    architecture: Option<String>,
     pub game: String,
     pub shape: Shape,
     /// Present in a checkpoint.
@@ -43,10 +40,8 @@ pub(crate) struct Header {
 impl Header {
     /// The header of a model file.
     pub fn new(game: &str, shape: Shape) -> Self {
-        let architecture = shape.architecture();
         Self {
-            format: FORMAT_VERSION,
-            architecture: (architecture != Architecture::default()).then(|| architecture.name().to_owned()),
+            format: if shape.is_classic() { CLASSIC_FORMAT_VERSION } else { FORMAT_VERSION },
             game: game.to_owned(),
             shape,
             progress: None,
@@ -59,17 +54,18 @@ impl Header {
         #[derive(Deserialize)]
         struct Preamble {
             format: u32,
-            architecture: Option<String>,
+            #[serde(default)]
+            shape: serde_json::Value,
         }
         let foreign = |error: serde_json::Error| ModelError::Foreign(error.to_string());
-        let Preamble { format, architecture } = serde_json::from_str(json).map_err(foreign)?;
+        let Preamble { format, shape } = serde_json::from_str(json).map_err(foreign)?;
         if format > FORMAT_VERSION {
             return Err(ModelError::Newer(format));
         }
-        if let Some(name) = architecture
-            && Architecture::from_name(&name).is_none()
+        if let Some(name) = shape["architecture"].as_str()
+            && Architecture::from_name(name).is_none()
         {
-            return Err(ModelError::UnknownArchitecture(name));
+            return Err(ModelError::UnknownArchitecture(name.to_owned()));
         }
         let header: Self = serde_json::from_str(json).map_err(foreign)?;
         if !header.shape.is_supported() {
@@ -111,13 +107,13 @@ mod tests {
 
     #[test]
     fn the_resnet_needs_no_name_and_an_unknown_architecture_is_refused_by_name() {
-        let shape = Shape { geometry: Geometry::placement(3, 3, 2), blocks: 1, channels: 16, value_units: 8 };
+        let shape = Shape::resnet(Geometry::placement(3, 3, 2), 1, 16, 8);
         let json = serde_json::to_string(&Header::new("test", shape)).unwrap();
         assert!(json.starts_with(r#"{"format":1,"game":"test","shape":"#), "{json}");
-        let named = json.replacen('{', r#"{"architecture":"resnet","#, 1);
+        let named = json.replace(r#""shape":{"#, r#""shape":{"architecture":"resnet","#);
         assert_eq!(Header::parse(&named).unwrap().shape, shape);
 
-        let unknown = Header::parse(r#"{"format":1,"architecture":"transformer","shape":{"heads":8}}"#);
+        let unknown = Header::parse(r#"{"format":2,"shape":{"architecture":"transformer","heads":8}}"#);
         assert_eq!(unknown.err(), Some(ModelError::UnknownArchitecture("transformer".into())));
     }
 }

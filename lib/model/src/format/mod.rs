@@ -6,6 +6,9 @@ pub(crate) mod hash;
 pub(crate) mod header;
 pub(crate) mod onnx;
 
-/// The version of the model and checkpoint files that this build writes. It reads every earlier one.
+/// The latest version of model and checkpoint files. This build reads every earlier one.
 /// The names of the tensors, and of the optimizer's slots, are part of the format.
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
+
+/// The version that is written for a network that release 0.1.0 can run, whose file thus keeps its bytes and its hash.
+const CLASSIC_FORMAT_VERSION: u32 = 1;

@@ -1,24 +1,32 @@
 //! The families of tower. Each is written once, in a file of its own: a list of layers, and a forward pass over
 //! [`TowerOps`]. The fp32 reference, libtorch and the ONNX writer all run that one forward pass.
 
-use super::{ops::TowerOps, parameter::LayerSpec, resnet, shape::Shape};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{input::TowerInput, mlp, ops::TowerOps, parameter::LayerSpec, resnet, shape::Shape};
 
 /// A family of tower. A model's header names it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Architecture {
     /// A residual tower of 3x3 convolutions with global pooling. A header that names no architecture means this one.
     #[default]
     ResNet,
+    /// A residual tower of dense layers, which reads all inputs as one vector.
+    Mlp,
 }
 
 impl Architecture {
     /// Every architecture that this build knows.
-    pub const ALL: &[Self] = &[Self::ResNet];
+    pub const ALL: &[Self] = &[Self::ResNet, Self::Mlp];
 
-    /// Its name in a model's header.
+    /// Its name in a model's header and in a config.
     pub fn name(self) -> &'static str {
         match self {
             Self::ResNet => "resnet",
+            Self::Mlp => "mlp",
         }
     }
 
@@ -27,20 +35,25 @@ impl Architecture {
         Self::ALL.iter().copied().find(|architecture| architecture.name() == name)
     }
 
-    /// Whether the int8 and Winograd kernels can run it. If not, a CPU plays on the fp32 reference.
-    ///
-    /// [`Backprop`](crate::Backprop) and the fused GPU pass are also written for the ResNet alone. They panic on any
-    /// other architecture, which must bring its own or have their callers choose plain libtorch.
-    pub fn has_fast_path(self) -> bool {
+    /// Whether its trunk is a board, `[squares, channels]`, and not a vector, `[channels]`. If so, it can only play
+    /// games that have a board.
+    pub const fn is_spatial(self) -> bool {
+        matches!(self, Self::ResNet)
+    }
+
+    /// The most channels that spar supports.
+    pub const fn max_channels(self) -> usize {
         match self {
-            Self::ResNet => true,
+            Self::ResNet => 512,
+            Self::Mlp => 2048,
         }
     }
 
-    /// Runs the tower, from the input `[squares, planes + 1]` to the trunk `[squares, channels]` that the heads read.
-    pub fn forward<O: TowerOps>(self, ops: &mut O, shape: Shape, input: &O::Tensor) -> O::Tensor {
+    /// Runs the tower, from the inputs to the trunk that the heads read.
+    pub fn forward<O: TowerOps>(self, ops: &mut O, shape: Shape, input: &TowerInput<O::Tensor>) -> O::Tensor {
         match self {
             Self::ResNet => resnet::forward(ops, shape, input),
+            Self::Mlp => mlp::forward(ops, shape, input),
         }
     }
 
@@ -48,13 +61,17 @@ impl Architecture {
     pub(super) fn layers(self, shape: Shape) -> Vec<LayerSpec> {
         match self {
             Self::ResNet => resnet::layers(shape),
+            Self::Mlp => mlp::layers(shape),
         }
+    }
+
+    pub(super) fn is_default(&self) -> bool {
+        *self == Self::default()
     }
 }
 
-impl Shape {
-    /// The family of its tower. All code asks here, so a second family needs only a field behind this method.
-    pub fn architecture(&self) -> Architecture {
-        Architecture::ResNet
+impl fmt::Display for Architecture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
 }

@@ -33,7 +33,7 @@ macro_rules! with_head_table {
                 weight: policy_weight = 1.0 "The weight of the policy's cross-entropy in the loss.",
                 exported: true,
             }
-            /// The game's result, in -1..1. Its layers also give the logits of the actions that belong to no square.
+            /// The game's result, in -1..1. In a ResNet, its layers also give the logits of actions that belong to no square.
             Value {
                 name: value,
                 output: Scalar,
@@ -68,7 +68,7 @@ pub enum HeadOutput {
     Actions,
     /// One for each action that belongs to a square, legal or not: `[action_planes * squares]`.
     BoardActions,
-    /// `[1]`, computed from the hidden layer that follows global pooling.
+    /// `[values]`, the mover's first, computed from the hidden layer.
     Scalar,
     /// `[squares]`
     Squares,
@@ -160,9 +160,9 @@ impl<T> IndexMut<Head> for PerHead<T> {
     }
 }
 
-/// Every backend computes all heads in two matrix products. The *square product* maps each square's channels to one
-/// column for each plane of output. The *pooled product* maps the hidden layer to one column for each other output.
-/// A head's output is its planes, one after another, and then its pooled columns.
+/// On an MLP, each head is one linear layer. On a ResNet, every backend computes all heads in two matrix products.
+/// The *square product* maps each square's channels to one column for each plane of output. The *pooled product* maps
+/// the hidden layer to one column for each other output. A head's output is its planes, one after another, and then its pooled columns.
 impl Head {
     /// Whether the search reads it. The others are auxiliary: they only shape the tower in training.
     pub const fn is_used_in_play(self) -> bool {
@@ -198,22 +198,22 @@ impl Head {
     /// Its columns of the pooled product. There may be none.
     pub fn pooled_columns(self, geometry: Geometry) -> Range<usize> {
         match self.output() {
-            // The value's layer comes first, and gives these logits after the value.
-            HeadOutput::Actions => 1..1 + geometry.extra_actions,
+            // The value's layer comes first, and gives these logits after the values.
+            HeadOutput::Actions => geometry.values()..geometry.values() + geometry.extra_actions,
             HeadOutput::Scalar => {
                 let earlier = Self::of_pooled_product().take_while(|&head| head != self);
                 let start = earlier.map(|head| head.layer_outputs(geometry)).sum();
-                start..start + 1
+                start..start + geometry.values()
             }
             HeadOutput::BoardActions | HeadOutput::Squares => 0..0,
         }
     }
 
-    /// The rows of its own layer.
+    /// The rows of its own layer in a ResNet.
     pub(crate) fn layer_outputs(self, geometry: Geometry) -> usize {
         match self.output() {
-            HeadOutput::Scalar if self == Self::Value => 1 + geometry.extra_actions,
-            HeadOutput::Scalar => 1,
+            HeadOutput::Scalar if self == Self::Value => geometry.values() + geometry.extra_actions,
+            HeadOutput::Scalar => geometry.values(),
             _ => self.planes(geometry),
         }
     }

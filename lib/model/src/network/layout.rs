@@ -12,28 +12,28 @@ use super::{
 pub(crate) struct Layout(Vec<Parameter>);
 
 impl Layout {
-    /// A layer's weight and its bias, which may be empty.
+    /// A layer's weight and its bias. Each is empty if the shape lacks it, as it lacks a head with no outputs.
     pub fn of(&self, layer: Layer) -> [Range<usize>; 2] {
-        let range = |kind| {
+        [ParameterKind::Matrix, ParameterKind::Bias].map(|kind| {
             let found = self.0.iter().find(|parameter| parameter.layer == layer && parameter.kind == kind);
-            found.map(|parameter| parameter.range.clone())
-        };
-        let weight = range(ParameterKind::Matrix).expect("the layer belongs to the shape");
-        [weight, range(ParameterKind::Bias).unwrap_or(0..0)]
+            found.map_or(0..0, |parameter| parameter.range.clone())
+        })
     }
 }
 
-/// The layers after the tower, which are the same for every architecture.
-fn head_layers(Shape { geometry, channels, value_units, .. }: Shape) -> Vec<LayerSpec> {
+/// The layers after the tower. A head with no outputs has none.
+fn head_layers(Shape { architecture, geometry, channels, value_units, .. }: Shape) -> Vec<LayerSpec> {
+    let is_spatial = architecture.is_spatial();
     let head_layer = |head: Head, operation, inputs| LayerSpec {
         layer: Layer::Head(head),
         operation,
-        dims: vec![head.layer_outputs(geometry), inputs],
+        dims: vec![if is_spatial { head.layer_outputs(geometry) } else { head.width(geometry) }, inputs],
         has_bias: true,
         init: Init::ZeroHead,
     };
+    let on_trunk = if is_spatial { Operation::SquareLinear } else { Operation::Linear };
     let mut layers = Vec::new();
-    layers.extend(Head::of_square_product().map(|head| head_layer(head, Operation::SquareLinear, channels)));
+    layers.extend(Head::of_square_product().map(|head| head_layer(head, on_trunk, channels)));
     layers.push(LayerSpec {
         layer: Layer::Hidden,
         operation: Operation::Linear,
@@ -42,6 +42,7 @@ fn head_layers(Shape { geometry, channels, value_units, .. }: Shape) -> Vec<Laye
         init: Init::He,
     });
     layers.extend(Head::of_pooled_product().map(|head| head_layer(head, Operation::Linear, value_units)));
+    layers.retain(|layer| layer.dims[0] > 0);
     layers
 }
 
@@ -50,7 +51,7 @@ impl Shape {
     pub fn parameters(&self) -> Vec<Parameter> {
         let mut parameters = Vec::new();
         let mut end = 0;
-        let layers = self.architecture().layers(*self).into_iter().chain(head_layers(*self));
+        let layers = self.architecture.layers(*self).into_iter().chain(head_layers(*self));
         for LayerSpec { layer, operation, dims, has_bias, init } in layers {
             let part = match layer {
                 Layer::Head(head) => head.part(),
@@ -62,7 +63,7 @@ impl Shape {
                 end += dims.iter().product::<usize>();
                 parameters.push(Parameter { layer, operation, kind, part, dims, range: start..end, init });
             };
-            let outputs = dims[0];
+            let outputs = operation.outputs(&dims);
             append(ParameterKind::Matrix, dims);
             if has_bias {
                 append(ParameterKind::Bias, vec![outputs]);
@@ -80,11 +81,12 @@ impl Shape {
         self.parameters().last().map_or(0, |parameter| parameter.range.end)
     }
 
-    /// The multiplications and additions of one position, counted as for direct convolutions on a padded board.
+    /// The multiplications and additions of one position, counted as for direct convolutions on a padded board, and
+    /// as if no input were zero.
     pub fn operations(&self) -> usize {
         let uses = |parameter: &Parameter| match parameter.operation {
             Operation::Convolution | Operation::SquareLinear => self.geometry.squares(),
-            Operation::Linear => 1,
+            Operation::Linear | Operation::SparseLinear => 1,
             Operation::Embedding => 0,
         };
         let matrices =

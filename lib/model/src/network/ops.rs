@@ -16,6 +16,9 @@ pub trait TowerOps {
     /// A layer's matrix times a vector, plus its bias if it has one.
     fn linear(&mut self, layer: Layer, vector: &Self::Tensor) -> Self::Tensor;
 
+    /// A vector times a layer's matrix, which has a row for each input, plus its bias if it has one.
+    fn sparse_linear(&mut self, layer: Layer, vector: &Self::Tensor) -> Self::Tensor;
+
     /// A layer's embedding table, as a board that is the same for every position.
     fn embedding(&mut self, layer: Layer) -> Self::Tensor;
 

@@ -7,17 +7,23 @@ use super::heads::{Head, Part};
 /// Names a layer. Backends use it to find weights; other code reads the fields of [`Parameter`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layer {
-    /// From the input to the tower's channels.
+    /// From the board of inputs to the tower's channels.
     Stem,
+    /// From the vector of inputs to the tower's channels.
+    VectorStem,
     /// A learned vector for each square, added to the stem's output, so that the tower can tell squares apart.
     PositionEmbedding,
-    /// The first layer of a residual block.
+    /// The first convolution of a residual block.
     BlockIn(usize),
-    /// The last layer of a residual block, whose output is added to the block's input.
+    /// The last convolution of a residual block, whose output is added to the block's input.
     BlockOut(usize),
+    /// The first layer of a dense residual block.
+    DenseIn(usize),
+    /// The last layer of a dense residual block, whose output is added to the block's input.
+    DenseOut(usize),
     /// From the mean of a block's input over all squares to a bias of the block's first layer.
     Pool(usize),
-    /// From the mean of the tower's output over all squares to the units that the scalar heads read.
+    /// From the tower's output, averaged over any squares, to the units that the scalar heads read.
     Hidden,
     /// A head's own linear layer.
     Head(Head),
@@ -28,9 +34,12 @@ impl fmt::Display for Layer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Stem => f.write_str("stem"),
+            Self::VectorStem => f.write_str("vector_stem"),
             Self::PositionEmbedding => f.write_str("squares"),
             Self::BlockIn(block) => write!(f, "blocks.{block}.conv1"),
             Self::BlockOut(block) => write!(f, "blocks.{block}.conv2"),
+            Self::DenseIn(block) => write!(f, "blocks.{block}.linear1"),
+            Self::DenseOut(block) => write!(f, "blocks.{block}.linear2"),
             Self::Pool(block) => write!(f, "blocks.{block}.pool"),
             Self::Hidden => f.write_str("hidden"),
             Self::Head(head) => f.write_str(head.name()),
@@ -47,8 +56,17 @@ pub enum Operation {
     SquareLinear,
     /// A matrix that is applied once for a position: `[outputs, inputs]`.
     Linear,
+    /// The same with a row for each input, so that those that are zero can be skipped: `[inputs, outputs]`.
+    SparseLinear,
     /// A table with a row for each square: `[squares, channels]`.
     Embedding,
+}
+
+impl Operation {
+    /// The number of outputs of a weight with these dimensions.
+    pub(crate) fn outputs(self, dims: &[usize]) -> usize {
+        if self == Self::SparseLinear { dims[1] } else { dims[0] }
+    }
 }
 
 /// How a layer's weight starts, relative to He initialisation.
@@ -95,7 +113,7 @@ pub struct Parameter {
     pub kind: ParameterKind,
     /// The part of the network that it is frozen with.
     pub part: Part,
-    /// Its dimensions, outputs first.
+    /// Its dimensions, in the order that [`Operation`] gives.
     pub dims: Vec<usize>,
     /// Where it lies in the flat vector.
     pub range: Range<usize>,
@@ -124,7 +142,9 @@ impl Parameter {
 
     /// Whether it is one of the residual blocks' main matrices, which Muon updates.
     pub fn is_hidden_matrix(&self) -> bool {
-        self.kind == ParameterKind::Matrix && matches!(self.layer, Layer::BlockIn(_) | Layer::BlockOut(_))
+        use Layer::{BlockIn, BlockOut, DenseIn, DenseOut};
+        self.kind == ParameterKind::Matrix
+            && matches!(self.layer, BlockIn(_) | BlockOut(_) | DenseIn(_) | DenseOut(_))
     }
 
     /// The head whose own layer it belongs to, if any.

@@ -1,7 +1,7 @@
 //! The ResNet: AlphaZero's residual tower without normalisation, and with global pooling in every block.
 //!
 //! ```text
-//! x = relu(conv(input) + position_embedding)
+//! x = relu(conv(board) + vector * vector_stem + position_embedding)
 //! x = relu(x + conv2(relu(conv1(x) + pool * mean(x))))     for each block
 //! ```
 //!
@@ -9,13 +9,15 @@
 //! 2019, "Accelerating Self-Play Learning in Go").
 
 use super::{
+    input::TowerInput,
     ops::TowerOps,
     parameter::{Init, Layer, LayerSpec, Operation},
     shape::Shape,
 };
 
 /// The tower's layers, in the order of the flat vector.
-pub(super) fn layers(Shape { geometry, blocks, channels, .. }: Shape) -> Vec<LayerSpec> {
+pub(super) fn layers(shape: Shape) -> Vec<LayerSpec> {
+    let Shape { geometry, blocks, channels, .. } = shape;
     let convolution = |layer, inputs, init| LayerSpec {
         layer,
         operation: Operation::Convolution,
@@ -31,8 +33,7 @@ pub(super) fn layers(Shape { geometry, blocks, channels, .. }: Shape) -> Vec<Lay
         init: Init::ZeroAddend,
     };
 
-    // After the game's planes comes a plane of ones, which shows where the board ends and the padding begins.
-    let mut layers = vec![convolution(Layer::Stem, geometry.planes + 1, Init::He)];
+    let mut layers = vec![convolution(Layer::Stem, shape.board_inputs(), Init::He)];
     for block in 0..blocks {
         layers.push(convolution(Layer::BlockIn(block), channels, Init::He));
         layers.push(convolution(Layer::BlockOut(block), channels, Init::ResidualOutput));
@@ -41,13 +42,23 @@ pub(super) fn layers(Shape { geometry, blocks, channels, .. }: Shape) -> Vec<Lay
     for block in 0..blocks {
         layers.push(addend(Layer::Pool(block), Operation::Linear, vec![channels, channels]));
     }
+    if shape.vector_inputs() > 0 {
+        let dims = vec![shape.vector_inputs(), channels];
+        layers.push(addend(Layer::VectorStem, Operation::SparseLinear, dims));
+    }
     layers
 }
 
-/// From the input, `[squares, planes + 1]`, to the trunk, `[squares, channels]`.
-pub(super) fn forward<O: TowerOps>(ops: &mut O, shape: Shape, input: &O::Tensor) -> O::Tensor {
+/// From the inputs to the trunk, `[squares, channels]`.
+pub(super) fn forward<O: TowerOps>(ops: &mut O, shape: Shape, input: &TowerInput<O::Tensor>) -> O::Tensor {
     let embedding = ops.embedding(Layer::PositionEmbedding);
-    let mut trunk = convolve_add_relu(ops, Layer::Stem, input, &embedding);
+    let mut stem = ops.convolve(Layer::Stem, input.board.as_ref().expect("a ResNet has a board"));
+    if let Some(vector) = &input.vector {
+        let bias = ops.sparse_linear(Layer::VectorStem, vector);
+        stem = ops.add(stem, &bias);
+    }
+    let stem = ops.add(stem, &embedding);
+    let mut trunk = ops.relu(stem);
     for block in 0..shape.blocks {
         let mean = ops.global_pool(&trunk);
         let pooled_bias = ops.linear(Layer::Pool(block), &mean);

@@ -5,12 +5,17 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use spar_encoding::Geometry;
 
+use super::{architecture::Architecture, heads::Head};
+
 /// Everything that fixes the number of weights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Shape {
+    /// The family of its tower. It is left out for the ResNet, whose files thus keep the bytes that 0.1.0 gave them.
+    #[serde(default, skip_serializing_if = "Architecture::is_default")]
+    pub architecture: Architecture,
     /// The game's board, planes and actions.
     pub geometry: Geometry,
-    /// Residual blocks, of two convolutions each.
+    /// Residual blocks, of two layers each.
     pub blocks: usize,
     /// Channels in the tower; a multiple of 16.
     pub channels: usize,
@@ -21,21 +26,51 @@ pub struct Shape {
 impl Shape {
     /// The most blocks that spar supports.
     pub const MAX_BLOCKS: usize = 64;
-    /// The most channels that spar supports.
-    pub const MAX_CHANNELS: usize = 512;
+
+    /// A ResNet of these sizes.
+    pub const fn resnet(geometry: Geometry, blocks: usize, channels: usize, value_units: usize) -> Self {
+        Self { architecture: Architecture::ResNet, geometry, blocks, channels, value_units }
+    }
+
+    /// An MLP of these sizes.
+    pub const fn mlp(geometry: Geometry, blocks: usize, channels: usize, value_units: usize) -> Self {
+        Self { architecture: Architecture::Mlp, geometry, blocks, channels, value_units }
+    }
+
+    /// Whether release 0.1.0 can run it.
+    pub fn is_classic(&self) -> bool {
+        self.architecture == Architecture::ResNet && self.geometry.is_classic()
+    }
+
+    /// Whether training computes a head's output and its loss. An MLP leaves out an auxiliary head that is not trained,
+    /// which could cost as much as a block. The loss of a head that is left out counts as zero.
+    pub fn computes(&self, head: Head, is_trained: bool) -> bool {
+        head.width(self.geometry) > 0
+            && (is_trained || head.is_used_in_play() || self.architecture.is_spatial())
+    }
+
+    /// Its blocks and channels as people read them: `2x32` for a ResNet, and `2x128 mlp` for an MLP.
+    pub fn size(&self) -> String {
+        match self.architecture {
+            Architecture::ResNet => format!("{}x{}", self.blocks, self.channels),
+            architecture => format!("{}x{} {architecture}", self.blocks, self.channels),
+        }
+    }
 
     /// Whether the sizes are within spar's limits.
     pub(crate) fn is_supported(&self) -> bool {
         self.geometry.is_supported()
             && matches!(self.blocks, 1..=Self::MAX_BLOCKS)
-            && matches!(self.channels, 16..=Self::MAX_CHANNELS)
+            && (self.geometry.has_board() || !self.architecture.is_spatial())
+            && (16..=self.architecture.max_channels()).contains(&self.channels)
             && matches!(self.value_units, 1..=1024)
             && self.channels.is_multiple_of(16)
     }
 
     /// Whether it is `other`, or can grow into it by gaining blocks and channels.
     pub fn fits_within(&self, other: Self) -> bool {
-        self.geometry == other.geometry
+        self.architecture == other.architecture
+            && self.geometry == other.geometry
             && self.value_units == other.value_units
             && self.blocks <= other.blocks
             && self.channels <= other.channels
@@ -50,6 +85,6 @@ impl Shape {
 
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}x{} ({} value units) on {}", self.blocks, self.channels, self.value_units, self.geometry)
+        write!(f, "{} ({} value units) on {}", self.size(), self.value_units, self.geometry)
     }
 }

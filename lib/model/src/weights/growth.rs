@@ -1,7 +1,7 @@
 //! Function-preserving growth: a larger network that computes just what a smaller one does, so that training can go on
 //! in it. The idea is that of Net2Net (Chen, Goodfellow and Shlens, 2015), with zeros in place of copied units.
 
-use crate::{Model, ModelError, Parameter, Shape, network::parameter::Init};
+use crate::{Model, ModelError, Operation, Parameter, ParameterKind, Shape, network::parameter::Init};
 
 fn is_same_tensor(a: &Parameter, b: &Parameter) -> bool {
     a.layer == b.layer && a.kind == b.kind
@@ -21,10 +21,14 @@ impl Shape {
                 targets.iter().find(|to| is_same_tensor(to, &from)).expect("a larger shape has every layer");
             let old_width = from.range.len() / from.dims[0];
             let new_width = to.range.len() / to.dims[0];
+            let has_outputs_as_columns =
+                from.operation == Operation::SparseLinear && from.kind == ParameterKind::Matrix;
             let new_rows = into[to.range.clone()].chunks_mut(new_width);
             for (old_row, new_row) in flat[from.range].chunks(old_width).zip(new_rows) {
                 new_row[..old_width].copy_from_slice(old_row);
-                new_row[old_width..].fill(0.0);
+                if !has_outputs_as_columns {
+                    new_row[old_width..].fill(0.0);
+                }
             }
         }
     }

@@ -48,9 +48,11 @@ impl Model {
                 Init::ZeroAddend => 0.5 * zero_scale,
                 Init::ZeroHead => zero_scale,
             };
-            let fan_in: usize = parameter.dims[1..].iter().product();
             let deviation = match parameter.kind {
-                ParameterKind::Matrix => gain * (2.0 / fan_in as f32).sqrt(),
+                ParameterKind::Matrix => {
+                    let fan_in = parameter.range.len() / parameter.operation.outputs(&parameter.dims);
+                    gain * (2.0 / fan_in as f32).sqrt()
+                }
                 ParameterKind::Bias => 0.05 * zero_scale,
             };
             weights.extend(parameter.range.map(|_| deviation * rng.sample::<f32, _>(StandardNormal)));
@@ -71,9 +73,10 @@ impl Model {
 
     /// The model as an ONNX file.
     ///
-    /// The input is `planes`, float32 `[N, planes, rows, cols]`. Each [exported](crate::Head::is_exported) head is an
-    /// output under its own name, from the side of the player to move: `policy` has the unmasked logits
-    /// `[N, actions]`, `value` is `[N]` and `ownership` is `[N, squares]`.
+    /// Its inputs are float32, and those of these that the game has: `planes` and `real_planes`, `[N, planes, rows,
+    /// cols]`, and `flags` and `scalars`, `[N, count]`. Each [exported](crate::Head::is_exported) head is an output
+    /// under its own name, from the side of the player to move: `policy` has the unmasked logits `[N, actions]`,
+    /// `value` is `[N]`, or `[N, values]` if there are several, and `ownership`, given a board, is `[N, squares]`.
     pub fn to_onnx(&self) -> Vec<u8> {
         onnx::write(&self.game, self.shape, &self.weights)
     }

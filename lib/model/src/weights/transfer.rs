@@ -14,8 +14,21 @@ impl Shape {
     pub fn expect_transferable(&self, target: Self) -> Result<(), String> {
         let from = self.geometry;
         let to = target.geometry;
+        if self.architecture != target.architecture {
+            return Err(format!("architecture {} cannot become {}", self.architecture, target.architecture));
+        }
+        if !self.architecture.is_spatial() && (from.rows, from.cols) != (to.rows, to.cols) {
+            return Err(format!(
+                "{}x{} board cannot become {}x{}, since an {} has weights of its own for each square",
+                from.rows, from.cols, to.rows, to.cols, self.architecture
+            ));
+        }
         let equal = [
             ("input planes", from.planes, to.planes),
+            ("real planes", from.real_planes, to.real_planes),
+            ("flags", from.flags, to.flags),
+            ("scalars", from.scalars, to.scalars),
+            ("values", from.values(), to.values()),
             ("actions for each square", from.action_planes, to.action_planes),
             ("actions off the board", from.extra_actions, to.extra_actions),
             ("as the revision of the planes", from.revision as usize, to.revision as usize),
@@ -61,7 +74,7 @@ impl Model {
 
         let mut report =
             format!("all {} blocks, {} channels and every head were carried over", old.blocks, old.channels);
-        if from != to {
+        if (from.rows, from.cols) != (to.rows, to.cols) {
             report += &format!(
                 "; the squares' biases were stretched from {}x{} to {}x{}",
                 from.rows, from.cols, to.rows, to.cols
@@ -89,12 +102,7 @@ mod tests {
     fn corners_stay_corners_and_nothing_else_changes() {
         assert_eq!([0, 1, 2, 3, 4, 5, 6, 7].map(|index| counterpart(index, 8, 6)), [0, 1, 2, 2, 3, 3, 4, 5]);
         assert_eq!([0, 1, 2].map(|index| counterpart(index, 3, 3)), [0, 1, 2]);
-        let shape = |side, planes| Shape {
-            geometry: Geometry::placement(side, side, planes),
-            blocks: 1,
-            channels: 16,
-            value_units: 4,
-        };
+        let shape = |side, planes| Shape::resnet(Geometry::placement(side, side, planes), 1, 16, 4);
         let small = Model::random("small", shape(6, 2), 1);
         let (large, report) = small.transferred("large", shape(8, 2), 0).unwrap();
         assert!(report.ends_with("stretched from 6x6 to 8x8"), "{report}");

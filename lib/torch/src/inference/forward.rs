@@ -93,7 +93,7 @@ pub(super) struct Forward {
 
 impl Forward {
     pub fn new(shape: Shape, max_batch: usize, kind: Kind, is_fused: bool, device: Device) -> Self {
-        assert_eq!(shape.architecture(), Architecture::ResNet);
+        assert_eq!(shape.architecture, Architecture::ResNet);
         let geometry = shape.geometry;
         let zeros = |len: usize| Tensor::zeros([len as i64], (kind, device));
         let weights = zeros(packed_len(shape) as usize);
@@ -108,7 +108,7 @@ impl Forward {
             layers: Layers::of(shape, &weights),
             weights,
             zero_bias: zeros(shape.channels),
-            unpacker: Unpacker::new(geometry, kind, device),
+            unpacker: Unpacker::new(shape, kind, device),
             input,
             output: zeros(output_layout.board_start + all_squares * output_layout.square_width),
             output_layout,

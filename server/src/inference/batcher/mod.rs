@@ -240,7 +240,7 @@ mod tests {
 
         /// Every position carries the request's size, and the future checks that this is what comes back.
         fn submit(&self, model: u32, size: usize, urgent: bool) -> Result<impl Future<Output = ()> + use<>> {
-            let shape = Shape { geometry: GEOMETRY, blocks: 1, channels: 16, value_units: 1 };
+            let shape = Shape::resnet(GEOMETRY, 1, 16, 1);
             let hash = FileHash::of(&model.to_le_bytes());
             let model = HashedModel { hash, model: Arc::new(Model::untrained("test", shape, 0)) };
             let batch = Batch::from_words(GEOMETRY, [size as u64, 1].repeat(size)).unwrap();

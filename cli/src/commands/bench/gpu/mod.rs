@@ -174,7 +174,7 @@ pub fn measure(
         Ok(alone)
     })?;
     Ok(Report {
-        network: format!("{}x{}", shape.blocks, shape.channels),
+        network: shape.size(),
         selfplay_threads: cores.total(),
         path_evals_per_second: path_rate,
         path_to_backend: rounded(path_rate / backend.backend_evals_per_second),

@@ -25,7 +25,7 @@ use spar_encoding::{Batch, NetworkOutputs};
 
 use self::tower::Tower;
 use super::backend::expect_geometry;
-use crate::{Backend, BackendError, Model};
+use crate::{Architecture, Backend, BackendError, Model, Shape};
 
 /// A model quantised for one thread.
 pub struct Int8Backend {
@@ -34,10 +34,17 @@ pub struct Int8Backend {
 }
 
 impl Int8Backend {
+    /// Whether it can run a network: a ResNet whose board has bit planes, and no real ones, which may be negative.
+    pub fn supports(shape: Shape) -> bool {
+        shape.architecture == Architecture::ResNet
+            && shape.geometry.planes > 0
+            && shape.geometry.real_planes == 0
+    }
+
     /// Quantises a model for a given kernel.
     ///
     /// # Panics
-    /// If its architecture has no fast path.
+    /// Unless it [`supports`](Self::supports) the model's shape.
     pub fn new(model: &Model, kernel: Int8Kernel) -> Self {
         Self { tower: Tower::new(model), kernel }
     }

@@ -12,8 +12,14 @@ use super::{
     conv::{Lanes, QuantisedConv},
 };
 use crate::{
-    Architecture, Layer, Model, Shape,
-    backends::{SIMD_BLOCK, fp32, play_heads::PlayHeads, pooling::global_pool},
+    FloatKernel, Int8Backend, Layer, Model, Shape,
+    backends::{
+        SIMD_BLOCK,
+        float::{rows::Entry, vector_stem::VectorStem},
+        fp32,
+        play_heads::PlayHeads,
+        pooling::global_pool,
+    },
 };
 
 /// What becomes of a convolution's output.
@@ -60,6 +66,9 @@ pub(super) struct Tower {
     /// The stem's output on an empty board: its bias, the position embedding, and what the plane of ones adds.
     /// `[squares, channels]`
     empty_board: Vec<SimdBlock<f32>>,
+    /// Gives the stem's bias from the flags and the scalars, if there are any.
+    vector_stem: Option<VectorStem>,
+    entries: Vec<Entry>,
 
     heads: PlayHeads,
     /// The next convolution's input: `[squares, inputs]`.
@@ -75,7 +84,7 @@ pub(super) struct Tower {
 
 impl Tower {
     pub fn new(model: &Model) -> Self {
-        assert_eq!(model.shape().architecture(), Architecture::ResNet);
+        assert!(Int8Backend::supports(model.shape()), "int8 cannot run {}", model.shape());
         let Shape { geometry, blocks, channels, .. } = model.shape();
         let quantise = |layer, inputs, destination| {
             let (weight, bias) = model.layer(layer);
@@ -95,18 +104,28 @@ impl Tower {
             layers.push(quantise(Layer::BlockOut(block), channels, Destination::Trunk));
         }
 
-        let empty = fp32::unpack(geometry, &vec![0; geometry.input_words()]);
+        let empty = fp32::unpack(model.shape(), &vec![0; geometry.input_words()])
+            .board
+            .expect("a ResNet has a board");
         let mut empty_board =
             fp32::LayerWeights::of_convolution(model, Layer::Stem).convolve(geometry, &empty);
         let (embedding, _) = model.layer(Layer::PositionEmbedding);
         for (sum, term) in empty_board.iter_mut().zip(embedding) {
             *sum += term;
         }
+        let vector_stem = (model.shape().vector_inputs() > 0).then(|| {
+            // The portable kernel, so that every int8 kernel gives the same bits.
+            let mut stem = VectorStem::new(model.shape(), FloatKernel::portable());
+            stem.set(model.layer(Layer::VectorStem).0);
+            stem
+        });
         let board_blocks = geometry.squares() * channels / SIMD_BLOCK;
         Self {
             geometry,
             layers,
             empty_board: SimdBlock::split(&empty_board),
+            vector_stem,
+            entries: Vec::new(),
             heads: PlayHeads::new(model),
             bytes: vec![0; geometry.squares() * channels.max(geometry.planes.next_multiple_of(4))],
             mean: vec![0.0; channels],
@@ -128,7 +147,14 @@ impl Tower {
     #[inline(always)]
     pub unsafe fn evaluate<V: Lanes>(&mut self, batch: &Batch, outputs: &mut NetworkOutputs) {
         for position in batch.iter() {
-            self.unpack(position.planes);
+            self.unpack(&position.planes[..self.geometry.flags_start()]);
+            if let Some(stem) = &self.vector_stem {
+                self.mean.fill(0.0);
+                stem.add_product(position, &mut self.mean, &mut self.entries);
+                for (bias, sums) in self.layers[0].bias.iter_mut().zip(self.mean.as_chunks().0) {
+                    bias.0 = *sums;
+                }
+            }
             self.trunk.copy_from_slice(&self.empty_board);
             let mut step = 1.0;
             // One loop for all layers, so that the convolution is inlined once.

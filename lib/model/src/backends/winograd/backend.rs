@@ -2,14 +2,10 @@
 
 use spar_encoding::{Batch, NetworkOutputs};
 
-use super::{
-    FloatKernel,
-    buffer::Buffer,
-    tower::{Scratch, Tower},
-};
+use super::tower::{Scratch, Tower};
 use crate::{
-    Backend, BackendError, Model,
-    backends::{backend::expect_geometry, play_heads::PlayHeads},
+    Backend, BackendError, FloatKernel, Model,
+    backends::{backend::expect_geometry, float::buffer::Buffer, play_heads::PlayHeads},
 };
 
 /// This many positions go through one block before the next, whose filters then replace its own in the cache.
@@ -48,9 +44,9 @@ impl Backend for WinogradBackend {
         let group_size = tower.boards_at_once();
         for first in (0..batch.len()).step_by(POSITIONS_AT_ONCE) {
             let trunk = &mut trunk[..POSITIONS_AT_ONCE.min(batch.len() - first) * board];
-            let mut positions = (first..).map(|index| batch.get(index));
-            for boards in trunk.chunks_mut(group_size * board) {
-                tower.stem(positions.by_ref().take(boards.len() / board), boards, scratch);
+            for (start, boards) in (first..).step_by(group_size).zip(trunk.chunks_mut(group_size * board)) {
+                let positions = (start..start + boards.len() / board).map(|index| batch.get(index));
+                tower.stem(positions, boards, scratch);
             }
             for block in &tower.blocks {
                 for boards in trunk.chunks_mut(group_size * board) {

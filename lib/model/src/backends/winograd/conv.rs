@@ -7,15 +7,14 @@
 
 use spar_encoding::Geometry;
 
-use super::{
-    matmul::RawProduct,
-    simd::Floats,
-    transform::{self, POINTS},
+use super::transform::{self, POINTS};
+use crate::backends::{
+    SIMD_BLOCK,
+    float::{matmul::RawProduct, simd::Floats},
 };
-use crate::backends::SIMD_BLOCK;
 
 /// The tiles that cover a board.
-pub(super) struct Tiling {
+pub(crate) struct Tiling {
     squares: usize,
     /// The 6x6 squares that each tile reads. It writes the inner 4x4.
     tiles: Vec<[[u16; 6]; 6]>,
@@ -48,7 +47,7 @@ impl Tiling {
 }
 
 /// One layer's work on a few boards. Inputs are padded to whole SIMD blocks, and `outputs` is a whole number of them.
-pub(super) struct Forward<'a> {
+pub(crate) struct Forward<'a> {
     pub tiling: &'a Tiling,
     /// `[POINTS, inputs, outputs]`
     pub filters: &'a [f32],
@@ -63,7 +62,7 @@ pub(super) struct Forward<'a> {
 }
 
 /// The backward pass of a [`Forward`].
-pub(super) struct Backward<'a> {
+pub(crate) struct Backward<'a> {
     pub tiling: &'a Tiling,
     pub outputs: usize,
     pub input: &'a [f32],
@@ -177,7 +176,7 @@ fn column<V: Copy, const ROWS: usize, const COLS: usize>(rows: &[[V; COLS]; ROWS
 /// # Safety
 /// The CPU must have `V`'s instruction set.
 #[inline(always)]
-pub(super) unsafe fn forward<V: Floats>(job: Forward<'_>) {
+pub(crate) unsafe fn forward<V: Floats>(job: Forward<'_>) {
     let Forward { tiling, filters, outputs, bias, input, output, add, scratch } = job;
     let layout = ScratchLayout::checked(
         tiling,
@@ -236,7 +235,7 @@ pub(super) unsafe fn forward<V: Floats>(job: Forward<'_>) {
 /// # Safety
 /// The CPU must have `V`'s instruction set.
 #[inline(always)]
-pub(super) unsafe fn backward<V: Floats>(job: Backward<'_>) {
+pub(crate) unsafe fn backward<V: Floats>(job: Backward<'_>) {
     let Backward {
         tiling,
         outputs,

@@ -1,12 +1,13 @@
 //! Weights in the layouts that the kernels read, and their gradients in the layout of the flat vector.
 
-use super::{
-    FloatKernel,
-    buffer::Buffer,
-    matmul::Product,
-    transform::{FILTER, POINTS},
+use super::transform::{FILTER, POINTS};
+use crate::{
+    FloatKernel, Shape,
+    backends::{
+        SIMD_BLOCK,
+        float::{buffer::Buffer, matmul::Product},
+    },
 };
-use crate::{Shape, backends::SIMD_BLOCK};
 
 /// A convolution's filters at Winograd's points, or their gradient.
 pub(super) struct Filters {
@@ -57,93 +58,6 @@ impl Filters {
     }
 }
 
-/// A linear layer. The rows that it reads and writes are padded with zeros to whole SIMD blocks.
-pub(super) struct Dense {
-    kernel: FloatKernel,
-    inputs: usize,
-    outputs: usize,
-    /// `[outputs, padded inputs]`
-    weight: Buffer,
-    /// `[inputs, padded outputs]`
-    transposed: Buffer,
-    /// `[padded outputs]`
-    bias: Vec<f32>,
-}
-
-impl Dense {
-    /// `weight` is `[outputs, inputs]`.
-    pub fn new(kernel: FloatKernel, weight: &[f32], bias: &[f32]) -> Self {
-        let outputs = bias.len();
-        let inputs = weight.len() / bias.len();
-        let padded_inputs = inputs.next_multiple_of(SIMD_BLOCK);
-        let padded_outputs = outputs.next_multiple_of(SIMD_BLOCK);
-        let mut padded = Buffer::zeros(outputs * padded_inputs);
-        let mut transposed = Buffer::zeros(inputs * padded_outputs);
-        for (output, row) in weight.chunks_exact(inputs).enumerate() {
-            padded[output * padded_inputs..][..inputs].copy_from_slice(row);
-            for (to, from) in transposed[output..].iter_mut().step_by(padded_outputs).zip(row) {
-                *to = *from;
-            }
-        }
-        let mut bias = bias.to_vec();
-        bias.resize(padded_outputs, 0.0);
-        Self { kernel, inputs, outputs, weight: padded, transposed, bias }
-    }
-
-    /// The length of a row of its output.
-    pub fn width(&self) -> usize {
-        self.bias.len()
-    }
-
-    pub fn forward(&self, input: &[f32], output: &mut [f32]) {
-        for row in output.chunks_exact_mut(self.width()) {
-            for (to, from) in row.as_chunks_mut::<SIMD_BLOCK>().0.iter_mut().zip(self.bias.as_chunks().0) {
-                *to = *from;
-            }
-        }
-        let strides = [self.inputs.next_multiple_of(SIMD_BLOCK), 1];
-        let right = &self.transposed;
-        self.kernel.multiply(Product {
-            left: input,
-            strides,
-            right,
-            result: output,
-            width: self.width(),
-            add: true,
-        });
-    }
-
-    /// Adds to the gradients of the weight and the bias, and replaces that of the input.
-    pub fn backward(
-        &self,
-        input: &[f32],
-        from_output: &[f32],
-        [weight, bias]: [&mut [f32]; 2],
-        to_input: &mut [f32],
-    ) {
-        let width = self.inputs.next_multiple_of(SIMD_BLOCK);
-        let left = from_output;
-        let mut padded = vec![0.0; self.outputs * width];
-        let strides = [1, self.width()];
-        self.kernel.multiply(Product { left, strides, right: input, result: &mut padded, width, add: false });
-        for (to, from) in weight.chunks_exact_mut(self.inputs).zip(padded.chunks_exact(width)) {
-            add(to, from);
-        }
-        for row in from_output.chunks_exact(self.width()) {
-            add(bias, row);
-        }
-        let strides = [self.width(), 1];
-        self.kernel.multiply(Product {
-            left,
-            strides,
-            right: &self.weight,
-            result: to_input,
-            width,
-            add: false,
-        });
-    }
-}
-
 /// The backward pass of global pooling: adds an equal share of each mean's gradient, `[boards, channels]`, to every
 /// square of its board.
 pub(super) fn global_pool_backward(
@@ -163,13 +77,5 @@ pub(super) fn global_pool_backward(
                 *block = std::array::from_fn(|i| block[i] + share[i]);
             }
         }
-    }
-}
-
-/// Adds `terms` to `sums`, as far as the shorter of them goes.
-#[inline]
-pub(super) fn add(sums: &mut [f32], terms: &[f32]) {
-    for (sum, term) in sums.iter_mut().zip(terms) {
-        *sum += term;
     }
 }

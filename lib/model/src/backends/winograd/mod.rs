@@ -3,16 +3,11 @@
 
 mod backend;
 mod backprop;
-mod buffer;
-mod conv;
+pub(super) mod conv;
 mod layers;
-mod matmul;
-mod simd;
 mod tower;
 mod training_heads;
 mod transform;
 
 pub(super) use backend::WinogradBackend;
-pub use backprop::{Backprop, Pass};
-pub use simd::FloatKernel;
-pub use training_heads::HeadOutputs;
+pub(super) use backprop::WinogradGradient;

@@ -1,14 +1,18 @@
 //! The ResNet's forward pass, which inference and training share.
 
-use spar_encoding::{Encoded, bits};
+use spar_encoding::Encoded;
 
 use super::{
-    FloatKernel,
-    buffer::Buffer,
     conv::{Forward, Tiling},
-    layers::{Dense, Filters},
+    layers::Filters,
 };
-use crate::{Architecture, Layer, Shape, backends::SIMD_BLOCK};
+use crate::{
+    Architecture, FloatKernel, Layer, Shape,
+    backends::{
+        SIMD_BLOCK,
+        float::{buffer::Buffer, dense::Dense, rows::Entry, vector_stem::VectorStem},
+    },
+};
 
 /// Boards go through a layer together until they have about this many tiles. Fewer would read the filters more
 /// often, and more would outgrow the caches.
@@ -27,7 +31,9 @@ pub(super) struct Tower {
     pub shape: Shape,
     pub tiling: Tiling,
     stem: Filters,
-    /// `[boards at once, channels]`
+    /// Adds the flags and the scalars to the stem's bias.
+    pub vector_stem: VectorStem,
+    /// `[channels]`
     stem_bias: Vec<f32>,
     /// The position embedding, as a board.
     embedding: Vec<f32>,
@@ -42,12 +48,13 @@ pub(super) struct Scratch {
     /// `[boards, channels]`
     pub means: Buffer,
     pub biases: Buffer,
+    pub entries: Vec<Entry>,
 }
 
 impl Tower {
     /// A tower without weights.
     pub fn new(shape: Shape, kernel: FloatKernel) -> Self {
-        assert_eq!(shape.architecture(), Architecture::ResNet);
+        assert_eq!(shape.architecture, Architecture::ResNet);
         let Shape { geometry, channels, .. } = shape;
         let block = |_| Block {
             pool: Dense::new(kernel, &[0.0], &[0.0]),
@@ -58,7 +65,8 @@ impl Tower {
             kernel,
             shape,
             tiling: Tiling::new(geometry),
-            stem: Filters::zeros(geometry.planes + 1, channels),
+            stem: Filters::zeros(shape.board_inputs(), channels),
+            vector_stem: VectorStem::new(shape, kernel),
             stem_bias: Vec::new(),
             embedding: Vec::new(),
             blocks: (0..shape.blocks).map(block).collect(),
@@ -72,7 +80,8 @@ impl Tower {
         let layout = self.shape.layout();
         let layer = |layer| layout.of(layer).map(|range| &weights[range]);
         self.stem.set(kernel, layer(Layer::Stem)[0], false);
-        self.stem_bias = layer(Layer::Stem)[1].repeat(boards);
+        self.stem_bias = layer(Layer::Stem)[1].to_vec();
+        self.vector_stem.set(layer(Layer::VectorStem)[0]);
         self.embedding = layer(Layer::PositionEmbedding)[0].to_vec();
         self.embedding.resize(self.board(), 0.0);
         for (index, block) in self.blocks.iter_mut().enumerate() {
@@ -96,12 +105,13 @@ impl Tower {
     pub fn scratch(&self) -> Scratch {
         let boards = self.boards_at_once();
         let channels = self.shape.channels;
-        let planes = self.shape.geometry.planes + 1;
+        let planes = self.shape.board_inputs();
         Scratch {
             points: Buffer::zeros(self.tiling.scratch(boards, channels.max(planes))),
             planes: Buffer::zeros(boards * self.tiling.board(planes)),
             means: Buffer::zeros(boards * channels),
             biases: Buffer::zeros(boards * channels),
+            entries: Vec::new(),
         }
     }
 
@@ -111,18 +121,12 @@ impl Tower {
         positions: impl Iterator<Item = Encoded<'b>>,
         boards: &'a mut [f32],
     ) -> &'a [f32] {
-        let geometry = self.shape.geometry;
-        let width = (geometry.planes + 1).next_multiple_of(SIMD_BLOCK);
-        let size = self.tiling.board(geometry.planes + 1);
+        let width = self.shape.board_inputs().next_multiple_of(SIMD_BLOCK);
+        let size = self.tiling.board(self.shape.board_inputs());
         let mut filled = 0;
         for (position, board) in positions.zip(boards.chunks_exact_mut(size)) {
             board.fill(0.0);
-            for square in 0..geometry.squares() {
-                board[square * width + geometry.planes] = 1.0;
-            }
-            for (plane, words) in position.planes.chunks(geometry.plane_words()).enumerate() {
-                bits::of(words).for_each(|square| board[square * width + plane] = 1.0);
-            }
+            self.shape.write_board(position.planes, board, width);
             filled += size;
         }
         &boards[..filled]
@@ -131,15 +135,19 @@ impl Tower {
     /// Fills `trunk`, which has a board for each position.
     pub fn stem<'a>(
         &self,
-        positions: impl Iterator<Item = Encoded<'a>>,
+        positions: impl Iterator<Item = Encoded<'a>> + Clone,
         trunk: &mut [f32],
         scratch: &mut Scratch,
     ) {
         for board in trunk.chunks_exact_mut(self.board()) {
             board.copy_from_slice(&self.embedding);
         }
+        for (position, bias) in positions.clone().zip(scratch.biases.chunks_exact_mut(self.shape.channels)) {
+            bias.copy_from_slice(&self.stem_bias);
+            self.vector_stem.add_product(position, bias, &mut scratch.entries);
+        }
         let input = self.unpack(positions, &mut scratch.planes);
-        self.convolve(&self.stem, &self.stem_bias, input, trunk, true, &mut scratch.points);
+        self.convolve(&self.stem, &scratch.biases, input, trunk, true, &mut scratch.points);
     }
 
     /// The mean over each board's squares: `[boards, channels]`.

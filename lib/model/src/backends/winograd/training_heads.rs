@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use super::{
-    buffer::Buffer,
-    layers::{self, Dense},
-    tower::Tower,
+use super::{layers, tower::Tower};
+use crate::{
+    FloatKernel, Head, HeadOutputs, Layer, Shape,
+    backends::{
+        SIMD_BLOCK,
+        float::{add, buffer::Buffer, dense::Dense},
+    },
+    network::layout::Layout,
 };
-use crate::{Head, Layer, PerHead, Shape, backends::SIMD_BLOCK, network::layout::Layout};
-
-/// Each head's output for one position, before any softmax or tanh: `[head.width(geometry)]`.
-pub type HeadOutputs = PerHead<Vec<f32>>;
 
 /// Several heads' layers that read the same input, stacked into one matrix.
 struct StackedLayers {
@@ -20,12 +20,17 @@ struct StackedLayers {
 }
 
 impl StackedLayers {
-    fn new(tower: &Tower, layout: &Layout, weights: &[f32], heads: impl Iterator<Item = Head>) -> Self {
+    fn new(shape: Shape, kernel: FloatKernel, inputs: usize, heads: impl Iterator<Item = Head>) -> Self {
+        let layout = shape.layout();
         let (weight_ranges, bias_ranges): (Vec<_>, Vec<_>) =
             heads.map(|head| <(_, _)>::from(layout.of(Layer::Head(head)))).unzip();
-        let dense =
-            Dense::new(tower.kernel, &gather(weights, &weight_ranges), &gather(weights, &bias_ranges));
+        let dense = Dense::zeros(kernel, inputs, bias_ranges.iter().map(Range::len).sum());
         Self { dense, ranges: [weight_ranges, bias_ranges] }
+    }
+
+    fn set(&mut self, weights: &[f32]) {
+        let [weight, bias] = self.ranges.each_ref().map(|ranges| gather(weights, ranges));
+        self.dense.set([&weight, &bias]);
     }
 }
 
@@ -78,14 +83,21 @@ impl HeadBuffers {
 }
 
 impl TrainingHeads {
-    pub fn new(tower: &Tower, layout: &Layout, weights: &[f32]) -> Self {
-        let [hidden_weight, hidden_bias] = layout.of(Layer::Hidden);
+    /// Heads without weights.
+    pub fn new(shape: Shape, kernel: FloatKernel) -> Self {
         Self {
-            shape: tower.shape,
-            square_product: StackedLayers::new(tower, layout, weights, Head::of_square_product()),
-            hidden: Dense::new(tower.kernel, &weights[hidden_weight], &weights[hidden_bias]),
-            pooled_product: StackedLayers::new(tower, layout, weights, Head::of_pooled_product()),
+            shape,
+            square_product: StackedLayers::new(shape, kernel, shape.channels, Head::of_square_product()),
+            hidden: Dense::zeros(kernel, shape.channels, shape.value_units),
+            pooled_product: StackedLayers::new(shape, kernel, shape.value_units, Head::of_pooled_product()),
         }
+    }
+
+    /// Takes a flat vector of weights.
+    pub fn set(&mut self, layout: &Layout, weights: &[f32]) {
+        self.square_product.set(weights);
+        self.hidden.set(layout.of(Layer::Hidden).map(|range| &weights[range]));
+        self.pooled_product.set(weights);
     }
 
     /// Calls `loss` with each board's outputs, and keeps the derivatives that it leaves in their place.
@@ -156,7 +168,7 @@ impl TrainingHeads {
         let from_output = &buffers.by_square[..rows * dense.width()];
         dense.backward(trunk, from_output, sums.each_mut().map(Vec::as_mut_slice), to_trunk);
         for (ranges, sums) in ranges.iter().zip(&sums) {
-            scatter(gradient, ranges, sums, layers::add);
+            scatter(gradient, ranges, sums, add);
         }
 
         let StackedLayers { dense, ranges } = &self.pooled_product;

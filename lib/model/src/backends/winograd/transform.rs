@@ -12,7 +12,7 @@
 #![allow(unsafe_code)]
 #![allow(unsafe_op_in_unsafe_fn, reason = "this is arithmetic alone, which needs just the instruction set")]
 
-use super::simd::Floats;
+use crate::backends::float::simd::Floats;
 
 /// Products in a tile.
 pub(super) const POINTS: usize = 36;

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut, Range};
 
 use crate::backends::SIMD_BLOCK;
 
-pub(super) struct Buffer {
+pub(crate) struct Buffer {
     floats: Vec<f32>,
     aligned: Range<usize>,
 }
@@ -20,12 +20,14 @@ impl Buffer {
 impl Deref for Buffer {
     type Target = [f32];
 
+    #[inline]
     fn deref(&self) -> &[f32] {
         &self.floats[self.aligned.clone()]
     }
 }
 
 impl DerefMut for Buffer {
+    #[inline]
     fn deref_mut(&mut self) -> &mut [f32] {
         &mut self.floats[self.aligned.clone()]
     }

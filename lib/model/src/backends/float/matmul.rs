@@ -5,7 +5,7 @@ use super::simd::Floats;
 use crate::backends::SIMD_BLOCK;
 
 /// `result = left * right`, or `result += left * right`.
-pub(super) struct Product<'a> {
+pub(crate) struct Product<'a> {
     /// `[rows, depth]`, read by `strides`.
     pub left: &'a [f32],
     /// From one row of `left` to the next, and from one column to the next.
@@ -21,7 +21,7 @@ pub(super) struct Product<'a> {
 
 /// A product whose matrices may be interleaved in one buffer.
 #[derive(Clone, Copy)]
-pub(super) struct RawProduct {
+pub(crate) struct RawProduct {
     pub left: *const f32,
     pub left_strides: [usize; 2],
     pub right: *const f32,
@@ -43,7 +43,7 @@ struct Prefetch {
 }
 
 #[inline(always)]
-pub(super) fn prefetch<T>(_address: *const T) {
+pub(crate) fn prefetch<T>(_address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, whatever its address.
     unsafe {
@@ -54,7 +54,7 @@ pub(super) fn prefetch<T>(_address: *const T) {
 /// # Safety
 /// The CPU must have `V`'s instruction set.
 #[inline(always)]
-pub(super) unsafe fn multiply<V: Floats>(product: Product<'_>) {
+pub(crate) unsafe fn multiply<V: Floats>(product: Product<'_>) {
     let Product { left, strides, right, result, width, add } = product;
     let rows = result.len() / width;
     let depth = right.len() / width;
