@@ -114,12 +114,12 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
 }
 
 fn print_strength(out: &mut impl Write, strength: &Strength) -> io::Result<()> {
-    let Strength { generation, simulations, elo, exam, beats, against, .. } = strength;
-    writeln!(
-        out,
-        "rating      {} Elo above random, for generation {generation} at {simulations} simulations",
-        interval(*elo, 0)
-    )?;
+    let Strength { generation, simulations, elo, mean_return, exam, beats, against, .. } = strength;
+    let conditions = format!("for generation {generation} at {simulations} simulations");
+    match mean_return {
+        Some(mean) => writeln!(out, "mean return {}, {conditions}", return_interval(*mean))?,
+        None => writeln!(out, "rating      {} Elo above random, {conditions}", interval(*elo, 0))?,
+    }
     writeln!(
         out,
         "beats       {}",
@@ -141,6 +141,16 @@ fn print_strength(out: &mut impl Write, strength: &Strength) -> io::Result<()> {
         writeln!(out, "exam        {} mistakes in {} solved positions", exam.mistakes, exam.positions)?;
     }
     Ok(())
+}
+
+/// The decimals that show returns of about this size to four figures, or to three below 1.
+pub fn return_decimals(size: f64) -> usize {
+    [1000.0, 100.0, 10.0].iter().filter(|&&limit| size.abs() < limit).count()
+}
+
+/// A mean return with its confidence interval.
+pub fn return_interval(mean: Estimate) -> String {
+    interval(Some(mean), return_decimals(mean.value))
 }
 
 /// An estimate with its confidence interval, as in `0.62 (0.51 to 0.72)`.

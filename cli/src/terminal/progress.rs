@@ -8,6 +8,8 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 use spar_api::{RunState, Status};
 
+use crate::commands::status::return_decimals;
+
 const LOG_PERIOD: Duration = Duration::from_secs(10);
 
 const STATUS_TEMPLATE: &str = "{wide_msg}";
@@ -74,7 +76,10 @@ impl Reporter {
         let Status { games, step, generation, champion, .. } = status;
         let mut text =
             format!("{time} | {games} games | step {step} | generation {generation}, champion {champion}");
-        if let Some(elo) = status.strength.as_ref().and_then(|strength| strength.elo) {
+        let strength = status.strength.as_ref();
+        if let Some(mean) = strength.and_then(|strength| strength.mean_return) {
+            text += &format!(" | mean return {:.*}", return_decimals(mean.value), mean.value);
+        } else if let Some(elo) = strength.and_then(|strength| strength.elo) {
             text += &format!(" | {:.0} Elo", elo.value);
         }
         text += &format!(" | {:.0} evals/s", status.rates.evaluations);

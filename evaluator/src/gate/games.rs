@@ -1,40 +1,43 @@
-//! The games of a gating match. Each pair has a random opening, which is played once with each colour.
+//! The games of a gating match. Each pair has a random opening and a stream of dice, which are played once for each
+//! rotation of the seats.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    iter,
+};
 
-use spar_api::{GateJob, MatchResult, Verdict};
+use spar_api::{GateJob, MatchResult};
 use spar_config::Config;
-use spar_engine::{GameSlots, Task, matches::half_points};
-use spar_games::{Action, Player, Position, Rules};
-use spar_search::{Algorithm, SearchResult, Settings};
+use spar_engine::{GameSlots, Task, matches::Rotation};
+use spar_games::{Action, Position, Rules, Turn};
+use spar_search::{Algorithm, Rng, SearchResult, Settings};
 
-use super::sprt::Sprt;
+use super::sprt::{Measure, Sprt};
 
 /// Keeps the openings' seeds apart from self-play's.
 const OPENING_STREAM: u64 = u64::MAX;
+/// The candidate's index among the players of a pair.
+const CANDIDATE: usize = 0;
+/// The champion's.
+const CHAMPION: usize = 1;
 
 struct GameInPlay {
-    /// Games `2n` and `2n + 1` are pair `n`.
-    number: u32,
+    /// The games of a pair have consecutive numbers.
+    number: usize,
     position: Position,
     moves: Vec<Action>,
-}
-
-impl GameInPlay {
-    /// The candidate's side.
-    fn candidate(&self) -> Player {
-        if self.number.is_multiple_of(2) { Player::First } else { Player::Second }
-    }
+    dice: Rng,
 }
 
 pub(crate) struct GateGames<'a> {
     config: &'a Config,
     rules: Rules,
+    rotation: Rotation,
     job: GateJob,
     slots: Vec<Option<GameInPlay>>,
-    started: u32,
-    /// Finished games that wait for earlier ones before they are counted: the candidate's half points, and the moves.
-    finished: BTreeMap<u32, (usize, Vec<Action>)>,
+    started: usize,
+    /// Finished games that wait for earlier ones before they are counted.
+    finished: BTreeMap<usize, GameInPlay>,
     /// The counted games, without repeats.
     distinct: HashSet<Vec<Action>>,
     test: Sprt,
@@ -42,17 +45,16 @@ pub(crate) struct GateGames<'a> {
 
 impl<'a> GateGames<'a> {
     pub fn new(config: &'a Config, rules: Rules, job: GateJob, slots: usize) -> Self {
-        let slots = (0..slots).map(|_| None).collect();
-        let test = Sprt::new(&config.gate);
         Self {
             config,
             rules,
+            rotation: Rotation { seats: rules.players(), players: 2 },
             job,
-            slots,
+            slots: (0..slots).map(|_| None).collect(),
             started: 0,
             finished: BTreeMap::new(),
             distinct: HashSet::new(),
-            test,
+            test: Sprt::new(&config.gate, Measure::of(&rules)),
         }
     }
 
@@ -62,72 +64,85 @@ impl<'a> GateGames<'a> {
 
     /// The result so far, decided or not.
     pub fn result(&self) -> MatchResult {
-        let verdict: Verdict = self.test.verdict().unwrap_or_else(|| self.test.truncated_verdict());
         MatchResult {
-            pairs: self.test.pairs,
+            pairs: self.test.tally(),
             distinct_games: self.distinct.len() as u32,
             llr: self.test.llr(),
-            verdict,
+            verdict: self.test.verdict().unwrap_or_else(|| self.test.truncated_verdict()),
+            games: (self.rotation.seats > 2).then(|| self.counted_games() as u64),
+            mean_returns: self.test.mean_returns(),
         }
     }
 
-    fn new_game(&self, number: u32) -> GameInPlay {
-        let mut rng = spar_search::seeded(&[
-            self.config.seed,
-            OPENING_STREAM,
-            self.job.id.0.into(),
-            (number / 2).into(),
-        ]);
+    fn counted_games(&self) -> usize {
+        self.test.played() as usize * self.rotation.games()
+    }
+
+    fn new_game(&self, number: usize) -> GameInPlay {
+        let pair = (number / self.rotation.games()) as u64;
+        let mut rng = spar_search::seeded(&[self.config.seed, OPENING_STREAM, self.job.id.0.into(), pair]);
         let mut position = self.rules.start();
         let moves = position.play_opening(self.config.gate.opening_moves, &mut rng);
-        GameInPlay { number, position, moves }
+        GameInPlay { number, position, moves, dice: rng }
+    }
+
+    /// Plays chance's turns, and then leaves the game in its slot unless it is over.
+    fn advance(&mut self, slot: usize, mut game: GameInPlay) {
+        game.moves.extend(iter::from_fn(|| game.position.play_chance(&mut game.dice)));
+        if game.position.turn() == Turn::Over {
+            self.finished.insert(game.number, game);
+            self.count_prefix();
+        } else {
+            self.slots[slot] = Some(game);
+        }
     }
 
     /// The first pairs to finish are the short games, so only an unbroken prefix is judged.
     fn count_prefix(&mut self) {
         loop {
-            let pair = [0, 1].map(|game| 2 * self.test.played() + game);
-            if self.is_decided() || !pair.iter().all(|number| self.finished.contains_key(number)) {
+            let pair = self.counted_games()..self.counted_games() + self.rotation.games();
+            if self.is_decided() || !pair.clone().all(|number| self.finished.contains_key(&number)) {
                 return;
             }
-            let [(first_points, first_moves), (second_points, second_moves)] =
-                pair.map(|number| self.finished.remove(&number).expect("both games have finished"));
-            self.test.pairs.add_pair(first_points + second_points);
-            self.distinct.extend([first_moves, second_moves]);
+            let games: Vec<_> = pair.filter_map(|number| self.finished.remove(&number)).collect();
+            let outcome = self.rotation.outcome(games.iter().map(|game| game.position.returns()));
+            let returns = [CANDIDATE, CHAMPION].map(|player| outcome.mean_return(player));
+            self.test.add_pair(outcome.score(CANDIDATE, None), returns);
+            self.distinct.extend(games.into_iter().map(|game| game.moves));
         }
     }
 }
 
 impl GameSlots for GateGames<'_> {
     fn next_task(&mut self, slot: usize) -> Option<Task<'_>> {
-        if self.slots[slot].is_none() && self.started < 2 * self.config.gate.max_pairs {
-            self.slots[slot] = Some(self.new_game(self.started));
+        let most_games = self.config.gate.max_pairs as usize * self.rotation.games();
+        // Chance may end a game before anybody has moved.
+        while self.slots[slot].is_none() && self.started < most_games {
+            self.advance(slot, self.new_game(self.started));
             self.started += 1;
         }
         let game = self.slots[slot].as_ref()?;
-        let mover =
-            if game.position.to_move() == game.candidate() { self.job.candidate } else { self.job.champion };
+        let seat = game.position.turn().seat().expect("a game in a slot waits for a seat");
+        let player = self.rotation.player_at(game.number % self.rotation.games(), seat);
+        let mover = if player == CANDIDATE { self.job.candidate } else { self.job.champion };
         let algorithm = Algorithm::Gumbel(self.config.gumbel_search(0.0));
         let settings = Settings { simulations: self.config.gate.simulations, algorithm };
-        Some(Task { position: &game.position, settings, seed: 0, model: mover.hash })
+        // The seed draws the outcomes that the search imagines. Were it fixed, every search would imagine the same.
+        let seed = if self.rules.has_chance { game.moves.len() as u64 } else { 0 };
+        Some(Task { position: &game.position, settings, seed, model: mover.hash })
     }
 
     fn finish_task(&mut self, slot: usize, result: SearchResult<'_>) {
         let mut game = self.slots[slot].take().expect("a slot with a task has a game");
         assert!(game.position.play(result.action), "a search chooses among the legal actions");
         game.moves.push(result.action);
-        let Some(outcome) = game.position.outcome() else {
-            self.slots[slot] = Some(game);
-            return;
-        };
-        self.finished.insert(game.number, (half_points(outcome, game.candidate()), game.moves));
-        self.count_prefix();
+        self.advance(slot, game);
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use spar_api::{Epoch, Generation, MatchId, ModelRef};
+    use spar_api::{Epoch, Generation, MatchId, ModelRef, Verdict};
     use spar_encoding::{Batch, NetworkOutputs, bits};
     use spar_engine::Driver;
     use spar_model::{FileHash, Inference};

@@ -46,7 +46,7 @@ pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
         };
         drop(core);
         if slots == usual_slots {
-            let games_per_slot = (2.0 * result.pairs.pairs() as f64 / slots as f64).max(1.0);
+            let games_per_slot = (result.game_count() as f64 / slots as f64).max(1.0);
             let measured = busy.div_f64(games_per_slot);
             budget.reserve(
                 Activity::Gate,

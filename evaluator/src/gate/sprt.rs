@@ -1,7 +1,6 @@
 //! The gate's sequential probability ratio test (SPRT; Wald, "Sequential Tests of Statistical Hypotheses", 1945).
 //!
-//! The two games of a pair share an opening, so they are not independent. The trial is therefore the pair, and the data
-//! are pentanomial counts: how many pairs gave the candidate 0, 0.5, 1, 1.5 and 2 points.
+//! The games of a pair share an opening and their dice, so they are not independent. The trial is therefore the pair.
 //!
 //! With `m = gate.margin_elo`, H1 is that the candidate is `m` Elo stronger than the champion, and H0 that it is `m`
 //! weaker. Their mean scores are `1/2 + d` and `1/2 - d`. In the normal approximation, `n` pairs with mean score `s` and
@@ -13,10 +12,21 @@
 //!
 //! Both error rates are `a = gate.error_rate`, so Wald's bounds are `±ln((1 - a) / a)`. The test accepts H1 at the upper
 //! bound and H0 at the lower. It is truncated at `gate.max_pairs`.
+//!
+//! In a game for one, or for two with graded returns, the data are instead the differences `x` between the candidate's
+//! and the champion's returns. Returns have no Elo, so the margin becomes an effect size. A pair of won or lost games
+//! has the variance 1/8, so `d` is `e = d √8` standard deviations. H1 and H0 are that the mean of `x` is `±e σ`:
+//!
+//! ```text
+//! LLR = 2 e Σx / σ,  with σ = √(Σx² / n)
+//! ```
+//!
+//! Taking `σ` about zero, and not about the mean, keeps a short streak from ending the test: `LLR` is at most `2 e n`.
 
 use spar_api::Verdict;
 use spar_config::Gate;
-use spar_rating::{Tally, expected_score};
+use spar_games::{ReturnRange, Rules};
+use spar_rating::{Moments, RoundedTally, Tally, expected_score};
 
 /// The variance is estimated as if there had also been this many pairs of coin tosses. Without them, a short streak would
 /// have no variance, and would end the test.
@@ -24,40 +34,87 @@ const PRIOR_PAIRS: f64 = 8.0;
 /// The variance of the mean of two fair coin tosses.
 const PRIOR_VARIANCE: f64 = 0.125;
 
+/// What the test compares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Measure {
+    /// The candidate's score: the share of its opponents that it finishes above.
+    Score,
+    /// The candidate's return minus the champion's.
+    Return,
+}
+
+impl Measure {
+    pub fn of(rules: &Rules) -> Self {
+        let is_graded = rules.geometry.returns != ReturnRange::WinDrawLoss;
+        if is_graded && rules.players() <= 2 { Self::Return } else { Self::Score }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Sprt {
+    measure: Measure,
     /// `d`: how far above one half the candidate scores under H1.
     score_margin: f64,
     /// The upper bound of the log-likelihood ratio. The lower bound is its negative.
     upper_bound: f64,
     max_pairs: u32,
-    /// The candidate's pentanomial counts.
-    pub pairs: Tally,
+    /// For each pair, the candidate's score minus one half, or its return minus the champion's.
+    leads: Moments,
+    /// The sum of the champion's returns.
+    champion_total: f64,
+    scores: RoundedTally,
 }
 
 impl Sprt {
-    pub fn new(gate: &Gate) -> Self {
+    pub fn new(gate: &Gate, measure: Measure) -> Self {
         Self {
+            measure,
             score_margin: expected_score(gate.margin_elo) - 0.5,
             upper_bound: ((1.0 - gate.error_rate) / gate.error_rate).ln(),
             max_pairs: gate.max_pairs,
-            pairs: Tally::default(),
+            leads: Moments::default(),
+            champion_total: 0.0,
+            scores: RoundedTally::default(),
         }
     }
 
+    /// Adds a pair: the candidate's score, and its and the champion's mean returns.
+    pub fn add_pair(&mut self, score: f64, [candidate, champion]: [f64; 2]) {
+        self.leads.push(match self.measure {
+            Measure::Score => score - 0.5,
+            Measure::Return => candidate - champion,
+        });
+        self.champion_total += champion;
+        self.scores.push(score);
+    }
+
     pub fn played(&self) -> u32 {
-        self.pairs.pairs() as u32
+        self.leads.count
+    }
+
+    /// The candidate's pentanomial counts.
+    pub fn tally(&self) -> Tally {
+        self.scores.tally()
+    }
+
+    /// The candidate's and the champion's, if those are what is compared.
+    pub fn mean_returns(&self) -> Option<[f64; 2]> {
+        let lead = self.leads.mean().filter(|_| self.measure == Measure::Return)?;
+        let champion = self.champion_total / f64::from(self.played());
+        Some([champion + lead, champion])
     }
 
     /// The log-likelihood ratio of H1 to H0.
     pub fn llr(&self) -> f64 {
         let played = f64::from(self.played());
-        let mean = self.pairs.mean();
-        let lead = played * (mean - 0.5);
-        let squared_deviations = self.pairs.sum(|score| (score - mean).powi(2));
-        // The last two factors are 1 / v.
-        2.0 * self.score_margin * lead * (played + PRIOR_PAIRS)
-            / (squared_deviations + PRIOR_PAIRS * PRIOR_VARIANCE)
+        let weight = match self.measure {
+            Measure::Score => {
+                (played + PRIOR_PAIRS) / (self.leads.squared_deviations() + PRIOR_PAIRS * PRIOR_VARIANCE)
+            }
+            Measure::Return if self.leads.sum_of_squares == 0.0 => 0.0,
+            Measure::Return => (played / (self.leads.sum_of_squares * PRIOR_VARIANCE)).sqrt(),
+        };
+        2.0 * self.score_margin * self.leads.sum * weight
     }
 
     /// None while more pairs are needed.
@@ -76,7 +133,7 @@ impl Sprt {
 
     /// The verdict if the test must end between its bounds. A tie goes to the candidate, which has trained for longer.
     pub fn truncated_verdict(&self) -> Verdict {
-        if self.played() > 0 && self.pairs.mean() >= 0.5 { Verdict::Ahead } else { Verdict::Behind }
+        if self.played() > 0 && self.leads.sum >= 0.0 { Verdict::Ahead } else { Verdict::Behind }
     }
 }
 
@@ -92,14 +149,14 @@ mod tests {
         let mut rng = spar_search::seeded(&[1]);
         let win = 0.5 + (expected_score(elo) - 0.5) / (1.0 - lopsided);
         let mut passes = || {
-            let mut test = Sprt::new(&Gate::default());
+            let mut test = Sprt::new(&Gate::default(), Measure::Score);
             loop {
                 let wins = if rng.random_bool(lopsided) {
                     1
                 } else {
                     (0..2).filter(|_| rng.random_bool(win)).count()
                 };
-                test.pairs.add_pair(2 * wins);
+                test.add_pair(wins as f64 / 2.0, [0.0; 2]);
                 if let Some(verdict) = test.verdict() {
                     return verdict.promotes();
                 }
@@ -121,7 +178,7 @@ mod tests {
 
     #[test]
     fn no_evidence_promotes_nobody() {
-        let test = Sprt::new(&Gate::default());
+        let test = Sprt::new(&Gate::default(), Measure::Score);
         assert_eq!((test.llr(), test.verdict(), test.truncated_verdict()), (0.0, None, Verdict::Behind));
     }
 }

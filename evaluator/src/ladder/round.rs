@@ -1,7 +1,9 @@
 //! One round of the ladder: a champion's matches and its exam.
 
 use std::{
+    collections::BTreeMap,
     num::NonZero,
+    ops::Range,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -16,10 +18,10 @@ use spar_engine::{
     Bot, Engine, LeafBatcher, MoveError, Openings, SearchLimits, ShouldStop,
     exam::{self, ExamPosition},
     for_each_in_order,
-    matches::play_pair,
+    matches::{Opening, PairOutcome, Rotation, pair_outcome, play_pair},
     players::Entrant,
 };
-use spar_games::notation::WrittenGame;
+use spar_games::Returns;
 use spar_model::{HashedModel, Model};
 use spar_rating::Tally;
 use spar_search::Baseline;
@@ -43,6 +45,14 @@ fn thread_cpu_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
+/// The pairs of a pairing that have been played so far.
+#[derive(Default)]
+struct Played {
+    outcomes: Vec<PairOutcome>,
+    /// The reason for each forfeit.
+    forfeits: Vec<String>,
+}
+
 pub(super) struct Round<'a> {
     budget: &'a TimeBudget<'a>,
     options: &'a Options,
@@ -51,7 +61,11 @@ pub(super) struct Round<'a> {
     /// The ratings when the round began.
     ladder: Ladder,
     should_stop: ShouldStop<'a>,
+    /// The seating of two players.
+    rotation: Rotation,
     pub report: LadderRound,
+    /// In a game for one, each player's returns in the round's games, by its name.
+    returns_alone: BTreeMap<String, Vec<f64>>,
     /// Time spent playing, which leaves out any spent waiting for the server.
     busy: Duration,
     /// The games' CPU time on all cores together. With many games at once, it may be more than `busy`.
@@ -69,13 +83,22 @@ impl<'a> Round<'a> {
         should_stop: ShouldStop<'a>,
         generation: Generation,
     ) -> Self {
+        let seats = budget.session.game.rules.players();
         Self {
             budget,
             options,
             server,
             ladder,
             should_stop,
-            report: LadderRound { generation, encounters: Vec::new(), exam: None },
+            rotation: Rotation { seats, players: 2 },
+            report: LadderRound {
+                generation,
+                encounters: Vec::new(),
+                exam: None,
+                seats: (seats != 2).then_some(seats),
+                returns: BTreeMap::new(),
+            },
+            returns_alone: BTreeMap::new(),
             busy: Duration::ZERO,
             cpu_time: Duration::ZERO,
             setup_time: Duration::ZERO,
@@ -132,7 +155,10 @@ impl<'a> Round<'a> {
         if let Ok(goal) = self.budget.session.config.stop.opponent.parse() {
             self.play_pairing(&champion, &Entrant::baseline(goal))?;
         }
-        self.play_predecessors(&champion)?;
+        // Champions of a game for one are compared by their mean returns, which the ladder already has.
+        if self.rotation.seats > 1 {
+            self.play_predecessors(&champion)?;
+        }
         for (name, engine) in &self.options.ladder.opponents {
             self.play_pairing(&champion, &Entrant::outside(name, engine.clone()))?;
         }
@@ -218,20 +244,20 @@ impl<'a> Round<'a> {
         if players[0] == players[1] || self.report.encounters.iter().any(|played| played.players == players) {
             return Ok(0.5);
         }
-        let pairs = self.play_pairs(first, second, config.ladder.pairs)?;
+        let pairs = self.play_pairs(first, second, 0..config.ladder.pairs)?;
         // Every champion is tested against `stop.opponent`, so one would soon pass by luck. More pairs must confirm it.
         let is_goal =
             first.name == generation_name(self.report.generation) && second.name == config.stop.opponent;
         if is_goal && pairs.pairs() == u64::from(config.ladder.pairs) && pairs.mean() >= config.stop.score {
-            self.play_pairs(first, second, config.goal_pairs() - config.ladder.pairs)?;
+            self.play_pairs(first, second, config.ladder.pairs..config.goal_pairs())?;
         }
         Ok(pairs.mean())
     }
 
-    fn games_at_once(&self, first: &Entrant, second: &Entrant) -> usize {
-        if first.batched_limits().is_none() {
+    fn games_at_once(&self, players: &[&Entrant]) -> usize {
+        if players[0].batched_limits().is_none() {
             1
-        } else if second.is_outside() {
+        } else if players.iter().any(|player| player.is_outside()) {
             // Each game needs an engine process, and self-play must keep most of the cores.
             self.options.cores.total().div_ceil(4)
         } else {
@@ -239,59 +265,107 @@ impl<'a> Round<'a> {
         }
     }
 
-    /// Plays `count` pairs and adds them to the report, even if it is stopped partway. Returns the first player's
-    /// pentanomial counts.
-    fn play_pairs(&mut self, first: &Entrant, second: &Entrant, count: u32) -> Result<Tally, MoveError> {
+    /// Plays the pairs with these numbers and adds them to the report, even if it is stopped partway. Returns the first
+    /// player's pentanomial counts.
+    fn play_pairs(
+        &mut self,
+        first: &Entrant,
+        second: &Entrant,
+        numbers: Range<u32>,
+    ) -> Result<Tally, MoveError> {
+        let numbers = numbers.start as usize..numbers.end as usize;
+        let mut played = Played::default();
+        let outcome = if self.rotation.seats == 1 {
+            self.compare_alone([first, second], numbers, &mut played)
+        } else {
+            let stream = self.report.encounters.len() as u64;
+            self.play_games(&[first, second], stream, 0..numbers.len(), &mut played)
+        };
+        let pairs: Tally = played.outcomes.iter().map(|outcome| outcome.score(0, None)).collect();
+        if pairs.pairs() > 0 {
+            let players = [first.name.clone(), second.name.clone()];
+            self.report.encounters.push(LadderEncounter { players, pairs, forfeits: played.forfeits });
+        }
+        outcome?;
+        Ok(pairs)
+    }
+
+    /// In a game for one, a round has one list of openings and dice. Each player plays those once, however many others
+    /// it is compared with.
+    fn compare_alone(
+        &mut self,
+        players: [&Entrant; 2],
+        numbers: Range<usize>,
+        played: &mut Played,
+    ) -> Result<(), MoveError> {
+        // The opponent is the quicker one, and goes first so that a round that is cut short has something to compare.
+        let outcome = players.iter().rev().try_for_each(|player| self.play_alone(player, numbers.end));
+        let [own, other] = players.map(|player| self.returns_alone.get(&player.name).into_iter().flatten());
+        for (&own, &other) in own.zip(other).take(numbers.end).skip(numbers.start) {
+            let games = [own, other].map(|earned| Returns::from_fn(1, |_| earned as f32));
+            played.outcomes.push(self.rotation.outcome(games));
+        }
+        outcome
+    }
+
+    /// Has a player play those of the round's first `count` games for one that it has not played yet.
+    fn play_alone(&mut self, player: &Entrant, count: usize) -> Result<(), MoveError> {
+        let done = self.returns_alone.get(&player.name).map_or(0, Vec::len);
+        let mut played = Played::default();
+        let outcome = self.play_games(&[player], 0, done.min(count)..count, &mut played);
+        let returns = self.returns_alone.entry(player.name.clone()).or_default();
+        returns.extend(played.outcomes.iter().map(|outcome| outcome.mean_return(0)));
+        self.report.returns.insert(player.name.clone(), returns.iter().copied().collect());
+        outcome
+    }
+
+    /// Plays the pairs with these numbers, from the openings and dice of one of the round's streams.
+    fn play_games(
+        &mut self,
+        players: &[&Entrant],
+        stream: u64,
+        numbers: Range<usize>,
+        played: &mut Played,
+    ) -> Result<(), MoveError> {
         let session = self.budget.session;
         let config = &session.config;
-        let players = [first.name.clone(), second.name.clone()];
+        let rules = &session.game.rules;
         let start = Instant::now();
-        let seed_parts = [
-            config.seed,
-            session.worker.0.into(),
-            self.report.generation.0.into(),
-            self.report.encounters.len() as u64,
-        ];
+        let seed_parts = [config.seed, session.worker.0.into(), self.report.generation.0.into(), stream];
         let seed = rand::Rng::next_u64(&mut spar_search::seeded(&seed_parts));
-        let openings = Openings::Random { moves: config.gate.opening_moves };
-        let openings = openings.take(&session.game.rules, count as usize, seed);
-        let threads = self.games_at_once(first, second).min(openings.len());
-        let mut bots: Vec<_> =
-            (0..threads).map(|_| [first.new_bot(&session.game), second.new_bot(&session.game)]).collect();
-        let numbered: Vec<_> = openings.iter().zip(0..).collect();
+        let openings = Openings::Random { moves: config.gate.opening_moves }.take(rules, numbers.end, seed);
+        let numbered: Vec<_> = openings.iter().zip(0..).skip(numbers.start).collect();
+        let threads = self.games_at_once(players).min(numbered.len());
+        let new_bots = |_| players.iter().map(|player| player.new_bot(&session.game)).collect();
+        let mut bots: Vec<Vec<_>> = (0..threads).map(new_bots).collect();
         let forfeit_count = AtomicUsize::new(0);
-        let play_timed = |[a, b]: &mut [Box<dyn Bot>; 2], &(opening, index): &(&WrittenGame, u64)| {
+        let play_timed = |bots: &mut Vec<Box<dyn Bot>>, &(opening, index): &(&Opening, u64)| {
             if forfeit_count.load(Ordering::Relaxed) >= MAX_FORFEITS {
                 return None;
             }
             let mut rng = spar_search::seeded(&[seed, index]);
             let before = thread_cpu_time();
-            let games = play_pair(opening, [&mut **a, &mut **b], &mut rng, self.should_stop);
+            let games = play_pair(rules, opening, bots, &mut rng, self.should_stop);
             Some((games, thread_cpu_time() - before))
         };
-        let mut pairs = Tally::default();
-        let mut forfeits = Vec::new();
+        let rotation = Rotation { players: players.len(), ..self.rotation };
         let mut cpu_time = Duration::ZERO;
         // The first pairs to finish are the short games, so only an unbroken prefix counts if it is cut short.
         let outcome =
-            for_each_in_order(&mut bots, &numbered, play_timed, |_, played| -> Result<(), MoveError> {
-                let Some((games, took)) = played else { return Ok(()) };
+            for_each_in_order(&mut bots, &numbered, play_timed, |_, timed| -> Result<(), MoveError> {
+                let Some((games, took)) = timed else { return Ok(()) };
                 cpu_time += took;
                 let games = games?;
                 for forfeit in games.iter().filter_map(|game| game.forfeit.as_ref()) {
-                    tracing::warn!("{} forfeits a game: {}", players[forfeit.player], forfeit.reason);
-                    forfeits.push(forfeit.reason.clone());
+                    tracing::warn!("{} forfeits a game: {}", players[forfeit.player].name, forfeit.reason);
+                    played.forfeits.push(forfeit.reason.clone());
                 }
-                forfeit_count.store(forfeits.len(), Ordering::Relaxed);
-                pairs.add_pair(games.iter().map(|game| game.half_points).sum());
+                forfeit_count.store(played.forfeits.len(), Ordering::Relaxed);
+                played.outcomes.push(pair_outcome(rotation, &games));
                 Ok(())
             });
         self.add_busy_time(start);
         self.cpu_time += cpu_time;
-        if pairs.pairs() > 0 {
-            self.report.encounters.push(LadderEncounter { players, pairs, forfeits });
-        }
-        outcome?;
-        Ok(pairs)
+        outcome
     }
 }

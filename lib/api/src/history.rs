@@ -36,6 +36,9 @@ pub struct LineageEntry {
     pub promoted: bool,
     /// Its rating on the ladder.
     pub elo: Option<Estimate>,
+    /// Its mean return, in a game for one. That says more than its rating does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_return: Option<Estimate>,
 }
 
 /// An entry of `GET /games`.

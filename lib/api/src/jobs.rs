@@ -138,11 +138,35 @@ pub struct MatchResult {
     pub llr: f64,
     /// How the match was decided, which says whether the candidate is promoted.
     pub verdict: Verdict,
+    /// How many games were played, in a game for three or more. In any other, a pair is two games.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub games: Option<u64>,
+    /// The candidate's and the champion's mean returns, if the match was decided on them and not on `pairs`: in a game
+    /// for one, or for two with graded returns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_returns: Option<[f64; 2]>,
+}
+
+impl MatchResult {
+    /// How many games were played.
+    pub fn game_count(&self) -> u64 {
+        self.games.unwrap_or(2 * self.pairs.pairs())
+    }
+
+    /// Whether the games show the candidate to be at least level with the champion.
+    pub fn favours_candidate(&self) -> bool {
+        let is_level = self.mean_returns.map_or(self.pairs.mean() >= 0.5, |[own, other]| own >= other);
+        self.pairs.pairs() > 0 && is_level
+    }
 }
 
 impl fmt::Display for MatchResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.2} over {} games ({})", self.pairs.mean(), 2 * self.pairs.pairs(), self.verdict)
+        match self.mean_returns {
+            Some([own, other]) => write!(f, "a mean return of {own:.2} to {other:.2}")?,
+            None => write!(f, "{:.2}", self.pairs.mean())?,
+        }
+        write!(f, " over {} games ({})", self.game_count(), self.verdict)
     }
 }
 

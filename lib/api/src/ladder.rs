@@ -1,7 +1,9 @@
 //! The ladder's JSON. Every rating is in Elo above the random player, with its 95% interval.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
-use spar_rating::{Estimate, Tally};
+use spar_rating::{Estimate, Moments, Tally};
 use utoipa::ToSchema;
 
 use super::{Generation, ModelRef};
@@ -42,6 +44,12 @@ pub struct LadderRound {
     pub encounters: Vec<LadderEncounter>,
     /// Its exam result, unless it took none.
     pub exam: Option<ExamScore>,
+    /// The game's seats, unless there are two.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seats: Option<usize>,
+    /// In a game for one, the returns of each player by its name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub returns: BTreeMap<String, Moments>,
 }
 
 /// A champion on the ladder.
@@ -53,6 +61,9 @@ pub struct RatedGeneration {
     pub step: u64,
     /// Its rating, if games connect it to the random player.
     pub elo: Option<Estimate>,
+    /// Its mean return, in a game for one. That says more than its rating does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_return: Option<Estimate>,
     /// Its exam result, unless it took none.
     pub exam: Option<ExamScore>,
 }
@@ -64,6 +75,9 @@ pub struct RatedOpponent {
     pub name: String,
     /// Its rating, if games connect it to the random player.
     pub elo: Option<Estimate>,
+    /// Its mean return, in a game for one. That says more than its rating does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_return: Option<Estimate>,
 }
 
 /// `GET /ladder`: the league at the current `ladder.simulations`.
@@ -120,6 +134,9 @@ pub struct Strength {
     pub simulations: u32,
     /// Its rating, in Elo above the random player.
     pub elo: Option<Estimate>,
+    /// Its mean return, in a game for one. That says more than its rating does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_return: Option<Estimate>,
     /// Its exam result, unless it took none.
     pub exam: Option<ExamScore>,
     /// The opponents that it is significantly stronger than: the 95% interval of the difference is above zero.

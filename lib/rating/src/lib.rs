@@ -1,13 +1,15 @@
 //! Scores and Elo ratings with intervals.
 //!
 //! The two games of a colour-swapped pair share an opening, so they are not independent. Pairs are, and every
-//! interval here is computed on pairs.
+//! interval here is computed on pairs. With three or more seats, a "pair" has a game for each rotation of the seats.
 
 mod bradley_terry;
+mod moments;
 mod pentanomial;
 
 pub use bradley_terry::{Pairing, Ratings};
-pub use pentanomial::Tally;
+pub use moments::Moments;
+pub use pentanomial::{RoundedTally, Tally};
 use serde::{Deserialize, Serialize};
 
 /// The normal distribution's 97.5th percentile.
@@ -22,6 +24,11 @@ pub struct Estimate {
     pub low: f64,
     /// The interval's upper end.
     pub high: f64,
+}
+
+/// How many games a pair between two players has, in a game with this many seats.
+pub fn games_per_pair(seats: usize) -> u64 {
+    seats.max(2) as u64
 }
 
 /// The expected score of a player who is this many Elo stronger: `1 / (1 + 10^(-elo / 400))`.

@@ -66,3 +66,40 @@ impl AddAssign for Tally {
         }
     }
 }
+
+/// Pentanomial counts of scores that need not be multiples of a quarter, as with three or more seats.
+///
+/// Each score is rounded to a quarter, and the error is carried to the next. So the rounding has no bias, and the total
+/// is never more than an eighth from the true one.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RoundedTally {
+    tally: Tally,
+    /// In half points.
+    carry: f64,
+}
+
+impl RoundedTally {
+    /// Adds a pair with this mean score, from 0 to 1.
+    pub fn push(&mut self, score: f64) {
+        let exact = 4.0 * score + self.carry;
+        let half_points = exact.round_ties_even().clamp(0.0, 4.0);
+        self.carry = exact - half_points;
+        self.tally.add_pair(half_points as usize);
+    }
+
+    /// The counts so far.
+    pub fn tally(self) -> Tally {
+        self.tally
+    }
+}
+
+impl FromIterator<f64> for Tally {
+    /// Counts pairs by their mean scores, as [`RoundedTally`] does.
+    fn from_iter<I: IntoIterator<Item = f64>>(scores: I) -> Self {
+        let mut rounded = RoundedTally::default();
+        for score in scores {
+            rounded.push(score);
+        }
+        rounded.tally
+    }
+}

@@ -6,7 +6,7 @@ use spar_api::{
     Generation, Ladder, LadderEncounter, LadderRound, ModelRef, RatedGeneration, RatedOpponent, Strength,
     Versus, generation_name,
 };
-use spar_rating::{Pairing, Ratings, Tally};
+use spar_rating::{Moments, Pairing, Ratings, Tally, games_per_pair};
 use spar_search::Baseline;
 
 /// A round, with the generation that it rated.
@@ -46,6 +46,12 @@ pub(crate) fn fit(
         tallies.iter().filter(|([a, b], _)| is_rated(a, b)).filter_map(encounter).collect();
     let ratings = Ratings::fit(names.len(), index(&anchor).unwrap_or(0), &encounters);
     let difference = |player: &String, other: &String| ratings.difference(index(player)?, index(other)?);
+    let mut returns = BTreeMap::<&String, Moments>::new();
+    for (name, &moments) in rounds.iter().flat_map(|round| &round.played.returns) {
+        *returns.entry(name).or_default() += moments;
+    }
+    let mean_return = |name: &String| returns.get(name)?.estimate();
+    let seats = rounds.iter().find_map(|round| round.played.seats).unwrap_or(2);
 
     let generation = |rounds: &[Round]| {
         let Round { model, step, .. } = &rounds[0];
@@ -54,10 +60,15 @@ pub(crate) fn fit(
             model: *model,
             step: *step,
             elo: difference(&generation_name(model.generation), &anchor),
+            mean_return: mean_return(&generation_name(model.generation)),
             exam,
         }
     };
-    let opponent = |name: &&String| RatedOpponent { name: name.to_string(), elo: difference(name, &anchor) };
+    let opponent = |name: &&String| RatedOpponent {
+        name: name.to_string(),
+        elo: difference(name, &anchor),
+        mean_return: mean_return(name),
+    };
     let mut ladder = Ladder {
         generations: rounds.chunk_by(|a, b| a.model == b.model).map(generation).collect(),
         opponents: names.iter().filter(|name| !name.starts_with('@')).map(opponent).collect(),
@@ -73,7 +84,7 @@ pub(crate) fn fit(
     ladder.opponents.sort_by_key(|opponent| opponent.elo.map(|elo| elo.value as i64));
 
     let rated = ladder.generations.iter().find(|rated| Some(rated.model.generation) == champion);
-    let strength = rated.map(|&RatedGeneration { model, step, elo, exam }| {
+    let strength = rated.map(|&RatedGeneration { model, step, elo, mean_return, exam }| {
         let own = generation_name(model.generation);
         let versus = |RatedOpponent { name, .. }: &RatedOpponent| {
             let tally = ladder.tally(&own, name);
@@ -82,7 +93,7 @@ pub(crate) fn fit(
             Versus {
                 name: name.clone(),
                 elo: difference(&own, name),
-                games: 2 * tally.pairs(),
+                games: games_per_pair(seats).saturating_mul(tally.pairs()),
                 forfeits: with_it.flat_map(|played| played.forfeits.clone()).collect(),
                 score: is_rated(&own, name).then(|| tally.score()),
             }
@@ -93,7 +104,7 @@ pub(crate) fn fit(
             .filter(|other| other.elo.is_some_and(|elo| elo.low > 0.0))
             .map(|other| other.name.clone())
             .collect();
-        Strength { generation: model.generation, step, simulations, elo, exam, beats, against }
+        Strength { generation: model.generation, step, simulations, elo, mean_return, exam, beats, against }
     });
     (strength, ladder)
 }

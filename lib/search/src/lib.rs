@@ -36,7 +36,7 @@ mod tree_search;
 mod tree_size;
 mod value;
 
-pub use baselines::{Baseline, Interrupt};
+pub use baselines::{Baseline, Interrupt, has_heuristic};
 pub use cache::{CacheKey, EvaluationCache};
 pub use gumbel::Gumbel;
 pub use puct::Puct;

@@ -14,7 +14,7 @@ pub struct GameKind {
     pub rules: Rules,
     new_search: fn(Geometry) -> Box<dyn Search>,
     estimate_tree_bytes: fn(&Rules, u32) -> u64,
-    baseline_move: fn(Baseline, &Position, &mut Rng, Interrupt<'_>) -> Action,
+    baseline_move: fn(&Rules, Baseline, &Position, &mut Rng, Interrupt<'_>) -> Action,
 }
 
 impl GameKind {
@@ -46,7 +46,7 @@ impl GameKind {
         rng: &mut Rng,
         interrupt: Interrupt<'_>,
     ) -> Action {
-        (self.baseline_move)(baseline, position, rng, interrupt)
+        (self.baseline_move)(&self.rules, baseline, position, rng, interrupt)
     }
 
     /// A search, to be reused for many moves.

@@ -2,6 +2,7 @@
 
 use prometheus::{CounterVec, GaugeVec, Opts, Registry, Result, TextEncoder};
 use spar_api::{AlarmKind, Limit, Role, RunState, Status, Work};
+use spar_rating::Estimate;
 use spar_run::store::Figures;
 
 /// The figures of a reading that the status lacks: their names there and here, and what to multiply them by.
@@ -103,12 +104,19 @@ pub(crate) fn text(status: &Status, work: impl Fn(Role) -> Work, reading: &Figur
 
 fn add_strength(metrics: &Metrics, status: &Status) -> Result<()> {
     let strength = status.strength.as_ref();
-    let bounds = strength.and_then(|strength| strength.elo).into_iter();
-    let bounds = bounds.flat_map(|elo| [(["value"], elo.value), (["low"], elo.low), (["high"], elo.high)]);
+    let bounds = |estimate: Option<Estimate>| {
+        let named = |it: Estimate| [(["value"], it.value), (["low"], it.low), (["high"], it.high)];
+        estimate.into_iter().flat_map(named)
+    };
     metrics.family(
         ("rating_elo", "The champion's rating above the random player, and its 95% interval."),
         ["estimate"],
-        bounds,
+        bounds(strength.and_then(|strength| strength.elo)),
+    )?;
+    metrics.family(
+        ("mean_return", "In a game for one, the champion's mean return, and its 95% interval."),
+        ["estimate"],
+        bounds(strength.and_then(|strength| strength.mean_return)),
     )?;
     let against = strength.into_iter().flat_map(|strength| &strength.against);
     let scores = against.filter_map(|versus| Some(([versus.name.as_str()], versus.score?.value)));

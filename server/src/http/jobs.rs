@@ -67,8 +67,7 @@ pub async fn finish_match(
     Path(id): Path<MatchId>,
     Json(report): Json<MatchReport>,
 ) -> Result<Json<()>> {
-    let pairs = report.result.pairs;
-    if report.result.verdict.promotes() && (pairs.pairs() == 0 || pairs.mean() < 0.5) {
+    if report.result.verdict.promotes() && !report.result.favours_candidate() {
         return Err(HttpError::bad_request("the verdict promotes a candidate that the pairs do not favour"));
     }
     run.store().finish_match(id, report).await?;
@@ -101,6 +100,10 @@ pub async fn add_round(
         return Err(HttpError::bad_request(
             "a round has 1 to 200 encounters, between named players and generations up to its own",
         ));
+    }
+    // No sum of squares of a game's returns comes near this, and the sums of all rounds must stay finite.
+    if !round.returns.values().all(|moments| moments.sum.abs().max(moments.sum_of_squares.abs()) < 1e100) {
+        return Err(HttpError::bad_request("a round's returns are larger than any game's can be"));
     }
     Ok(Json(run.store().add_round(worker, &round).await?))
 }

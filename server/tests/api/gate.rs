@@ -6,7 +6,14 @@ use crate::rig::*;
 
 pub fn report(rig: &Rig, job: GateJob, verdict: Verdict) -> Result<(), ClientError> {
     let pairs = if verdict.promotes() { [0, 0, 1, 2, 3] } else { [3, 2, 1, 0, 0] };
-    let result = MatchResult { pairs: Tally(pairs), distinct_games: 12, llr: 0.1 + 0.2, verdict };
+    let result = MatchResult {
+        pairs: Tally(pairs),
+        distinct_games: 12,
+        llr: 0.1 + 0.2,
+        verdict,
+        games: None,
+        mean_returns: None,
+    };
     rig.client.post(&format!("matches/{}/result", job.id), &MatchReport { epoch: job.epoch, result })
 }
 

@@ -16,6 +16,8 @@ pub fn round(
         forfeits: Vec::new(),
     };
     let round = LadderRound {
+        seats: None,
+        returns: std::collections::BTreeMap::new(),
         generation: Generation(generation),
         encounters: encounters.iter().map(encounter).collect(),
         exam: None,

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use spar_config::Config;
-use spar_engine::{Openings, for_each_in_order, players::Entrant};
-use spar_games::notation::WrittenGame;
+use spar_engine::{Openings, for_each_in_order, matches::Opening, players::Entrant};
 use spar_rating::{Pairing, Tally};
 use spar_search::GameKind;
 use spar_worker::{Cores, Stop};
@@ -33,16 +32,16 @@ pub(super) fn play(
         pieces.extend(openings[..pairs as usize].chunks(piece_size).map(|some| (index, some)));
     }
 
-    let play_piece = |(): &mut (), &(index, some): &(usize, &[WrittenGame])| {
+    let play_piece = |(): &mut (), &(index, some): &(usize, &[Opening])| {
         let entrants = matches[index].0.map(|player| players[player]);
-        spar_engine::play_match(game, entrants, some, &|| stop.is_set())
+        spar_engine::play_match(game, &entrants, some, &|| stop.is_set())
     };
     let mut pairings: Vec<Pairing> =
         matches.iter().map(|&(players, _)| Pairing { players, tally: Tally::default() }).collect();
     let mut reporter = line.reporter();
     let mut done = 0;
-    for_each_in_order(&mut vec![(); threads], &pieces, play_piece, |&(index, _), tally| {
-        pairings[index].tally += tally?;
+    for_each_in_order(&mut vec![(); threads], &pieces, play_piece, |&(index, _), outcomes| {
+        pairings[index].tally += outcomes?.iter().map(|outcome| outcome.score(0, None)).collect();
         done += 1;
         reporter.count(done, pieces.len(), "parts of the matches");
         anyhow::Ok(())

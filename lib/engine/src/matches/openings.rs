@@ -12,6 +12,18 @@ use spar_search::Rng;
 /// Draws at finding an unused random opening. A small game may have none left.
 const MAX_DRAWS: usize = 50;
 
+/// Keeps the dice apart from the openings' moves and from the players' own randomness.
+const DICE_STREAM: u64 = u64::MAX - 1;
+
+/// What the games of a pair share.
+#[derive(Clone)]
+pub struct Opening {
+    /// The moves that they begin with.
+    pub game: WrittenGame,
+    /// Draws chance's outcomes after those. Each game takes a copy.
+    pub dice: Rng,
+}
+
 /// A source of unfinished games.
 #[derive(Clone)]
 pub enum Openings {
@@ -26,7 +38,13 @@ pub enum Openings {
 
 impl Openings {
     /// The first `count` openings for a seed. A larger count gives the same ones first. None repeats until they run out.
-    pub fn take(&self, rules: &Rules, count: usize, seed: u64) -> Vec<WrittenGame> {
+    pub fn take(&self, rules: &Rules, count: usize, seed: u64) -> Vec<Opening> {
+        let with_dice =
+            |(game, number)| Opening { game, dice: spar_search::seeded(&[seed, DICE_STREAM, number]) };
+        self.games(rules, count, seed).into_iter().zip(0..).map(with_dice).collect()
+    }
+
+    fn games(&self, rules: &Rules, count: usize, seed: u64) -> Vec<WrittenGame> {
         let mut rng = spar_search::seeded(&[seed]);
         match self {
             Self::Listed(listed) => {

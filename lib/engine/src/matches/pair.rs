@@ -1,13 +1,16 @@
-//! Plays a pair: two players, one opening, and a game with each colour.
+//! Plays a pair: one opening and one stream of dice, with a game for each rotation of the seats.
 
+use std::iter;
+
+use rand::Rng as _;
 use serde::{Deserialize, Serialize};
 use spar_games::{
-    Action, Outcome, Player,
-    notation::{Loss, Termination, WrittenGame},
+    Action, Player, Returns, Rules,
+    notation::{Loss, Termination},
 };
-use spar_rating::Tally;
 use spar_search::{GameKind, Rng};
 
+use super::{Opening, PairOutcome, Rotation};
 use crate::{Bot, MoveError, MoveRequest, ShouldStop, players::Entrant};
 
 /// A loss by crashing, timing out or playing an illegal move.
@@ -41,10 +44,13 @@ impl From<StoredForfeit> for Forfeit {
 /// One game of a pair. Tournament journals store it as JSON, so the fields' names are fixed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GameResult {
-    /// Every move from the opening's starting position, the opening's own included.
+    /// Every move from the opening's starting position, the opening's own and chance's included.
     pub moves: Vec<Action>,
-    /// For the pair's player 0: 0 for a loss, 1 for a draw and 2 for a win.
+    /// For the pair's player 0: 0 for a loss, 1 for a draw and 2 for a win. With `returns`, those count instead.
     pub half_points: usize,
+    /// Each seat's return, unless the game is minimax.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub returns: Option<Vec<f32>>,
     /// Set if the game ended by a forfeit.
     pub forfeit: Option<Forfeit>,
     /// The index of the player who resigned, if one did.
@@ -52,6 +58,15 @@ pub struct GameResult {
 }
 
 impl GameResult {
+    /// Each seat's return, if this is game number `index` of its pair. That is also the seat of player 0.
+    fn returns_by_seat(&self, index: usize) -> Returns {
+        let own = self.half_points as f32 - 1.0;
+        match &self.returns {
+            Some(returns) => Returns::from_fn(returns.len(), |seat| returns[seat]),
+            None => Returns::from_fn(2, |seat| if seat == index { own } else { -own }),
+        }
+    }
+
     /// How the game was decided, unless it was played to its end. `first_mover` is the index of the player who had
     /// [`Player::First`].
     pub fn termination(&self, first_mover: usize) -> Option<Termination> {
@@ -65,40 +80,48 @@ impl GameResult {
     }
 }
 
-/// A side's score in a finished game: 0 for a loss, 1 for a draw and 2 for a win.
-pub fn half_points(outcome: Outcome, side: Player) -> usize {
-    (outcome.value_for(side) + 1.0) as usize
+/// The outcome of a pair's games, which are in the order of `rotation`.
+pub fn pair_outcome(rotation: Rotation, games: &[GameResult]) -> PairOutcome {
+    rotation.outcome(games.iter().enumerate().map(|(index, game)| game.returns_by_seat(index)))
 }
 
-/// Player 0 has [`Player::First`] in the first game. A forfeit or a resignation is a result, not an error.
+/// Plays an opening once for each [`Rotation`] of the bots. A forfeit or a resignation is a result, not an error.
 pub fn play_pair(
-    opening: &WrittenGame,
-    mut bots: [&mut dyn Bot; 2],
+    rules: &Rules,
+    opening: &Opening,
+    bots: &mut [Box<dyn Bot>],
     rng: &mut Rng,
     should_stop: ShouldStop<'_>,
-) -> Result<[GameResult; 2], MoveError> {
-    let first = play_game(opening, &mut bots, Player::First, rng, should_stop)?;
-    let second = play_game(opening, &mut bots, Player::Second, rng, should_stop)?;
-    Ok([first, second])
+) -> Result<Vec<GameResult>, MoveError> {
+    let rotation = Rotation { seats: rules.players(), players: bots.len() };
+    let play = |game| {
+        let seating: Vec<usize> = (0..rotation.seats).map(|seat| rotation.player_at(game, seat)).collect();
+        play_game(rules, opening, bots, &seating, rng, should_stop)
+    };
+    (0..rotation.games()).map(play).collect()
 }
 
-/// `side` is that of player 0.
+/// `seating` has the index of the bot in each seat.
 fn play_game(
-    opening: &WrittenGame,
-    bots: &mut [&mut dyn Bot; 2],
-    side: Player,
+    rules: &Rules,
+    opening: &Opening,
+    bots: &mut [Box<dyn Bot>],
+    seating: &[usize],
     rng: &mut Rng,
     should_stop: ShouldStop<'_>,
 ) -> Result<GameResult, MoveError> {
-    let mut game = opening.clone();
-    let mut position = opening.end();
-    let mut has_moved = [false; 2];
+    let Opening { mut game, mut dice } = opening.clone();
+    let mut position = game.end();
+    let mut has_moved = vec![false; bots.len()];
     loop {
-        if let Some(outcome) = position.outcome() {
-            let half_points = half_points(outcome, side);
-            return Ok(GameResult { moves: game.moves, half_points, forfeit: None, resigned: None });
-        }
-        let player = usize::from(position.to_move() != side);
+        game.moves.extend(iter::from_fn(|| position.play_chance(&mut dice)));
+        let Some(seat) = position.turn().seat() else {
+            let own_seat = seating.iter().position(|&player| player == 0).unwrap_or(0);
+            let half_points = (position.returns().against_best_other(own_seat) as i32 + 1) as usize;
+            let returns = (!rules.is_minimax()).then(|| position.returns().to_vec());
+            return Ok(GameResult { moves: game.moves, half_points, returns, forfeit: None, resigned: None });
+        };
+        let player = seating[seat];
         let request = MoveRequest {
             game: &game,
             position: &position,
@@ -112,7 +135,14 @@ fn play_game(
         if should_stop() {
             return Err(MoveError::Interrupted);
         }
-        let loss = |moves| GameResult { moves, half_points: 2 * player, forfeit: None, resigned: None };
+        // Only an outside engine loses like this, and those play nothing but minimax games.
+        let loss = |moves| GameResult {
+            moves,
+            half_points: 2 * player,
+            returns: None,
+            forfeit: None,
+            resigned: None,
+        };
         match choice {
             Ok(action) => {
                 assert!(position.play(action), "a player checks its own moves");
@@ -129,21 +159,23 @@ fn play_game(
     }
 }
 
-/// Plays a pair from each opening, on this thread. Returns the first player's pentanomial counts.
+/// Plays a pair from each opening, on this thread.
 pub fn play_match(
     game: &GameKind,
-    players: [&Entrant; 2],
-    openings: &[WrittenGame],
+    players: &[&Entrant],
+    openings: &[Opening],
     should_stop: ShouldStop<'_>,
-) -> Result<Tally, MoveError> {
-    let [mut first, mut second] = players.map(|player| player.new_bot(game));
-    let mut counts = Tally::default();
-    for (opening, index) in openings.iter().zip(0..) {
-        let mut rng = spar_search::seeded(&[index]);
-        let games = play_pair(opening, [&mut *first, &mut *second], &mut rng, should_stop)?;
-        counts.add_pair(games.iter().map(|game| game.half_points).sum());
-    }
-    Ok(counts)
+) -> Result<Vec<PairOutcome>, MoveError> {
+    let rotation = Rotation { seats: game.rules.players(), players: players.len() };
+    let mut bots: Vec<_> = players.iter().map(|player| player.new_bot(game)).collect();
+    let play = |(opening, index): (&Opening, u64)| {
+        // Where openings have no moves, only their dice tell those of two calls apart.
+        let seed = if game.rules.is_minimax() { index } else { opening.dice.clone().next_u64() };
+        let games =
+            play_pair(&game.rules, opening, &mut bots, &mut spar_search::seeded(&[seed]), should_stop)?;
+        Ok(pair_outcome(rotation, &games))
+    };
+    openings.iter().zip(0..).map(play).collect()
 }
 
 #[cfg(test)]

@@ -62,6 +62,12 @@ impl OutsideEngine {
 
     /// Starts the engine once, and fails unless it completes the protocol's handshake.
     pub fn check(&self, name: &str, rules: &Rules, should_stop: ShouldStop<'_>) -> anyhow::Result<()> {
+        ensure!(
+            rules.is_minimax() && rules.geometry.has_board(),
+            "{name} cannot play {}: GTP and NBoard engines play only board games for two, without chance or \
+             scores; choose a model or a baseline",
+            rules.name
+        );
         if let Protocol::NBoard { .. } = self.protocol {
             ensure!(nboard::supports(rules), "{name}: NBoard is only for Reversi");
         }

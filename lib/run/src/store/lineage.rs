@@ -29,6 +29,7 @@ impl Store {
             gate: gate(info.generation).map(|index| gates[index].clone()),
             promoted: promoted.binary_search(&info.generation.0).is_ok(),
             elo: rated(info.generation).and_then(|rated| rated.elo),
+            mean_return: rated(info.generation).and_then(|rated| rated.mean_return),
             info,
         });
         Ok(entries.collect())

@@ -164,10 +164,14 @@ impl Store {
             let elo = rated.elo?;
             let &(seconds, created_ms) = times.get(&rated.model.generation)?;
             let mistakes = rated.exam.map(|exam| f64::from(exam.mistakes) / f64::from(exam.positions.max(1)));
+            let returns = rated.mean_return.map(|mean| {
+                [("return/mean", mean.value), ("return/low", mean.low), ("return/high", mean.high)]
+            });
             let figures =
                 [(Track::Ratings.marker(), elo.value), ("rating/low", elo.low), ("rating/high", elo.high)]
                     .into_iter()
-                    .chain(mistakes.map(|share| ("exam/mistakes", share)));
+                    .chain(mistakes.map(|share| ("exam/mistakes", share)))
+                    .chain(returns.into_iter().flatten());
             let figures = figures.map(|(name, value)| (name.to_owned(), value)).collect();
             Some(Point { key: rated.step, step: rated.step, seconds, created_ms, figures })
         });

@@ -46,7 +46,10 @@ impl LiveRun {
             selfplay: wants_games.then(|| if follows_newest { summary.head() } else { summary.champion }),
             to_rate: summary.to_rate().filter(|_| !paused),
             end_training: stopping
-                || summary.strength.as_ref().is_some_and(|strength| is_goal(config, strength)),
+                || summary
+                    .strength
+                    .as_ref()
+                    .is_some_and(|strength| is_goal(config, self.rules().players(), strength)),
             paused,
             checkpoint_after,
             max_weights: self.max_weights(active),
@@ -76,9 +79,9 @@ impl LiveRun {
 }
 
 /// Whether the champion has reached `stop.rating`, or `stop.score` against `stop.opponent`.
-fn is_goal(config: &Config, strength: &Strength) -> bool {
+fn is_goal(config: &Config, seats: usize, strength: &Strength) -> bool {
     let stop = &config.stop;
-    let games = 2 * u64::from(config.goal_pairs());
+    let games = spar_rating::games_per_pair(seats) * u64::from(config.goal_pairs());
     let versus = strength.against.iter().find(|versus| versus.name == stop.opponent && versus.games >= games);
     (stop.rating > 0.0 && strength.elo.is_some_and(|elo| elo.value >= stop.rating))
         || versus.and_then(|versus| versus.score).is_some_and(|score| score.value >= stop.score)

@@ -30,17 +30,18 @@ pub(super) struct PlayedPair {
     pub players: [usize; 2],
     /// The index of the pair's opening.
     pub number: usize,
-    pub games: [GameResult; 2],
+    pub games: Vec<GameResult>,
 }
 
 impl PlayedPair {
     /// Whether every score and every index into the pair is in range.
     fn is_valid(&self) -> bool {
-        self.games.iter().all(|game| {
-            game.half_points <= 2
-                && game.forfeit.as_ref().is_none_or(|forfeit| forfeit.player < 2)
-                && game.resigned.is_none_or(|player| player < 2)
-        })
+        self.games.len() == 2
+            && self.games.iter().all(|game| {
+                game.half_points <= 2
+                    && game.forfeit.as_ref().is_none_or(|forfeit| forfeit.player < 2)
+                    && game.resigned.is_none_or(|player| player < 2)
+            })
     }
 }
 

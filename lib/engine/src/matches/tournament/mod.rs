@@ -19,7 +19,7 @@ use spar_model::FileHash;
 use spar_search::GameKind;
 
 use self::journal::{Header, Journal, PlayedPair};
-use super::{Openings, play_pair};
+use super::{Opening, Openings, play_pair};
 use crate::{MoveError, ShouldStop, players::Entrant};
 
 /// Sets a flag when it is dropped, by an early return or a panic too.
@@ -141,32 +141,32 @@ impl Tournament {
     fn play(
         &self,
         jobs: impl Iterator<Item = ([usize; 2], usize)>,
-        openings: &[WrittenGame],
+        openings: &[Opening],
         should_stop: ShouldStop<'_>,
         finished: Sender<Result<PlayedPair>>,
     ) {
         // Kept from pair to pair, since a bot has to load a model or start a process.
         let mut idle_bots = HashMap::new();
         for (players, number) in jobs {
-            let [mut first, mut second] = players.map(|index| {
+            let mut bots = players.map(|index| {
                 idle_bots.remove(&index).unwrap_or_else(|| self.players[index].new_bot(&self.game))
             });
             let mut rng =
                 spar_search::seeded(&[self.seed, players[0] as u64, players[1] as u64, number as u64]);
             let result =
-                match play_pair(&openings[number], [&mut *first, &mut *second], &mut rng, should_stop) {
+                match play_pair(&self.game.rules, &openings[number], &mut bots, &mut rng, should_stop) {
                     Ok(games) => Ok(PlayedPair { players, number, games }),
                     Err(MoveError::Interrupted) => return,
                     Err(error) => Err(error.into()),
                 };
-            idle_bots.extend(players.into_iter().zip([first, second]));
+            idle_bots.extend(players.into_iter().zip(bots));
             if finished.send(result).is_err() {
                 return;
             }
         }
     }
 
-    fn pgn(&self, played: &[PlayedPair], openings: &[WrittenGame]) -> Result<String> {
+    fn pgn(&self, played: &[PlayedPair], openings: &[Opening]) -> Result<String> {
         let mut text = String::new();
         for PlayedPair { players, number, games } in played {
             let name = |player: usize| self.players[players[player]].name.clone();
@@ -179,12 +179,15 @@ impl Tournament {
                     first: Some(name(first)),
                     second: Some(name(1 - first)),
                     comment,
-                    opening: openings[*number].tags.opening.clone(),
+                    opening: openings[*number].game.tags.opening.clone(),
                     termination: game.termination(first),
                     ..Tags::default()
                 };
-                let written =
-                    WrittenGame { start: openings[*number].start.clone(), moves: game.moves.clone(), tags };
+                let written = WrittenGame {
+                    start: openings[*number].game.start.clone(),
+                    moves: game.moves.clone(),
+                    tags,
+                };
                 text += &notation::write_game(&written, &self.game.rules, Format::Pgn)?;
             }
         }

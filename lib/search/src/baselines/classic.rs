@@ -1,87 +1,24 @@
-//! Players that need no network. They anchor ratings, so how they play must never change.
+//! The baselines of a [`Game`](spar_games::Game): alpha-beta on its integer heuristic, and UCT on a single value.
 
-use std::{fmt, str::FromStr};
+use rand::seq::IteratorRandom;
+use spar_games::{Action, after, definition::SizedState};
 
-use rand::seq::{IteratorRandom, SliceRandom};
-use spar_games::{Action, Position, after, definition::SizedState};
-
+use super::{Interrupt, WIN};
 use crate::{Rng, argmax::argmax};
 
-/// A fixed player. Each breaks ties at random.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Baseline {
-    /// `random`: any legal move.
-    Random,
-    /// `greedy`: a move that wins at once, or else one that leaves it the most pieces.
-    Greedy,
-    /// `mcts:N`: plain Monte Carlo tree search (UCT) with N random playouts.
-    MonteCarlo(u32),
-    /// `alphabeta:N`: alpha-beta to N moves, on the game's [`heuristic`](spar_games::Game::heuristic).
-    AlphaBeta(u32),
-}
-
-impl FromStr for Baseline {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let number = |digits: &str, most: u32| {
-            digits
-                .parse()
-                .ok()
-                .filter(|n| (1..=most).contains(n))
-                .ok_or(format!("{text:?} needs a number from 1 to {most}"))
-        };
-        match text.split_once(':').unwrap_or((text, "")) {
-            _ if text == "random" => Ok(Self::Random),
-            _ if text == "greedy" => Ok(Self::Greedy),
-            ("mcts", playouts) => number(playouts, 1_000_000).map(Self::MonteCarlo),
-            ("alphabeta", depth) => number(depth, 12).map(Self::AlphaBeta),
-            _ => Err(format!("{text:?} is not random, greedy, mcts:PLAYOUTS or alphabeta:DEPTH")),
-        }
-    }
-}
-
-impl fmt::Display for Baseline {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Random => f.write_str("random"),
-            Self::Greedy => f.write_str("greedy"),
-            Self::MonteCarlo(playouts) => write!(f, "mcts:{playouts}"),
-            Self::AlphaBeta(depth) => write!(f, "alphabeta:{depth}"),
-        }
-    }
-}
-
-/// Asked now and then during long work. It returns true once the work should stop.
-pub type Interrupt<'a> = &'a (dyn Fn() -> bool + Sync);
-
-/// The score of a won game, beyond any heuristic.
-const WIN: i32 = 1_000_000;
-
-pub(crate) fn choose<S: SizedState>(
-    baseline: Baseline,
-    position: &Position,
-    rng: &mut Rng,
-    interrupt: Interrupt<'_>,
-) -> Action {
-    let game = position.downcast::<S>().expect("a baseline is given positions of its own game");
-    let mut actions: Vec<Action> = game.legal_actions().collect();
-    actions.shuffle(rng);
-    let choice = match baseline {
-        Baseline::Random => 0,
-        Baseline::Greedy => {
-            let material =
-                |&action| score(game, action, 0, (-2 * WIN, 2 * WIN), S::material, interrupt) as f32;
-            argmax(actions.iter().map(material))
-        }
-        Baseline::MonteCarlo(playouts) => monte_carlo(game, &actions, playouts, rng, interrupt),
-        Baseline::AlphaBeta(depth) => alpha_beta(game, &actions, depth, interrupt),
-    };
-    actions[choice]
+/// The index in `actions` of the first one that wins at once, or else leaves the mover the most pieces.
+pub(super) fn greedy<S: SizedState>(root: &S, actions: &[Action], interrupt: Interrupt<'_>) -> usize {
+    let material = |&action| score(root, action, 0, (-2 * WIN, 2 * WIN), S::material, interrupt) as f32;
+    argmax(actions.iter().map(material))
 }
 
 /// The index in `actions` of the first one with the best score.
-fn alpha_beta<S: SizedState>(root: &S, actions: &[Action], depth: u32, interrupt: Interrupt<'_>) -> usize {
+pub(super) fn alpha_beta<S: SizedState>(
+    root: &S,
+    actions: &[Action],
+    depth: u32,
+    interrupt: Interrupt<'_>,
+) -> usize {
     let mut alpha = -2 * WIN;
     let mut best = 0;
     for (index, &action) in actions.iter().enumerate() {
@@ -131,7 +68,7 @@ struct UctNode<S> {
 }
 
 /// UCT with random playouts. Returns the index in `actions` of the most visited one.
-fn monte_carlo<S: SizedState>(
+pub(super) fn monte_carlo<S: SizedState>(
     root: &S,
     actions: &[Action],
     playouts: u32,
