@@ -122,9 +122,13 @@ impl<'a> TrainingGames<'a> {
         game
     }
 
-    /// Lets the endgame solver play what it can. If the game is then over, moves it from its slot to `finished`.
-    fn solve_endgame(&mut self, slot: usize) {
+    /// Plays the moves that need no search: chance's, and those of the endgame solver. If the game is then over, moves
+    /// it from its slot to `finished`.
+    fn play_unsearched_moves(&mut self, slot: usize) {
         let Some(game) = &mut self.slots[slot] else { return };
+        while let Some(action) = game.position.play_chance(&mut game.rng) {
+            game.played.record.moves.push(MoveRecord { action, search: None });
+        }
         while game.position.outcome().is_none() {
             let Some(step) = self.endgame.solve(&game.position, &mut game.rng) else { return };
             game.play(step);
@@ -170,7 +174,7 @@ impl GameSlots for TrainingGames<'_> {
     fn next_task(&mut self, slot: usize) -> Option<Task<'_>> {
         if self.slots[slot].is_none() {
             self.slots[slot] = Some(self.new_game());
-            self.solve_endgame(slot);
+            self.play_unsearched_moves(slot);
         }
         let simulations = self.simulations();
         let game = self.slots[slot].as_mut()?;
@@ -183,10 +187,10 @@ impl GameSlots for TrainingGames<'_> {
         Some(Task { position: &game.position, settings, seed: game.rng.random(), model: self.model.hash })
     }
 
-    fn finish_task(&mut self, slot: usize, SearchResult { action, value, policy }: SearchResult<'_>) {
+    fn finish_task(&mut self, slot: usize, SearchResult { action, value, policy, .. }: SearchResult<'_>) {
         let game = self.slots[slot].as_mut().expect("a slot with a task has a game");
         game.play(MoveRecord { action, search: Some(SearchRecord::new(value, policy)) });
-        self.solve_endgame(slot);
+        self.play_unsearched_moves(slot);
     }
 }
 

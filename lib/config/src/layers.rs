@@ -8,12 +8,12 @@ use crate::{
 };
 
 impl Source {
-    /// The registered game that these settings name, or the default one.
+    /// The registered game that these settings name, or the default one. Its options are spelled canonically.
     pub fn game(&self, registry: &Registry) -> Result<String, ConfigError> {
         let base = Config { game: registry.default_game().rules.name.into(), ..Config::default() };
         let game = self.apply(base)?.game;
-        registry.get(&game).map_err(|unknown| self.error_at("game", unknown.to_string()))?;
-        Ok(game)
+        let found = registry.get(&game).map_err(|unknown| self.error_at("game", unknown.to_string()))?;
+        Ok(found.rules.name.to_owned())
     }
 
     /// Whether these settings give every key, each with the value that it has in `config`.
@@ -28,7 +28,7 @@ impl Source {
         let rules = registry.get(&game).expect("the game has been found").rules;
         let base =
             defaults(&rules, hardware, self.architecture())?.apply(Config { game, ..Config::default() })?;
-        let config = self.apply(base)?;
+        let config = Config { game: rules.name.to_owned(), ..self.apply(base)? };
         config.check(rules.geometry).map_err(|impossible| {
             let value = config.entries().into_iter().find(|(key, _)| *key == impossible.key);
             let value = value.map(|(_, value)| value.to_string()).unwrap_or_default();

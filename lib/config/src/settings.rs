@@ -25,7 +25,7 @@ config! {
     {
         /// The version of this file's format.
         format: u32 = super::FORMAT_VERSION, in 1..=super::FORMAT_VERSION;
-        /// The game. Fixed once the run exists.
+        /// The game, with any options after commas, as in "backgammon,gammons=true". Fixed once the run exists.
         game: String = "reversi".to_owned();
         /// Seeds the first weights, the games, the batches and the gate's openings.
         seed: u64 = 0;

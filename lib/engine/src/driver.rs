@@ -16,7 +16,7 @@ const MAX_HITS_IN_A_ROW: usize = 32;
 
 /// One move to be searched.
 pub struct Task<'a> {
-    /// The root, which must be unfinished.
+    /// The root, where a seat must be to move.
     pub position: &'a Position,
     /// The algorithm and the number of simulations.
     pub settings: Settings,

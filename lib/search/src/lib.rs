@@ -24,6 +24,7 @@
 //! ```
 
 mod argmax;
+mod backup;
 mod baselines;
 mod cache;
 mod gumbel;

@@ -1,26 +1,44 @@
 //! Finds a game by its name. This is where a game's type is left behind.
 
-use spar_games::{
-    Action, Game, GameVisitor, Geometry, Position, Rules, UnsupportedGame,
-    definition::{Definition, PanicContext, SizedState},
+use std::{
+    any::TypeId,
+    collections::BTreeMap,
+    sync::{Mutex, PoisonError},
 };
 
-use crate::{Baseline, Interrupt, Rng, Search, baselines, tree_search::TreeSearch, tree_size};
+use spar_games::{
+    Action, Game, GameVisitor, GeneralGame, GeneralGameVisitor, Position, Rules, SetupError, UnsupportedGame,
+    definition::{Definition, DefinitionWithPanicContext, PanicContext, SizedState},
+    general::{GeneralDefinition, split_options},
+};
+
+use crate::{
+    Baseline, Interrupt, Rng, Search,
+    backup::{Backup, Expectimax, Minimax},
+    baselines,
+    tree_search::TreeSearch,
+    tree_size,
+};
+
+/// Sets a game up with options, which are `KEY=VALUE,...` or empty.
+type SetUp = fn(&str) -> Result<GameKind, SetupError>;
 
 /// A game's rules, with the search and the baselines that were compiled for its type of state.
 #[derive(Clone, Copy, Debug)]
 pub struct GameKind {
     /// The game's facts, positions and solver.
     pub rules: Rules,
-    new_search: fn(Geometry) -> Box<dyn Search>,
+    new_search: fn(&Rules) -> Box<dyn Search>,
     estimate_tree_bytes: fn(&Rules, u32) -> u64,
     baseline_move: fn(&Rules, Baseline, &Position, &mut Rng, Interrupt<'_>) -> Action,
+    /// None if the game takes no options.
+    set_up: Option<SetUp>,
 }
 
 impl GameKind {
     /// The entry for `G`, with a search of its own.
     pub fn of<G: Game>() -> Self {
-        Self::compiled_for::<G>(Rules::of::<G>())
+        Self::compiled_with::<G, Minimax>(Rules::of::<G>())
     }
 
     /// The entry for any rules. All of these share one search, over boxed states, which allocates for each node.
@@ -28,13 +46,51 @@ impl GameKind {
         Self::compiled_for::<Position>(rules)
     }
 
+    /// The entry for a general game with options, which are `KEY=VALUE,...` or empty.
+    pub fn general<G: GeneralGame>(options: &str) -> Result<Self, SetupError> {
+        Self::set_up_once(options, Self::general::<G>, || GeneralDefinition::<G>::new(options))
+    }
+
+    /// The same, where a panic names the position that caused it.
+    fn general_with_panic_context<G: GeneralGame>(options: &str) -> Result<Self, SetupError> {
+        let define = || GeneralDefinition::<G>::new(options).map(DefinitionWithPanicContext);
+        Self::set_up_once(options, Self::general_with_panic_context::<G>, define)
+    }
+
+    /// Rules are never freed, so each definition with the same options is made only once in a process.
+    fn set_up_once<D: Definition>(
+        options: &str,
+        set_up: SetUp,
+        define: impl FnOnce() -> Result<D, SetupError>,
+    ) -> Result<Self, SetupError> {
+        static MADE: Mutex<BTreeMap<(TypeId, String), GameKind>> = Mutex::new(BTreeMap::new());
+        let key = (TypeId::of::<D>(), options.to_owned());
+        let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&game) = made.get(&key) {
+            return Ok(game);
+        }
+        let rules = Rules::new(define()?).map_err(|why| SetupError::new(why.to_string()))?;
+        let game = Self { set_up: Some(set_up), ..Self::compiled_for::<D::State>(rules) };
+        made.insert(key, game);
+        Ok(game)
+    }
+
     /// The positions of `rules` must downcast to `S`.
     fn compiled_for<S: SizedState>(rules: Rules) -> Self {
+        if rules.is_minimax() {
+            Self::compiled_with::<S, Minimax>(rules)
+        } else {
+            Self::compiled_with::<S, Expectimax>(rules)
+        }
+    }
+
+    fn compiled_with<S: SizedState, B: Backup<S>>(rules: Rules) -> Self {
         Self {
             rules,
-            new_search: |geometry| Box::new(TreeSearch::<S>::new(geometry)),
-            estimate_tree_bytes: tree_size::estimate::<S>,
+            new_search: |rules| Box::new(TreeSearch::<S, B>::new(rules)),
+            estimate_tree_bytes: tree_size::estimate::<S, B>,
             baseline_move: baselines::choose::<S>,
+            set_up: None,
         }
     }
 
@@ -51,7 +107,7 @@ impl GameKind {
 
     /// A search, to be reused for many moves.
     pub fn new_search(&self) -> Box<dyn Search> {
-        (self.new_search)(self.rules.geometry)
+        (self.new_search)(&self.rules)
     }
 
     /// About how many bytes one search's tree takes after this many simulations, at the stage of the game that has the
@@ -62,12 +118,20 @@ impl GameKind {
     }
 }
 
-/// A name that no registered game has.
+/// Why a name, with its options, gives no game.
 #[derive(Debug, thiserror::Error)]
-#[error("unknown game {name:?}; the games are {}", known.join(", "))]
-pub struct UnknownGame {
-    name: String,
-    known: Vec<&'static str>,
+pub enum UnknownGame {
+    /// No registered game has the name.
+    #[error("unknown game {name:?}; the games are {}", known.join(", "))]
+    Name {
+        /// The name, without its options.
+        name: String,
+        /// The names that would do.
+        known: Vec<&'static str>,
+    },
+    /// The game refuses the options.
+    #[error("{0}: {1}")]
+    Options(&'static str, SetupError),
 }
 
 /// The games that a program knows.
@@ -79,6 +143,7 @@ impl Registry {
     pub fn builtin() -> Self {
         let mut registry = Self(Vec::new());
         spar_games::visit_builtin(&mut registry);
+        spar_games::visit_builtin_general(&mut registry);
         registry
     }
 
@@ -86,7 +151,19 @@ impl Registry {
     /// position.
     #[must_use]
     pub fn with<G: Game>(self) -> Self {
-        self.with_default(GameKind::compiled_for::<PanicContext<G>>(Rules::with_panic_context::<G>()))
+        self.with_default(GameKind::compiled_with::<PanicContext<G>, Minimax>(
+            Rules::with_panic_context::<G>(),
+        ))
+    }
+
+    /// Like [`with`](Self::with), for a [`GeneralGame`].
+    ///
+    /// # Panics
+    /// If the game cannot be set up with its default options.
+    #[must_use]
+    pub fn with_general<G: GeneralGame>(self) -> Self {
+        let game = GameKind::general_with_panic_context::<G>("");
+        self.with_default(game.unwrap_or_else(|why| panic!("{}: {why}", G::NAME)))
     }
 
     /// With one more game, made at run time, which becomes the default and replaces any of the same name.
@@ -107,11 +184,18 @@ impl Registry {
         self.0[0]
     }
 
-    /// The game of this name.
+    /// The game of this name, which may be followed by options: `NAME,KEY=VALUE,...`.
     #[doc(hidden)]
     pub fn get(&self, name: &str) -> Result<GameKind, UnknownGame> {
-        let found = self.0.iter().find(|game| game.rules.name == name).copied();
-        found.ok_or_else(|| UnknownGame { name: name.to_owned(), known: self.names().collect() })
+        let find = |name: &str| self.0.iter().find(|game| game.rules.name == name).copied();
+        if let Some(game) = find(name) {
+            return Ok(game);
+        }
+        let (name, options) = split_options(name);
+        let game = find(name)
+            .ok_or_else(|| UnknownGame::Name { name: name.to_owned(), known: self.names().collect() })?;
+        let set_up = game.set_up.ok_or(SetupError::new("it takes no options"));
+        set_up.and_then(|set_up| set_up(options)).map_err(|why| UnknownGame::Options(game.rules.name, why))
     }
 
     /// A registry of just the game of this name.
@@ -141,5 +225,11 @@ impl Registry {
 impl GameVisitor for Registry {
     fn visit<G: Game>(&mut self) {
         self.0.push(GameKind::of::<G>());
+    }
+}
+
+impl GeneralGameVisitor for Registry {
+    fn visit<G: GeneralGame>(&mut self) {
+        self.0.push(GameKind::general::<G>("").expect("a built-in game's default options are valid"));
     }
 }

@@ -1,7 +1,7 @@
 //! The interface of a search, which is the same for every game.
 
 use spar_encoding::{Batch, NetworkOutput};
-use spar_games::{Action, Position};
+use spar_games::{Action, Position, Returns};
 
 use crate::{Gumbel, Puct};
 
@@ -39,8 +39,10 @@ pub enum Step {
 pub struct SearchResult<'a> {
     /// The move to play.
     pub action: Action,
-    /// The expected result in -1..=1 for the player to move, under `policy`.
+    /// The value in -1..=1 for the player to move, under `policy`. It is on the network's scale.
     pub value: f32,
+    /// Each seat's expected final return under `policy`, in the game's units.
+    pub returns: Returns,
     /// The training target: every legal action, ascending, with its probability.
     pub policy: &'a [(Action, f32)],
 }
@@ -65,11 +67,12 @@ pub trait Search: Send {
     /// Begins a search, dropping the one before.
     ///
     /// # Panics
-    /// If the position is finished or belongs to another game.
+    /// If no seat is to move in the position, or it belongs to another game.
     fn start(&mut self, position: &Position, settings: Settings, seed: u64);
 
     /// Like [`start`](Self::start), but a PUCT search keeps what the one before it, with the same model and
-    /// algorithm, has found below this position. Those visits count towards the simulations.
+    /// algorithm, has found below this position. Those visits count towards the simulations. In a game that is
+    /// not [minimax](spar_games::Rules::is_minimax), only a tree with this very root is kept.
     fn resume(&mut self, position: &Position, settings: Settings, seed: u64);
 
     /// Selects the next leaf that needs the network. Several may be pending at once, and virtual loss keeps them apart.

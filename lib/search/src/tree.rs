@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use spar_encoding::NetworkOutput;
 use spar_games::{Action, Geometry, after, definition::SizedState};
 
 use crate::value::Value;
@@ -22,13 +21,18 @@ pub(crate) struct Edge {
     pub value_sum: f32,
     /// The network's logit, less the node's largest, over the prior's temperature.
     pub logit: f32,
-    /// P(s, a): the softmax of the logits.
+    /// P(s, a): the softmax of the logits, or the probability of chance's outcome.
     pub prior: f32,
     /// The root is nobody's child, so [`ROOT`] stands for none.
-    child: NodeId,
+    pub child: NodeId,
 }
 
 impl Edge {
+    #[inline]
+    fn new(action: Action, logit: f32, prior: f32) -> Self {
+        Self { action, virtual_visits: 0, visits: 0, value_sum: 0.0, logit, prior, child: ROOT }
+    }
+
     /// Q(s, a) = W(s, a) / N(s, a), once visited.
     #[inline]
     pub fn q_value(&self) -> Option<Value> {
@@ -50,26 +54,30 @@ impl Edge {
 }
 
 #[derive(Debug)]
-pub(crate) struct Node<S> {
+pub(crate) struct Node<S, Stats> {
     pub state: S,
+    /// What the rule of backup keeps.
+    pub stats: Stats,
     /// The network's value, or the final result.
     pub value: Value,
     pub is_terminal: bool,
-    parent: NodeId,
+    /// Whether it waits for the network.
+    pub is_pending: bool,
+    pub parent: NodeId,
     parent_edge: u32,
     /// Empty until the node is expanded, and for ever if the game is finished.
     edges: Range<u32>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Tree<S> {
-    nodes: Vec<Node<S>>,
+pub(crate) struct Tree<S, Stats> {
+    nodes: Vec<Node<S, Stats>>,
     edges: Vec<Edge>,
     /// Room is set aside for this many edges a node.
     reserved_edges: usize,
 }
 
-impl<S: SizedState> Tree<S> {
+impl<S: SizedState, Stats: Default> Tree<S, Stats> {
     /// Room is set aside for this many nodes at most; a longer search grows the arenas as it goes.
     const RESERVED_NODES: usize = 1024;
 
@@ -78,7 +86,7 @@ impl<S: SizedState> Tree<S> {
     }
 
     pub const fn bytes_for(nodes: usize, edges: usize) -> usize {
-        nodes * size_of::<Node<S>>() + edges * size_of::<Edge>()
+        nodes * size_of::<Node<S, Stats>>() + edges * size_of::<Edge>()
     }
 
     /// What its nodes and edges take. Spare capacity is left out, since it is never touched.
@@ -96,13 +104,12 @@ impl<S: SizedState> Tree<S> {
         self.add(root, ROOT, 0);
     }
 
-    /// Makes an expanded node a few moves below the root the new root, keeping all that is known below it.
-    pub fn reroot(&mut self, state: &S) -> bool {
-        const MAX_DEPTH: u32 = 4;
+    /// Makes an expanded node at most `max_depth` moves below the root the new root, keeping all that is known below it.
+    pub fn reroot(&mut self, state: &S, max_depth: u32) -> bool {
         if self.nodes.is_empty() {
             return false;
         }
-        let Some(root) = self.find(ROOT, state, MAX_DEPTH) else { return false };
+        let Some(root) = self.find(ROOT, state, max_depth) else { return false };
         if root != ROOT {
             self.keep_subtree(root);
         }
@@ -167,16 +174,34 @@ impl<S: SizedState> Tree<S> {
     }
 
     fn add(&mut self, state: S, parent: NodeId, parent_edge: u32) -> NodeId {
-        let result = state.outcome().map(|outcome| outcome.value_for(state.to_move()));
-        let value = Value(result.unwrap_or(0.0));
-        let is_terminal = result.is_some();
-        self.nodes.push(Node { state, value, is_terminal, parent, parent_edge, edges: 0..0 });
+        self.nodes.push(Node {
+            state,
+            stats: Stats::default(),
+            value: Value(0.0),
+            is_terminal: false,
+            is_pending: false,
+            parent,
+            parent_edge,
+            edges: 0..0,
+        });
         (self.nodes.len() - 1) as NodeId
     }
 
     #[inline]
-    pub fn node(&self, id: NodeId) -> &Node<S> {
+    pub fn node(&self, id: NodeId) -> &Node<S, Stats> {
         &self.nodes[id as usize]
+    }
+
+    #[inline]
+    pub fn node_mut(&mut self, id: NodeId) -> &mut Node<S, Stats> {
+        &mut self.nodes[id as usize]
+    }
+
+    /// The parent of a node other than the root, and the action that leads from it.
+    #[inline]
+    pub fn origin(&self, id: NodeId) -> (&Node<S, Stats>, Action) {
+        let node = self.node(id);
+        (self.node(node.parent), self.edges[node.parent_edge as usize].action)
     }
 
     #[inline]
@@ -205,49 +230,54 @@ impl<S: SizedState> Tree<S> {
         (child, true)
     }
 
-    /// Expansion: gives a leaf the network's value, and an edge for each legal action with the prior
-    /// `softmax(logits / temperature)`.
+    /// Expansion: gives a leaf an edge for each legal action, with the prior `softmax(logits / temperature)`.
     #[inline]
-    pub fn expand(&mut self, id: NodeId, output: NetworkOutput<'_>, temperature: f32) {
+    pub fn expand(&mut self, id: NodeId, logits: &[f32], temperature: f32) {
         let start = self.edges.len();
         let node = &mut self.nodes[id as usize];
-        let top = output.logits.iter().copied().fold(f32::MIN, f32::max);
-        self.edges.extend(node.state.legal_actions().zip(output.logits).map(|(action, logit)| {
+        let top = logits.iter().copied().fold(f32::MIN, f32::max);
+        self.edges.extend(node.state.legal_actions().zip(logits).map(|(action, logit)| {
             let logit = (logit - top) / temperature;
-            Edge {
-                action,
-                virtual_visits: 0,
-                visits: 0,
-                value_sum: 0.0,
-                logit,
-                prior: logit.exp(),
-                child: ROOT,
-            }
+            Edge::new(action, logit, logit.exp())
         }));
         let edges = &mut self.edges[start..];
-        assert_eq!(
-            edges.len(),
-            output.logits.len(),
-            "a network's output has one logit for each legal action"
-        );
+        assert_eq!(edges.len(), logits.len(), "a network's output has one logit for each legal action");
         let scale = edges.iter().map(|edge| edge.prior).sum::<f32>().recip();
         for edge in edges {
             edge.prior *= scale;
         }
-        node.value = Value(output.value);
         node.edges = start as u32..self.edges.len() as u32;
     }
 
-    /// Backup: calls `update` on each edge from a leaf up to the root, with the leaf's value for that edge's mover.
+    /// Gives a chance node an edge for each outcome.
+    pub fn expand_chance(&mut self, id: NodeId) {
+        let start = self.edges.len();
+        let node = &mut self.nodes[id as usize];
+        let outcomes = node.state.chance_outcomes();
+        self.edges
+            .extend(outcomes.iter().map(|&(outcome, probability)| Edge::new(outcome, 0.0, probability)));
+        node.edges = start as u32..self.edges.len() as u32;
+    }
+
+    /// Calls `update` on each edge from a leaf up to the root, with the node that the edge leaves.
     #[inline]
-    pub fn backup(&mut self, leaf: NodeId, mut update: impl FnMut(&mut Edge, Value)) {
-        let leaf_value = self.node(leaf).value.of(self.node(leaf).state.to_move());
+    pub fn walk_to_root(&mut self, leaf: NodeId, mut update: impl FnMut(&Node<S, Stats>, &mut Edge)) {
         let mut id = leaf;
         while id != ROOT {
             let Node { parent, parent_edge, .. } = *self.node(id);
-            let value = leaf_value.for_mover(self.node(parent).state.to_move());
-            update(&mut self.edges[parent_edge as usize], value);
+            update(&self.nodes[parent as usize], &mut self.edges[parent_edge as usize]);
             id = parent;
+        }
+    }
+
+    /// Calls `update` on each visited edge of a node, with the child that it leads to.
+    #[inline]
+    pub fn update_visited_edges(&mut self, id: NodeId, mut update: impl FnMut(&mut Edge, &Node<S, Stats>)) {
+        let range = self.node(id).edges.clone();
+        for edge in &mut self.edges[range.start as usize..range.end as usize] {
+            if edge.visits > 0 {
+                update(edge, &self.nodes[edge.child as usize]);
+            }
         }
     }
 }

@@ -4,16 +4,18 @@ use std::collections::VecDeque;
 
 use rand::SeedableRng;
 use spar_encoding::{Batch, NetworkOutput};
-use spar_games::{Action, Geometry, Position, definition::SizedState};
+use spar_games::{Action, Position, Rules, definition::SizedState};
 
 use crate::{
     Algorithm, Puct, Rng, RootMove, Search, SearchResult, Settings, Step,
+    backup::Backup,
     tree::{Edge, NodeId, ROOT, Tree},
     value::Value,
 };
 
-pub(crate) struct TreeSearch<S> {
-    tree: Tree<S>,
+pub(crate) struct TreeSearch<S: SizedState, B: Backup<S>> {
+    tree: Tree<S, B::Stats>,
+    backup: B,
     settings: Settings,
     rng: Rng,
     /// Simulations begun, pending ones included.
@@ -25,16 +27,19 @@ pub(crate) struct TreeSearch<S> {
     policy: Vec<(Action, f32)>,
 }
 
-impl<S: SizedState> TreeSearch<S> {
+impl<S: SizedState, B: Backup<S>> TreeSearch<S, B> {
+    /// A tree to keep is looked for this many moves below the last root.
+    const MAX_REUSE_DEPTH: u32 = if B::EXPANDS_IN_ORDER { 4 } else { 0 };
     /// Keeps the virtual loss of an edge within its 16 bits.
     const MAX_PENDING: usize = 4096;
     /// Near a game's end no descent needs the network, and the caller must still get to look at its clock.
     const MAX_DESCENTS: u32 = 256;
 
-    pub fn new(geometry: Geometry) -> Self {
-        let actions = geometry.actions();
+    pub fn new(rules: &Rules) -> Self {
+        let actions = rules.geometry.actions();
         Self {
-            tree: Tree::new(geometry),
+            tree: Tree::new(rules.geometry),
+            backup: B::new(rules),
             settings: Settings { simulations: 0, algorithm: Algorithm::Puct(Puct::default()) },
             rng: Rng::seed_from_u64(0),
             started: 0,
@@ -60,17 +65,22 @@ impl<S: SizedState> TreeSearch<S> {
         }
     }
 
-    /// Selection: walks to a new or a terminal node. None if it runs into a leaf that is already pending.
+    /// Selection: walks to a terminal node, or to a new one for the network. None if it runs into a leaf that is already pending.
     #[inline]
     fn descend(&mut self) -> Option<NodeId> {
         let mut id = ROOT;
         loop {
-            let choice = self.select(id);
+            let choice = self.backup.fixed_choice(&mut self.tree, id).unwrap_or_else(|| self.select(id));
             let (child, is_new) = self.tree.child(id, choice);
-            if is_new || self.tree.node(child).is_terminal {
+            let is_leaf = if is_new {
+                self.backup.enter(&mut self.tree, child)
+            } else {
+                self.tree.node(child).is_terminal
+            };
+            if is_leaf {
                 return Some(child);
             }
-            if self.tree.edges(child).is_empty() {
+            if self.tree.node(child).is_pending {
                 return None;
             }
             id = child;
@@ -79,37 +89,24 @@ impl<S: SizedState> TreeSearch<S> {
 
     /// Appends a leaf to the batch, and puts a virtual loss on the path to it.
     fn request_evaluation(&mut self, leaf: NodeId, batch: &mut Batch) -> Step {
-        self.tree.backup(leaf, |edge, _| edge.virtual_visits += 1);
+        self.tree.node_mut(leaf).is_pending = true;
+        self.tree.walk_to_root(leaf, |_, edge| edge.virtual_visits += 1);
         spar_games::encode(&self.tree.node(leaf).state, batch);
         self.pending.push_back(leaf);
         Step::Leaf
     }
 }
 
-/// The root's value under `policy`: Σ π(a) Q(a), with the network's value for the moves that were not visited.
-///
-/// Sequential halving visits poor moves as often as good ones, so a mean over visits would understate it.
-fn value_under_policy(network_value: Value, edges: &[Edge], policy: &[f32]) -> Value {
-    let mut visited_mass = 0.0;
-    let mut sum = 0.0;
-    for (edge, &probability) in edges.iter().zip(policy) {
-        if let Some(Value(q)) = edge.q_value() {
-            visited_mass += probability;
-            sum += probability * q;
-        }
-    }
-    Value(sum + (1.0 - visited_mass) * network_value.0)
-}
-
-impl<S: SizedState> Search for TreeSearch<S> {
+impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
     fn start(&mut self, position: &Position, settings: Settings, seed: u64) {
         let state = position.downcast::<S>().expect("a search is given positions of its own game");
-        assert!(state.outcome().is_none(), "a finished game cannot be searched");
+        assert!(state.turn().seat().is_some(), "only a position with a seat to move can be searched");
         self.tree.reset(state.clone(), settings.simulations);
         self.pending.clear();
         self.settings = settings;
         self.rng = Rng::seed_from_u64(seed);
         self.started = 0;
+        self.backup.start(&mut self.tree, &mut self.rng);
     }
 
     fn resume(&mut self, position: &Position, settings: Settings, seed: u64) {
@@ -117,7 +114,7 @@ impl<S: SizedState> Search for TreeSearch<S> {
         let is_plain = matches!(settings.algorithm, Algorithm::Puct(puct) if puct.noise_share == 0.0);
         let can_keep = is_plain && settings.algorithm == self.settings.algorithm && self.pending.is_empty();
         let is_kept = match position.downcast() {
-            Some(state) if can_keep => self.tree.reroot(state),
+            Some(state) if can_keep => self.tree.reroot(state, Self::MAX_REUSE_DEPTH),
             _ => false,
         };
         if !is_kept {
@@ -155,7 +152,7 @@ impl<S: SizedState> Search for TreeSearch<S> {
             if !self.tree.node(leaf).is_terminal {
                 return self.request_evaluation(leaf, batch);
             }
-            self.tree.backup(leaf, Edge::add_visit);
+            self.backup.back_up(&mut self.tree, leaf, 0);
         }
         if self.pending.is_empty() && self.started == self.settings.simulations {
             Step::Done
@@ -168,11 +165,9 @@ impl<S: SizedState> Search for TreeSearch<S> {
         let leaf = self.pending.pop_front().expect("an answer follows a leaf");
         let temperature =
             if let Algorithm::Puct(puct) = self.settings.algorithm { puct.prior_temperature } else { 1.0 };
-        self.tree.expand(leaf, output, temperature);
-        self.tree.backup(leaf, |edge, value| {
-            edge.virtual_visits -= 1;
-            edge.add_visit(value);
-        });
+        self.tree.node_mut(leaf).is_pending = false;
+        self.backup.evaluate(&mut self.tree, leaf, output, temperature);
+        self.backup.back_up(&mut self.tree, leaf, 1);
         if leaf == ROOT {
             let edges = self.tree.root_edges_mut();
             match &self.settings.algorithm {
@@ -198,8 +193,8 @@ impl<S: SizedState> Search for TreeSearch<S> {
         };
         self.policy.clear();
         self.policy.extend(edges.iter().zip(&self.scratch).map(|(edge, &p)| (edge.action, p)));
-        let Value(value) = value_under_policy(network_value, edges, &self.scratch);
-        SearchResult { action: edges[choice].action, value, policy: &self.policy }
+        let (Value(value), returns) = self.backup.value_under_policy(&self.tree, &self.scratch);
+        SearchResult { action: edges[choice].action, value, returns, policy: &self.policy }
     }
 
     fn root_moves(&self) -> Vec<RootMove> {
@@ -208,7 +203,7 @@ impl<S: SizedState> Search for TreeSearch<S> {
             prior: edge.prior,
             visits: edge.visits,
             pending: edge.virtual_visits.into(),
-            value: edge.q_value().map(|q| q.0),
+            value: self.backup.root_q_value(&self.tree, edge).map(|q| q.0),
         };
         self.tree.edges(ROOT).iter().map(describe).collect()
     }

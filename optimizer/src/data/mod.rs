@@ -7,3 +7,4 @@ pub(crate) mod samples;
 #[cfg(feature = "libtorch")]
 pub(crate) mod staging;
 pub(crate) mod targets;
+mod value_targets;

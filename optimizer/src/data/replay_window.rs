@@ -145,7 +145,7 @@ pub(crate) mod tests {
         let mut rng = spar_search::seeded(&[]);
         // The final board tells which game a sample is from.
         let [training, validation] = [Set::Training, Set::Validation].map(|set| {
-            let board = |sample: Sample<'_>| sample.owned[0].max(sample.owned[1]).to_vec();
+            let board = |sample: Sample<'_>| sample.owners.to_vec();
             (0..20_000).map(|_| board(window.draw(set, &mut rng).unwrap())).collect::<HashSet<_>>()
         });
         assert!(training.is_disjoint(&validation));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rand::{RngExt, seq::IndexedRandom};
 use serde::{Deserialize, Serialize};
-use spar_encoding::{Batch, Geometry, MalformedBatch, bits};
+use spar_encoding::{Batch, Geometry, MalformedBatch, bits, reals};
 use spar_games::{Action, Rules};
 use spar_model::{Head, HeadOutput, PerHead};
 use spar_search::Rng;
@@ -18,6 +18,24 @@ use crate::data::{
 struct Permutation {
     squares: Vec<usize>,
     actions: Vec<usize>,
+}
+
+impl Permutation {
+    /// Writes the image of a position's inputs into zeros. The planes move with their squares, and the rest stays.
+    fn write_inputs(&self, geometry: Geometry, inputs: &[u64], image: &mut [u64]) {
+        let original = geometry.split_inputs(inputs);
+        for (plane, words) in original.each_bit_plane(geometry).enumerate() {
+            let moved = &mut image[plane * words.len()..];
+            bits::of(words).for_each(|square| bits::set(moved, self.squares[square]));
+        }
+        image[geometry.flags_start()..].copy_from_slice(&inputs[geometry.flags_start()..]);
+        for first in (0..geometry.real_planes).map(|plane| plane * geometry.squares()) {
+            for (square, moved) in self.squares.iter().enumerate() {
+                let number = reals::bits(original.reals, first + square);
+                reals::set_bits(&mut image[geometry.reals_start()..], first + moved, number);
+            }
+        }
+    }
 }
 
 /// Some of a batch's samples, on their way to another rank.
@@ -132,11 +150,8 @@ impl Samples {
 
     fn push(&mut self, sample: &Sample<'_>, rng: &mut Rng) {
         let symmetry = self.symmetries.choose(rng).expect("the identity is a symmetry");
-        let words = self.geometry.plane_words();
-        let (planes, legal) = self.positions.push_blank();
-        for (from, to) in sample.position.planes.chunks(words).zip(planes.chunks_mut(words)) {
-            bits::of(from).for_each(|square| bits::set(to, symmetry.squares[square]));
-        }
+        let (inputs, legal) = self.positions.push_blank();
+        symmetry.write_inputs(self.geometry, sample.position.planes, inputs);
         bits::of(sample.position.legal).for_each(|action| bits::set(legal, symmetry.actions[action]));
         for head in Head::ALL {
             let row = zero_row(&mut self.targets[head], head.width(self.geometry));
@@ -149,9 +164,11 @@ impl Samples {
 fn write_target(head: Head, sample: &Sample<'_>, symmetry: &Permutation, row: &mut [f32]) {
     match head {
         Head::Policy => write_distribution(sample.policy, symmetry, row),
-        Head::Value => row[0] = sample.value,
+        Head::Value => row.copy_from_slice(sample.values),
         Head::Ownership => {
-            for (owned, sign) in sample.owned.into_iter().zip([1.0, -1.0]) {
+            let plane_words = row.len().div_ceil(64).max(1);
+            for (seat, owned) in sample.owners.chunks(plane_words).enumerate() {
+                let sign = if seat == sample.seat { 1.0 } else { -1.0 };
                 bits::of(owned).for_each(|square| row[symmetry.squares[square]] = sign);
             }
         }

@@ -1,72 +1,85 @@
 //! Turns a game's record into the training targets of its positions.
 
 use spar_encoding::{Batch, Encoded, Geometry, bits};
-use spar_games::{Action, GameRecord, IllegalGame, Outcome, Player, Rules};
+use spar_games::{Action, GameRecord, IllegalGame, Rules};
+
+use super::value_targets::{Ply, value_targets};
 
 /// The fixed-size part of one position's targets.
 #[derive(Clone, Copy)]
 struct Target {
-    value: f32,
     /// Where this position's entries end in the game's policies.
     policy_end: u32,
-    mover: Player,
+    /// The seat from whose side the position is encoded.
+    seat: u8,
     /// Whether the very next position was searched too, so that its policy is this one's reply.
     has_reply: bool,
 }
 
-/// The searched positions of one game, packed tightly.
+/// The searched positions of one game and the afterstates that follow them, packed tightly.
 pub(crate) struct GameTargets {
     /// `[positions, position_words]`
     words: Box<[u64]>,
     targets: Box<[Target]>,
+    /// `[positions, values]`
+    values: Box<[f32]>,
     policies: Box<[(Action, u16)]>,
-    /// The first player's squares at the end, then the second's: `[2, plane_words]`.
+    /// Each seat's squares at the end: `[players, plane_words]`.
     owners: Box<[u64]>,
 }
 
-/// One position and its targets, all from the side of the player to move.
+/// One position and its targets, all from the side of one seat: the mover's, or that which an afterstate names.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Sample<'a> {
     pub position: Encoded<'a>,
-    pub value: f32,
-    /// The search's policy, in unnormalised weights.
+    /// That seat's value, and then any of the later seats.
+    pub values: &'a [f32],
+    /// The search's policy, in unnormalised weights. Empty for an afterstate.
     pub policy: &'a [(Action, u16)],
     /// The next position's policy. Empty if the game ends, or goes on at random.
     pub reply: &'a [(Action, u16)],
-    /// The squares that the mover ends up with, and those of the opponent.
-    pub owned: [&'a [u64]; 2],
+    pub seat: usize,
+    /// The squares that each seat ends up with: `[players, plane_words]`.
+    pub owners: &'a [u64],
 }
 
 impl GameTargets {
     pub fn new(record: &GameRecord, rules: &Rules, value_blend: f32) -> Result<Self, IllegalGame> {
-        let mut batch = Batch::new(rules.geometry);
-        let mut targets = Vec::new();
+        let geometry = rules.geometry;
+        let mut batch = Batch::new(geometry);
+        let mut targets: Vec<Target> = Vec::new();
         let mut policies = Vec::new();
-        let (end, outcome) = record.replay(rules, |position, step| {
+        let mut plies = Vec::with_capacity(record.moves.len());
+        let (end, _) = record.replay(rules, |position, step| {
+            let ply = Ply::new(position, step, plies.last());
             if let Some(search) = &step.search {
-                position.encode(&mut batch);
                 policies.extend_from_slice(search.weights());
+                if let (Some(Ply::Searched { .. }), Some(before)) = (plies.last(), targets.last_mut()) {
+                    before.has_reply = true;
+                }
+            }
+            if let Some(seat) = ply.trained_seat() {
+                position.encode(&mut batch);
                 targets.push(Target {
-                    value: search.value(),
                     policy_end: policies.len() as u32,
-                    mover: position.to_move(),
+                    seat: seat as u8,
                     has_reply: false,
                 });
             }
+            plies.push(ply);
         })?;
 
-        blend_values(&mut targets, record, outcome, value_blend);
-
-        let words = rules.geometry.plane_words();
-        let mut owners = vec![0; 2 * words];
-        for square in 0..rules.geometry.squares() {
-            if let Some(owner) = end.owner(square) {
-                bits::set(&mut owners[usize::from(owner == Player::Second) * words..], square);
+        let words = geometry.plane_words();
+        let mut owners = vec![0; geometry.players * words];
+        for square in 0..geometry.squares() {
+            if let Some(seat) = end.owner_seat(square) {
+                bits::set(&mut owners[seat * words..], square);
             }
         }
         Ok(Self {
             words: batch.words().into(),
             targets: targets.into(),
+            values: value_targets(&plies, end.returns(), geometry, value_blend).into(),
             policies: policies.into(),
             owners: owners.into(),
         })
@@ -82,39 +95,14 @@ impl GameTargets {
         let (planes, legal) = self.words[index * stride..][..stride].split_at(geometry.input_words());
         let policy_start = index.checked_sub(1).map_or(0, |before| self.targets[before].policy_end);
         let reply_end = self.targets[index + usize::from(target.has_reply)].policy_end;
-        let (first, second) = self.owners.split_at(geometry.plane_words());
         Sample {
             position: Encoded { planes, legal },
-            value: target.value,
+            values: &self.values[index * geometry.values()..][..geometry.values()],
             policy: &self.policies[policy_start as usize..target.policy_end as usize],
             reply: &self.policies[target.policy_end as usize..reply_end as usize],
-            owned: if target.mover == Player::First { [first, second] } else { [second, first] },
+            seat: target.seat.into(),
+            owners: &self.owners,
         }
-    }
-}
-
-/// Replaces each search value `v` by its target, going backwards from the game's result, and marks the replies.
-///
-/// The target is a TD(λ) return with `λ = 1 - value_blend`: `target = later + value_blend * (v - later)`, where `later`
-/// is the next position's target from this mover's side. What follows a random move says nothing about the position
-/// before it, so there `later` is `v` itself.
-fn blend_values(targets: &mut [Target], record: &GameRecord, outcome: Outcome, value_blend: f32) {
-    let mut later_for_first_player = Some(outcome.value_for(Player::First));
-    let mut next_was_searched = false;
-    let mut remaining = targets.iter_mut().rev();
-    for step in record.moves.iter().rev() {
-        if step.search.is_none() {
-            later_for_first_player = None;
-            next_was_searched = false;
-            continue;
-        }
-        let target = remaining.next().expect("each searched move has a target");
-        let side = if target.mover == Player::First { 1.0 } else { -1.0 };
-        let later = later_for_first_player.map_or(target.value, |later| later * side);
-        target.value = later + value_blend * (target.value - later);
-        target.has_reply = next_was_searched;
-        later_for_first_player = Some(target.value * side);
-        next_was_searched = true;
     }
 }
 
@@ -139,8 +127,9 @@ mod tests {
             let end = end.downcast::<Reversi6>().unwrap();
             for (index, mover) in movers.into_iter().enumerate() {
                 let sample = game.sample(rules.geometry, index);
-                assert_eq!(sample.value, outcome.value_for(mover));
-                assert_eq!(sample.owned, [[end.discs(mover)], [end.discs(mover.opponent())]]);
+                assert_eq!(sample.values, [outcome.value_for(mover)]);
+                assert_eq!(sample.owners[sample.seat], end.discs(mover));
+                assert_eq!(sample.owners[1 - sample.seat], end.discs(mover.opponent()));
                 assert_eq!(sample.policy, [(record.moves[index].action, u16::MAX)]);
                 assert_eq!(
                     sample.reply,
@@ -163,7 +152,10 @@ mod tests {
         let rules = Rules::of::<TicTacToe>();
         let game = GameTargets::new(&GameRecord { moves }, &rules, 0.5).unwrap();
         for (index, expected) in [0.25, -0.125, 0.25, 0.5].into_iter().enumerate() {
-            assert!((game.sample(rules.geometry, index).value - expected).abs() < 1e-4, "position {index}");
+            assert!(
+                (game.sample(rules.geometry, index).values[0] - expected).abs() < 1e-4,
+                "position {index}"
+            );
             assert_eq!(game.sample(rules.geometry, index).reply.len(), [0, 1, 1, 0][index]);
         }
     }
@@ -182,7 +174,10 @@ mod tests {
             step.search = Some(SearchRecord::new(0.0, policy));
         }
         let game = GameTargets::new(&record, &rules, 0.0).unwrap();
-        let heap = size_of_val(&*game.words) + size_of_val(&*game.targets) + size_of_val(&*game.policies);
+        let heap = size_of_val(&*game.words)
+            + size_of_val(&*game.targets)
+            + size_of_val(&*game.values)
+            + size_of_val(&*game.policies);
         assert!((heap + size_of_val(&*game.owners) + size_of_val(&game)) / game.len() <= 140);
     }
 }

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use spar_games::{Action, Goal, Patience, Position, Rules, Solution, Solver};
+use spar_games::{Action, Goal, Patience, Position, Returns, Rules, Solution, Solver};
 use spar_model::{BackendError, HashedModel, Model};
 use spar_search::{Algorithm, GameKind, Puct, RootMove, Search, Settings};
 
@@ -35,8 +35,10 @@ const MAX_BATCHED_LEAVES: usize = 256;
 pub struct Analysis {
     /// The move to play.
     pub action: Action,
-    /// The expected result in -1..=1.
+    /// The expected result in -1..=1, on the network's scale.
     pub value: f32,
+    /// Each seat's expected final return, in the game's units.
+    pub returns: Returns,
     /// What the solver proved, if anything: the result (-1, 0 or 1), or the game's own score.
     pub exact: Option<(Goal, i32)>,
     /// The root's moves: the chosen one, then the others by visits. Empty if the solver chose.
@@ -57,6 +59,11 @@ pub fn forced_move(position: &Position) -> Option<Action> {
     let mut actions = position.legal_actions();
     let first = actions.next()?;
     actions.next().is_none().then_some(first)
+}
+
+/// The returns of two players, given that of the one to move.
+fn zero_sum_returns(position: &Position, of_mover: f32) -> Returns {
+    Returns::from_fn(2, |seat| if seat == position.to_move().seat() { of_mover } else { -of_mover })
 }
 
 /// Searches one position at a time. It keeps its tree, its evaluation cache and the solver's transposition table from
@@ -104,7 +111,7 @@ impl Engine {
         self.pool.forget();
     }
 
-    /// The move to play in an unfinished position. Unlike [`think`](Self::think), it does not search a forced move.
+    /// The move to play where a seat is to move. Unlike [`think`](Self::think), it does not search a forced move.
     pub fn choose(
         &mut self,
         position: &Position,
@@ -117,7 +124,7 @@ impl Engine {
         }
     }
 
-    /// Chooses a move in an unfinished position, and values it. If it is stopped early, it returns the best so far.
+    /// Chooses a move where a seat is to move, and values it. If it is stopped early, it returns the best so far.
     pub fn think(
         &mut self,
         position: &Position,
@@ -141,6 +148,7 @@ impl Engine {
             return Ok(Analysis {
                 action,
                 value: score.signum() as f32,
+                returns: zero_sum_returns(position, score.signum() as f32),
                 exact,
                 moves: Vec::new(),
                 nodes: solver_nodes,
@@ -172,7 +180,16 @@ impl Engine {
         let result = self.search.conclude();
         moves.sort_by_key(|root_move| (root_move.action != result.action, Reverse(root_move.visits)));
         let value = exact.map_or(moves[0].value.unwrap_or(result.value), |(_, score)| score as f32);
-        Ok(Analysis { action: result.action, value, exact, moves, nodes: solver_nodes + evaluated as u64 })
+        let returns =
+            if self.rules.is_minimax() { zero_sum_returns(position, value) } else { result.returns };
+        Ok(Analysis {
+            action: result.action,
+            value,
+            returns,
+            exact,
+            moves,
+            nodes: solver_nodes + evaluated as u64,
+        })
     }
 
     /// The exact score of every legal move, best first, if the solver can find them within the limits.

@@ -1,0 +1,96 @@
+//! The targets of the value head: TD(λ) returns (Sutton, 1988), with `λ = 1 - value_blend`.
+
+use spar_encoding::Geometry;
+use spar_games::{MoveRecord, Position, Returns, Turn};
+
+/// What the value targets need to know of one move, and of the position before it.
+#[derive(Clone, Copy)]
+pub(super) enum Ply {
+    /// A seat's move after a search.
+    Searched {
+        seat: usize,
+        /// The search's value for that seat.
+        value: f32,
+        /// Each seat's points so far.
+        earned: Returns,
+    },
+    /// Chance's move, in a position that is trained on from a seat's side.
+    Afterstate { seat: usize, earned: Returns },
+    /// Any other move of chance's.
+    Chance {
+        /// Whether the last move of a seat's was searched.
+        follows_search: bool,
+    },
+    /// A seat's move without a search, as in an opening.
+    Random,
+}
+
+impl Ply {
+    pub fn new(position: &Position, step: &MoveRecord, previous: Option<&Self>) -> Self {
+        match (position.turn(), &step.search) {
+            (Turn::Seat(seat), Some(search)) => {
+                Self::Searched { seat, value: search.value(), earned: position.returns() }
+            }
+            (Turn::Chance, _) => {
+                let follows_search = previous.is_some_and(Self::is_on_searched_line);
+                match position.afterstate_seat() {
+                    Some(seat) if follows_search => Self::Afterstate { seat, earned: position.returns() },
+                    _ => Self::Chance { follows_search },
+                }
+            }
+            _ => Self::Random,
+        }
+    }
+
+    fn is_on_searched_line(&self) -> bool {
+        !matches!(self, Self::Random | Self::Chance { follows_search: false })
+    }
+
+    /// The seat from whose side the position before it is trained on, if it is.
+    pub fn trained_seat(&self) -> Option<usize> {
+        match *self {
+            Self::Searched { seat, .. } | Self::Afterstate { seat, .. } => Some(seat),
+            Self::Chance { .. } | Self::Random => None,
+        }
+    }
+}
+
+/// The targets of the plies that are trained on, `[plies, values]`, each from its own seat onwards.
+///
+/// Going backwards from the game's returns, a search with the value `v` moves its seat's expected return from `later`
+/// to `later + value_blend * (v - later)`. The other seats' stay, unless the game is zero-sum. Chance's luck is part of
+/// the return. What follows a random move says nothing about the position before it, so there `later` is `v` itself.
+pub(super) fn value_targets(
+    plies: &[Ply],
+    returns: Returns,
+    geometry: Geometry,
+    value_blend: f32,
+) -> Vec<f32> {
+    let scale = geometry.value_scale();
+    let mut later = returns;
+    let mut blend = value_blend;
+    let mut reversed = Vec::new();
+    for ply in plies.iter().rev() {
+        let (seat, earned) = match *ply {
+            Ply::Random => {
+                blend = 1.0;
+                continue;
+            }
+            Ply::Chance { .. } => continue,
+            Ply::Afterstate { seat, earned } => (seat, earned),
+            Ply::Searched { seat, value, earned } => {
+                let searched = earned[seat] + scale.to_return(value);
+                later[seat] += blend * (searched - later[seat]);
+                if geometry.returns.is_zero_sum() {
+                    later[1 - seat] = -later[seat];
+                }
+                blend = value_blend;
+                (seat, earned)
+            }
+        };
+        let seats = (seat..seat + geometry.values()).map(|seat| seat % geometry.players);
+        reversed.extend(seats.rev().map(|seat| scale.to_value(later[seat] - earned[seat])));
+    }
+    reversed.reverse();
+    reversed
+}
