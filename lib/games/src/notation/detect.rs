@@ -1,7 +1,7 @@
 //! Tells the formats apart by their content. A table is recognised later, by its header.
 
 use super::{
-    FileError, FileFormat, Format, foreign, pgn_split,
+    FileError, FileFormat, Format, WrittenGame, foreign, game_rows, pgn_split,
     text::{entry_lines, is_separator},
     transcript,
     words::words,
@@ -50,7 +50,10 @@ pub(super) fn text_format(text: &str, rules: &Rules) -> Result<TextFormat, FileE
     let lines = text.lines().map(|line| line.trim_matches(is_separator));
     let mut lines = lines.filter(|line| !line.is_empty() && !line.starts_with(['%', '#'])).take(LINES_TRIED);
     let by_line = lines.find_map(|line| {
-        if pgn_split::starts_game(line) {
+        if game_rows::is_header(line, rules) {
+            // A name in a row below could look like any format.
+            Some(TextFormat::Transcript)
+        } else if pgn_split::starts_game(line) {
             Some(if starts_numbered_list(line, rules) { TextFormat::Transcript } else { TextFormat::Pgn })
         } else if let Some(&format) = known.iter().find(|format| format.matches_line(line)) {
             Some(TextFormat::OfGame(format))
@@ -68,10 +71,14 @@ pub(super) fn text_format(text: &str, rules: &Rules) -> Result<TextFormat, FileE
     Ok(detected)
 }
 
-/// Whether `1.` numbers a game and not a move. In PGN at most two moves follow it before `2.` does.
+/// Whether `1.` numbers a game and not a move. In PGN at most two moves follow it before `2.` does. A general game's
+/// turn may be of any length, so there the line must be a whole game.
 fn starts_numbered_list(line: &str, rules: &Rules) -> bool {
     let is_move_number = |word: &str| word.starts_with("2.");
     let Some((_, entry)) = entry_lines(line).next().filter(|_| line.starts_with("1.")) else { return false };
+    let is_more_than_a_turn = |game: &WrittenGame| {
+        if rules.is_general { game.end().outcome().is_some() } else { game.moves.len() > 2 }
+    };
     !words(entry).any(is_move_number)
-        && transcript::read(entry, rules).is_ok_and(|read| read.good.iter().any(|game| game.moves.len() > 2))
+        && transcript::read(entry, rules).is_ok_and(|read| read.good.iter().any(is_more_than_a_turn))
 }

@@ -49,7 +49,7 @@ impl FileError {
             Self::TooManyEntries => format!("{subject} has more than {MAX_ENTRIES} entries; split it"),
             Self::Empty => format!("{subject} holds no games or positions"),
             Self::NotText => format!(
-                "{subject} is neither text nor a WTHOR game file; if it is compressed, unpack it first"
+                "{subject} is neither text nor a known binary game file; if it is compressed, unpack it first"
             ),
             Self::Unsupported { format, advice } => {
                 format!("{subject} is {format}, which spar does not read; {advice}")
@@ -73,9 +73,9 @@ impl FileError {
             Self::OtherGame { found, wanted } => {
                 format!("{subject} is for {found}, but the game is {wanted}")
             }
-            Self::NoProblemFormat(game) => format!(
-                "{game} has no format for solved positions; only the Reversi games and connect4 have one"
-            ),
+            Self::NoProblemFormat(game) => {
+                format!("{game} has no format for solved positions; to measure a model of it, use spar match")
+            }
             Self::NoProblems(first) => format!("{subject} holds no readable position; {first}"),
         }
     }
@@ -103,7 +103,7 @@ impl fmt::Display for BadEntry {
 
 impl std::error::Error for BadEntry {}
 
-/// What is wrong with an entry. Moves are numbered from 1 without passes, and `text` is a short, printable
+/// What is wrong with an entry. Moves are numbered from 1, with chance's but without forced passes, and `text` is a short, printable
 /// piece of the input.
 #[derive(Clone, Debug, PartialEq, Eq, Error)]
 #[allow(missing_docs, reason = "each message documents its fields")]
@@ -111,6 +111,12 @@ pub enum Cause {
     /// A move is against the rules, or is no move at all.
     #[error("move {number}, \"{text}\", is not a legal move")]
     IllegalMove { number: usize, text: String },
+    /// It is chance's turn, and the word is none of its outcomes.
+    #[error("move {number} is chance's, so it must be an outcome such as \"{example}\", not \"{text}\"")]
+    NotAnOutcome { number: usize, text: String, example: String },
+    /// The starting position cannot be read.
+    #[error("\"{text}\" is not a position: {why}")]
+    BadPosition { text: String, why: String },
     /// The record goes on after the end of the game.
     #[error("\"{text}\" comes after the game ended at move {moves}")]
     AfterEnd { moves: usize, text: String },
@@ -129,6 +135,9 @@ pub enum Cause {
     /// The entry names another game.
     #[error("this is a game of \"{text}\", not of {wanted}")]
     OtherGame { text: String, wanted: &'static str },
+    /// The entry names this game, with options that differ like this.
+    #[error("this game has other options: {0}; give its options after the game's name")]
+    OtherOptions(String),
     /// The text does not follow the format.
     #[error("expected {expected}, found \"{text}\"")]
     Syntax { expected: &'static str, text: String },
@@ -163,10 +172,10 @@ impl Cause {
 #[allow(missing_docs, reason = "each message documents its fields")]
 pub enum WriteError {
     /// The format is only read.
-    #[error("{0} files are only read; write a transcript, GGF or PGN")]
+    #[error("{0} files are only read; write a transcript, PGN or CSV")]
     ReadOnly(Format),
     /// The format cannot hold this game.
-    #[error("{format} cannot hold {game}; write a transcript or PGN")]
+    #[error("{format} cannot hold {game}; write a transcript, PGN or CSV")]
     OtherGame { format: Format, game: &'static str },
     /// The game has no notation for boards.
     #[error("a game of {0} can only be written from its standard start")]

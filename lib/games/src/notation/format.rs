@@ -13,7 +13,7 @@ pub enum Format {
     Pgn,
     /// The binary base of the Fédération Française d'Othello, for 8x8 Reversi. It is only read.
     Wthor,
-    /// A table with a header, and one game a row. It is only read.
+    /// A table with a header, and one game a row.
     Csv,
     /// The moves of one Gomoku game, as Piskvork and Gomocup save them. It is only read.
     Psq,

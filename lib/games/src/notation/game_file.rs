@@ -3,7 +3,7 @@
 use super::{
     BadEntry, Contents, Entries, FileError, Format, NameLists, WriteError, WrittenGame,
     detect::{self, TextFormat},
-    entries, foreign,
+    entries, foreign, game_rows,
     game_table::GameTable,
     pgn,
     text::FileText,
@@ -56,12 +56,17 @@ fn read_text(file: Contents<'_>, rules: &Rules) -> Result<(Format, Entries<Writt
     Ok((detected.format(), read))
 }
 
-/// One game's text with its trailing newlines, so that several joined together make a file.
+/// What a file has before its games. Only CSV has anything.
+pub fn file_header(rules: &Rules, format: Format) -> String {
+    if format == Format::Csv { game_rows::header(rules) } else { String::new() }
+}
+
+/// One game's text with its trailing newlines, so that several joined together after the [`file_header`] make a file.
 pub fn write_game(game: &WrittenGame, rules: &Rules, format: Format) -> Result<String, WriteError> {
     match format {
         Format::Transcript => transcript::write(game, rules),
         Format::Pgn => pgn::write(game, rules),
-        Format::Csv => Err(WriteError::ReadOnly(format)),
+        Format::Csv => game_rows::write(game, rules),
         _ => match detect::known_formats(rules).into_iter().find(|known| known.format() == format) {
             Some(known) => known.write(game, rules),
             None => Err(WriteError::OtherGame { format, game: rules.name }),

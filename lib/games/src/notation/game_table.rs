@@ -3,14 +3,20 @@
 use csv::StringRecord;
 
 use super::{
-    Cause, Entries, FileError, SetUp, Tags, WrittenGame, pgn, pgn_split,
+    Cause, Entries, FileError, SetUp, Tags, WrittenGame,
+    game_rows::without_text_mark,
+    pgn, pgn_split,
     replay::Replay,
+    start_text,
     table::{Table, plain_name},
-    text::{snippet, tag_value},
-    transcript,
+    text::{entry_lines, snippet, tag_value},
+    transcript, word_line,
     words::{Spelling, is_digits, is_number, words},
 };
 use crate::Rules;
+
+/// The names of a column that can only hold the starting position.
+const START_COLUMNS: [&str; 3] = ["fen", "startboard", "startposition"];
 
 /// A table, and the columns whose cells together are a game's moves.
 pub(super) struct GameTable<'a> {
@@ -25,6 +31,11 @@ impl<'a> GameTable<'a> {
         if tables.is_empty() {
             return Ok(None);
         }
+        // A general game's line may have commas between moves that are called as a header's cells are.
+        let first_line = entry_lines(text).next();
+        if rules.is_general && first_line.is_some_and(|(_, line)| transcript::is_bare_game(line, rules)) {
+            return Ok(None);
+        }
         let spelling = Spelling::of(rules);
         let is_game = |cell: &str| is_long_game(cell, spelling, rules) || is_game_with_comment(cell, rules);
         let has_game = |row: &StringRecord| row.iter().any(is_game);
@@ -33,8 +44,12 @@ impl<'a> GameTable<'a> {
         let (named, unnamed): (Vec<_>, Vec<_>) = tables.partition(names_its_moves);
         // Without a known name, the header is the last row of text before the games.
         let unnamed = unnamed.into_iter().filter(|table| {
+            let is_move = |word: &str| match spelling {
+                Spelling::Words => length(word, rules).is_some(),
+                _ => spelling.is_moves(word),
+            };
             let is_value =
-                |cell: &str| words(cell).next().is_some_and(|w| is_number(w) || spelling.is_moves(w));
+                |cell: &str| words(cell).next().is_some_and(|word| is_number(word) || is_move(word));
             !table.header.iter().any(is_value)
                 && table.sample.first().is_some_and(|row| row.iter().any(is_value))
         });
@@ -55,34 +70,58 @@ impl<'a> GameTable<'a> {
 
     fn read_row(&self, row: &StringRecord, rules: &Rules) -> Result<WrittenGame, Cause> {
         self.table.check(row)?;
-        let tag = |names: &[&str]| self.table.cell(row, names).and_then(tag_value);
+        let tag = |names: &[&str]| self.table.cell(row, names).map(without_text_mark).and_then(tag_value);
         if let Some(variant) = tag(&["variant"]) {
             pgn::check_variant(&variant, rules)?;
         }
         let cells: Vec<_> = self.moves.iter().filter_map(|&column| row.get(column)).collect();
-        let mut game = read_cell(cells.join(" ").trim(), self.start(row, rules)?, rules)?;
+        let moves = cells.join(" ");
+        let mut game = match self.own_position(row, rules) {
+            Some(position) => word_line::read(without_text_mark(moves.trim()), Some(position), rules)?,
+            None => read_cell(moves.trim(), self.start(row, rules)?, rules)?,
+        };
         let in_cell = game.tags;
-        game.tags = Tags {
-            first: tag(&["black", "blackplayer", "playerblack", "blackname", "player1", "first"])
-                .or(in_cell.first),
-            second: tag(&["white", "whiteplayer", "playerwhite", "whitename", "player2", "second"])
-                .or(in_cell.second),
+        let name_in_row = |seat| match seat {
+            0 => tag(&["black", "blackplayer", "playerblack", "blackname", "player1", "first"]),
+            1 => tag(&["white", "whiteplayer", "playerwhite", "whitename", "player2", "second"]),
+            _ => tag(&[&format!("player{}", seat + 1)]),
+        };
+        let name = |seat| name_in_row(seat).or_else(|| in_cell.player(seat).map(str::to_owned));
+        let mut players: Vec<_> = (0..rules.players()).map(name).collect();
+        if let [only @ None] = &mut players[..] {
+            *only = tag(&["player"]);
+        }
+        let tags = Tags {
             event: tag(&["event", "tournament"]).or(in_cell.event),
             date: tag(&["date"]).or(in_cell.date),
             comment: tag(&["comment", "note", "notes"]).or(in_cell.comment),
             opening: tag(&["openingname", "name", "opening"]).or(in_cell.opening),
-            termination: in_cell.termination,
+            ..in_cell
         };
+        game.tags = tags.with_players(players);
         // A column called `opening` may be the one that holds the moves.
         game.tags.opening.take_if(|name| cells.contains(&name.as_str()));
         Ok(game)
     }
 
+    /// A general game's own text for its start. A column of a vaguer name counts if it holds a position.
+    fn own_position<'r>(&self, row: &'r StringRecord, rules: &Rules) -> Option<&'r str> {
+        if !rules.is_general {
+            return None;
+        }
+        let vague =
+            ["board", "position", "start"].into_iter().filter_map(|name| self.table.cell(row, &[name]));
+        let mut positions = vague.filter(|cell| rules.parse_position(cell).is_ok());
+        self.table.cell(row, &START_COLUMNS).or_else(|| positions.next())
+    }
+
     fn start(&self, row: &StringRecord, rules: &Rules) -> Result<Option<SetUp>, Cause> {
         let Some(positions) = rules.notation.positions() else {
-            let start = self.table.cell(row, &["fen", "startboard", "startposition"]);
-            return start
-                .map_or(Ok(None), |start| Err(Cause::syntax("no start position outside Reversi", start)));
+            return self
+                .table
+                .cell(row, &START_COLUMNS)
+                .map(|start| start_text::read(start, rules))
+                .transpose();
         };
         if let Some(fen) = self.table.cell(row, &["fen"]) {
             return positions.read_fen(fen).map(Some);
@@ -94,8 +133,12 @@ impl<'a> GameTable<'a> {
 }
 
 fn read_cell(cell: &str, start: Option<SetUp>, rules: &Rules) -> Result<WrittenGame, Cause> {
+    let cell = without_text_mark(cell);
     if start.is_none() && pgn_split::starts_game(cell) {
         return pgn::read_only_game(cell, rules);
+    }
+    if rules.is_general && !cell.is_empty() {
+        return word_line::read(cell, None, rules);
     }
     let (own_start, moves) = transcript::split_start(cell, rules)?;
     let start = own_start.or(start);
@@ -120,7 +163,7 @@ fn is_game_with_comment(cell: &str, rules: &Rules) -> bool {
     cell.split_once(['#', '%']).is_some_and(|(moves, _)| length(moves.trim(), rules) >= Some(1))
 }
 
-/// Where moves are digits, a column called `moves` may hold how many moves each game had.
+/// Where moves may be numbers, a column called `moves` may hold how many moves each game had.
 fn may_hold_counts(table: &Table, column: usize, rules: &Rules) -> bool {
     let is_count = |cell: &str| cell.parse::<usize>().is_ok_and(|count| count <= rules.max_moves);
     let mut cells =
@@ -169,13 +212,19 @@ fn move_columns(table: &Table, spelling: Spelling, rules: &Rules) -> Result<Opti
     if spelling != Spelling::Digits && found.iter().any(is_named) {
         found.retain(is_named);
     }
+    let mut named = columns(&names_moves);
+    if rules.is_general {
+        // Beside another column of moves, this one holds the start.
+        named.sort_by_key(|&column| table.names[column] == "position");
+    }
     let numbered = columns(&names_one_move);
     let title = |column: usize| snippet(&table.header[column]);
-    match (&found[..], &columns(&names_moves)[..]) {
+    match (&found[..], &named[..]) {
         (&[first, second, ..], _) => Err(FileError::TwoMoveColumns(title(first), title(second))),
         _ if numbered.len() > 1 => Ok(Some(numbered)),
         (&[column], _) | ([], &[column, ..])
-            if spelling == Spelling::Digits && may_hold_counts(table, column, rules) =>
+            if matches!(spelling, Spelling::Digits | Spelling::Words)
+                && may_hold_counts(table, column, rules) =>
         {
             Err(FileError::MovesOrCounts(title(column)))
         }

@@ -1,12 +1,19 @@
 //! PGN: tag lines, then numbered moves.
 
+use std::iter;
+
 use super::{
-    Cause, Entries, FileError, Tags, Termination, WriteError, WrittenGame,
-    pgn_split::{PgnGame, PgnGames},
-    replay::{Replay, written_moves},
-    text::{one_line, snippet, tag_value},
+    Cause, Entries, FileError, SetUp, Tags, Termination, WriteError, WrittenGame,
+    pgn_numbers::numbered_moves,
+    pgn_split::{PgnGame, PgnGames, RESULTS_LIKE_MOVES, SEAT_TAGS},
+    replay::Replay,
+    return_text, start_text,
+    text::{one_line, shortened, snippet, tag_value},
 };
-use crate::{Outcome, Player, Rules, builtin_rules};
+use crate::{
+    Outcome, Player, Position, Rules, builtin_rules,
+    general::{option_differences, split_options},
+};
 
 /// The PGN standard keeps lines under 80 columns.
 const LINE_WIDTH: usize = 79;
@@ -30,29 +37,54 @@ fn read_game(game: PgnGame, rules: &Rules) -> Result<WrittenGame, (usize, Cause)
     if let Some(fault) = game.fault {
         return Err(fault);
     }
-    let [event, date, first, second, comment, opening, result, reason, variant, fen] =
+    let [event, date, first, second, comment, opening, result, reason, variant, fen, seats @ ..] =
         game.tags.map(|tag| tag.and_then(unescape));
     let in_tags = |cause| (game.line, cause);
     if let Some(variant) = variant {
         check_variant(&variant, rules).map_err(in_tags)?;
     }
-    let start = fen.map(|fen| match rules.notation.positions() {
-        Some(positions) => positions.read_fen(&fen),
-        None => Err(Cause::syntax("no FEN outside Reversi", &fen)),
-    });
-    let replay = Replay::of_pieces(rules, start.transpose().map_err(in_tags)?, &game.words)?;
+    let start = fen.as_ref().map(|fen| start_text::read(fen, rules)).transpose().map_err(in_tags)?;
+    let replay = replay_words(&game.words, start, rules)?;
     let termination = result.zip(reason).and_then(|(result, reason)| Termination::from_pgn(&result, &reason));
-    Ok(replay.finish(Tags { first, second, event, date, comment, opening, termination }))
+    let termination = termination.filter(|_| rules.players() == 2);
+    let position = fen.filter(|_| rules.is_general);
+    let sides = [first, second].into_iter().chain(iter::repeat(None));
+    let players = sides.zip(seats).take(rules.players()).map(|(by_side, by_seat)| by_side.or(by_seat));
+    let tags = Tags { event, date, comment, opening, termination, position, ..Tags::default() };
+    Ok(replay.finish(tags.with_players(players)))
+}
+
+/// A general game's last word is its result if it looks like one, and is not a legal move.
+fn replay_words(
+    words: &[(usize, &str)],
+    start: Option<SetUp>,
+    rules: &Rules,
+) -> Result<Replay, (usize, Cause)> {
+    let Some(((_, last), moves)) =
+        words.split_last().filter(|((_, last), _)| RESULTS_LIKE_MOVES.contains(last))
+    else {
+        return Replay::of_pieces(rules, start, words);
+    };
+    let mut replay = Replay::of_pieces(rules, start, moves)?;
+    if let Some(action) = replay.position().parse_action(last) {
+        replay.play(action);
+    }
+    Ok(replay)
 }
 
 /// Unknown variants are let through, because most of them, such as `xot`, only name a kind of opening.
 pub(super) fn check_variant(variant: &str, rules: &Rules) -> Result<(), Cause> {
     let variant = variant.to_lowercase();
-    if variant == rules.name {
+    let wanted = rules.name.to_lowercase();
+    if variant == wanted {
         return Ok(());
     }
+    if let Some(differences) = option_differences(&wanted, &variant).filter(|_| rules.is_general) {
+        return Err(Cause::OtherOptions(shortened(&differences)));
+    }
     rules.notation.check_variant(&variant)?;
-    if builtin_rules().iter().any(|builtin| builtin.name == variant) {
+    let (name, _) = split_options(&variant);
+    if name != split_options(&wanted).0 && builtin_rules().iter().any(|builtin| builtin.name == name) {
         return Err(Cause::OtherGame { text: snippet(&variant), wanted: rules.name });
     }
     Ok(())
@@ -73,64 +105,56 @@ fn escape(text: &str) -> String {
     if text.contains(']') { text.replace('”', "\\”") } else { text }
 }
 
+/// The result of a game of two, or `*`.
+fn result_text(end: &Position, termination: Option<Termination>, rules: &Rules) -> String {
+    if let Some(own) = end.outcome().and_then(|_| rules.notation.result_text(end)) {
+        return own;
+    }
+    let outcome = end.outcome().or(termination.map(|termination| Outcome::Win(termination.winner)));
+    let text = match outcome.filter(|_| rules.players() == 2) {
+        Some(Outcome::Win(Player::First)) => "1-0",
+        Some(Outcome::Win(Player::Second)) => "0-1",
+        Some(Outcome::Draw) => "1/2-1/2",
+        None => "*",
+    };
+    text.to_owned()
+}
+
 pub(super) fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteError> {
     let notation = rules.notation;
     let end = game.end();
-    let termination = game.tags.termination.filter(|_| end.outcome().is_none());
-    let outcome = end.outcome().or(termination.map(|termination| Outcome::Win(termination.winner)));
-    let own_result = end.outcome().and_then(|_| notation.result_text(&end));
-    let result = match (own_result.as_deref(), outcome) {
-        (Some(text), _) => text,
-        (None, Some(Outcome::Win(Player::First))) => "1-0",
-        (None, Some(Outcome::Win(Player::Second))) => "0-1",
-        (None, Some(Outcome::Draw)) => "1/2-1/2",
-        (None, None) => "*",
-    };
-    let fen = match notation.positions() {
-        _ if game.has_standard_start(rules) => None,
-        Some(positions) => Some(positions.write_fen(&game.start)),
-        None => return Err(WriteError::Start(rules.name)),
-    };
-    let Tags { first, second, event, date, comment, opening, .. } = &game.tags;
-    let [first_tag, second_tag] = notation.side_tags();
-    let tags = [
-        ("Event", event.as_deref().or(Some("?"))),
-        ("Date", date.as_deref()),
-        (first_tag, first.as_deref().or(Some("?"))),
-        (second_tag, second.as_deref().or(Some("?"))),
-        ("Result", Some(result)),
+    let is_over = end.outcome().is_some();
+    let termination = game.tags.termination.filter(|_| !is_over && rules.players() == 2);
+    let result = result_text(&end, termination, rules);
+    let returns = (rules.is_general && is_over)
+        .then(|| end.returns().iter().copied().map(return_text).collect::<Vec<_>>().join(" "));
+    let fen = (!game.has_standard_start(rules)).then(|| start_text::write(game, rules)).transpose()?;
+    let Tags { event, date, comment, opening, .. } = &game.tags;
+    let side_tags = notation.side_tags();
+    let seat_tags = if rules.is_general { &SEAT_TAGS[..rules.players()] } else { &side_tags[..] };
+
+    let mut tags = vec![("Event", event.as_deref().or(Some("?"))), ("Date", date.as_deref())];
+    tags.extend((0..).zip(seat_tags).map(|(seat, &tag)| (tag, game.tags.player(seat).or(Some("?")))));
+    tags.extend([
+        ("Result", Some(result.as_str())),
+        ("Returns", returns.as_deref()),
         ("Termination", termination.map(Termination::pgn_reason)),
         ("Opening", opening.as_deref()),
         ("Variant", (!notation.is_default_variant()).then_some(rules.name)),
         ("FEN", fen.as_deref()),
         ("Comment", comment.as_deref()),
-    ];
+    ]);
+    // After a resignation, the result could be read as one more move.
+    let last_word = if rules.is_general && end.parse_action(&result).is_some() { "*" } else { &result };
     let lines =
         tags.into_iter().filter_map(|(name, value)| Some(format!("[{name} \"{}\"]\n", escape(value?))));
     let mut text: String = lines.collect();
     let mut width = LINE_WIDTH;
-    for word in numbered_moves(game, notation.writes_passes())?.iter().map(String::as_str).chain([result]) {
+    for word in numbered_moves(game, rules)?.iter().map(String::as_str).chain([last_word]) {
         let fits = width + 1 + word.len() <= LINE_WIDTH;
         width = word.len() + if fits { width + 1 } else { 0 };
         text.push(if fits { ' ' } else { '\n' });
         text += word;
     }
     Ok(text + "\n\n")
-}
-
-fn numbered_moves(game: &WrittenGame, with_passes: bool) -> Result<Vec<String>, WriteError> {
-    let mut names = Vec::new();
-    for written in written_moves(game)? {
-        if with_passes && written.after_pass {
-            names.push("pass".to_owned());
-        }
-        names.push(written.name);
-    }
-    let first = usize::from(game.start.to_move() == Player::Second);
-    let number = |(ply, name)| match ply % 2 {
-        0 => format!("{}. {name}", ply / 2 + 1),
-        _ if ply == first => format!("1... {name}"),
-        _ => name,
-    };
-    Ok((first..).zip(names).map(number).collect())
 }

@@ -6,14 +6,21 @@ use super::{
     text::{is_separator, snippet, split_while, tag_value},
     words::{Spelling, is_number},
 };
-use crate::Rules;
+use crate::{MAX_PLAYERS, Rules};
 
-const KEPT_TAGS: usize = 10;
+const KEPT_TAGS: usize = 10 + MAX_PLAYERS;
+/// The tags that name a general game's players, by seat.
+pub(super) const SEAT_TAGS: [&str; MAX_PLAYERS] =
+    ["Player1", "Player2", "Player3", "Player4", "Player5", "Player6", "Player7", "Player8"];
+/// The results that a general game's move could also be called.
+pub(super) const RESULTS_LIKE_MOVES: [&str; 2] = ["1-0", "0-1"];
 
 /// The names of the tags that are kept, which are matched in either case.
 fn kept_tags(notation: &dyn Notation) -> [&'static str; KEPT_TAGS] {
     let [first, second] = notation.side_tags();
-    ["event", "date", first, second, "comment", "opening", "result", "termination", "variant", "fen"]
+    let named =
+        ["event", "date", first, second, "comment", "opening", "result", "termination", "variant", "fen"];
+    std::array::from_fn(|index| named.get(index).copied().unwrap_or_else(|| SEAT_TAGS[index - named.len()]))
 }
 
 /// One game, not yet checked against the rules.
@@ -91,6 +98,8 @@ pub(super) struct PgnGames<'a> {
     notation: &'static dyn Notation,
     /// Whether a number looks like moves.
     digit_moves: bool,
+    /// Whether any word of digits and hyphens may be a move.
+    is_general: bool,
 }
 
 /// Whether a line begins with a tag or with the first move number.
@@ -129,6 +138,7 @@ impl<'a> PgnGames<'a> {
             max_words: 2 * rules.max_moves + 16,
             notation: rules.notation,
             digit_moves: Spelling::of(rules) == Spelling::Digits,
+            is_general: rules.is_general,
         }
     }
 
@@ -184,6 +194,10 @@ impl<'a> PgnGames<'a> {
     }
 
     fn is_result(&self, word: &str) -> bool {
+        // Only replaying tells these from moves.
+        if self.is_general && RESULTS_LIKE_MOVES.contains(&word) {
+            return false;
+        }
         matches!(word, "*" | "1-0" | "0-1" | "1/2-1/2" | "½-½") || self.notation.is_result_text(word)
     }
 }

@@ -4,13 +4,15 @@ use super::{
     Cause, Notation, SetUp, Tags, WriteError, WrittenGame,
     text::{is_separator, snippet, split_while, strip_any_case},
 };
-use crate::{Action, Player, Position, Rules};
+use crate::{Action, Player, Position, Rules, Turn};
 
 /// A game being read.
 pub(crate) struct Replay {
     start: Position,
     position: Position,
     notation: &'static dyn Notation,
+    /// Whether each move is a whole word, and no pass is ever left out.
+    is_general: bool,
     /// Whose turn it is in a notation that writes passes: not the position's mover while a pass is due.
     pub turn: Player,
     pub moves: Vec<Action>,
@@ -27,7 +29,15 @@ impl Replay {
         });
         let position = start.clone();
 
-        Self { start, position, notation: rules.notation, turn, moves: Vec::new(), passes: Vec::new() }
+        Self {
+            start,
+            position,
+            notation: rules.notation,
+            is_general: rules.is_general,
+            turn,
+            moves: Vec::new(),
+            passes: Vec::new(),
+        }
     }
 
     /// Replays pieces of text, each with its line. An error has the line of the piece at fault.
@@ -90,12 +100,23 @@ impl Replay {
 
     /// Plays the move or pass at the start of a text, and returns the rest.
     pub fn play_first<'a>(&mut self, text: &'a str) -> Result<&'a str, Cause> {
+        if self.is_general {
+            let (word, rest) = split_while(text, |c| !is_separator(c));
+            return self.play_word(word).map(|()| rest);
+        }
         let named = self.notation.parse_move(&self.position, text);
         match (named, strip_pass(text)) {
             (Some((action, rest)), _) if self.play(action) => Ok(rest),
             (Some((_, rest)), _) => Err(self.why_illegal(&text[..text.len() - rest.len()])),
             (None, Some(rest)) => self.pass().map(|()| rest),
             (None, None) => Err(self.why_illegal(split_while(text, |c| !is_separator(c)).0)),
+        }
+    }
+
+    fn play_word(&mut self, word: &str) -> Result<(), Cause> {
+        match parse_word(&self.position, word) {
+            Some(action) if self.play(action) => Ok(()),
+            _ => Err(self.why_illegal(word)),
         }
     }
 
@@ -116,15 +137,31 @@ impl Replay {
 
     /// Why the next move, written as `text`, cannot be played.
     pub fn why_illegal(&self, text: &str) -> Cause {
-        match self.position.outcome() {
-            Some(_) => Cause::AfterEnd { moves: self.moves.len(), text: snippet(text) },
-            None => Cause::IllegalMove { number: self.moves.len() + 1, text: snippet(text) },
-        }
+        why_illegal(&self.position, self.moves.len(), text)
     }
 
     pub fn finish(self, mut tags: Tags) -> WrittenGame {
         tags.termination = tags.termination.filter(|_| self.position.outcome().is_none());
         WrittenGame { start: self.start, moves: self.moves, tags }
+    }
+}
+
+/// The legal action or outcome that a whole word names. A hyphen may be written as a dash, as word processors make it,
+/// or as a slash, as in backgammon's `13/8`.
+pub fn parse_word(position: &Position, word: &str) -> Option<Action> {
+    position.parse_action(word).or_else(|| position.parse_action(&word.replace(['/', '–', '—', '−'], "-")))
+}
+
+/// Why a move, written as `text`, cannot be played in the position that this many moves have reached.
+pub fn why_illegal(position: &Position, moves: usize, text: &str) -> Cause {
+    let text = snippet(text);
+    let number = moves + 1;
+    match (position.turn(), position.chance_outcomes().next()) {
+        (Turn::Over, _) => Cause::AfterEnd { moves, text },
+        (_, Some((outcome, _))) => {
+            Cause::NotAnOutcome { number, text, example: position.action_name(outcome) }
+        }
+        (_, None) => Cause::IllegalMove { number, text },
     }
 }
 
@@ -135,6 +172,7 @@ pub(crate) fn strip_pass(text: &str) -> Option<&str> {
 
 /// A move as the writers need it.
 pub(crate) struct WrittenMove {
+    pub turn: Turn,
     pub player: Player,
     pub name: String,
     /// Whether the same player made the move before.
@@ -153,6 +191,7 @@ pub(crate) fn written_moves(game: &WrittenGame) -> Result<Vec<WrittenMove>, Writ
         }
         let player = before.to_move();
         moves.push(WrittenMove {
+            turn: before.turn(),
             player,
             name: before.action_name(action),
             after_pass: last == Some(player),

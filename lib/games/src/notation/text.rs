@@ -90,3 +90,9 @@ pub(crate) fn snippet(text: &str) -> String {
     let start: String = chars.by_ref().take(24).map(printable).collect();
     if chars.next().is_some() { start + "..." } else { start }
 }
+
+/// An explanation that may quote any amount of input, cut to fit a line.
+pub(super) fn shortened(explanation: &str) -> String {
+    const MAX_CHARS: usize = 100;
+    one_line(explanation).chars().take(MAX_CHARS).collect()
+}

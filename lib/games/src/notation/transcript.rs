@@ -5,11 +5,17 @@ use super::{
     line_layout::LineLayout,
     replay::{Replay, written_moves},
     text::entry_lines,
+    word_line,
     words::{Spelling, is_number, words},
 };
 use crate::Rules;
 
 pub(super) fn read(text: &str, rules: &Rules) -> Result<Entries<WrittenGame>, FileError> {
+    if rules.is_general {
+        return Entries::gather(entry_lines(text), |(number, line)| {
+            word_line::read(line, None, rules).map_err(|cause| (Some(number), cause))
+        });
+    }
     let layout = LineLayout::of(entry_lines(text).map(|(_, line)| line), Spelling::of(rules), rules);
     Entries::gather(entry_lines(text), |(number, line)| {
         read_line(line, &layout, rules).map_err(|cause| (Some(number), cause))
@@ -42,11 +48,17 @@ pub(super) fn split_start<'a>(line: &'a str, rules: &Rules) -> Result<(Option<Se
 
 /// Whether a line is a game with nothing around it. With a name it might be the title of a file in another format.
 pub(super) fn is_bare_game(line: &str, rules: &Rules) -> bool {
+    if rules.is_general {
+        return word_line::read(line, None, rules).is_ok();
+    }
     split_start(line, rules)
         .is_ok_and(|(start, moves)| Replay::of_pieces(rules, start, &[(0, moves)]).is_ok())
 }
 
 pub(super) fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteError> {
+    if rules.is_general {
+        return word_line::write(game, rules);
+    }
     let names: Vec<_> = written_moves(game)?.into_iter().map(|written| written.name).collect();
     let is_standard = game.has_standard_start(rules);
     let start = match rules.notation.positions() {

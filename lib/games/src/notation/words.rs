@@ -15,12 +15,17 @@ pub(crate) enum Spelling {
     Squares,
     /// Each is one digit, so a number looks like moves.
     Digits,
+    /// A general game's: each is a whole word, which may look like a number or a result.
+    Words,
     /// Any word may be a move.
     Other,
 }
 
 impl Spelling {
     pub fn of(rules: &Rules) -> Self {
+        if rules.is_general {
+            return Self::Words;
+        }
         let geometry = rules.geometry;
         let all_on_board = geometry.actions() == geometry.action_planes * geometry.squares();
         let start = rules.start();
@@ -51,7 +56,7 @@ impl Spelling {
             Self::Digits => {
                 is_digits(word) || word.starts_with(|c: char| c.is_ascii_digit()) && !is_number(word)
             }
-            Self::Other => true,
+            Self::Words | Self::Other => true,
         }
     }
 

@@ -8,7 +8,7 @@ use crate::{Action, Position, Rules};
 pub struct WrittenGame {
     /// The position before the first move.
     pub start: Position,
-    /// The moves, without passes.
+    /// The moves, without forced passes. Chance's outcomes are among them.
     pub moves: Vec<Action>,
     /// Who played it, where and when.
     pub tags: Tags,
@@ -29,6 +29,9 @@ impl WrittenGame {
     /// Whether the game begins at the starting position of `rules`.
     pub fn has_standard_start(&self, rules: &Rules) -> bool {
         let standard = rules.start();
+        if rules.is_general {
+            return self.start == standard;
+        }
         self.start.to_move() == standard.to_move()
             && self.start.legal_actions().eq(standard.legal_actions())
             && (0..rules.geometry.squares()).all(|square| self.start.owner(square) == standard.owner(square))
@@ -42,6 +45,8 @@ pub struct Tags {
     pub first: Option<String>,
     /// The name of [`Player::Second`](crate::Player::Second).
     pub second: Option<String>,
+    /// The names of the third seat and those after it. [`player`](Self::player) treats all seats alike.
+    pub others: Vec<Option<String>>,
     /// The tournament or place.
     pub event: Option<String>,
     /// The date, as the file spells it.
@@ -50,8 +55,34 @@ pub struct Tags {
     pub comment: Option<String>,
     /// The name of the opening.
     pub opening: Option<String>,
-    /// Who won and how, if the game was decided before its end.
+    /// Who won and how, if a game of two was decided before its end.
     pub termination: Option<Termination>,
+    /// A general game's own text for its start. Without it, only a game from the standard start can be written.
+    pub position: Option<String>,
+}
+
+impl Tags {
+    /// The same with these names for the seats, in order.
+    #[must_use]
+    pub fn with_players(self, names: impl IntoIterator<Item = Option<String>>) -> Self {
+        let mut names = names.into_iter().fuse();
+        let first = names.next().flatten();
+        let second = names.next().flatten();
+        let mut others: Vec<_> = names.collect();
+        while others.last() == Some(&None) {
+            others.pop();
+        }
+        Self { first, second, others, ..self }
+    }
+
+    /// The name of the player in a seat, counting from 0.
+    pub fn player(&self, seat: usize) -> Option<&str> {
+        match seat {
+            0 => self.first.as_deref(),
+            1 => self.second.as_deref(),
+            _ => self.others.get(seat - 2)?.as_deref(),
+        }
+    }
 }
 
 /// Names that are kept apart from a file of games, which refers to them by number. The default has none.

@@ -106,29 +106,52 @@ fn parse_every_way(bytes: &[u8], rules: &Rules) {
     }
 }
 
+fn parse_damaged_copies(number: u64, seed: &[u8], games: &[Rules]) {
+    let config = ProptestConfig {
+        cases: 2_000,
+        rng_seed: RngSeed::Fixed(number),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    };
+    let result = TestRunner::new(config).run(&vec((any::<Index>(), any_damage()), 1..4), |damages| {
+        let bytes =
+            damages.iter().fold(seed.to_vec(), |bytes, (place, damage)| damaged(&bytes, *place, damage));
+        for rules in games {
+            parse_every_way(&bytes, rules);
+        }
+        Ok(())
+    });
+    result.unwrap_or_else(|failure| panic!("sample {number}: {failure}"));
+}
+
 #[test]
 fn whatever_is_accepted_is_legal_and_round_trips() {
     let utf16 = sample(SEEDS[3]).encode_utf16().flat_map(u16::to_le_bytes).collect();
     let binary = [wthor(&[&[56, 64, 33], &[34]]), utf16];
     for (number, seed) in (0..).zip(SEEDS.map(|seed| sample(seed).into_bytes()).into_iter().chain(binary)) {
-        let config = ProptestConfig {
-            cases: 2_000,
-            rng_seed: RngSeed::Fixed(number),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        };
-        let result = TestRunner::new(config).run(&vec((any::<Index>(), any_damage()), 1..4), |damages| {
-            let bytes =
-                damages.iter().fold(seed.clone(), |bytes, (place, damage)| damaged(&bytes, *place, damage));
-            for rules in [reversi(), Rules::of::<Reversi6>(), connect4(), Rules::of::<TicTacToe>()] {
-                parse_every_way(&bytes, &rules);
-            }
-            if seed.starts_with(b"Piskvorky") {
-                parse_every_way(&bytes, &Rules::of::<Gomoku9>());
-            }
-            Ok(())
-        });
-        result.unwrap_or_else(|failure| panic!("sample {number}: {failure}"));
+        let mut games = vec![reversi(), Rules::of::<Reversi6>(), connect4(), Rules::of::<TicTacToe>()];
+        if seed.starts_with(b"Piskvorky") {
+            games.push(Rules::of::<Gomoku9>());
+        }
+        parse_damaged_copies(number, &seed, &games);
+    }
+}
+
+#[test]
+fn whatever_is_accepted_of_a_general_game_is_legal_and_round_trips() {
+    let seeds = [
+        (general::<Pig2>(""), "roll 4 hold -1\n2. roll,1,roll\n95 55 1 2 / roll 6"),
+        (
+            general::<Pig3>("goal=5"),
+            "[Variant \"pig3,goal=5\"]\n[Player3 \"é\"]\n[FEN \"1 2 3 3 0\"]\n1. roll 6 *",
+        ),
+        (general::<Backgammon>(""), "1. 3-1 8/5 6-5 2. 2-1 {c} 13-11 1-0\n1. 1-2 *"),
+        (general::<Backgammon>(""), "player1,fen,moves\n'=a,6:1; bar:1,6-1 6-5\nb,,3-1 8-5"),
+        (general::<Game2048>(""), "a1-2 b1-2 left c1-4\nd4-4"),
+    ];
+    for (number, (rules, seed)) in (0..).zip(seeds) {
+        assert!(read(seed, &rules).unwrap().bad.is_empty(), "{seed}");
+        parse_damaged_copies(number, seed.as_bytes(), &[rules]);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Game files and solved positions: dialects, refusals, round trips and fuzzing.
 
 mod fuzz;
+mod general_games;
 mod own_notation;
 mod problems;
 mod reading;
@@ -26,6 +27,10 @@ fn reversi() -> Rules {
 
 fn connect4() -> Rules {
     Rules::of::<ConnectFour>()
+}
+
+fn general<G: GeneralGame>(options: &str) -> Rules {
+    Rules::new(general::GeneralDefinition::<G>::new(options).unwrap()).unwrap()
 }
 
 fn read(bytes: impl AsRef<[u8]>, rules: &Rules) -> Result<GameFile, FileError> {
@@ -77,23 +82,30 @@ fn wthor(games: &[&[u8]]) -> Vec<u8> {
 fn assert_round_trips(game: &WrittenGame, rules: &Rules) {
     let view = |game: &WrittenGame| {
         let squares: Vec<_> = (0..rules.geometry.squares()).map(|square| game.start.owner(square)).collect();
-        (squares, game.start.to_move(), game.moves.clone())
+        let general_start = rules.is_general.then(|| game.start.clone());
+        (squares, game.start.to_move(), general_start, game.moves.clone())
     };
-    for format in [Format::Transcript, Format::Ggf, Format::Pgn] {
+    for format in [Format::Transcript, Format::Ggf, Format::Pgn, Format::Csv] {
         let text = match write_game(game, rules, format) {
-            Err(WriteError::OtherGame { .. } | WriteError::NoMoves) if !rules.name.starts_with("reversi") => {
+            Err(WriteError::OtherGame { .. } | WriteError::NoMoves) if !rules.has_format(Format::Ggf) => {
                 continue;
             }
             written => written.unwrap(),
         };
-        let file = read(text.repeat(2), rules).unwrap();
+        let file = read(file_header(rules, format) + &text.repeat(2), rules).unwrap();
         assert_eq!((file.format, file.games.len(), &file.bad[..]), (format, 2, &[][..]), "{text}");
         for again in &file.games {
             assert_eq!(view(again), view(game), "{text}");
-            // GGF has no tag for an opening's name, and no flag for a forfeit.
-            let fits =
-                format == Format::Pgn || game.tags.opening.is_none() && game.tags.termination.is_none();
-            assert!(format == Format::Transcript || !fits || again.tags == game.tags, "{text}");
+            let keeps_tags = match format {
+                Format::Pgn => true,
+                Format::Csv => game.tags.termination.is_none(),
+                // GGF has no tag for an opening's name, and no flag for a forfeit.
+                Format::Ggf => game.tags.opening.is_none() && game.tags.termination.is_none(),
+                _ => false,
+            };
+            // The standard start is not written, however it was given.
+            let position = game.tags.position.clone().filter(|_| !game.has_standard_start(rules));
+            assert!(!keeps_tags || again.tags == Tags { position, ..game.tags.clone() }, "{text}");
         }
     }
 }

@@ -78,7 +78,7 @@ fn counts_of_moves_and_other_starts_are_not_taken_for_games() {
         &connect4(),
         &[
             ("id,black,white,moves\n1,Ada,Ben,23\n2,Ben,Ada,35", "may hold numbers of moves"),
-            ("fen,moves\n7/7/7/7/7/3x3 o,44536", "no start position outside Reversi"),
+            ("fen,moves\n7/7/7/7/7/3x3 o,44536", "has no notation for positions"),
         ],
     );
     check(&connect4(), &[("id,transcript\n1,23\n2,35", "23 | 35")]);

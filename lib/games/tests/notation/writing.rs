@@ -77,8 +77,9 @@ fn text_cannot_break_out_of_a_tag() {
             Tags { first, second, event, date, comment, ..Tags::default() }
         };
         game.tags = tags(text);
-        for format in [Format::Ggf, Format::Pgn] {
-            let file = read(write_game(&game, &reversi(), format).unwrap(), &reversi()).unwrap();
+        for format in [Format::Ggf, Format::Pgn, Format::Csv] {
+            let written = file_header(&reversi(), format) + &write_game(&game, &reversi(), format).unwrap();
+            let file = read(written, &reversi()).unwrap();
             assert_eq!((file.games.len(), file.bad.len()), (1, 0), "{text}");
             assert_eq!(
                 (&file.games[0].moves, &file.games[0].tags),

@@ -229,7 +229,7 @@ fn escape(text: &str) -> String {
 fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteError> {
     let board =
         BoardText::of(rules).ok_or(WriteError::OtherGame { format: Format::Ggf, game: rules.name })?;
-    let Tags { first, second, event, date, comment, opening, termination } = &game.tags;
+    let Tags { first, second, event, date, comment, opening, termination, .. } = &game.tags;
     // GGF has no tag for an opening's name.
     let comment = &[opening, comment].into_iter().flatten().cloned().reduce(|name, rest| name + ": " + &rest);
     let mut text = String::from("(;GM[Othello]");
