@@ -82,7 +82,7 @@ enum Command {
     Analyze(analyze::Args),
     /// Grade a model's moves on solved positions
     Exam(exam::Args),
-    /// Play a match between two players, and estimate their Elo difference
+    /// Play a match with a player for each seat, and estimate their scores and mean returns
     #[command(after_help = matches::PLAYERS)]
     Match(matches::MatchArgs),
     /// Play a round robin or a gauntlet, and rate the players

@@ -232,11 +232,15 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::StatusLine) -> Res
         return Ok(());
     }
     let summary = |((name, _), runs): (&(String, Source), &[compare::Compared])| {
-        let elos: Vec<f64> = runs.iter().filter_map(|run| Some(run.samples.last()?.elo?.value)).collect();
-        let each: Vec<String> = elos.iter().map(|elo| format!("{elo:.0}")).collect();
-        vec![name.clone(), format!("{:.0}", elos.iter().sum::<f64>() / elos.len() as f64), each.join(", ")]
+        let strength = |run: &compare::Compared| Some(comparison.strength(run.samples.last()?)?.value);
+        let strengths: Vec<f64> = runs.iter().filter_map(strength).collect();
+        let mean = strengths.iter().sum::<f64>() / strengths.len() as f64;
+        let decimals = comparison.decimals(mean);
+        let each: Vec<String> = strengths.iter().map(|strength| format!("{strength:.decimals$}")).collect();
+        vec![name.clone(), format!("{mean:.decimals$}"), each.join(", ")]
     };
-    let head = ["combination", "mean Elo", "by seed"].map(String::from).to_vec();
+    let measure = format!("mean {}", comparison.measure().trim_start_matches("mean "));
+    let head = ["combination", &measure, "by seed"].map(String::from).to_vec();
     let rows: Vec<_> = [head]
         .into_iter()
         .chain(combinations.iter().zip(comparison.runs.chunks(seeds)).map(summary))

@@ -17,6 +17,7 @@ mod gtp;
 mod harness;
 mod hosts;
 mod interface;
+mod judging;
 mod ladder;
 mod manual;
 mod memory;

@@ -142,6 +142,7 @@ impl GameSlots for GateGames<'_> {
 
 #[cfg(test)]
 mod tests {
+    use rand::RngExt;
     use spar_api::{Epoch, Generation, MatchId, ModelRef, Verdict};
     use spar_encoding::{Batch, NetworkOutputs, bits};
     use spar_engine::Driver;
@@ -173,8 +174,39 @@ mod tests {
         }
     }
 
+    /// Model "steady" takes the first legal action. Any other takes one that depends on the position at random.
+    struct Habits;
+
+    impl Inference for Habits {
+        fn evaluate(
+            &mut self,
+            model: FileHash,
+            batch: &Batch,
+            outputs: &mut NetworkOutputs,
+        ) -> anyhow::Result<()> {
+            outputs.clear();
+            for position in batch.iter() {
+                let mut rng = spar_search::seeded(position.planes);
+                let logit =
+                    |action| if model == FileHash::of(b"steady") { -(action as f32) } else { rng.random() };
+                outputs
+                    .push_values(vec![0.0; batch.geometry().values()], bits::of(position.legal).map(logit));
+            }
+            Ok(())
+        }
+    }
+
     fn play(candidate: &str, champion: &str, slots: usize) -> MatchResult {
-        let game = Registry::builtin().get("reversi6").unwrap();
+        play_at("reversi6", &mut Players, [candidate, champion], slots)
+    }
+
+    fn play_at(
+        game: &str,
+        players: &mut dyn Inference,
+        [candidate, champion]: [&str; 2],
+        slots: usize,
+    ) -> MatchResult {
+        let game = Registry::builtin().get(game).unwrap();
         let model = |name: &str| ModelRef { generation: Generation(0), hash: FileHash::of(name.as_bytes()) };
         let job = GateJob {
             epoch: Epoch(1),
@@ -188,7 +220,7 @@ mod tests {
         let mut pairs = GateGames::new(&config, game.rules, job, slots);
         let mut driver = Driver::new(&game, slots);
         while !pairs.is_decided() {
-            driver.round(&mut pairs, &mut Players).unwrap();
+            driver.round(&mut pairs, players).unwrap();
         }
         pairs.result()
     }
@@ -209,5 +241,32 @@ mod tests {
     #[test]
     fn the_order_in_which_games_finish_changes_nothing() {
         assert_eq!(play("corners", "other", 1), play("corners", "other", 100));
+    }
+
+    #[test]
+    fn equal_players_get_the_same_dice_in_every_seat_and_so_are_level() {
+        for (game, games) in [("2048", 100), ("pig,goal=30", 100), ("pig3,goal=30", 150)] {
+            let result = play_at(game, &mut Habits, ["other", "other"], 7);
+            assert_eq!((result.pairs.0, result.game_count()), ([0, 0, 50, 0, 0], games), "{game}");
+            assert_eq!((result.distinct_games, result.verdict), (50, Verdict::Ahead), "{game}");
+        }
+    }
+
+    #[test]
+    fn in_a_game_for_one_the_higher_mean_return_is_promoted_and_the_lower_is_not() {
+        let better = play_at("2048", &mut Habits, ["steady", "other"], 8);
+        let [own, other] = better.mean_returns.unwrap();
+        assert!(
+            better.verdict == Verdict::Stronger && own > other && better.favours_candidate(),
+            "{better:?}"
+        );
+        assert_eq!(play_at("2048", &mut Habits, ["other", "steady"], 8).verdict, Verdict::Weaker);
+    }
+
+    #[test]
+    fn among_three_seats_the_better_player_is_found_on_either_side() {
+        // The steady player always rolls, and so hardly ever scores.
+        assert_eq!(play_at("pig3", &mut Habits, ["other", "steady"], 8).verdict, Verdict::Stronger);
+        assert_eq!(play_at("pig3", &mut Habits, ["steady", "other"], 8).verdict, Verdict::Weaker);
     }
 }

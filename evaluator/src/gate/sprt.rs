@@ -140,6 +140,7 @@ impl Sprt {
 #[cfg(test)]
 mod tests {
     use rand::RngExt;
+    use spar_search::{Registry, Rng};
 
     use super::*;
 
@@ -180,5 +181,48 @@ mod tests {
     fn no_evidence_promotes_nobody() {
         let test = Sprt::new(&Gate::default(), Measure::Score);
         assert_eq!((test.llr(), test.verdict(), test.truncated_verdict()), (0.0, None, Verdict::Behind));
+    }
+
+    /// The share of simulated candidates that pass on their returns, if `lead` draws each pair's difference.
+    fn pass_rate_on_returns(mut lead: impl FnMut(&mut Rng) -> f64) -> f64 {
+        const MATCHES: u32 = 2000;
+        let mut rng = spar_search::seeded(&[2]);
+        let mut passes = || {
+            let mut test = Sprt::new(&Gate::default(), Measure::Return);
+            while test.verdict().is_none() {
+                let lead = lead(&mut rng);
+                test.add_pair(f64::from(lead > 0.0), [100.0 + lead, 100.0]);
+            }
+            test.verdict().is_some_and(Verdict::promotes)
+        };
+        (0..MATCHES).filter(|_| passes()).count() as f64 / f64::from(MATCHES)
+    }
+
+    #[test]
+    fn simulated_returns_pass_at_the_stated_rates_in_any_units() {
+        let effect = (expected_score(35.0) - 0.5) * 8_f64.sqrt();
+        // The difference of two exponential scores has long tails, as real scores do. Its variance is 2.
+        let noise = |rng: &mut Rng| (rng.random::<f64>() / rng.random::<f64>()).ln() / 2_f64.sqrt();
+        for unit in [0.01, 5000.0] {
+            let [weaker, equal, stronger] =
+                [-effect, 0.0, effect].map(|mean| pass_rate_on_returns(|rng| unit * (mean + noise(rng))));
+            assert!((0.025..0.07).contains(&weaker), "{weaker}");
+            assert!((0.46..0.54).contains(&equal), "{equal}");
+            assert!((0.93..0.975).contains(&stronger), "{stronger}");
+        }
+    }
+
+    #[test]
+    fn a_higher_mean_return_passes_although_it_loses_most_seeds() {
+        let rare_but_large = |rng: &mut Rng| if rng.random_bool(0.35) { 5.0 } else { -1.0 };
+        assert!(pass_rate_on_returns(rare_but_large) > 0.95);
+        assert!(pass_rate_on_returns(|rng| -rare_but_large(rng)) < 0.05);
+    }
+
+    #[test]
+    fn returns_are_compared_for_one_player_and_for_graded_results_of_two() {
+        let measure = |name| Measure::of(&Registry::builtin().get(name).unwrap().rules);
+        assert_eq!(["2048", "backgammon,gammons=true"].map(measure), [Measure::Return; 2]);
+        assert_eq!(["reversi", "backgammon", "pig3"].map(measure), [Measure::Score; 3]);
     }
 }

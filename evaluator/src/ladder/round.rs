@@ -21,7 +21,6 @@ use spar_engine::{
     matches::{Opening, PairOutcome, Rotation, pair_outcome, play_pair},
     players::Entrant,
 };
-use spar_games::Returns;
 use spar_model::{HashedModel, Model};
 use spar_rating::Tally;
 use spar_search::Baseline;
@@ -61,8 +60,8 @@ pub(super) struct Round<'a> {
     /// The ratings when the round began.
     ladder: Ladder,
     should_stop: ShouldStop<'a>,
-    /// The seating of two players.
-    rotation: Rotation,
+    /// The game's seats.
+    seats: usize,
     pub report: LadderRound,
     /// In a game for one, each player's returns in the round's games, by its name.
     returns_alone: BTreeMap<String, Vec<f64>>,
@@ -90,7 +89,7 @@ impl<'a> Round<'a> {
             server,
             ladder,
             should_stop,
-            rotation: Rotation { seats, players: 2 },
+            seats,
             report: LadderRound {
                 generation,
                 encounters: Vec::new(),
@@ -156,7 +155,7 @@ impl<'a> Round<'a> {
             self.play_pairing(&champion, &Entrant::baseline(goal))?;
         }
         // Champions of a game for one are compared by their mean returns, which the ladder already has.
-        if self.rotation.seats > 1 {
+        if self.seats > 1 {
             self.play_predecessors(&champion)?;
         }
         for (name, engine) in &self.options.ladder.opponents {
@@ -275,7 +274,7 @@ impl<'a> Round<'a> {
     ) -> Result<Tally, MoveError> {
         let numbers = numbers.start as usize..numbers.end as usize;
         let mut played = Played::default();
-        let outcome = if self.rotation.seats == 1 {
+        let outcome = if self.seats == 1 {
             self.compare_alone([first, second], numbers, &mut played)
         } else {
             let stream = self.report.encounters.len() as u64;
@@ -302,8 +301,7 @@ impl<'a> Round<'a> {
         let outcome = players.iter().rev().try_for_each(|player| self.play_alone(player, numbers.end));
         let [own, other] = players.map(|player| self.returns_alone.get(&player.name).into_iter().flatten());
         for (&own, &other) in own.zip(other).take(numbers.end).skip(numbers.start) {
-            let games = [own, other].map(|earned| Returns::from_fn(1, |_| earned as f32));
-            played.outcomes.push(self.rotation.outcome(games));
+            played.outcomes.push(PairOutcome::alone([own, other]));
         }
         outcome
     }
@@ -348,7 +346,7 @@ impl<'a> Round<'a> {
             let games = play_pair(rules, opening, bots, &mut rng, self.should_stop);
             Some((games, thread_cpu_time() - before))
         };
-        let rotation = Rotation { players: players.len(), ..self.rotation };
+        let rotation = Rotation { seats: self.seats, players: players.len() };
         let mut cpu_time = Duration::ZERO;
         // The first pairs to finish are the short games, so only an unbroken prefix counts if it is cut short.
         let outcome =

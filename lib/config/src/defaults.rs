@@ -1,9 +1,10 @@
 //! A game's default settings, for a CPU or for a GPU.
 //!
 //! Each of these overrides the one before: the base defaults in `settings.rs`; `defaults/gpu.toml`, on a GPU;
-//! `defaults/other.toml`; `defaults/mlp.toml`, for an MLP; and the game's own `Game::DEFAULTS`.
+//! `defaults/other.toml`; what follows from the rules; `defaults/mlp.toml`, for an MLP; and the game's own `Game::DEFAULTS`.
 
 use spar_games::Rules;
+use spar_search::Baseline;
 
 use crate::{Architecture, ConfigError, Source, source::Assignment};
 
@@ -40,10 +41,32 @@ pub(crate) fn defaults(
         Hardware::Gpu => Source::text("defaults", GPU_DEFAULTS)?,
     };
     source = source.then(&for_hardware("defaults", ANY_GAME_DEFAULTS, hardware)?);
+    source = source.then(&for_judging(rules));
     if architecture == Architecture::Mlp {
         source = source.then(&for_hardware("defaults", MLP_DEFAULTS, hardware)?);
     }
     Ok(source.then(&own))
+}
+
+/// What a game's rules decide about its gate and its ladder.
+fn for_judging(rules: &Rules) -> Source {
+    let mut source = Source::default();
+    if spar_search::has_heuristic(rules) {
+        // Chance and further players leave little to prune, so depth soon costs too much.
+        let depths: &[u32] = if rules.is_minimax() { &[1, 2, 3, 4, 6] } else { &[2, 3] };
+        let searches = depths.iter().map(|&depth| Baseline::AlphaBeta(depth));
+        let baselines = [Baseline::Random, Baseline::Greedy].into_iter().chain(searches);
+        source.assign(
+            "defaults",
+            "ladder.baselines",
+            Vec::from_iter(baselines.map(|baseline| baseline.to_string())),
+        );
+    }
+    // Chance makes games differ, and random moves would only lower everybody's returns.
+    if rules.has_chance {
+        source.assign("defaults", "gate.opening_moves", 0);
+    }
+    source
 }
 
 /// The settings that apply, of TOML with up to three tables: `[all]`, `[cpu]` and `[gpu]`. Errors call it `name`.

@@ -173,6 +173,7 @@ config! {
         /// Each pair of games starts from this many random moves; also on the ladder, and in spar compare.
         opening_moves: usize = 6, in 0..=1000;
         /// The sequential test tells a candidate that is this much stronger from one that is this much weaker.
+        /// Where it compares mean returns, this is converted to a share of their standard deviation.
         margin_elo: f64 = 35.0, in 1.0..=400.0;
         /// How often it may mistake one for the other. An equal candidate passes half of the time.
         error_rate: f64 = 0.05, in 0.001..=0.4;

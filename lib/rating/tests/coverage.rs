@@ -81,3 +81,27 @@ fn a_league_without_games_rates_only_its_anchor() {
     assert_eq!(ratings.difference(0, 0), Some(Estimate::default()));
     assert_eq!(ratings.difference(1, 0), None);
 }
+
+#[test]
+fn a_mean_return_is_covered_however_few_the_games() {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(3);
+    for games in [2, 4, 6, 16, 100] {
+        let mut is_covered = || {
+            let mut nearly_normal =
+                || 20_000.0 + (0..12).map(|_| rng.random_range(-500.0..500.0)).sum::<f64>();
+            let mean = Moments::from_iter((0..games).map(|_| nearly_normal())).estimate().unwrap();
+            (mean.low..=mean.high).contains(&20_000.0)
+        };
+        let share = (0..TRIALS).filter(|_| is_covered()).count() as f64 / TRIALS as f64;
+        assert!((0.93..0.97).contains(&share), "{games} games: {share}");
+    }
+    assert_eq!(Moments::from_iter([1.0]).estimate(), None);
+}
+
+#[test]
+fn rounding_scores_to_quarters_keeps_their_mean() {
+    for score in [0.0, 1.0 / 12.0, 0.375, 7.0 / 12.0, 0.9, 1.0] {
+        let tally = Tally::from_iter([score; 1000]);
+        assert!((tally.mean() - score).abs() <= 0.125 / 1000.0, "{score}: {tally:?}");
+    }
+}

@@ -2,8 +2,12 @@
 
 use anyhow::Result;
 use spar_config::Config;
-use spar_engine::{Openings, for_each_in_order, matches::Opening, players::Entrant};
-use spar_rating::{Pairing, Tally};
+use spar_engine::{
+    Openings, for_each_in_order,
+    matches::{Opening, PairOutcome},
+    players::Entrant,
+};
+use spar_rating::{Estimate, Moments, Pairing};
 use spar_search::GameKind;
 use spar_worker::{Cores, Stop};
 
@@ -12,39 +16,83 @@ use crate::{args::device::games_at_once, terminal::progress};
 /// On a CPU, a thread plays this many pairs for each time that it prepares two models.
 const PAIRS_AT_A_TIME: usize = 10;
 
-/// Each match is two players and a number of pairs. They are cut up, so that every thread has work to the end.
-pub(super) fn play(
-    game: &GameKind,
-    config: &Config,
-    players: &[&Entrant],
-    matches: &[([usize; 2], u32)],
-    cores: &Cores,
-    line: &progress::StatusLine,
-    stop: &Stop,
-) -> Result<Vec<Pairing>> {
-    let threads = games_at_once(players, cores.total());
-    let is_batched = players.iter().any(|player| player.batched_limits().is_some());
-    let piece_size = if is_batched { 1 } else { PAIRS_AT_A_TIME };
-    let most = matches.iter().map(|&(_, pairs)| pairs as usize).max().unwrap_or(0);
-    let openings = Openings::Random { moves: config.gate.opening_moves }.take(&game.rules, most, 0);
-    let mut pieces = Vec::new();
-    for (index, &(_, pairs)) in matches.iter().enumerate() {
-        pieces.extend(openings[..pairs as usize].chunks(piece_size).map(|some| (index, some)));
+/// The players of a comparison, and what their games need.
+pub(super) struct Field<'a> {
+    pub game: GameKind,
+    pub config: &'a Config,
+    pub players: Vec<&'a Entrant>,
+    pub cores: &'a Cores,
+    pub line: &'a progress::StatusLine,
+    pub stop: &'a Stop,
+}
+
+pub(super) struct Played {
+    /// One for each match.
+    pub pairings: Vec<Pairing>,
+    /// One for each player, known in a game for one.
+    pub mean_returns: Vec<Option<Estimate>>,
+}
+
+impl Field<'_> {
+    /// Each match is two players and a number of pairs.
+    pub fn play(&self, matches: &[([usize; 2], u32)]) -> Result<Played> {
+        if self.game.rules.players() == 1 {
+            return self.play_alone(matches);
+        }
+        let lineups: Vec<_> = matches.iter().map(|(players, pairs)| (players.to_vec(), *pairs)).collect();
+        let outcomes = self.play_lineups(&lineups)?;
+        let pairings =
+            matches.iter().zip(outcomes).map(|(&(players, _), outcomes)| pairing(players, outcomes));
+        Ok(Played { pairings: pairings.collect(), mean_returns: vec![None; self.players.len()] })
     }
 
-    let play_piece = |(): &mut (), &(index, some): &(usize, &[Opening])| {
-        let entrants = matches[index].0.map(|player| players[player]);
-        spar_engine::play_match(game, &entrants, some, &|| stop.is_set())
-    };
-    let mut pairings: Vec<Pairing> =
-        matches.iter().map(|&(players, _)| Pairing { players, tally: Tally::default() }).collect();
-    let mut reporter = line.reporter();
-    let mut done = 0;
-    for_each_in_order(&mut vec![(); threads], &pieces, play_piece, |&(index, _), outcomes| {
-        pairings[index].tally += outcomes?.iter().map(|outcome| outcome.score(0, None)).collect();
-        done += 1;
-        reporter.count(done, pieces.len(), "parts of the matches");
-        anyhow::Ok(())
-    })?;
-    Ok(pairings)
+    /// In a game for one, each player plays the openings once, however many matches it is in.
+    fn play_alone(&self, matches: &[([usize; 2], u32)]) -> Result<Played> {
+        let lineup = |player| {
+            let own = matches.iter().filter(|(players, _)| players.contains(&player));
+            (vec![player], own.map(|&(_, pairs)| pairs).max().unwrap_or(0))
+        };
+        let outcomes = self.play_lineups(&Vec::from_iter((0..self.players.len()).map(lineup)))?;
+        let returns = |player: usize| outcomes[player].iter().map(|outcome| outcome.mean_return(0));
+        let compared = |&([a, b], pairs): &([usize; 2], u32)| {
+            let both = returns(a).zip(returns(b)).take(pairs as usize);
+            pairing([a, b], both.map(|(own, other)| PairOutcome::alone([own, other])))
+        };
+        let mean_returns =
+            (0..self.players.len()).map(|player| Moments::from_iter(returns(player)).estimate());
+        Ok(Played { pairings: matches.iter().map(compared).collect(), mean_returns: mean_returns.collect() })
+    }
+
+    /// Each lineup is some players and a number of pairs. They are cut up, so that every thread has work to the end.
+    fn play_lineups(&self, lineups: &[(Vec<usize>, u32)]) -> Result<Vec<Vec<PairOutcome>>> {
+        let Self { game, players, stop, .. } = self;
+        let threads = games_at_once(players, self.cores.total());
+        let is_batched = players.iter().any(|player| player.batched_limits().is_some());
+        let piece_size = if is_batched { 1 } else { PAIRS_AT_A_TIME };
+        let most = lineups.iter().map(|&(_, pairs)| pairs as usize).max().unwrap_or(0);
+        let openings = Openings::Random { moves: self.config.gate.opening_moves }.take(&game.rules, most, 0);
+        let mut pieces = Vec::new();
+        for (index, &(_, pairs)) in lineups.iter().enumerate() {
+            pieces.extend(openings[..pairs as usize].chunks(piece_size).map(|some| (index, some)));
+        }
+
+        let play_piece = |(): &mut (), &(index, some): &(usize, &[Opening])| {
+            let entrants: Vec<_> = lineups[index].0.iter().map(|&player| players[player]).collect();
+            spar_engine::play_match(game, &entrants, some, &|| stop.is_set())
+        };
+        let mut outcomes = vec![Vec::new(); lineups.len()];
+        let mut reporter = self.line.reporter();
+        let mut done = 0;
+        for_each_in_order(&mut vec![(); threads], &pieces, play_piece, |&(index, _), played| {
+            outcomes[index].extend(played?);
+            done += 1;
+            reporter.count(done, pieces.len(), "parts of the matches");
+            anyhow::Ok(())
+        })?;
+        Ok(outcomes)
+    }
+}
+
+fn pairing(players: [usize; 2], outcomes: impl IntoIterator<Item = PairOutcome>) -> Pairing {
+    Pairing { players, tally: outcomes.into_iter().map(|outcome| outcome.score(0, None)).collect() }
 }

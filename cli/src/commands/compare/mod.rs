@@ -12,16 +12,16 @@ use serde::Serialize;
 use spar_api::Generation;
 use spar_config::Config;
 use spar_engine::{LeafBatcher, SearchLimits, players::Entrant};
-use spar_rating::{Estimate, Ratings};
+use spar_rating::{Estimate, Ratings, games_per_pair};
 use spar_run::RunReader;
 use spar_search::Registry;
 use spar_worker::{Cores, Stop};
 
 use self::{
-    matches::play,
+    matches::{Field, Played},
     samples::{EARLIER, sample},
 };
-use crate::{args::device::DeviceArgs, terminal::progress};
+use crate::{args::device::DeviceArgs, commands::status::return_decimals, terminal::progress};
 
 pub use self::table::print_table;
 
@@ -60,7 +60,10 @@ pub struct Sample {
     generation: Generation,
     seconds: f64,
     games: u64,
-    pub elo: Option<Estimate>,
+    elo: Option<Estimate>,
+    /// In a game for one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mean_return: Option<Estimate>,
 }
 
 #[derive(Serialize)]
@@ -78,13 +81,30 @@ pub struct Compared {
 pub struct Comparison {
     simulations: u32,
     /// Games behind each score.
-    games: u32,
+    games: u64,
     /// The settings that differ.
     keys: Vec<String>,
     pub runs: Vec<Compared>,
+    #[serde(skip)]
+    is_for_one: bool,
 }
 
 impl Comparison {
+    /// What the runs are compared by. In a game for one, Elo would only say who is ahead, and not by how much.
+    pub fn measure(&self) -> &'static str {
+        if self.is_for_one { "mean return" } else { "Elo" }
+    }
+
+    /// A model's [measure](Self::measure).
+    pub fn strength(&self, sample: &Sample) -> Option<Estimate> {
+        if self.is_for_one { sample.mean_return } else { sample.elo }
+    }
+
+    /// The decimals that a measure of this size is shown with.
+    pub fn decimals(&self, size: f64) -> usize {
+        if self.is_for_one { return_decimals(size) } else { 0 }
+    }
+
     /// Each run is a name and a directory. None if it was interrupted.
     pub fn of(
         named: &[(String, PathBuf)],
@@ -138,15 +158,9 @@ impl Comparison {
             );
         }
         let players: Vec<&Entrant> = sampled.iter().flatten().map(|(.., entrant)| entrant).collect();
-        let pairings = match play(
-            &registry.get(&configs[0].game)?,
-            &configs[0],
-            &players,
-            &matches,
-            cores,
-            line,
-            stop,
-        ) {
+        let game = registry.get(&configs[0].game)?;
+        let field = Field { game, config: &configs[0], players, cores, line, stop };
+        let Played { pairings, mean_returns } = match field.play(&matches) {
             _ if stop.is_set() => return Ok(None),
             played => played?,
         };
@@ -161,7 +175,14 @@ impl Comparison {
                 .into_iter()
                 .zip(&mut numbers)
                 .map(|((_, sample, _), player)| {
-                    (player, Sample { elo: ratings.difference(player, anchor), ..sample })
+                    (
+                        player,
+                        Sample {
+                            elo: ratings.difference(player, anchor),
+                            mean_return: mean_returns[player],
+                            ..sample
+                        },
+                    )
                 })
                 .unzip();
             let direct = pairings
@@ -181,7 +202,8 @@ impl Comparison {
         });
         Ok(Some(Self {
             simulations: options.sims,
-            games: 2 * options.pairs,
+            games: games_per_pair(game.rules.players()) * u64::from(options.pairs),
+            is_for_one: game.rules.players() == 1,
             runs: runs.collect(),
             keys: keys.into_iter().collect(),
         }))

@@ -15,9 +15,10 @@ fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-/// Round numbers that cover a range, at least two of them.
-fn ticks(low: f64, high: f64) -> Vec<f64> {
-    let rough = ((high - low) / 5.0).max(1.0);
+/// Round numbers with at most so many decimals that cover a range, at least two of them.
+fn ticks(low: f64, high: f64, decimals: usize) -> Vec<f64> {
+    let precision = 10_f64.powi(decimals as i32);
+    let rough = ((high - low) / 5.0).max(1.0 / precision);
     let unit = 10_f64.powf(rough.log10().floor());
     let step = [1.0, 2.0, 5.0]
         .into_iter()
@@ -25,15 +26,18 @@ fn ticks(low: f64, high: f64) -> Vec<f64> {
         .find(|&step| step >= rough)
         .unwrap_or(10.0 * unit);
     let first = (low / step).floor() as i64;
-    (first..=((high / step).ceil() as i64).max(first + 1)).map(|count| count as f64 * step).collect()
+    (first..=((high / step).ceil() as i64).max(first + 1))
+        .map(|count| (count as f64 * step * precision).round() / precision)
+        .collect()
 }
 
 fn plot(comparison: &Comparison, title: &str, along: impl Fn(&Sample) -> f64) -> String {
     let samples = || comparison.runs.iter().flat_map(|run| &run.samples);
-    let elos = || samples().filter_map(|sample| sample.elo);
-    let across = ticks(0.0, samples().map(&along).fold(0.0, f64::max));
-    let up =
-        ticks(elos().map(|elo| elo.low).fold(0.0, f64::min), elos().map(|elo| elo.high).fold(0.0, f64::max));
+    let strengths = || samples().filter_map(|sample| comparison.strength(sample));
+    let across = ticks(0.0, samples().map(&along).fold(0.0, f64::max), 0);
+    let lowest = strengths().map(|strength| strength.low).fold(0.0, f64::min);
+    let highest = strengths().map(|strength| strength.high).fold(0.0, f64::max);
+    let up = ticks(lowest, highest, comparison.decimals(highest - lowest));
     let [left, right, top, bottom] = FRAME;
     let place = |ticks: &[f64], value: f64, from: f64, to: f64| {
         (from + (to - from) * (value - ticks[0]) / (ticks[ticks.len() - 1] - ticks[0])).round()
@@ -58,8 +62,10 @@ fn plot(comparison: &Comparison, title: &str, along: impl Fn(&Sample) -> f64) ->
     for (run, colour) in comparison.runs.iter().zip(COLOURS.iter().cycle()) {
         let mut points = String::new();
         svg += &format!(r#"<g stroke="{colour}" fill="{colour}"><title>{}</title>"#, escape(&run.name));
-        for (x, elo) in run.samples.iter().filter_map(|sample| Some((x(along(sample)), sample.elo?))) {
-            let [value, low, high] = [elo.value, elo.low, elo.high].map(&y);
+        for (x, strength) in
+            run.samples.iter().filter_map(|sample| Some((x(along(sample)), comparison.strength(sample)?)))
+        {
+            let [value, low, high] = [strength.value, strength.low, strength.high].map(&y);
             svg += &format!(
                 r#"<path d="M{x} {low}V{high}" stroke-width="5" opacity="0.25"/><circle cx="{x}" cy="{value}" r="2.5"/>"#
             );
@@ -86,12 +92,17 @@ pub(super) fn html(comparison: &Comparison) -> String {
         .into_iter()
         .find(|(_, size)| longest >= 4.0 * size)
         .unwrap_or(("seconds", 1.0));
+    let (measure, origin) = if comparison.is_for_one {
+        ("Mean return", "")
+    } else {
+        ("Elo", "The first run's champion is 0 Elo. ")
+    };
     format!(
         "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\
          <title>spar compare</title><style>{STYLE}</style><h1>Runs side by side</h1><div><table>{table}</table></div>\
-         <p>The first run's champion is 0 Elo. {}</p>{}{}</html>\n",
+         <p>{origin}{}</p>{}{}</html>\n",
         comparison.method(),
-        plot(comparison, &format!("Elo by {unit} of training"), |sample| sample.seconds / size),
-        plot(comparison, "Elo by games played", |sample| sample.games as f64),
+        plot(comparison, &format!("{measure} by {unit} of training"), |sample| sample.seconds / size),
+        plot(comparison, &format!("{measure} by games played"), |sample| sample.games as f64),
     )
 }

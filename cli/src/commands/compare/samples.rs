@@ -51,7 +51,13 @@ pub(super) fn sample(
         let games = games + info.games.saturating_sub(copied);
         samples.push((
             place,
-            Sample { generation: info.generation, seconds: seconds + info.seconds, games, elo: None },
+            Sample {
+                generation: info.generation,
+                seconds: seconds + info.seconds,
+                games,
+                elo: None,
+                mean_return: None,
+            },
             entrant,
         ));
     }

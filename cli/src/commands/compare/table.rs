@@ -13,15 +13,18 @@ use crate::{commands::status::interval, files, terminal::progress};
 impl Comparison {
     /// The heading, and a row for each run's champion.
     pub(super) fn rows(&self) -> Vec<Vec<String>> {
-        let fixed = ["champion", "time", "games", "Elo", "score against the first"].map(String::from);
+        let fixed =
+            ["champion", "time", "games", self.measure(), "score against the first"].map(String::from);
         let row = |run: &Compared| {
-            let Sample { generation, seconds, games, elo } = run.samples[run.samples.len() - 1];
-            let [elo, score] = if run.score.is_some() {
-                [interval(elo, 0), interval(run.score, 2)]
-            } else {
-                ["0".into(), String::new()]
+            let champion = &run.samples[run.samples.len() - 1];
+            let Sample { generation, seconds, games, .. } = *champion;
+            let strength = match self.strength(champion) {
+                _ if run.score.is_none() && !self.is_for_one => "0".into(),
+                strength => interval(strength, self.decimals(strength.map_or(0.0, |known| known.value))),
             };
-            let figures = [generation.to_string(), progress::clock(seconds), games.to_string(), elo, score];
+            let score = if run.score.is_some() { interval(run.score, 2) } else { String::new() };
+            let figures =
+                [generation.to_string(), progress::clock(seconds), games.to_string(), strength, score];
             [&[run.name.escape_debug().to_string()], &run.settings[..], &figures].concat()
         };
         [[&["run".into()], &self.keys[..], &fixed].concat()]

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use spar_config::ConfigError;
 use spar_engine::{
     Openings, SearchLimitArgs,
-    matches::tournament::{Report, Tournament},
+    matches::tournament::{Report, Schedule, Tournament},
     players::{Entrant, PlayerKind, PlayerSpec},
 };
 use spar_games::Rules;
@@ -25,13 +25,13 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(super) struct Conditions {
-    /// Pairs of games between each two players; a pair plays one opening twice, with the colours swapped
+    /// Pairs of games for each meeting; a pair plays one opening, with the same dice, once for each rotation of the seats
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     pairs: u32,
     /// Openings to draw from, in any format that `spar games convert` reads [default: random moves]
     #[arg(long, value_name = "FILE")]
     openings: Option<PathBuf>,
-    /// The length of a random opening [default: 6, or a quarter of a shorter game]
+    /// The length of a random opening [default: 6, or a quarter of a shorter game; 0 in a game with chance]
     #[arg(long, value_name = "N", conflicts_with = "openings")]
     opening_moves: Option<u16>,
     /// The game [default: the models' own, or reversi]
@@ -47,7 +47,7 @@ pub(super) struct Conditions {
     threads: Option<NonZero<u16>>,
     #[command(flatten)]
     device: DeviceArgs,
-    /// The random seed of the openings and the baselines
+    /// The random seed of the openings, the dice and the baselines
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// Save the games in this directory, and resume from any that it already holds
@@ -62,12 +62,15 @@ impl Conditions {
     pub fn play(
         &self,
         specs: &[PlayerSpec],
-        gauntlet: bool,
+        schedule: Schedule,
         registry: &Registry,
         line: &progress::StatusLine,
-    ) -> Result<Report> {
+    ) -> Result<(Rules, Report)> {
         let stop = process::stop_on_signals()?;
         let (game, players) = self.load_players(specs, registry)?;
+        if schedule == Schedule::Match {
+            expect_a_player_for_each_seat(&game.rules, players.len())?;
+        }
         let should_stop = || stop.is_set();
         for player in &players {
             player.check(&game.rules, &should_stop)?;
@@ -77,18 +80,18 @@ impl Conditions {
         let cores = Cores::new(self.threads).total();
         let threads =
             if self.threads.is_some() { cores } else { games_at_once(&Vec::from_iter(&players), cores) };
-        let tournament = Tournament { game, players, gauntlet, pairs, openings, seed: self.seed };
+        let tournament = Tournament { game, players, schedule, pairs, openings, seed: self.seed };
         let mut reporter = line.reporter();
         let total = tournament.total_pairs();
         let report = tournament.run(self.out.as_deref(), threads.try_into()?, &should_stop, |done| {
             reporter.count(done, total, "pairs")
         })?;
-        if 2 * report.distinct_games < report.games {
+        if report.distinct_games < report.pairs {
             tracing::warn!(
                 "most games are repeats, so the intervals are too narrow; use more varied openings"
             );
         }
-        Ok(report)
+        Ok((game.rules, report))
     }
 
     /// Loads the models, and gives every player a name of its own.
@@ -126,9 +129,9 @@ impl Conditions {
 
     fn openings(&self, rules: &Rules) -> Result<Openings> {
         let Some(path) = &self.openings else {
-            return Ok(Openings::Random {
-                moves: self.opening_moves.map_or((rules.max_moves / 4).min(6), usize::from),
-            });
+            // Chance makes games differ, and random moves would only lower everybody's returns.
+            let usual = if rules.has_chance { 0 } else { (rules.max_moves / 4).min(6) };
+            return Ok(Openings::Random { moves: self.opening_moves.map_or(usual, usize::from) });
         };
         let mut listed = files::read_games(path, rules)?;
         let all = listed.len();
@@ -137,7 +140,7 @@ impl Conditions {
         if listed.len() < all {
             tracing::warn!("{}: skipping {} finished games", path.display(), all - listed.len());
         }
-        if listed.len() < self.pairs as usize {
+        if listed.len() < self.pairs as usize && !rules.has_chance {
             tracing::warn!(
                 "{} openings must serve {} pairs; games that repeat make the intervals too narrow",
                 listed.len(),
@@ -146,6 +149,23 @@ impl Conditions {
         }
         Ok(Openings::Listed(listed))
     }
+}
+
+/// A game for one takes any number of players, who each play alone.
+fn expect_a_player_for_each_seat(rules: &Rules, players: usize) -> Result<(), ConfigError> {
+    let seats = rules.players();
+    if seats == 1 || players == seats {
+        return Ok(());
+    }
+    let next_step = if players < seats {
+        "name one for each seat; the same player may be named more than once"
+    } else {
+        "use spar tournament to compare more"
+    };
+    Err(ConfigError::new(
+        "spar match",
+        format!("{} is for {seats} players, not {players}; {next_step}", rules.name),
+    ))
 }
 
 /// `name`, or the first of `name#2`, `name#3` and so on that no earlier player has.

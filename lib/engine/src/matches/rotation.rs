@@ -60,6 +60,12 @@ pub struct PairOutcome {
 }
 
 impl PairOutcome {
+    /// The outcome of two players who have each earned this much in a game for one, with the same opening and dice.
+    pub fn alone(returns: [f64; 2]) -> Self {
+        Rotation { seats: 1, players: 2 }
+            .outcome(returns.map(|earned| Returns::from_fn(1, |_| earned as f32)))
+    }
+
     /// A player's mean return over the seats that it had.
     pub fn mean_return(&self, player: usize) -> f64 {
         let total: f64 = self.finishes_of(player).map(|own| f64::from(own.earned)).sum();

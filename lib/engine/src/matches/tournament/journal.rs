@@ -9,9 +9,11 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use spar_config::expect_format;
+use spar_games::Rules;
 
-use crate::matches::GameResult;
+use crate::matches::{GameResult, Rotation};
 
+/// A journal of a game that is not minimax has more fields, but no release that lacks them can play such a game.
 pub(super) const FORMAT_VERSION: u32 = 1;
 
 /// What must be the same for a tournament to be resumed. The number of pairs may grow.
@@ -27,21 +29,28 @@ pub(super) struct Header {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct PlayedPair {
     /// Indexes into the tournament's players.
-    pub players: [usize; 2],
+    pub players: Vec<usize>,
     /// The index of the pair's opening.
     pub number: usize,
     pub games: Vec<GameResult>,
 }
 
 impl PlayedPair {
-    /// Whether every score and every index into the pair is in range.
-    fn is_valid(&self) -> bool {
-        self.games.len() == 2
-            && self.games.iter().all(|game| {
-                game.half_points <= 2
-                    && game.forfeit.as_ref().is_none_or(|forfeit| forfeit.player < 2)
-                    && game.resigned.is_none_or(|player| player < 2)
-            })
+    pub fn rotation(&self, rules: &Rules) -> Rotation {
+        Rotation { seats: rules.players(), players: self.players.len() }
+    }
+
+    /// Whether it has the games of its rotation, in which every score and every index into the pair is in range.
+    fn is_valid(&self, rules: &Rules) -> bool {
+        let stored_returns = (!rules.is_minimax()).then_some(rules.players());
+        let is_valid = |game: &GameResult| {
+            game.half_points <= 2
+                && game.returns.as_ref().map(Vec::len) == stored_returns
+                && game.returns.iter().flatten().all(|earned| earned.is_finite())
+                && game.forfeit.as_ref().is_none_or(|forfeit| forfeit.player < self.players.len())
+                && game.resigned.is_none_or(|player| player < self.players.len())
+        };
+        self.games.len() == self.rotation(rules).games() && self.games.iter().all(is_valid)
     }
 }
 
@@ -53,11 +62,12 @@ pub(super) struct Journal {
 
 impl Journal {
     /// Starts a journal, or gives the pairs of an existing one.
-    pub fn open(dir: &Path, header: &Header) -> Result<(Self, Vec<PlayedPair>)> {
-        Self::read(dir, header).with_context(|| format!("cannot keep this tournament in {}", dir.display()))
+    pub fn open(dir: &Path, header: &Header, rules: &Rules) -> Result<(Self, Vec<PlayedPair>)> {
+        Self::read(dir, header, rules)
+            .with_context(|| format!("cannot keep this tournament in {}", dir.display()))
     }
 
-    fn read(dir: &Path, header: &Header) -> Result<(Self, Vec<PlayedPair>)> {
+    fn read(dir: &Path, header: &Header, rules: &Rules) -> Result<(Self, Vec<PlayedPair>)> {
         fs::create_dir_all(dir)?;
         let path = dir.join("journal.jsonl");
         ensure!(
@@ -83,7 +93,7 @@ impl Journal {
         }
         let mut played = Vec::new();
         for (number, line) in (2..).zip(lines) {
-            let pair = serde_json::from_slice(line).ok().filter(PlayedPair::is_valid);
+            let pair = serde_json::from_slice(line).ok().filter(|pair: &PlayedPair| pair.is_valid(rules));
             played.push(pair.with_context(|| format!("line {number} of journal.jsonl is damaged"))?);
         }
         file.set_len(complete_bytes as u64)?;

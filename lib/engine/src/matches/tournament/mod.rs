@@ -1,7 +1,8 @@
-//! Round robins and gauntlets, played in parallel and resumable. A match is a tournament of two players.
+//! Matches, round robins and gauntlets, played in parallel and resumable.
 
 mod journal;
 mod report;
+mod schedule;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -14,13 +15,14 @@ use std::{
 use anyhow::Result;
 use crossbeam_channel::Sender;
 pub use report::{ForfeitReport, PairingReport, PlayerReport, Record, Report};
+pub use schedule::Schedule;
 use spar_games::notation::{self, Format, Tags, WrittenGame};
 use spar_model::FileHash;
 use spar_search::GameKind;
 
 use self::journal::{Header, Journal, PlayedPair};
 use super::{Opening, Openings, play_pair};
-use crate::{MoveError, ShouldStop, players::Entrant};
+use crate::{Bot, MoveError, ShouldStop, players::Entrant};
 
 /// Sets a flag when it is dropped, by an early return or a panic too.
 struct SetOnDrop<'a>(&'a AtomicBool);
@@ -37,26 +39,25 @@ pub struct Tournament {
     pub game: GameKind,
     /// The players, with distinct names.
     pub players: Vec<Entrant>,
-    /// A gauntlet, in which the first player meets each of the others, instead of a round robin.
-    pub gauntlet: bool,
-    /// Pairs between each two players. All use the same openings.
+    /// Who meets whom.
+    pub schedule: Schedule,
+    /// Pairs for each meeting. All use the same openings and dice.
     pub pairs: usize,
     /// Where the pairs start.
     pub openings: Openings,
-    /// Seeds the openings and the baselines.
+    /// Seeds the openings, the dice and the baselines.
     pub seed: u64,
 }
 
 impl Tournament {
-    fn pairings(&self) -> Vec<[usize; 2]> {
-        let count = self.players.len();
-        let firsts = if self.gauntlet { 0..1 } else { 0..count };
-        firsts.flat_map(|first| (first + 1..count).map(move |second| [first, second])).collect()
+    /// The players of each pair that is played from the opening with this number.
+    fn lineups(&self, number: usize) -> Vec<Vec<usize>> {
+        self.schedule.lineups(self.players.len(), self.game.rules.players(), number)
     }
 
     /// How many pairs there are in all.
     pub fn total_pairs(&self) -> usize {
-        self.pairs * self.pairings().len()
+        self.pairs * self.lineups(0).len()
     }
 
     fn header(&self) -> Result<Header> {
@@ -89,22 +90,23 @@ impl Tournament {
         mut progress: impl FnMut(usize),
     ) -> Result<Report> {
         let openings = self.openings.take(&self.game.rules, self.pairs, self.seed);
-        let pairings = self.pairings();
         let mut journal = None;
         let mut played = Vec::new();
         let mut done = HashSet::new();
         if let Some(dir) = dir {
-            let (opened, saved) = Journal::open(dir, &self.header()?)?;
+            let (opened, saved) = Journal::open(dir, &self.header()?, &self.game.rules)?;
             journal = Some(opened);
             for pair in saved {
-                let is_scheduled = pair.number < self.pairs && pairings.contains(&pair.players);
-                if is_scheduled && done.insert((pair.players, pair.number)) {
+                let is_scheduled =
+                    pair.number < self.pairs && self.lineups(pair.number).contains(&pair.players);
+                if is_scheduled && done.insert((pair.players.clone(), pair.number)) {
                     played.push(pair);
                 }
             }
         }
         // Opening by opening, so that a tournament that is cut short is still balanced.
-        let all = (0..self.pairs).flat_map(|number| pairings.iter().map(move |&players| (players, number)));
+        let all = (0..self.pairs)
+            .flat_map(|number| self.lineups(number).into_iter().map(move |players| (players, number)));
         let queue: Vec<_> = all.filter(|job| !done.contains(job)).collect();
         let next = AtomicUsize::new(0);
 
@@ -115,7 +117,7 @@ impl Tournament {
             // After an error the scope still waits for its threads, so their games must be stopped.
             let _stop_threads = SetOnDrop(&is_over);
             for finished in vec![finished; threads.get().min(queue.len())] {
-                let jobs = std::iter::from_fn(|| queue.get(next.fetch_add(1, Ordering::Relaxed)).copied());
+                let jobs = std::iter::from_fn(|| queue.get(next.fetch_add(1, Ordering::Relaxed)).cloned());
                 scope.spawn(|| self.play(jobs, &openings, &should_stop, finished));
             }
             progress(played.len());
@@ -130,17 +132,17 @@ impl Tournament {
             anyhow::Ok(())
         })?;
 
-        played.sort_by_key(|pair| (pair.players, pair.number));
+        played.sort_by_cached_key(|pair| (pair.players.clone(), pair.number));
         if let Some(journal) = journal {
             journal.write_games(&self.pgn(&played, &openings)?)?;
         }
-        Ok(Report::new(self.game.rules.name, &self.players, &pairings, self.total_pairs(), &played))
+        Ok(Report::new(self, &played))
     }
 
-    /// One thread's work. Each job is two players and the index of an opening.
+    /// One thread's work. Each job is the players of a pair and the index of an opening.
     fn play(
         &self,
-        jobs: impl Iterator<Item = ([usize; 2], usize)>,
+        jobs: impl Iterator<Item = (Vec<usize>, usize)>,
         openings: &[Opening],
         should_stop: ShouldStop<'_>,
         finished: Sender<Result<PlayedPair>>,
@@ -148,47 +150,53 @@ impl Tournament {
         // Kept from pair to pair, since a bot has to load a model or start a process.
         let mut idle_bots = HashMap::new();
         for (players, number) in jobs {
-            let mut bots = players.map(|index| {
-                idle_bots.remove(&index).unwrap_or_else(|| self.players[index].new_bot(&self.game))
-            });
-            let mut rng =
-                spar_search::seeded(&[self.seed, players[0] as u64, players[1] as u64, number as u64]);
-            let result =
-                match play_pair(&self.game.rules, &openings[number], &mut bots, &mut rng, should_stop) {
-                    Ok(games) => Ok(PlayedPair { players, number, games }),
-                    Err(MoveError::Interrupted) => return,
-                    Err(error) => Err(error.into()),
-                };
-            idle_bots.extend(players.into_iter().zip(bots));
+            let take_bot = |&index| idle_bots.remove(&index).unwrap_or_else(|| self.new_bot(index));
+            let mut bots: Vec<_> = players.iter().map(take_bot).collect();
+            let indexes = players.iter().chain([&number]).map(|&index| index as u64);
+            let mut rng = spar_search::seeded(&Vec::from_iter([self.seed].into_iter().chain(indexes)));
+            let games = play_pair(&self.game.rules, &openings[number], &mut bots, &mut rng, should_stop);
+            idle_bots.extend(players.iter().copied().zip(bots));
+            let result = match games {
+                Ok(games) => Ok(PlayedPair { players, number, games }),
+                Err(MoveError::Interrupted) => return,
+                Err(error) => Err(error.into()),
+            };
             if finished.send(result).is_err() {
                 return;
             }
         }
     }
 
+    fn new_bot(&self, player: usize) -> Box<dyn Bot> {
+        self.players[player].new_bot(&self.game)
+    }
+
     fn pgn(&self, played: &[PlayedPair], openings: &[Opening]) -> Result<String> {
+        let rules = &self.game.rules;
         let mut text = String::new();
-        for PlayedPair { players, number, games } in played {
-            let name = |player: usize| self.players[players[player]].name.clone();
-            for (first, game) in games.iter().enumerate() {
+        for pair in played {
+            let name = |player: usize| self.players[pair.players[player]].name.clone();
+            let opening = &openings[pair.number].game;
+            let rotation = pair.rotation(rules);
+            for (index, game) in pair.games.iter().enumerate() {
                 let comment = match &game.forfeit {
                     Some(forfeit) => Some(format!("{} forfeits: {}", name(forfeit.player), forfeit.reason)),
                     None => game.resigned.map(|player| format!("{} resigns", name(player))),
                 };
                 let tags = Tags {
-                    first: Some(name(first)),
-                    second: Some(name(1 - first)),
                     comment,
-                    opening: openings[*number].game.tags.opening.clone(),
-                    termination: game.termination(first),
+                    opening: opening.tags.opening.clone(),
+                    position: opening.tags.position.clone(),
+                    termination: game.termination(rotation.player_at(index, 0)),
                     ..Tags::default()
                 };
+                let names = (0..rotation.seats).map(|seat| Some(name(rotation.player_at(index, seat))));
                 let written = WrittenGame {
-                    start: openings[*number].game.start.clone(),
+                    start: opening.start.clone(),
                     moves: game.moves.clone(),
-                    tags,
+                    tags: tags.with_players(names),
                 };
-                text += &notation::write_game(&written, &self.game.rules, Format::Pgn)?;
+                text += &notation::write_game(&written, rules, Format::Pgn)?;
             }
         }
         Ok(text)

@@ -1,0 +1,121 @@
+//! Prints the report of a match or a tournament.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use spar_engine::matches::tournament::{PlayerReport, Record, Report};
+use spar_games::{ReturnRange, Rules};
+
+use crate::commands::{
+    compare::print_table,
+    status::{interval, return_decimals, return_interval},
+};
+
+pub(super) fn print_match(out: &mut impl Write, rules: &Rules, report: &Report, as_json: bool) -> Result<()> {
+    let pairing = report.pairings.first();
+    let Record { wins, draws, losses, score, .. } = report.players[0].record;
+    if as_json {
+        let mut json = serde_json::to_value(report)?;
+        json["score"] = serde_json::to_value(pairing.and(Some(score)))?;
+        json["elo"] = serde_json::to_value(pairing.and_then(|pairing| pairing.elo))?;
+        return Ok(writeln!(out, "{json}")?);
+    }
+    if let Some(pairing) = pairing.filter(|_| rules.players() == 2) {
+        let score = (!pairing.all_forfeited).then_some(score);
+        writeln!(out, "{} against {}: +{wins} ={draws} -{losses}", pairing.players[0], pairing.players[1])?;
+        writeln!(out, "score  {}\nElo    {}", interval(score, 3), interval(pairing.elo, 0))?;
+        if rules.geometry.returns != ReturnRange::WinDrawLoss {
+            writeln!(out, "return {} against {}", mean_return(report, 0), mean_return(report, 1))?;
+        }
+    } else {
+        print_returns(out, report)?;
+    }
+    Ok(print_footnotes(out, report)?)
+}
+
+/// A row for each player, in the order given: its mean return, and in a match how it fared against the others.
+fn print_returns(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let has_places = report.first_places.iter().any(Option::is_some);
+    let columns = if has_places { 4 } else { 2 };
+    let mut rows =
+        vec![["player", "mean return", "first places", "score"].map(String::from)[..columns].to_vec()];
+    for (index, player) in report.players.iter().enumerate() {
+        let mut row = vec![player.name.clone(), mean_return(report, index)];
+        if has_places {
+            row.extend(
+                [report.first_place_intervals[index], Some(player.record.score)]
+                    .map(|share| interval(share, 3)),
+            );
+        }
+        rows.push(row);
+    }
+    print_table(out, &rows)
+}
+
+fn mean_return(report: &Report, player: usize) -> String {
+    match (report.mean_intervals[player], report.means[player]) {
+        (Some(estimate), _) => return_interval(estimate),
+        (None, Some(mean)) => format!("{mean:.*}", return_decimals(mean)),
+        (None, None) => "unknown".into(),
+    }
+}
+
+pub(super) fn print_tournament(
+    out: &mut impl Write,
+    rules: &Rules,
+    report: &Report,
+    as_json: bool,
+) -> Result<()> {
+    if as_json {
+        return Ok(writeln!(out, "{}", serde_json::to_string(report)?)?);
+    }
+    let mut ranked: Vec<_> = report.players.iter().collect();
+    ranked.sort_by_key(|player| std::cmp::Reverse(player.elo.map(|elo| (elo.value * 100.0) as i64)));
+    let width = ranked.iter().map(|player| player.name.chars().count()).max().unwrap_or(0).max(6);
+    let ranks: String = (1..=ranked.len()).map(|rank| format!("{rank:>6}")).collect();
+    writeln!(out, "    {:width$}  {:22}{:21}{ranks}", "player", "Elo", "score")?;
+    for (rank, player) in (1..).zip(&ranked) {
+        let cell = |other: &&PlayerReport| {
+            let met = |[a, b]: [&String; 2]| {
+                report.pairings.iter().find(|pairing| pairing.players[0] == *a && pairing.players[1] == *b)
+            };
+            let score = met([&player.name, &other.name]).map(|pairing| pairing.record.score.value);
+            let score =
+                score.or(met([&other.name, &player.name]).map(|pairing| 1.0 - pairing.record.score.value));
+            score.map_or(format!("{:>6}", "-"), |score| format!("{score:6.2}"))
+        };
+        let elo = interval(player.elo, 0);
+        let score = interval(Some(player.record.score), 2);
+        writeln!(
+            out,
+            "{rank:>2}  {:width$}  {elo:22}{score:21}{}",
+            player.name,
+            ranked.iter().map(cell).collect::<String>()
+        )?;
+    }
+    writeln!(out, "Elo is relative to {}.", report.anchor)?;
+    if rules.geometry.returns != ReturnRange::WinDrawLoss {
+        print_returns(out, report)?;
+    }
+    Ok(print_footnotes(out, report)?)
+}
+
+fn print_footnotes(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let cut_short = if report.complete { "" } else { " It was interrupted." };
+    writeln!(
+        out,
+        "{} games, {} distinct. Intervals are 95%.{cut_short}",
+        report.games, report.distinct_games
+    )?;
+    for pairing in report.pairings.iter().filter(|pairing| pairing.all_forfeited) {
+        let [first, second] = &pairing.players;
+        writeln!(out, "Every game of {first} against {second} was forfeited, so they count for no rating.")?;
+    }
+    for forfeit in report.forfeits.iter().take(10) {
+        writeln!(out, "{} forfeited in pair {}: {}", forfeit.player, forfeit.pair, forfeit.reason)?;
+    }
+    if report.forfeits.len() > 10 {
+        writeln!(out, "There were {} forfeits in all.", report.forfeits.len())?;
+    }
+    Ok(())
+}
