@@ -22,7 +22,10 @@ fn onnx_help() -> String {
     let exported = Head::ALL.into_iter().filter(|head| head.is_exported());
     let names: Vec<String> = exported.map(|head| format!("`{}`", head.name())).collect();
     let (last, others) = names.split_last().expect("the policy and the value are exported");
-    format!("For ONNX Runtime and the like: `planes` in; {} and {last} out", others.join(", "))
+    format!(
+        "For ONNX Runtime and the like: `planes` and any other inputs of the game in; {} and {last} out",
+        others.join(", ")
+    )
 }
 
 #[derive(clap::Args)]

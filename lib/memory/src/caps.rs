@@ -104,9 +104,8 @@ impl Workload {
         while let Some(next) = demand.config.next_shape(demand.shape, u64::MAX) {
             let grown = demand.with_shape(next);
             if let Some((needed, limit)) = self.exceeded(grown, grown, 1.0, Strictness::Peak) {
-                let size = |shape: Shape| shape.size();
-                let last = size(demand.shape);
-                let next = size(next);
+                let last = demand.shape.size();
+                let next = next.size();
                 warn_once(format!(
                     "the network will not grow beyond {last}: {next} would need {needed} of memory, and {limit}"
                 ));

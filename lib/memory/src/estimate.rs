@@ -1,7 +1,7 @@
 //! A process's peak memory, as a sum over what its roles hold. `benches/memory.py` compares it with measurements.
 
 use spar_config::{InferenceSite, TrainingPrecision};
-use spar_model::Head;
+use spar_model::{Architecture, Head, Int8Backend};
 use spar_search::{Baseline, EvaluationCache};
 
 use crate::{Demand, LimitKind, MemoryLimit, Optimizer, SelfPlay, Workload, allocator, demand::EDGE_BYTES};
@@ -96,7 +96,13 @@ impl Estimate<'_> {
 
     /// The bytes of `count` CPU backends. Each has its fast weights, and fp32 ones as a fallback.
     fn backends(&self, count: f64) -> f64 {
-        self.copies(count * if self.workload.has_int8 { 1.5 } else { 5.0 })
+        let shape = self.demand.shape;
+        let copies = match shape.architecture {
+            Architecture::ResNet if self.workload.has_int8 && Int8Backend::supports(shape) => 1.5,
+            Architecture::ResNet => 5.0,
+            Architecture::Mlp => 3.0,
+        };
+        self.copies(count * copies)
     }
 
     /// The bytes of `count` search trees.
@@ -195,18 +201,22 @@ impl Estimate<'_> {
         let targets: usize = Head::ALL.iter().map(|head| head.width(shape.geometry)).sum();
         let batch = batch_size * (self.demand.encoded_position_bytes() + FLOAT_BYTES * targets as f64);
         // One layer's output for one position, and how many of those backpropagation keeps.
-        let board = FLOAT_BYTES * ((shape.geometry.squares() + 1) * shape.channels) as f64;
+        let board = FLOAT_BYTES * ((shape.trunk_rows() + 1) * shape.channels) as f64;
         let layers = 2.0 * shape.blocks as f64 + 4.0;
+        // An MLP has no filters, and takes four times as many positions at once.
+        let (thread_copies, at_once) =
+            if shape.architecture.is_spatial() { (5.0, 16.0) } else { (1.0, 64.0) };
         let training = match config.training.precision {
             _ if own.on_gpu => self.uncertain(CUDA_TRAINING_BYTES + 6.0 * batch),
             // The weights, moments and temporaries of a step, and Winograd's filters, which each thread's gradient has too.
             TrainingPrecision::Auto => {
-                let each_thread = self.copies(5.0) + 16.0 * layers * board;
+                let each_thread = self.copies(thread_copies) + at_once * layers * board;
                 self.copies(22.0) + self.training_threads(own) * each_thread + self.uncertain(2.0 * batch)
             }
             // libtorch keeps the activations of the whole batch.
             TrainingPrecision::Fp32 | TrainingPrecision::Bf16 => {
-                self.copies(16.0) + self.uncertain(8.0 * batch + 2.0 * batch_size * layers * board)
+                let inputs = FLOAT_BYTES * shape.vector_inputs() as f64;
+                self.copies(16.0) + self.uncertain(8.0 * batch + 2.0 * batch_size * (layers * board + inputs))
             }
         };
         // A checkpoint has four vectors, and is copied as it is encoded.

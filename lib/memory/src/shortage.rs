@@ -89,7 +89,7 @@ impl Workload {
         let network_saving = saving(self, demand.with_shape(usual.shape(geometry)));
         if demand.is_stored {
             let is_costliest = savings.iter().all(|(saved, _)| *saved < network_saving);
-            shortage.stored_network = is_costliest.then(|| format!("{blocks}x{channels}"));
+            shortage.stored_network = is_costliest.then(|| demand.shape.size());
         } else {
             let settings = format!(
                 "network.blocks = {blocks} with network.channels = {channels} and network.value_units = {value_units}"

@@ -8,7 +8,10 @@ use spar_model::Shape;
 /// their launches anyway, and its graph would keep much memory.
 pub fn max_graph_batch(shape: Shape) -> usize {
     const MAX_ACTIVATIONS: usize = 1 << 24;
-    MAX_ACTIVATIONS / (shape.geometry.squares() * shape.channels)
+    let trunk = shape.trunk_rows() * shape.channels;
+    let actions =
+        if shape.architecture.is_spatial() { shape.geometry.extra_actions } else { shape.geometry.actions() };
+    MAX_ACTIVATIONS / trunk.max(shape.vector_inputs()).max(actions)
 }
 
 /// The memory may have been short only for a moment, as while another process tuned its kernels.

@@ -23,7 +23,7 @@ pub(crate) fn channels_last(tensor: &Tensor) -> Tensor {
 }
 
 /// From `[batch, channels, rows, cols]`, channels last, to `[batch, squares, channels]`, with no copy.
-fn by_square(boards: &Tensor) -> Tensor {
+pub(crate) fn by_square(boards: &Tensor) -> Tensor {
     boards.permute([0, 2, 3, 1]).flatten(1, 2)
 }
 

@@ -14,6 +14,7 @@ use spar_server::Processor;
 use spar_worker::Cores;
 
 use super::{
+    mlp,
     timing::{backend_rate, best_batch, medians, rate, rounded},
     workloads::{self, SelfPlay},
 };
@@ -52,6 +53,7 @@ pub struct Report {
     kernel_evals_per_second: Map<String, Value>,
     /// This CPU's backend at the engine's batch sizes.
     batch_evals_per_second: Map<String, Value>,
+    mlp: mlp::Report,
 }
 
 pub fn measure(model: Option<Model>, period: Duration, registry: &Registry) -> Result<Report> {
@@ -155,6 +157,7 @@ pub fn measure(model: Option<Model>, period: Duration, registry: &Registry) -> R
         int8_value_error: rounded(agreement.value_error),
         kernel_evals_per_second: compare(kernels.collect())?,
         batch_evals_per_second: compare(batches.into())?,
+        mlp: mlp::measure(&game, &records, &positions, period, registry)?,
     })
 }
 

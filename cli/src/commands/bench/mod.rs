@@ -3,6 +3,7 @@
 mod cpu;
 #[cfg(feature = "libtorch")]
 mod gpu;
+mod mlp;
 mod timing;
 mod workloads;
 
@@ -14,7 +15,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
-use spar_config::ConfigError;
+use spar_config::{Architecture, ConfigError};
 use spar_device::{Device, FastPathArgs};
 use spar_search::Registry;
 use spar_server::Processor;
@@ -55,6 +56,10 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
         args.model.as_ref().map(|name| model::load(name, registry)).transpose()?.map(|loaded| loaded.0);
     if let Some(model) = &model {
         ensure!(model.game() == "reversi", "the model plays {}; a Reversi model is needed", model.game());
+        ensure!(
+            processor.is_gpu() || model.shape().architecture == Architecture::ResNet,
+            "the model is an mlp, but a CPU's figures need a resnet; without --model, both kinds are measured"
+        );
     }
     // A program's own game is its default, and would become that of the runs that are measured.
     let registry = &Registry::builtin();

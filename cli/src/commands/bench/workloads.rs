@@ -41,6 +41,13 @@ impl<'a> SelfPlay<'a> {
         self.driver.round(&mut self.games, &mut self.backend)
     }
 
+    /// Plays a round, drops any games that finish, and returns how many positions the network evaluated.
+    pub fn round_without_records(&mut self) -> Result<usize> {
+        let counts = self.round()?;
+        self.games.finished.clear();
+        Ok(counts.evaluated)
+    }
+
     /// Plays until so many games have finished.
     pub fn records(&mut self, count: usize) -> Result<Vec<GameRecord>> {
         while self.games.finished.len() < count {

@@ -57,13 +57,7 @@ pub fn describe(plan: &Plan, cores: &Cores) -> Vec<String> {
     let changes = plan.run.previous.iter().flat_map(|previous| previous.differences(config));
     [
         format!("{verb} {:?}: {}, {until}", plan.run.dir, config.game),
-        format!(
-            "a {}x{} network{growth}, on {}, with {} cores",
-            shape.blocks,
-            shape.channels,
-            plan.processors,
-            cores.total()
-        ),
+        format!("a {} network{growth}, on {}, with {} cores", shape.size(), plan.processors, cores.total()),
     ]
     .into_iter()
     .chain(plan.describe_memory())

@@ -27,7 +27,10 @@ fn assert_right(lane: &mut Lane, model: &HashedModel, positions: usize, toleranc
     lane.evaluate(model, &batch, &mut found).unwrap();
     Fp32Backend::new(&model.model).evaluate(&batch, &mut expected).unwrap();
     let numbers = |answers: &NetworkOutputs| -> Vec<f32> {
-        answers.iter().flat_map(|answer| [&[answer.value], answer.logits].concat()).collect()
+        answers
+            .iter()
+            .flat_map(|answer| [&[answer.value], answer.other_values, answer.logits].concat())
+            .collect()
     };
     let found = numbers(&found);
     let expected = numbers(&expected);
@@ -39,7 +42,7 @@ fn assert_right(lane: &mut Lane, model: &HashedModel, positions: usize, toleranc
 }
 
 #[test]
-fn every_fast_path_gives_the_answers_of_the_definition_for_any_board_and_batch() {
+fn every_fast_path_gives_the_answers_of_the_definition_for_any_network_and_batch() {
     let body = || {
         // The last has more legal actions than the buffers allow for on average.
         let geometries = [
@@ -47,8 +50,9 @@ fn every_fast_path_gives_the_answers_of_the_definition_for_any_board_and_batch()
             Geometry::placement(7, 11, 3).with_action_planes(3).with_extra_actions(2),
             Geometry::placement(9, 9, 7).with_action_planes(9).with_extra_actions(11),
         ];
-        for geometry in geometries {
-            let models = [0, 1].map(|seed| model(Shape::resnet(geometry, 2, 16, 21), seed));
+        let classic = geometries.map(|geometry| Shape::resnet(geometry, 2, 16, 21));
+        for shape in classic.into_iter().chain(Shape::examples()) {
+            let models = [0, 1].map(|seed| model(shape, seed));
             for (paths, tolerance) in
                 [("none", 1e-5), ("streams,fusion,graphs", 1e-5), ("fp16", 1e-2), (ALL_PATHS, 1e-2)]
             {

@@ -32,8 +32,12 @@ fn new_trainer(target: Target) -> OfflineTrainer {
 
 /// The losses after ten steps depend on every part of every step before them.
 fn assert_trains_as_the_cpu_does(target: Target, tolerance: f64) {
+    assert_shape_trains_as_the_cpu_does(SHAPE, target, tolerance);
+}
+
+fn assert_shape_trains_as_the_cpu_does(shape: Shape, target: Target, tolerance: f64) {
     let [found, expected] = [target, Target::CPU].map(|target| {
-        let mut trainer = new_trainer(target);
+        let mut trainer = trainer_from(&Model::random("reversi6", shape, 0), target).unwrap();
         trainer.fit(10).unwrap();
         trainer.fit(2).unwrap().by_head()
     });
@@ -48,7 +52,9 @@ fn every_fast_path_trains_as_the_cpu_does() {
         for (paths, tolerance) in
             [("none", 2e-3), ("streams", 2e-3), ("streams,graphs", 2e-3), (ALL_PATHS, 5e-2)]
         {
-            assert_trains_as_the_cpu_does(target(paths), tolerance);
+            for shape in [SHAPE, Shape::mlp(SHAPE.geometry, 2, 80, 8)] {
+                assert_shape_trains_as_the_cpu_does(shape, target(paths), tolerance);
+            }
         }
     };
     in_own_process("", body, |log| assert!(log.contains("fast paths streams,graphs,bf16"), "{log}"));

@@ -42,6 +42,11 @@ impl Shape {
         self.architecture == Architecture::ResNet && self.geometry.is_classic()
     }
 
+    /// The rows of `[channels]` in each layer's output for one position: one for each square, or one in all.
+    pub fn trunk_rows(&self) -> usize {
+        if self.architecture.is_spatial() { self.geometry.squares() } else { 1 }
+    }
+
     /// Whether training computes a head's output and its loss. An MLP leaves out an auxiliary head that is not trained,
     /// which could cost as much as a block. The loss of a head that is left out counts as zero.
     pub fn computes(&self, head: Head, is_trained: bool) -> bool {

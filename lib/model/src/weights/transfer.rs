@@ -119,4 +119,15 @@ mod tests {
                 .contains("2 input planes cannot become 3")
         );
     }
+
+    #[test]
+    fn an_mlp_moves_to_a_larger_mlp_but_not_to_another_board_or_architecture() {
+        let board = |side| Geometry::placement(side, side, 2);
+        let model = Model::random("small", Shape::mlp(board(6), 1, 16, 4), 1);
+        let larger = Shape::mlp(board(6), 2, 32, 4);
+        assert_eq!(model.transferred("small", larger, 0).unwrap().0, model.grown(larger, 0).unwrap());
+        let refusal = |target| model.transferred("other", target, 0).unwrap_err().to_string();
+        assert!(refusal(Shape::mlp(board(8), 1, 16, 4)).contains("6x6 board cannot become 8x8"));
+        assert!(refusal(Shape::resnet(board(6), 1, 16, 4)).contains("architecture mlp cannot become resnet"));
+    }
 }

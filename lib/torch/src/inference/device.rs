@@ -57,7 +57,10 @@ impl InferenceDevice {
     }
 
     pub(super) fn self_check(&self, shape: Shape) -> SelfCheck {
-        SelfCheck { target: self.target, work: "inference", shape, candidates: CANDIDATES }
+        // Only convolutions are fused.
+        let candidates =
+            if shape.architecture.is_spatial() { CANDIDATES } else { CANDIDATES.without(FastPath::Fusion) };
+        SelfCheck { target: self.target, work: "inference", shape, candidates }
     }
 
     /// The fast paths for a shape. The first call checks them, and measures the device's full speed.

@@ -7,7 +7,7 @@ use spar_encoding::{Batch, Encoded, NetworkOutputs, bits};
 use spar_model::{FileHash, Shape};
 use tch::{Device, Kind, Tensor};
 
-use super::{forward::Forward, weights::padded_channels};
+use super::{forward::Forward, output_layout::OutputLayout, weights::padded_channels};
 use crate::{
     Priority, Stream, TorchError,
     cuda::{Graph, GraphPool, autotuning, copy_async, exclusively, pinned},
@@ -34,6 +34,14 @@ fn padded(positions: usize) -> usize {
 /// The largest batch that is sure to get a graph, once it has been padded.
 pub(super) fn largest_graph_batch(shape: Shape) -> usize {
     1 << max_graph_batch(shape).ilog2()
+}
+
+/// At least as many numbers as any one tensor of the forward pass has for a position.
+fn longest_tensor(shape: Shape) -> usize {
+    let geometry = shape.geometry;
+    let widest_row = shape.channels.max(geometry.action_planes).max(shape.board_inputs());
+    let output = OutputLayout::new(shape, 1).len;
+    (shape.trunk_rows() * padded_channels(widest_row)).max(padded_channels(shape.vector_inputs())).max(output)
 }
 
 pub(super) fn kind_of(paths: FastPaths) -> Kind {
@@ -68,7 +76,7 @@ impl From<Failure> for TorchError {
 
 /// The buffers that cross the bus.
 struct Transfers {
-    /// In int32: the planes of a padded batch, and then where in the output its values and legal logits lie.
+    /// In int32: the inputs of a padded batch, and then where in the output its values and legal logits lie.
     host_upload: Tensor,
     device_upload: Tensor,
     /// Those values and logits.
@@ -96,10 +104,8 @@ pub(super) struct Executor {
 impl Executor {
     pub fn new(shape: Shape, max_batch: usize, paths: FastPaths, device: Device) -> Result<Self, TorchError> {
         let geometry = shape.geometry;
-        let widest_layer =
-            shape.channels.max(padded_channels(geometry.action_planes.max(geometry.planes + 1)));
-        let max_batch = max_batch.min(MAX_TENSOR_LEN / (geometry.squares() * widest_layer));
-        let most_of_one = 1 + geometry.actions();
+        let max_batch = max_batch.min(MAX_TENSOR_LEN / longest_tensor(shape));
+        let most_of_one = geometry.values() + geometry.actions();
         let max_results = most_of_one.max(max_batch * most_of_one.min(RESULTS_PER_POSITION));
         let upload_len = (max_batch * 2 * geometry.input_words() + max_results) as i64;
 
@@ -154,7 +160,7 @@ impl Executor {
     fn how_many_fit(&self, positions: &[Encoded<'_>]) -> usize {
         let mut results = 0;
         let fits = |position: &&Encoded<'_>| {
-            results += 1 + bits::count(position.legal);
+            results += self.shape.geometry.values() + bits::count(position.legal);
             results <= self.max_results
         };
         positions.iter().take(self.max_batch).take_while(fits).count()
@@ -183,35 +189,36 @@ impl Executor {
 
         let mut rest = results.as_slice();
         for position in positions {
-            let (own, later) = rest.split_at(1 + bits::count(position.legal));
+            let (values, later) = rest.split_at(self.shape.geometry.values());
+            let (logits, later) = later.split_at(bits::count(position.legal));
             // tanh would hide an overflow, which the caller looks for.
-            let value = if own[0].is_finite() { own[0].tanh() } else { f32::NAN };
-            outputs.push(value, own[1..].iter().copied());
+            let values = values.iter().map(|value| if value.is_finite() { value.tanh() } else { f32::NAN });
+            outputs.push_values(values, logits.iter().copied());
             rest = later;
         }
         Ok(())
     }
 
-    /// The length of a batch's planes, in int32.
-    fn planes_len(&self, batch_size: usize) -> usize {
+    /// The length of a batch's inputs, in int32.
+    fn inputs_len(&self, batch_size: usize) -> usize {
         batch_size * 2 * self.shape.geometry.input_words()
     }
 
     fn encode(&self, positions: &[Encoded<'_>], batch_size: usize) -> Vec<i32> {
-        let mut upload = Vec::with_capacity(2 * self.planes_len(batch_size));
+        let mut upload = Vec::with_capacity(2 * self.inputs_len(batch_size));
         for position in positions {
             upload.extend(position.planes.iter().flat_map(|&word| crate::halves(word)));
         }
-        upload.resize(self.planes_len(batch_size), 0);
+        upload.resize(self.inputs_len(batch_size), 0);
         let layout = &self.forward.output_layout;
         for (index, position) in positions.iter().enumerate() {
-            upload.push(layout.value_index(index) as i32);
+            upload.extend((layout.value_index(index) as i32..).take(self.shape.geometry.values()));
             bits::of(position.legal).for_each(|action| upload.push(layout.logit_index(index, action) as i32));
         }
         upload
     }
 
-    /// Gives each position's value and legal logits in turn.
+    /// Gives each position's values and legal logits in turn.
     fn run(&self, upload: &[i32], batch_size: usize) -> Result<Vec<f32>, TorchError> {
         let upload_len = upload.len() as i64;
         let mut staged = self.transfers.host_upload.narrow(0, 0, upload_len);
@@ -222,9 +229,9 @@ impl Executor {
             None => self.launch(batch_size)?,
         }
         // The number of legal actions differs from batch to batch, so this is outside the graph.
-        let planes_len = self.planes_len(batch_size) as i64;
-        let result_count = upload_len - planes_len;
-        let indices = self.transfers.device_upload.narrow(0, planes_len, result_count);
+        let inputs_len = self.inputs_len(batch_size) as i64;
+        let result_count = upload_len - inputs_len;
+        let indices = self.transfers.device_upload.narrow(0, inputs_len, result_count);
         let mut results = self.transfers.host_download.narrow(0, 0, result_count);
         // This copy waits for the stream, so every buffer is free again when it returns.
         results.copy_(&self.forward.output.index_select(0, &indices));
@@ -233,8 +240,8 @@ impl Executor {
 
     fn launch(&self, batch_size: usize) -> Result<(), TorchError> {
         let _no_grad = tch::no_grad_guard();
-        let planes = self.transfers.device_upload.narrow(0, 0, self.planes_len(batch_size) as i64);
-        self.forward.launch(&planes.f_view_dtype(Kind::Int64)?.view([batch_size as i64, -1]));
+        let inputs = self.transfers.device_upload.narrow(0, 0, self.inputs_len(batch_size) as i64);
+        self.forward.launch(&inputs.f_view_dtype(Kind::Int64)?.view([batch_size as i64, -1]));
         Ok(())
     }
 

@@ -1,63 +1,18 @@
-//! The ResNet's fast path for play on a GPU. It reads and writes only buffers that never move, so that a CUDA graph
+//! The fast path for play on a GPU. It reads and writes only buffers that never move, so that a CUDA graph
 //! can replay it.
 
 use spar_encoding::Geometry;
 use spar_model::{Architecture, Head, Layer, Shape};
 use tch::{Device, Kind, Tensor};
 
-use super::weights::{Layers, packed_len, padded_channels};
+use super::{
+    output_layout::OutputLayout,
+    weights::{Layers, packed_len, padded_channels},
+};
 use crate::{
     Unpacker,
-    network::{channels_last, global_pool},
+    network::{by_square, channels_last, global_pool},
 };
-
-/// Where each number of a batch's results lies in [`Forward::output`].
-///
-/// First come the value and the extra actions' logits of every position, `[max_batch, pooled_width]`. Then come the
-/// logits of the actions on the board, `[max_batch, squares, square_width]`.
-pub(super) struct OutputLayout {
-    pooled_width: usize,
-    square_width: usize,
-    board_start: usize,
-    /// Indexed by action. The lookup runs for every legal action, and is quicker than a division.
-    logits: Vec<LogitPlace>,
-}
-
-/// Where one action's logit lies.
-struct LogitPlace {
-    /// For the first position of a batch.
-    first: usize,
-    /// From one position to the next.
-    stride: usize,
-}
-
-impl OutputLayout {
-    fn new(geometry: Geometry, max_batch: usize) -> Self {
-        let squares = geometry.squares();
-        let pooled_width = padded_channels(1 + geometry.extra_actions);
-        let square_width = padded_channels(geometry.action_planes);
-        // cuBLASLt's fused product wants its output aligned.
-        let board_start = (max_batch * pooled_width).next_multiple_of(128);
-        let place = |action: usize| match action.checked_sub(geometry.action_planes * squares) {
-            Some(extra) => LogitPlace { first: 1 + extra, stride: pooled_width },
-            None => LogitPlace {
-                first: board_start + action % squares * square_width + action / squares,
-                stride: squares * square_width,
-            },
-        };
-        Self { pooled_width, square_width, board_start, logits: (0..geometry.actions()).map(place).collect() }
-    }
-
-    /// Where a position's value lies, before tanh.
-    pub fn value_index(&self, position: usize) -> usize {
-        position * self.pooled_width
-    }
-
-    pub fn logit_index(&self, position: usize, action: usize) -> usize {
-        let LogitPlace { first, stride } = self.logits[action];
-        first + position * stride
-    }
-}
 
 /// From `[batch, channels]` to `[batch, channels, 1, 1]`, channels last.
 fn as_one_square(vectors: &Tensor) -> Tensor {
@@ -85,55 +40,105 @@ pub(super) struct Forward {
     /// The fused convolution must have a bias, even where that has been added to something else.
     zero_bias: Tensor,
     unpacker: Unpacker,
-    /// `[max_batch, squares, padded channels]`: the planes, then ones, then zeros. Only the planes ever change.
-    input: Tensor,
+    /// The board of inputs, `[max_batch, squares, padded board_inputs]`. The ones and the padding never change.
+    boards: Tensor,
+    /// The vector of inputs, `[max_batch, padded vector_inputs]`.
+    vectors: Tensor,
     pub output: Tensor,
     pub output_layout: OutputLayout,
 }
 
 impl Forward {
     pub fn new(shape: Shape, max_batch: usize, kind: Kind, is_fused: bool, device: Device) -> Self {
-        assert_eq!(shape.architecture, Architecture::ResNet);
-        let geometry = shape.geometry;
-        let zeros = |len: usize| Tensor::zeros([len as i64], (kind, device));
-        let weights = zeros(packed_len(shape) as usize);
-        let input_channels = padded_channels(geometry.planes + 1);
-        let all_squares = max_batch * geometry.squares();
-        let input = zeros(all_squares * input_channels).view([max_batch as i64, -1, input_channels as i64]);
-        let _ = input.select(2, geometry.planes as i64).fill_(1);
-        let output_layout = OutputLayout::new(geometry, max_batch);
+        let zeros = |dims: &[usize]| {
+            let dims: Vec<i64> = dims.iter().map(|&dim| dim as i64).collect();
+            Tensor::zeros(dims, (kind, device))
+        };
+        let weights = zeros(&[packed_len(shape) as usize]);
+        let boards = zeros(&[max_batch, shape.geometry.squares(), padded_channels(shape.board_inputs())]);
+        if let Some(ones) = shape.board_inputs().checked_sub(1) {
+            let _ = boards.select(2, ones as i64).fill_(1);
+        }
+        let output_layout = OutputLayout::new(shape, max_batch);
         Self {
             shape,
             is_fused,
             layers: Layers::of(shape, &weights),
             weights,
-            zero_bias: zeros(shape.channels),
+            zero_bias: zeros(&[shape.channels]),
             unpacker: Unpacker::new(shape, kind, device),
-            input,
-            output: zeros(output_layout.board_start + all_squares * output_layout.square_width),
+            boards,
+            vectors: zeros(&[max_batch, padded_channels(shape.vector_inputs())]),
+            output: zeros(&[output_layout.len]),
             output_layout,
         }
     }
 
-    /// Fills the output from the positions' planes, `[batch, input_words]` of int64.
-    pub fn launch(&self, planes: &Tensor) {
-        let mut trunk = self.stem(planes);
-        for block in 0..self.shape.blocks {
-            trunk = self.block(block, &trunk);
+    /// Fills the output from the positions' inputs, `[batch, input_words]` of int64.
+    pub fn launch(&self, words: &Tensor) {
+        let batch = words.size()[0];
+        let boards = self.boards.narrow(0, 0, batch);
+        let vectors = self.vectors.narrow(0, 0, batch);
+        self.unpack(words, &boards, &vectors);
+        match self.shape.architecture {
+            Architecture::ResNet => {
+                let mut trunk = self.stem(&boards, &vectors);
+                for block in 0..self.shape.blocks {
+                    trunk = self.block(block, &trunk);
+                }
+                self.heads(&by_square(&trunk).flatten(0, 1), &global_pool(&trunk));
+            }
+            Architecture::Mlp => {
+                let trunk = self.dense_tower(&vectors);
+                self.heads(&trunk, &trunk);
+            }
         }
-        self.heads(&trunk);
     }
 
-    fn stem(&self, planes: &Tensor) -> Tensor {
-        let batch = planes.size()[0];
+    /// Writes the inputs into their buffers.
+    fn unpack(&self, words: &Tensor, boards: &Tensor, vectors: &Tensor) {
+        let fill_start = |buffer: &Tensor, numbers: &Tensor| {
+            let width = *numbers.size().last().expect("an input has a dimension");
+            buffer.narrow(-1, 0, width).copy_(numbers);
+        };
+        // Most board games have only bit planes, which need fewer kernels.
+        if self.shape.vector_inputs() == 0 && self.shape.geometry.real_planes == 0 {
+            return fill_start(boards, &self.unpacker.planes(words));
+        }
+        let input = self.unpacker.input(words);
+        if let Some(board) = &input.board {
+            fill_start(boards, &by_square(board));
+        }
+        if let Some(vector) = &input.vector {
+            fill_start(vectors, vector);
+        }
+    }
+
+    fn linear(&self, layer: Layer, vectors: &Tensor) -> Tensor {
+        vectors.linear(self.layers.weight(layer), Some(self.layers.bias(layer)))
+    }
+
+    fn dense_tower(&self, vectors: &Tensor) -> Tensor {
+        let stem = Layer::VectorStem;
+        let mut trunk = self.layers.bias(stem).addmm(vectors, self.layers.weight(stem)).relu_();
+        for block in 0..self.shape.blocks {
+            let branch = self.linear(Layer::DenseIn(block), &trunk).relu_();
+            trunk += self.linear(Layer::DenseOut(block), &branch);
+            let _ = trunk.relu_();
+        }
+        trunk
+    }
+
+    fn stem(&self, boards: &Tensor, vectors: &Tensor) -> Tensor {
         let rows = self.shape.geometry.rows as i64;
         let cols = self.shape.geometry.cols as i64;
         let as_boards =
             |squares: &Tensor, count: i64| squares.view([count, rows, cols, -1]).permute([0, 3, 1, 2]);
-        let input = self.input.narrow(0, 0, batch);
-        input.narrow(2, 0, self.shape.geometry.planes as i64).copy_(&self.unpacker.planes(planes));
-        let embedding = as_boards(self.layers.weight(Layer::PositionEmbedding), 1);
-        self.convolve_add_relu(&as_boards(&input, batch), Layer::Stem, None, &embedding)
+        let mut addend = as_boards(self.layers.weight(Layer::PositionEmbedding), 1);
+        if self.shape.vector_inputs() > 0 {
+            addend = &addend + as_one_square(&vectors.mm(self.layers.weight(Layer::VectorStem)));
+        }
+        self.convolve_add_relu(&as_boards(boards, boards.size()[0]), Layer::Stem, None, &addend)
     }
 
     fn block(&self, block: usize, trunk: &Tensor) -> Tensor {
@@ -167,17 +172,18 @@ impl Forward {
         input.cudnn_convolution_add_relu(weight, &addend, 1, Some(bias), [1, 1], [1, 1], [1, 1], 1)
     }
 
-    fn heads(&self, trunk: &Tensor) {
+    /// Takes the trunk, `[batch * trunk_rows, channels]`, and its mean for each position, `[batch, channels]`.
+    fn heads(&self, rows: &Tensor, means: &Tensor) {
         let linear_into_output = |input: &Tensor, layer: Layer, start: usize| {
             let weight = self.layers.weight(layer);
             let size = [input.size()[0], weight.size()[0]];
             let output = self.output.narrow(0, start as i64, size[0] * size[1]).view(size);
             let _ = self.layers.bias(layer).addmm_out(&output, input, &weight.tr());
         };
-        let by_square = trunk.permute([0, 2, 3, 1]).flatten(0, 2);
-        linear_into_output(&by_square, Layer::Head(Head::Policy), self.output_layout.board_start);
-        let hidden_bias = self.layers.bias(Layer::Hidden);
-        let mut hidden = global_pool(trunk).linear(self.layers.weight(Layer::Hidden), Some(hidden_bias));
-        linear_into_output(&hidden.relu_(), Layer::Head(Head::Value), 0);
+        // A ResNet's policy has no layer if no action belongs to a square.
+        if self.output_layout.policy_start < self.output_layout.len {
+            linear_into_output(rows, Layer::Head(Head::Policy), self.output_layout.policy_start);
+        }
+        linear_into_output(&self.linear(Layer::Hidden, means).relu_(), Layer::Head(Head::Value), 0);
     }
 }

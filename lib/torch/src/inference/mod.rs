@@ -9,6 +9,7 @@ mod executor;
 mod forward;
 mod lane;
 mod lane_backend;
+mod output_layout;
 mod trial;
 mod weights;
 

@@ -55,7 +55,7 @@ impl Trial for InferenceTrial {
         for (weights, batch) in self.cases.iter().rev() {
             self.executor.evaluate(weights, batch, &mut self.outputs)?;
             for answer in self.outputs.iter() {
-                results.push(answer.value);
+                results.extend(answer.values());
                 results.extend(answer.logits);
             }
         }

@@ -57,7 +57,7 @@ pub(super) fn packed_len(shape: Shape) -> i64 {
     placements(shape).last().map_or(0, |last| last.start + last.len())
 }
 
-/// A model as a flat CPU tensor. The stem's bias is folded into the position embedding, which saves an addition.
+/// A model as a flat CPU tensor. A ResNet's stem's bias is folded into the position embedding, which saves an addition.
 pub(super) fn pack(model: &Model, kind: Kind) -> Tensor {
     let flat = Tensor::zeros([packed_len(model.shape())], FLOAT_CPU);
     for placement in placements(model.shape()) {
@@ -69,9 +69,11 @@ pub(super) fn pack(model: &Model, kind: Kind) -> Tensor {
         }
         unpadded.copy_(&source.view(dims.as_slice()));
     }
-    let layers = Layers::of(model.shape(), &flat);
-    let mut embedding = layers.weight(Layer::PositionEmbedding).shallow_clone();
-    embedding += layers.bias(Layer::Stem);
+    if model.shape().architecture.is_spatial() {
+        let layers = Layers::of(model.shape(), &flat);
+        let mut embedding = layers.weight(Layer::PositionEmbedding).shallow_clone();
+        embedding += layers.bias(Layer::Stem);
+    }
     flat.to_kind(kind)
 }
 

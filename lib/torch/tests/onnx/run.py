@@ -1,4 +1,4 @@
-"""Checks model.onnx, runs it on planes.npy, and saves each output under its own name."""
+"""Checks model.onnx, runs it on inputs.npz, and saves each output under its own name."""
 
 import numpy
 import onnx
@@ -6,5 +6,5 @@ import onnxruntime
 
 onnx.checker.check_model("model.onnx", full_check=True)
 session = onnxruntime.InferenceSession("model.onnx", providers=["CPUExecutionProvider"])
-for output, values in zip(session.get_outputs(), session.run(None, {"planes": numpy.load("planes.npy")}), strict=True):
+for output, values in zip(session.get_outputs(), session.run(None, dict(numpy.load("inputs.npz"))), strict=True):
     numpy.save(f"{output.name}.npy", values)
