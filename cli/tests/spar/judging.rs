@@ -45,7 +45,7 @@ fn three_players_take_every_seat_and_one_may_be_named_twice() {
 #[test]
 fn a_model_against_its_copies_meets_the_same_dice_and_scores_one_half() {
     let scratch = Scratch::new();
-    scratch.succeed("spar train --run run --game pig3,goal=20 --set stop.steps=20 --set ladder.pairs=0");
+    scratch.succeed("spar train --run run --game pig3 --set stop.steps=20 --set ladder.pairs=0");
     let report = scratch.json("spar match run run run --sims 0 --pairs 8 --json");
     assert_eq!(
         (numbers(&report["means"]), &report["score"]["value"]),
