@@ -87,6 +87,12 @@ impl Losses {
         })
     }
 
+    /// Like [`by_head`](Self::by_head), without the auxiliary heads that have no output, as in a game with no board.
+    pub fn measured(self) -> impl Iterator<Item = (&'static str, f64)> {
+        let is_measured = move |&head: &Head| head.is_used_in_play() || self.of(head) != 0.0;
+        Head::ALL.into_iter().filter(is_measured).map(move |head| (head.name(), self.of(head)))
+    }
+
     /// Each head's name and loss.
     pub fn by_head(self) -> PerHead<(&'static str, f64)> {
         Head::ALL.map(|head| (head.name(), self.of(head)))

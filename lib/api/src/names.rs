@@ -163,6 +163,8 @@ pub enum AlarmKind {
     Damaged,
     /// Every role is connected, and still the run gets no further.
     NoProgress,
+    /// Many games reach the cap on moves unfinished.
+    GamesCapped,
 }
 
 /// The resource that limits a run's speed.

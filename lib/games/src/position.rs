@@ -91,6 +91,11 @@ impl Position {
         self.0.chance_outcomes().into_iter()
     }
 
+    /// Whether the cap on moves has ended the game, and not its rules.
+    pub fn is_adjudicated(&self) -> bool {
+        self.0.is_adjudicated()
+    }
+
     /// On chance's turn, the seat from whose side the network can value this position.
     pub fn afterstate_seat(&self) -> Option<usize> {
         self.0.afterstate_seat()
@@ -273,6 +278,10 @@ impl State for Position {
 
     fn chance_outcomes(&self) -> ChanceOutcomes {
         self.0.chance_outcomes()
+    }
+
+    fn is_adjudicated(&self) -> bool {
+        self.0.is_adjudicated()
     }
 
     fn afterstate_seat(&self) -> Option<usize> {

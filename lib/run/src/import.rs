@@ -7,26 +7,30 @@ use std::{
 
 use anyhow::{Result, ensure};
 use spar_api::{Stored, frames::ImportedGame};
-use spar_games::{GameRecord, MoveRecord, Rules, SearchRecord, notation::WrittenGame};
+use spar_games::{GameRecord, MoveRecord, Rules, SearchRecord, Turn, notation::WrittenGame};
 
 /// A transaction of more would hold up a run that is training.
 const GAMES_PER_BATCH: usize = 250;
 
-/// The policy target is the move that was played, and the value target is the game's result. None unless the game
-/// runs from the standard start to its end.
+/// The policy target is the move that was played, and the value target is what the mover went on to earn. Chance's
+/// moves have neither. None unless the game runs from the standard start to its end.
 fn record(game: &WrittenGame, rules: &Rules) -> Option<GameRecord> {
     if !game.has_standard_start(rules) {
         return None;
     }
-    let outcome = game.end().outcome()?;
+    let end = game.end();
+    let returns = (end.turn() == Turn::Over).then(|| end.returns())?;
     let mut position = rules.start();
     let mut moves = Vec::new();
     for &action in &game.moves {
-        let search = SearchRecord::new(outcome.value_for(position.to_move()), &[(action, 1.0)]);
+        let search = position.turn().seat().map(|seat| {
+            let value = rules.geometry.value_scale().to_value(returns[seat] - position.returns()[seat]);
+            SearchRecord::new(value, &[(action, 1.0)])
+        });
         if !position.play(action) {
             return None;
         }
-        moves.push(MoveRecord { action, search: Some(search) });
+        moves.push(MoveRecord { action, search });
     }
     Some(GameRecord { moves })
 }
@@ -37,6 +41,7 @@ pub struct Imports {
     /// Each with the number of identical games before it in its file. The store keeps such copies, and yet
     /// recognises a file that is imported twice.
     games: Vec<(u32, WrittenGame)>,
+    positions: usize,
 }
 
 impl Imports {
@@ -47,14 +52,16 @@ impl Imports {
         read_games: impl Fn(&Path, &Rules) -> Result<Vec<WrittenGame>>,
     ) -> Result<Self> {
         let mut games = Vec::new();
+        let mut positions = 0;
         for path in paths {
             let mut seen = HashMap::new();
             let mut skipped = 0;
             for game in &read_games(path, &rules)? {
-                if record(game, &rules).is_none() {
+                let Some(record) = record(game, &rules) else {
                     skipped += 1;
                     continue;
-                }
+                };
+                positions += record.positions();
                 let copies = seen.entry(game.moves.clone()).or_insert(0);
                 games.push((*copies, game.clone()));
                 *copies += 1;
@@ -67,7 +74,7 @@ impl Imports {
             }
         }
         ensure!(!games.is_empty(), "there is no finished game from the usual start to import");
-        Ok(Self { rules, games })
+        Ok(Self { rules, games, positions })
     }
 
     /// The games, in the order of their files.
@@ -79,7 +86,7 @@ impl Imports {
 
     /// The number of training positions in all of them.
     pub fn positions(&self) -> usize {
-        self.games.iter().map(|(_, game)| game.moves.len()).sum()
+        self.positions
     }
 }
 

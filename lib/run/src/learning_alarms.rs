@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use spar_api::{Alarm, AlarmKind, MatchInfo, Verdict};
-use spar_rating::Tally;
+use spar_rating::{Estimate, Tally};
 
 use crate::{
     error::Result,
-    store::{Point, Store, Track},
+    game_series as series,
+    store::{Figures, Point, Store, Track},
 };
 
 /// Losses are judged over this many generations, since each has only a few validation batches.
@@ -17,8 +18,14 @@ const DEFEATS: usize = 3;
 /// Before this, ratings are too few and too noisy to show a stall.
 const FIRST_STALL_STEP: u64 = 2000;
 
-/// The name of the reading that counts distinct openings among the latest games, as a share of those games.
-pub const OPENING_VARIETY: &str = "games/opening_variety";
+/// The gain in Elo that four times the training should bring.
+const LEAST_GAIN: f64 = 20.0;
+/// The same where luck decides many games, and so keeps even unequal players' ratings close.
+const LEAST_GAIN_WITH_CHANCE: f64 = 5.0;
+/// The same in a game for one, as a share of the mean return.
+const LEAST_RETURN_GAIN: f64 = 0.01;
+/// The figure of a rated champion in a game for one, which says more than its Elo.
+const MEAN_RETURN: &str = "return/mean";
 
 fn alarm(kind: AlarmKind, message: impl Into<String>, cause: &str, next_step: &str) -> Alarm {
     Alarm { kind, message: message.into(), cause: cause.into(), next_step: next_step.into() }
@@ -33,6 +40,7 @@ pub async fn learning_alarms(store: &Store) -> Result<Vec<Alarm>> {
     ratings.retain(|rating| summary.strength.as_ref().is_some_and(|strength| rating.step <= strength.step));
     let generations = store.latest_points(Track::Generations, GENERATIONS as u64).await?;
     let reading = store.latest_points(Track::Readings, 1).await?.pop();
+    let games = reading.map(|reading| reading.figures).unwrap_or_default();
 
     // A rated champion stays the best that is known for as long as the gate turns candidates down.
     let is_rated =
@@ -44,10 +52,11 @@ pub async fn learning_alarms(store: &Store) -> Result<Vec<Alarm>> {
     let known = ratings.last().map_or(0, |last| last.step.max(gated));
     let inherited = summary.parent.map_or(0, |parent| parent.inherited_steps);
     let alarms = [
-        defeated(&matches).or_else(|| fell(&ratings)).or_else(|| stalled(&ratings, known, inherited)),
+        defeated(&matches).or_else(|| fell(&ratings)).or_else(|| stalled(&ratings, known, inherited, &games)),
         overfitting(&generations),
-        policy_collapsed(&generations),
-        reading.as_ref().and_then(openings_collapsed),
+        policy_collapsed(&generations, &games),
+        openings_collapsed(&games),
+        games_capped(&generations, &games),
     ];
     Ok(alarms.into_iter().flatten().collect())
 }
@@ -56,29 +65,45 @@ fn elo(rating: &Point) -> f64 {
     rating.figures[Track::Ratings.marker()]
 }
 
-/// The mean rating over a range of steps, taking the latest rating at each of 16 evenly spaced steps. None if there
+/// The mean of a rating's figure over a range of steps, taking the latest rating at each of 16 evenly spaced steps. None if there
 /// was no rating yet at the first of them.
-fn mean_rating(ratings: &[Point], steps: Range<u64>) -> Option<f64> {
+fn mean_rating(ratings: &[Point], figure: &str, steps: Range<u64>) -> Option<f64> {
     const SAMPLES: u32 = 16;
     let at = |sample: u32| {
         let step = steps.start + (steps.end - steps.start) * u64::from(sample + 1) / u64::from(SAMPLES);
-        ratings.iter().rfind(|rating| rating.step <= step).map(elo)
+        ratings.iter().rfind(|rating| rating.step <= step)?.figures.get(figure).copied()
     };
     Some((0..SAMPLES).map(at).sum::<Option<f64>>()? / f64::from(SAMPLES))
 }
 
 /// Strength rises with the logarithm of the steps, so one test suits a run of any age. With `s` steps in all, it
-/// compares the mean rating over `s/2..s` with that over `s/8..s/4`, and wants a gain of 20 Elo. For a fork, `s`
+/// compares the mean rating over `s/2..s` with that over `s/8..s/4`, and wants a gain. For a fork, `s`
 /// includes the `inherited` steps, for which there are no ratings.
-fn stalled(ratings: &[Point], step: u64, inherited: u64) -> Option<Alarm> {
+fn stalled(ratings: &[Point], step: u64, inherited: u64, games: &Figures) -> Option<Alarm> {
+    let latest = &ratings.last()?.figures;
+    let has_return = latest.contains_key(MEAN_RETURN);
+    let figure = if has_return { MEAN_RETURN } else { Track::Ratings.marker() };
     let at = |divisor: u64| ((inherited + step) / divisor).checked_sub(inherited);
-    let gain = mean_rating(ratings, at(2)?..step)? - mean_rating(ratings, at(8)?..at(4)?)?;
-    (step >= FIRST_STALL_STEP && gain < 20.0).then(|| {
+    let earlier = mean_rating(ratings, figure, at(8)?..at(4)?)?;
+    let gain = mean_rating(ratings, figure, at(2)?..step)? - earlier;
+    let (is_stalled, subject, change) = if has_return {
+        (gain <= LEAST_RETURN_GAIN * earlier.abs(), "mean return", format!("{gain:+.2}"))
+    } else {
+        let least =
+            if games.contains_key(series::CHANCE_MOVES) { LEAST_GAIN_WITH_CHANCE } else { LEAST_GAIN };
+        (gain < least, "rating", format!("{:+} Elo", gain.round() as i64))
+    };
+    let next_step = if latest.contains_key("exam/mistakes") {
+        "Look at the exam: if mistakes remain, check training.learning_rate and raise selfplay.simulations."
+    } else {
+        "If better play is possible, check training.learning_rate and raise selfplay.simulations."
+    };
+    (step >= FIRST_STALL_STEP && is_stalled).then(|| {
         alarm(
             AlarmKind::RatingStalled,
-            format!("The rating has stalled: four times the training has changed it by {:+} Elo.", gain.round() as i64),
+            format!("The {subject} has stalled: four times the training has changed it by {change}."),
             "The learning rate is far off, the network or the search is too small, or the game is mastered.",
-            "Look at the exam: if mistakes remain, check training.learning_rate and raise selfplay.simulations.",
+            next_step,
         )
     })
 }
@@ -110,10 +135,27 @@ fn defeated(matches: &[MatchInfo]) -> Option<Alarm> {
 
 fn fell(ratings: &[Point]) -> Option<Alarm> {
     let latest = ratings.last()?;
+    if latest.figures.contains_key(MEAN_RETURN) {
+        return return_fell(ratings);
+    }
     let best = ratings.iter().map(elo).fold(f64::MIN, f64::max);
     let drop = best - elo(latest);
     (drop > 200.0 && latest.figures["rating/high"] < best)
         .then(|| fall(format!("The rating has fallen {drop:.0} Elo below its best.")))
+}
+
+/// The champion has lost a quarter of the best mean return, and the intervals of the two are apart.
+fn return_fell(ratings: &[Point]) -> Option<Alarm> {
+    let estimate = |rating: &Point| {
+        let [mean, low, high] =
+            [MEAN_RETURN, "return/low", "return/high"].map(|name| rating.figures.get(name));
+        Some(Estimate { value: *mean?, low: *low?, high: *high? })
+    };
+    let latest = estimate(ratings.last()?)?;
+    let best = ratings.iter().filter_map(estimate).max_by(|a, b| a.value.total_cmp(&b.value))?;
+    let has_fallen = best.value - latest.value > best.value.abs() / 4.0 && latest.high < best.low;
+    has_fallen
+        .then(|| fall(format!("The mean return has fallen from {:.2} to {:.2}.", best.value, latest.value)))
 }
 
 /// None unless there are enough generations, and all have the figure.
@@ -142,10 +184,20 @@ fn overfitting(generations: &[Point]) -> Option<Alarm> {
 
 /// The policy's cross-entropy is at least the entropy of its targets, which is above 0.5 nats in a healthy run. A
 /// much lower loss means that the search puts all its weight on one move.
-fn policy_collapsed(generations: &[Point]) -> Option<Alarm> {
+///
+/// That does harm only where the players alone must vary their games. A general game may also offer so little choice
+/// that the loss is always low, so its limit falls with the entropy of an even policy, if that is below 2 nats.
+fn policy_collapsed(generations: &[Point], games: &Figures) -> Option<Alarm> {
+    const LEAST_LOSS: f64 = 0.2;
+    let least_loss = match games.get(series::BRANCHING) {
+        _ if !games.contains_key(series::LENGTH) => return None,
+        Some(_) if !games.contains_key(series::OPENING_VARIETY) => return None,
+        Some(branching) => LEAST_LOSS * (branching.ln() / 2.0).min(1.0),
+        None => LEAST_LOSS,
+    };
     let loss =
         median(generations, "training/policy")?.max(median(generations, "validation/policy").unwrap_or(0.0));
-    (loss < 0.2).then(|| {
+    (loss < least_loss).then(|| {
         alarm(
             AlarmKind::PolicyCollapsed,
             format!(
@@ -157,8 +209,8 @@ fn policy_collapsed(generations: &[Point]) -> Option<Alarm> {
     })
 }
 
-fn openings_collapsed(reading: &Point) -> Option<Alarm> {
-    let variety = reading.figures.get(OPENING_VARIETY).filter(|&&variety| variety < 0.1)?;
+fn openings_collapsed(games: &Figures) -> Option<Alarm> {
+    let variety = games.get(series::OPENING_VARIETY).filter(|&&variety| variety < 0.1)?;
     Some(alarm(
         AlarmKind::OpeningsCollapsed,
         format!(
@@ -170,16 +222,94 @@ fn openings_collapsed(reading: &Point) -> Option<Alarm> {
     ))
 }
 
+/// An untrained network may well finish no game, so the first generations are exempt.
+fn games_capped(generations: &[Point], games: &Figures) -> Option<Alarm> {
+    let share =
+        games.get(series::CAPPED).filter(|&&share| share > 0.25 && generations.len() == GENERATIONS)?;
+    Some(alarm(
+        AlarmKind::GamesCapped,
+        format!(
+            "{:.0}% of the latest games reached the cap on moves unfinished, and were adjudicated.",
+            100.0 * share
+        ),
+        "The cap is too low, or the players gain nothing by finishing.",
+        "Raise the cap in the game's Setup::with_max_moves, or reward finishing. If the limit is a rule of the game, let its turn() say that the game is over.",
+    ))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn figures(named: &[(&str, f64)]) -> Figures {
+        named.iter().map(|&(name, value)| (name.to_owned(), value)).collect()
+    }
+
+    fn point(step: u64, named: &[(&str, f64)]) -> Point {
+        Point { key: 1, step, seconds: 0.0, created_ms: 0, figures: figures(named) }
+    }
+
+    fn rating(step: u64, elo: f64) -> Point {
+        point(step, &[(Track::Ratings.marker(), elo)])
+    }
+
+    /// Its Elo says nothing.
+    fn lone_rating(step: u64, mean: f64) -> Point {
+        let interval = [(MEAN_RETURN, mean), ("return/low", mean - 100.0), ("return/high", mean + 100.0)];
+        point(step, &[&interval[..], &[(Track::Ratings.marker(), 900.0)]].concat())
+    }
+
+    fn generations(count: usize, policy_loss: f64) -> Vec<Point> {
+        (0..count).map(|_| point(0, &[("training/policy", policy_loss)])).collect()
+    }
+
     #[test]
     fn a_fork_stalls_only_over_four_times_its_whole_training() {
-        let figures = [(Track::Ratings.marker().into(), 1300.0)].into();
-        let flat = [Point { key: 1, step: 0, seconds: 0.0, created_ms: 0, figures }];
-        assert!(stalled(&flat, 4_000, 0).is_some());
-        assert!(stalled(&flat, 4_000, 5_000).is_none());
-        assert!(stalled(&flat, 35_000, 5_000).is_some());
+        let stalls =
+            |step, inherited| stalled(&[rating(0, 1300.0)], step, inherited, &Figures::new()).is_some();
+        assert!(stalls(4_000, 0));
+        assert!(!stalls(4_000, 5_000));
+        assert!(stalls(35_000, 5_000));
+    }
+
+    #[test]
+    fn a_small_gain_is_no_stall_in_a_game_of_chance() {
+        let ratings = [rating(0, 200.0), rating(1_500, 210.0)];
+        assert!(stalled(&ratings, 4_000, 0, &Figures::new()).is_some());
+        assert!(stalled(&ratings, 4_000, 0, &figures(&[(series::CHANCE_MOVES, 0.3)])).is_none());
+    }
+
+    #[test]
+    fn a_game_for_one_is_judged_by_its_mean_return() {
+        let after = |mean| [lone_rating(0, 5_000.0), lone_rating(1_500, mean)];
+        let stall = |mean| stalled(&after(mean), 4_000, 0, &Figures::new());
+        assert!(stall(6_000.0).is_none());
+        assert!(stall(5_010.0).unwrap().message.contains("mean return has stalled"));
+        assert!(fell(&after(4_500.0)).is_none());
+        assert!(fell(&after(3_000.0)).unwrap().message.contains("from 5000.00 to 3000.00"));
+    }
+
+    #[test]
+    fn a_certain_policy_is_an_alarm_only_where_the_players_must_vary_their_games() {
+        let is_raised = |loss, named: &[(&str, f64)]| {
+            let games = figures(&[named, &[(series::LENGTH, 50.0)]].concat());
+            policy_collapsed(&generations(GENERATIONS, loss), &games).is_some()
+        };
+        let without_chance = |branching| [(series::BRANCHING, branching), (series::OPENING_VARIETY, 0.5)];
+        assert!(is_raised(0.15, &[]));
+        assert!(is_raised(0.15, &without_chance(10.0)));
+        assert!(!is_raised(0.15, &without_chance(2.0)));
+        assert!(is_raised(0.01, &without_chance(2.0)));
+        assert!(!is_raised(0.01, &[(series::BRANCHING, 2.0)]));
+    }
+
+    #[test]
+    fn many_capped_games_are_an_alarm_once_the_network_has_had_some_training() {
+        let is_raised = |count, share| {
+            games_capped(&generations(count, 1.0), &figures(&[(series::CAPPED, share)])).is_some()
+        };
+        assert!(is_raised(GENERATIONS, 0.5));
+        assert!(!is_raised(GENERATIONS, 0.1));
+        assert!(!is_raised(3, 1.0));
     }
 }

@@ -8,6 +8,7 @@ mod backup;
 mod directory;
 mod error;
 mod fork;
+pub mod game_series;
 mod import;
 mod learning_alarms;
 mod plan;
@@ -29,7 +30,7 @@ pub use directory::{
 pub use error::{Damaged, RunError, no_run_in, repair_command};
 pub use fork::{Fork, ForkedGames, Origin};
 pub use import::{Imports, in_batches};
-pub use learning_alarms::{OPENING_VARIETY, learning_alarms};
+pub use learning_alarms::learning_alarms;
 pub use plan::{Host, RunPlan};
 pub use reader::RunReader;
 pub use repair::{Repair, repair, repair_history};

@@ -6,7 +6,7 @@ use spar_rating::Estimate;
 use spar_run::store::Figures;
 
 /// The figures of a reading that the status lacks: their names there and here, and what to multiply them by.
-const FROM_READING: [(&str, &str, f64, &str); 6] = [
+const FROM_READING: [(&str, &str, f64, &str); 8] = [
     ("games/length", "game_length_moves", 1.0, "The mean length of the latest games."),
     (
         "games/first_player_wins",
@@ -15,6 +15,18 @@ const FROM_READING: [(&str, &str, f64, &str); 6] = [
         "The share of the latest games that the first player won.",
     ),
     ("games/draws", "draws_ratio", 1.0, "The share of the latest games that were drawn."),
+    (
+        "games/mean_return",
+        "selfplay_mean_return",
+        1.0,
+        "A seat's mean return in the latest games, unless returns sum to zero.",
+    ),
+    (
+        "games/capped",
+        "capped_games_ratio",
+        1.0,
+        "The share of the latest games that the cap on moves has ended.",
+    ),
     (
         "games/opening_variety",
         "opening_variety_ratio",

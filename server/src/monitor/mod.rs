@@ -3,6 +3,7 @@
 mod alarm;
 mod bottleneck;
 mod health;
+mod latest_games;
 mod readings;
 mod stall;
 mod watch;

@@ -6,7 +6,9 @@ use spar_api::{Alarm, Directive, EventKind, Hello, Role, RunState, Work};
 use spar_run::learning_alarms;
 use tokio::{sync::oneshot, time::timeout};
 
-use super::{alarm::RaisedAlarm, bottleneck, health::Health, readings, stall::StallDetector};
+use super::{
+    alarm::RaisedAlarm, bottleneck, health::Health, latest_games::LatestGames, readings, stall::StallDetector,
+};
 use crate::{
     error::Result,
     maintenance::PeriodicTask,
@@ -26,6 +28,7 @@ struct Monitor {
     /// The totals at each of the latest looks, oldest first.
     history: VecDeque<Usage>,
     at_last_reading: Usage,
+    latest_games: LatestGames,
     health: Health,
     stall: StallDetector,
     /// The alarms about learning, which are checked with each reading. None before the first check.
@@ -44,6 +47,7 @@ pub(crate) async fn watch(run: Arc<LiveRun>, mut closing: oneshot::Receiver<()>)
         fallbacks: spar_model::fallbacks(),
         history: VecDeque::from([start.clone()]),
         at_last_reading: start,
+        latest_games: LatestGames::default(),
         health: Health::default(),
         stall: StallDetector::default(),
         learning: None,
@@ -130,7 +134,8 @@ impl Monitor {
         if is_due {
             self.at_last_reading = now;
             if run.expect_room().is_ok() {
-                run.store().add_reading(&readings::take(run, &done, window, games).await?).await?;
+                let figures = readings::take(run, &mut self.latest_games, &done, window, games).await?;
+                run.store().add_reading(&figures).await?;
             }
         }
         if is_due || self.learning.is_none() {

@@ -59,7 +59,10 @@ impl ServerArgs {
     /// The run's directory, which is named after the game in `settings` unless `--run` is given.
     pub fn run_dir(&self, settings: &Source, registry: &Registry) -> Result<PathBuf, ConfigError> {
         let game = settings.game(registry)?;
-        Ok(self.run.clone().unwrap_or_else(|| Path::new("runs").join(game)))
+        // In a player's name on a command line, a comma or an equals sign would end the path, and others need quotes.
+        let is_awkward = |c: char| !c.is_alphanumeric() && !matches!(c, '_' | '.');
+        let name = if game.contains(',') { game.replace(is_awkward, "-") } else { game };
+        Ok(self.run.clone().unwrap_or_else(|| Path::new("runs").join(name)))
     }
 
     /// Opens the devices.

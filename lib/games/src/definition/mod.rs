@@ -158,6 +158,11 @@ pub trait State: Any + Debug + Send + Sync {
         ChanceOutcomes::new()
     }
 
+    /// Whether the cap on moves has ended the game, and not its rules.
+    fn is_adjudicated(&self) -> bool {
+        false
+    }
+
     /// On chance's turn, the seat from whose side the network can value this position.
     fn afterstate_seat(&self) -> Option<usize> {
         None

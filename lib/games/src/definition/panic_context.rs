@@ -103,6 +103,10 @@ impl<S: SizedState> State for PanicContext<S> {
         self.in_context(format_args!("chance_outcomes"), || self.state.chance_outcomes())
     }
 
+    fn is_adjudicated(&self) -> bool {
+        self.in_context(format_args!("turn"), || self.state.is_adjudicated())
+    }
+
     fn afterstate_seat(&self) -> Option<usize> {
         self.in_context(format_args!("afterstate_seat"), || self.state.afterstate_seat())
     }

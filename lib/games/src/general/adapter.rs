@@ -292,6 +292,10 @@ impl<G: GeneralGame> State for GeneralState<G> {
         outcomes
     }
 
+    fn is_adjudicated(&self) -> bool {
+        self.moves_left == 0 && self.game.turn() != Turn::Over
+    }
+
     #[inline]
     fn afterstate_seat(&self) -> Option<usize> {
         if self.turn() != Turn::Chance {

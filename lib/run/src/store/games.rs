@@ -7,7 +7,7 @@ use sqlx::{FromRow, SqliteConnection};
 use super::{
     Store,
     new_games::{CheckedGame, Counts},
-    records::{RecordRow, ScoredRecordRow},
+    records::RecordRow,
     signed,
 };
 use crate::error::{Result, RunError, blocking};
@@ -153,12 +153,13 @@ impl Store {
         row.decode()
     }
 
-    /// The self-play games among the latest `count` games, each with its result for the first player.
-    pub async fn latest_played(&self, count: u32) -> Result<Vec<(GameRecord, i8)>> {
-        let select = "SELECT id, position_end, format, record, result FROM games NOT INDEXED
-                      WHERE id > (SELECT games FROM run) - ? AND worker IS NOT NULL";
-        let rows: Vec<ScoredRecordRow> = sqlx::query_as(select).bind(count).fetch_all(self.readers()).await?;
-        let decode = |row: ScoredRecordRow| Ok((row.record.decode()?, row.result));
+    /// The self-play games whose index is above `after` and at most `last`, in order and each with its index.
+    pub async fn played_between(&self, after: u64, last: u64) -> Result<Vec<(u64, GameRecord)>> {
+        let select = "SELECT id, position_end, format, record FROM games NOT INDEXED
+                      WHERE id > ? AND id <= ? AND worker IS NOT NULL ORDER BY id";
+        let select = sqlx::query_as(select).bind(signed(after)).bind(signed(last));
+        let rows: Vec<RecordRow> = select.fetch_all(self.readers()).await?;
+        let decode = |row: RecordRow| Ok((row.id, row.decode()?));
         blocking(move || rows.into_iter().map(decode).collect()).await
     }
 }

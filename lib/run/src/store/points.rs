@@ -57,7 +57,7 @@ fn training_figures(generation: u64, report: &TrainingReport) -> Figures {
         ("optimizer/gradient_norm".into(), report.gradient_norm),
     ]);
     for (set, losses) in [("training", report.training), ("validation", report.validation)] {
-        let heads = losses.into_iter().flat_map(Losses::by_head);
+        let heads = losses.into_iter().flat_map(Losses::measured);
         figures.extend(heads.map(|(head, loss)| (format!("{set}/{head}"), loss)));
     }
     figures
