@@ -82,7 +82,11 @@ fn why_no_games(file: &GameFile, rules: &Rules) -> String {
         // Any text that has no other format is taken for transcripts.
         Format::Transcript => (
             "transcripts".into(),
-            "check the choice of game, and that the file is WTHOR, GGF, PGN, PSQ, CSV or transcripts",
+            if rules.is_general {
+                "check the choice of game and its options, and that the file is PGN, CSV or transcripts"
+            } else {
+                "check the choice of game, and that the file is WTHOR, GGF, PGN, PSQ, CSV or transcripts"
+            },
         ),
         format => (format.to_string(), "check the choice of game and that entry"),
     };

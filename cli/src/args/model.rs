@@ -79,11 +79,18 @@ pub struct LoadedModel {
 
 impl LoadedModel {
     /// An engine that has the device to itself.
-    fn engine(&self) -> Engine {
+    pub fn engine(&self) -> Engine {
         match &self.batcher {
             Some(batcher) => Engine::filling_batches(&self.game, &self.model, batcher),
             None => Engine::new(&self.game, &self.model.model, self.threads),
         }
+    }
+
+    /// An engine for many short searches. Unless they are timed or `--threads` is given, it has one thread.
+    pub fn engine_for_requests(self, args: &EngineArgs) -> Engine {
+        let wants_threads = args.threads.is_some() || self.limits.time.is_some();
+        let threads = if wants_threads { self.threads } else { NonZero::<usize>::MIN };
+        Self { threads, ..self }.engine()
     }
 
     /// Engines for `jobs` independent searches: many that share a GPU's batches, or one that uses every CPU thread.

@@ -7,7 +7,10 @@ use std::{
 
 use anyhow::{Result, ensure};
 use spar_engine::exam::{self, ExamPosition};
-use spar_games::{Goal, Patience, Solver, notation::Problem};
+use spar_games::{
+    Goal, Patience, Solver,
+    notation::{FileError, Problem},
+};
 use spar_search::Registry;
 
 use crate::{args::model::EngineArgs, files};
@@ -50,6 +53,7 @@ fn to_exam_position(
 pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     let model = args.engine.open(registry)?;
     let game = model.game;
+    ensure!(game.rules.notation.problems().is_some(), FileError::NoProblemFormat(game.rules.name));
     let mut solver = game.rules.solver();
     let path = args.file.display();
     let mut positions = Vec::new();

@@ -74,7 +74,7 @@ enum Command {
     /// Start, watch and stop a run on several hosts, over ssh
     #[command(subcommand)]
     Cluster(spar_cluster::Command),
-    /// Run a model as a GTP or NBoard engine, on standard input and output
+    /// Run a model as a GTP, NBoard or JSON engine, on standard input and output
     Engine(engine::Args),
     /// Play against a model in the terminal
     Play(play::Args),

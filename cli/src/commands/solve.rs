@@ -29,7 +29,8 @@ pub struct Args {
 
 pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     let rules = args.game.get(registry)?.rules;
-    let mut solver = rules.solver().with_context(|| format!("{} has no solver", rules.name))?;
+    let no_solver = || format!("{} has no solver; a model's estimates come from spar analyze", rules.name);
+    let mut solver = rules.solver().with_context(no_solver)?;
     for problem in files::read_problems(&args.file, &rules)? {
         let start = Instant::now();
         let position = &problem.position;

@@ -65,8 +65,8 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
     for (name, losses) in [("training", status.report.training), ("validation", status.report.validation)] {
         match losses {
             Some(losses) => {
-                let by_head = losses.by_head().map(|(head, loss)| format!("{head} {loss:.3}"));
-                writeln!(out, "{name:<12}{}", by_head.join(", "))?;
+                let by_head = losses.measured().map(|(head, loss)| format!("{head} {loss:.3}"));
+                writeln!(out, "{name:<12}{}", by_head.collect::<Vec<_>>().join(", "))?;
             }
             None => writeln!(out, "{name:<12}no losses yet")?,
         }

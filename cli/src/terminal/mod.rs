@@ -1,4 +1,5 @@
-//! The progress line, and signals from the terminal.
+//! The progress line, returns as text, and signals from the terminal.
 
 pub(crate) mod interrupt;
 pub(crate) mod progress;
+pub(crate) mod returns;

@@ -6,7 +6,7 @@
 //!   gate use it.
 //! - [`Engine`] searches one position deeply, with tree reuse, time limits and the endgame solver.
 //!
-//! [`players`], [`matches`], [`exam`] and [`protocols`] (GTP and NBoard) are built on [`Engine`].
+//! [`players`], [`matches`], [`exam`] and [`protocols`] (GTP, NBoard and JSON) are built on [`Engine`].
 
 mod bot;
 mod cache_lookup;

@@ -27,13 +27,21 @@ impl PositionWithPass {
         Self { position, pass_pending }
     }
 
+    /// Whether a pass is pending. A general game has none: a seat that acts twice is making one move of several parts.
+    pub fn is_pass_due(&self, rules: &Rules) -> bool {
+        self.pass_pending && !rules.is_general
+    }
+
     /// How many squares a side owns.
     pub fn pieces(&self, rules: &Rules, side: Player) -> usize {
         (0..rules.geometry.squares()).filter(|&square| self.position.owner(square) == Some(side)).count()
     }
 
-    /// The board as text, beginning with a line break. The first player is X.
+    /// The board as text, beginning with a line break. The first player is X, unless the game has its own text.
     pub fn diagram(&self, rules: &Rules) -> String {
+        if let Some(text) = self.position.text() {
+            return format!("\n{}", text.trim_end());
+        }
         diagram::draw(rules, |square| self.position.owner(square), |col| col)
     }
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use safetensors::{Dtype, tensor::TensorView};
 use spar_api::frames::StoredGame;
-use spar_encoding::{Batch, bits};
-use spar_games::Rules;
+use spar_encoding::{Batch, Geometry, bits, reals};
+use spar_games::{Position, Rules, SearchRecord};
 use spar_run::RunReader;
 use spar_search::Registry;
 
@@ -28,49 +28,146 @@ pub struct Args {
     output: PathBuf,
 }
 
-/// Little-endian, with a row for each position.
-#[derive(Default)]
-struct Arrays {
-    planes: Vec<u8>,
-    legal: Vec<u8>,
-    policy: Vec<u8>,
-    value: Vec<u8>,
-    result: Vec<u8>,
-    game: Vec<u8>,
+/// A safetensors array whose rows are still being added.
+struct Array {
+    name: &'static str,
+    dtype: Dtype,
+    row_shape: Vec<usize>,
+    /// Little-endian.
+    bytes: Vec<u8>,
 }
 
-fn unpack(words: &[u64], length: usize, into: &mut Vec<u8>) {
-    let start = into.len();
-    into.resize(start + length, 0);
-    for bit in bits::of(words) {
-        into[start + bit] = 1;
+impl Array {
+    fn new(name: &'static str, dtype: Dtype, row_shape: &[usize]) -> Self {
+        Self { name, dtype, row_shape: row_shape.to_vec(), bytes: Vec::new() }
+    }
+
+    fn row_bytes(&self) -> usize {
+        self.row_shape.iter().product::<usize>() * self.dtype.bitsize() / 8
+    }
+
+    /// Adds a byte for each of the first `length` bits.
+    fn add_bits(&mut self, words: &[u64], length: usize) {
+        let start = self.bytes.len();
+        self.bytes.resize(start + length, 0);
+        for bit in bits::of(words) {
+            self.bytes[start + bit] = 1;
+        }
+    }
+
+    fn add_floats(&mut self, floats: impl IntoIterator<Item = f32>) {
+        self.bytes.extend(floats.into_iter().flat_map(f32::to_le_bytes));
     }
 }
 
+/// Each has a row for each position. One whose rows are empty in this game is not written.
+struct Arrays {
+    rules: Rules,
+    rows: usize,
+    planes: Array,
+    flags: Array,
+    real_planes: Array,
+    scalars: Array,
+    legal: Array,
+    policy: Array,
+    value: Array,
+    result: Array,
+    game: Array,
+    seat: Array,
+    returns: Array,
+    points: Array,
+}
+
 impl Arrays {
-    fn add(&mut self, stored: &StoredGame, rules: &Rules) -> Result<()> {
-        let geometry = rules.geometry;
+    fn new(rules: Rules) -> Self {
+        let Geometry { planes, real_planes, rows, cols, flags, scalars, players, has_points, .. } =
+            rules.geometry;
+        let actions = rules.geometry.actions();
+        let only_if = |is_wanted: bool, shape: Vec<usize>| if is_wanted { shape } else { vec![0] };
+        Self {
+            rules,
+            rows: 0,
+            planes: Array::new("planes", Dtype::U8, &[planes, rows, cols]),
+            flags: Array::new("flags", Dtype::U8, &[flags]),
+            real_planes: Array::new("real_planes", Dtype::F32, &[real_planes, rows, cols]),
+            scalars: Array::new("scalars", Dtype::F32, &[scalars]),
+            legal: Array::new("legal", Dtype::BOOL, &[actions]),
+            policy: Array::new("policy", Dtype::F32, &[actions]),
+            value: Array::new("value", Dtype::F32, &[]),
+            result: Array::new("result", Dtype::F32, &[]),
+            game: Array::new("game", Dtype::I64, &[]),
+            seat: Array::new("seat", Dtype::I64, &only_if(rules.is_general, vec![])),
+            returns: Array::new("returns", Dtype::F32, &only_if(rules.is_general, vec![players])),
+            points: Array::new("points", Dtype::F32, &only_if(has_points, vec![players])),
+        }
+    }
+
+    fn written(&self) -> impl Iterator<Item = &Array> {
+        let inputs = [&self.planes, &self.flags, &self.real_planes, &self.scalars, &self.legal];
+        let targets =
+            [&self.policy, &self.value, &self.result, &self.game, &self.seat, &self.returns, &self.points];
+        inputs.into_iter().chain(targets).filter(|array| array.row_bytes() > 0)
+    }
+
+    fn add_inputs(&mut self, position: &Position) {
+        let geometry = self.rules.geometry;
+        let mut batch = Batch::new(geometry);
+        position.encode(&mut batch);
+        let inputs = geometry.split_inputs(batch.get(0).planes);
+        for plane in inputs.each_bit_plane(geometry) {
+            self.planes.add_bits(plane, geometry.squares());
+        }
+        self.flags.add_bits(inputs.flags, geometry.flags);
+        let real = |index| reals::get(inputs.reals, index);
+        let first_scalar = geometry.real_planes * geometry.squares();
+        self.real_planes.add_floats((0..first_scalar).map(real));
+        self.scalars.add_floats((first_scalar..geometry.reals()).map(real));
+        self.legal.add_bits(batch.get(0).legal, geometry.actions());
+    }
+
+    fn add_search(&mut self, search: &SearchRecord) {
+        let total: f32 = search.weights().iter().map(|&(_, weight)| f32::from(weight)).sum();
+        let mut policy = vec![0.0; self.rules.geometry.actions()];
+        for &(action, weight) in search.weights() {
+            policy[action.index()] = f32::from(weight) / total;
+        }
+        self.policy.add_floats(policy);
+        self.value.add_floats([search.value()]);
+    }
+
+    fn add(&mut self, stored: &StoredGame) -> Result<()> {
+        let rules = self.rules;
+        // Each row's mover, and what the seats had earned by then.
         let mut movers = Vec::new();
-        let (_, outcome) = stored.record.replay(rules, |position, step| {
-            let Some(search) = &step.search else { return };
-            let mut batch = Batch::new(geometry);
-            position.encode(&mut batch);
-            for plane in batch.get(0).planes.chunks(geometry.plane_words()) {
-                unpack(plane, geometry.squares(), &mut self.planes);
-            }
-            unpack(batch.get(0).legal, geometry.actions(), &mut self.legal);
-            let total: f32 = search.weights().iter().map(|&(_, weight)| f32::from(weight)).sum();
-            let mut policy = vec![0.0; geometry.actions()];
-            for &(action, weight) in search.weights() {
-                policy[action.index()] = f32::from(weight) / total;
-            }
-            self.policy.extend(policy.into_iter().flat_map(f32::to_le_bytes));
-            self.value.extend(search.value().to_le_bytes());
-            self.game.extend(stored.index.to_le_bytes());
-            movers.push(position.to_move());
+        let (end, _) = stored.record.replay(&rules, |position, step| {
+            let Some((search, seat)) = step.search.as_ref().zip(position.turn().seat()) else { return };
+            self.add_inputs(position);
+            self.add_search(search);
+            movers.push((seat, position.returns()));
         })?;
-        self.result.extend(movers.into_iter().flat_map(|mover| outcome.value_for(mover).to_le_bytes()));
+        let returns = end.returns();
+        for (seat, points) in movers {
+            self.rows += 1;
+            self.result.add_floats([rules.geometry.value_scale().to_value(returns[seat] - points[seat])]);
+            self.game.bytes.extend(stored.index.to_le_bytes());
+            if rules.is_general {
+                self.seat.bytes.extend((seat as i64).to_le_bytes());
+                self.returns.add_floats(returns.iter().copied());
+            }
+            if rules.geometry.has_points {
+                self.points.add_floats(points.iter().copied());
+            }
+        }
         Ok(())
+    }
+
+    fn to_safetensors(&self) -> Result<Vec<u8>> {
+        let mut tensors = Vec::new();
+        for Array { name, dtype, row_shape, bytes } in self.written() {
+            let shape = [&[self.rows], &row_shape[..]].concat();
+            tensors.push((*name, TensorView::new(*dtype, shape, bytes)?));
+        }
+        Ok(safetensors::serialize(tensors, None)?)
     }
 }
 
@@ -78,35 +175,17 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     let run = RunReader::open(&args.run)?;
     let rules = registry.get(&run.config().game)?.rules;
     let stored = run.stored_status()?.positions;
-    let geometry = rules.geometry;
-    let most = MAX_BYTES / (geometry.planes * geometry.squares() + 5 * geometry.actions() + 16) as u64;
+    let mut arrays = Arrays::new(rules);
+    let most = MAX_BYTES / arrays.written().map(Array::row_bytes).sum::<usize>() as u64;
     ensure!(
         args.positions.min(stored) <= most,
         "at most {most} positions of {} fit in {} GiB; lower --positions",
         rules.name,
         MAX_BYTES >> 30
     );
-    let mut arrays = Arrays::default();
     for game in run.games_after(stored.saturating_sub(args.positions))? {
-        arrays.add(&game?, &rules)?;
+        arrays.add(&game?)?;
     }
-
-    let rows = arrays.value.len() / 4;
-    let tensors = [
-        (
-            "planes",
-            TensorView::new(
-                Dtype::U8,
-                vec![rows, geometry.planes, geometry.rows, geometry.cols],
-                &arrays.planes,
-            )?,
-        ),
-        ("legal", TensorView::new(Dtype::BOOL, vec![rows, geometry.actions()], &arrays.legal)?),
-        ("policy", TensorView::new(Dtype::F32, vec![rows, geometry.actions()], &arrays.policy)?),
-        ("value", TensorView::new(Dtype::F32, vec![rows], &arrays.value)?),
-        ("result", TensorView::new(Dtype::F32, vec![rows], &arrays.result)?),
-        ("game", TensorView::new(Dtype::I64, vec![rows], &arrays.game)?),
-    ];
-    let bytes = safetensors::serialize(tensors, None)?;
+    let bytes = arrays.to_safetensors()?;
     files::write(Some(&args.output), |out| Ok(out.write_all(&bytes)?))
 }

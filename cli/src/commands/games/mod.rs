@@ -61,6 +61,7 @@ enum OutputFormat {
     Transcript,
     Ggf,
     Pgn,
+    Csv,
 }
 
 #[derive(clap::Args)]
@@ -79,8 +80,10 @@ impl Output {
             OutputFormat::Transcript => Format::Transcript,
             OutputFormat::Ggf => Format::Ggf,
             OutputFormat::Pgn => Format::Pgn,
+            OutputFormat::Csv => Format::Csv,
         };
         files::write(self.output.as_deref(), |out| {
+            out.write_all(notation::file_header(rules, format).as_bytes())?;
             for game in games {
                 out.write_all(notation::write_game(&game?, rules, format)?.as_bytes())?;
             }
@@ -113,13 +116,8 @@ pub fn run(command: &Command, registry: &Registry) -> Result<()> {
 fn written(stored: StoredGame, rules: &Rules) -> WrittenGame {
     let player = stored.generation.map(|generation| format!("spar generation {generation}"));
     let event = Some(if player.is_some() { "self-play" } else { "imported" }.to_owned());
-    let tags = Tags {
-        first: player.clone(),
-        second: player,
-        event,
-        comment: Some(format!("game {}", stored.index)),
-        ..Tags::default()
-    };
+    let tags = Tags { event, comment: Some(format!("game {}", stored.index)), ..Tags::default() }
+        .with_players(vec![player; rules.players()]);
     WrittenGame {
         start: rules.start(),
         moves: stored.record.moves.iter().map(|step| step.action).collect(),

@@ -135,6 +135,11 @@ impl LeafPool {
         }
     }
 
+    /// Whether a search with no time limit evaluates each leaf by itself, on the deterministic backend.
+    pub fn takes_single_leaves(&self) -> bool {
+        matches!(self.backend, LeafBackend::Cpu { .. }) && self.extra_threads.is_empty()
+    }
+
     /// Invalidates the cache.
     pub fn forget(&mut self) {
         self.cache_version += 1;

@@ -192,6 +192,25 @@ impl Engine {
         })
     }
 
+    /// Like [`think`](Self::think), but as a new engine would. An engine that is only used in this way keeps its cache
+    /// where a hit is exactly what the network would give.
+    pub fn think_afresh(
+        &mut self,
+        position: &Position,
+        limits: SearchLimits,
+    ) -> Result<Analysis, BackendError> {
+        self.reuse_tree = false;
+        self.solver = self.rules.solver();
+        // A hit may stem from a mirror image or from another backend, and it changes which leaves share a batch.
+        if self.rules.symmetries.len() == 1 && limits.time.is_none() && self.pool.takes_single_leaves() {
+            return self.think(position, limits, &|| false);
+        }
+        self.pool.forget();
+        let analysis = self.think(position, limits, &|| false);
+        self.pool.forget();
+        analysis
+    }
+
     /// The exact score of every legal move, best first, if the solver can find them within the limits.
     pub fn solve_moves(
         &mut self,

@@ -2,10 +2,11 @@
 //!
 //! Each protocol has a folder with its two sides: `engine_side.rs` lets a controller use a spar model, and
 //! `controller.rs` lets spar use an outside engine as a player. A new protocol is such a folder, a variant of
-//! `Protocol` in `outside.rs`, and a prefix in `players/spec.rs`.
+//! `Protocol` in `outside.rs`, and a prefix in `players/spec.rs`. `json` has only the first side.
 
 mod clock;
 pub mod gtp;
+pub mod json;
 pub mod lines;
 pub mod nboard;
 mod outside;

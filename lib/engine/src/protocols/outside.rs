@@ -6,7 +6,7 @@ use anyhow::{anyhow, ensure};
 use spar_games::{Action, Rules};
 
 use super::{
-    gtp::GtpController,
+    gtp::{self, GtpController},
     nboard::{self, NBoardController},
     process::Process,
 };
@@ -63,7 +63,7 @@ impl OutsideEngine {
     /// Starts the engine once, and fails unless it completes the protocol's handshake.
     pub fn check(&self, name: &str, rules: &Rules, should_stop: ShouldStop<'_>) -> anyhow::Result<()> {
         ensure!(
-            rules.is_minimax() && rules.geometry.has_board(),
+            gtp::supports(rules),
             "{name} cannot play {}: GTP and NBoard engines play only board games for two, without chance or \
              scores; choose a model or a baseline",
             rules.name

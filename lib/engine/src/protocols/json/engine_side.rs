@@ -1,0 +1,160 @@
+//! Answers requests with a model's move, its policy and each seat's value.
+
+use std::{
+    collections::BTreeMap,
+    io::{BufRead, Write},
+};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use spar_games::{
+    Position, Returns, Rules, Turn,
+    notation::{self, Cause},
+};
+
+use super::request::{Members, Request};
+use crate::{Analysis, Engine, PositionWithPass, SearchLimitArgs, protocols::lines};
+
+/// Room for the longest game, of 100,000 moves, with names of 36 letters.
+const MAX_LINE_BYTES: u64 = 4 << 20;
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<&'a RawValue>,
+    #[serde(flatten)]
+    reply: Reply,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Reply {
+    Move { r#move: String, seat: usize, policy: BTreeMap<String, f32>, values: Vec<f32> },
+    Chance { error: &'static str, outcomes: BTreeMap<String, f32> },
+    Over { error: &'static str, returns: Vec<f32> },
+    Invalid { error: String },
+}
+
+/// The moves of the last request, and where they led.
+struct Line {
+    start: Option<String>,
+    moves: Vec<String>,
+    end: PositionWithPass,
+}
+
+struct Session {
+    rules: Rules,
+    engine: Engine,
+    flags: SearchLimitArgs,
+    /// A controller sends a game again after each move. Replaying a long one would take longer than searching.
+    last: Option<Line>,
+}
+
+/// Answers each line that is not blank, until the input ends.
+pub fn serve(
+    rules: Rules,
+    engine: Engine,
+    flags: SearchLimitArgs,
+    input: impl BufRead,
+    mut output: impl Write,
+) -> Result<()> {
+    let mut session = Session { rules, engine, flags, last: None };
+    for line in lines::read_up_to(input, MAX_LINE_BYTES) {
+        let answer = match &line {
+            Some(line) if line.trim().is_empty() => continue,
+            Some(line) => session.answer(line)?,
+            None => {
+                let error = format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20);
+                Answer { id: None, reply: Reply::Invalid { error } }
+            }
+        };
+        let mut bytes = serde_json::to_vec(&answer)?;
+        bytes.push(b'\n');
+        output.write_all(&bytes)?;
+        output.flush()?;
+    }
+    Ok(())
+}
+
+impl Session {
+    /// Fails only if the network cannot be run.
+    fn answer<'a>(&mut self, line: &'a str) -> Result<Answer<'a>> {
+        let mut members = Members::parse(line);
+        let id = members.as_mut().ok().and_then(Members::take_id);
+        let asked = members.and_then(Members::into_request).and_then(|Request { position, moves, sims }| {
+            let end = self.replay(position, moves).map_err(|cause| cause.to_string())?;
+            Ok((end, sims))
+        });
+        let reply = match asked {
+            Ok((position, sims)) => self.reply(&position, sims)?,
+            Err(error) => Reply::Invalid { error },
+        };
+        Ok(Answer { id, reply })
+    }
+
+    fn replay(&mut self, start: Option<String>, moves: Vec<String>) -> Result<Position, Cause> {
+        let known = self.last.take().filter(|last| last.start == start && moves.starts_with(&last.moves));
+        let (mut board, played) = match (known, &start) {
+            (Some(last), _) => (last.end, last.moves.len()),
+            (None, Some(text)) => (PositionWithPass::new(notation::parse_position(text, &self.rules)?), 0),
+            (None, None) => (PositionWithPass::new(self.rules.start()), 0),
+        };
+        for (index, name) in moves.iter().enumerate().skip(played) {
+            match notation::parse_word(&board.position, name) {
+                Some(action) => board = board.after(action),
+                None if board.is_pass_due(&self.rules) && name.eq_ignore_ascii_case("pass") => {
+                    board.pass_pending = false;
+                }
+                None => return Err(notation::why_illegal(&board.position, index, name)),
+            }
+        }
+        let position = board.position.clone();
+        self.last = Some(Line { start, moves, end: board });
+        Ok(position)
+    }
+
+    fn reply(&mut self, position: &Position, sims: Option<u32>) -> Result<Reply> {
+        let seat = match position.turn() {
+            Turn::Seat(seat) => seat,
+            Turn::Chance => {
+                let named = |(outcome, probability)| (position.action_name(outcome), probability);
+                let error = "it is chance's turn; draw one of the outcomes, and add it to the moves";
+                return Ok(Reply::Chance {
+                    error,
+                    outcomes: position.chance_outcomes().map(named).collect(),
+                });
+            }
+            Turn::Over => {
+                return Ok(Reply::Over { error: "the game is over", returns: listed(position.returns()) });
+            }
+        };
+        let limits = SearchLimitArgs { sims, ..SearchLimitArgs::default() }.or(self.flags).limits();
+        let analysis = self.engine.think_afresh(position, limits)?;
+        Ok(Reply::Move {
+            r#move: position.action_name(analysis.action),
+            seat,
+            policy: policy(position, &analysis),
+            values: listed(analysis.returns),
+        })
+    }
+}
+
+/// Adding zero turns -0.0 into 0.0.
+fn listed(returns: Returns) -> Vec<f32> {
+    returns.iter().map(|earned| earned + 0.0).collect()
+}
+
+/// Each legal action's share of the visits. With no visits it is the network's policy, and the solver's move gets all.
+fn policy(position: &Position, analysis: &Analysis) -> BTreeMap<String, f32> {
+    if analysis.moves.is_empty() {
+        let certain = |action| (position.action_name(action), f32::from(action == analysis.action));
+        return position.legal_actions().map(certain).collect();
+    }
+    let visits = analysis.simulations();
+    let shares = analysis.moves.iter().map(|root_move| {
+        let share = if visits == 0 { root_move.prior } else { root_move.visits as f32 / visits as f32 };
+        (position.action_name(root_move.action), share)
+    });
+    shares.collect()
+}
