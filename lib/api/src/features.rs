@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use spar_config::Config;
+use spar_config::{Architecture, Config};
 use spar_games::Rules;
 use strum::VariantArray;
 
@@ -20,6 +20,10 @@ pub enum Feature {
     /// The optimizer stops the network's growth at [`Directive::max_weights`](crate::Directive::max_weights). One that
     /// does not would publish a network for which the server or another worker has no memory.
     WeightCap,
+    /// The worker knows games with chance, scores, options, other inputs than bit planes, or other than two players.
+    GeneralGames,
+    /// The worker can run and train the architecture `mlp`.
+    Mlp,
 }
 
 /// The facts about a run that decide which features its workers need.
@@ -34,9 +38,20 @@ pub struct RunProfile<'a> {
 }
 
 impl Feature {
+    /// Why a run needs it.
+    fn reason(self) -> &'static str {
+        match self {
+            Self::WeightCap => "memory caps the network's growth",
+            Self::GeneralGames => "the game may have chance, scores, options or other than two players",
+            Self::Mlp => "the network is an mlp",
+        }
+    }
+
     fn is_required(self, role: Role, run: RunProfile<'_>) -> bool {
         match self {
             Self::WeightCap => role == Role::Optimizer && run.max_weights.is_some(),
+            Self::GeneralGames => run.rules.is_general,
+            Self::Mlp => run.config.network.architecture == Architecture::Mlp,
         }
     }
 }
@@ -60,7 +75,12 @@ impl Features {
 
     /// Fails, with the names of those that are missing, unless this set has all of `required`.
     pub fn expect_all(&self, required: &Self) -> Result<(), MissingFeatures> {
-        let missing: Vec<String> = required.0.difference(&self.0).map(|name| format!("{name:?}")).collect();
+        let describe = |name: &String| match Feature::VARIANTS.iter().find(|known| known.to_string() == *name)
+        {
+            Some(feature) => format!("{name:?} ({})", feature.reason()),
+            None => format!("{name:?}"),
+        };
+        let missing: Vec<String> = required.0.difference(&self.0).map(describe).collect();
         if missing.is_empty() { Ok(()) } else { Err(MissingFeatures(missing.join(", "))) }
     }
 }

@@ -20,7 +20,7 @@ pub struct Hello {
     pub host: String,
     /// Where it computes, such as `cuda:0`.
     pub device: String,
-    /// The games that it can work on, each with the geometry of its encoding. Empty means any game.
+    /// The games that it can work on, each with the geometry of its encoding under its default options. Empty means any game.
     #[serde(default)]
     #[schema(value_type = Object)]
     pub games: BTreeMap<String, Geometry>,
@@ -73,6 +73,10 @@ pub struct Welcome {
     /// The shape of the run's network, once it has been trained.
     #[schema(value_type = Option<Object>)]
     pub network: Option<Shape>,
+    /// The geometry of the run's game under its options. A worker whose own differs must leave.
+    #[serde(default)]
+    #[schema(value_type = Option<Object>)]
+    pub geometry: Option<Geometry>,
     /// The worker's first instructions, as a heartbeat would give them.
     pub directive: Directive,
     /// The features that the run needs of a worker in this role. A worker that lacks one must leave.

@@ -22,11 +22,17 @@ fn released_hello(role: Role) -> Hello {
 }
 
 #[test]
-fn a_released_worker_may_join_every_game_with_its_defaults() {
-    for game in Registry::builtin().names() {
+fn a_released_worker_may_join_every_game_but_a_general_one() {
+    for game in Registry::builtin().games().map(|game| game.rules) {
         for hardware in [Hardware::Cpu, Hardware::Gpu] {
             for &role in Role::ALL {
-                released_hello(role).features.expect_all(&required(game, hardware, role, None)).unwrap();
+                let required = required(game.name, hardware, role, None);
+                Hello::new(role, "cpu").features.expect_all(&required).unwrap();
+                let refusal = released_hello(role).features.expect_all(&required).err();
+                assert_eq!(refusal.is_some(), game.is_general);
+                assert!(refusal.is_none_or(|why| {
+                    why.to_string().contains("\"general_games\" (the game may have chance")
+                }));
             }
         }
     }
@@ -39,7 +45,7 @@ fn a_cap_on_the_network_keeps_out_only_an_optimizer_that_would_ignore_it() {
         Hello::new(role, "cpu").features.expect_all(&required).unwrap();
         let refusal = released_hello(role).features.expect_all(&required).err();
         assert_eq!(refusal.is_some(), role == Role::Optimizer);
-        assert!(refusal.is_none_or(|refusal| refusal.to_string().contains("\"weight_cap\"; upgrade")));
+        assert!(refusal.is_none_or(|refusal| refusal.to_string().contains("\"weight_cap\" (memory caps")));
     }
 }
 

@@ -4,12 +4,14 @@
 
 mod batch;
 pub mod bits;
+mod game_name;
 mod geometry;
 mod output;
 pub mod reals;
 mod returns;
 
 pub use batch::{Batch, Encoded, Inputs, MalformedBatch};
+pub use game_name::{option_differences, split_options};
 pub use geometry::Geometry;
 pub use output::{NetworkOutput, NetworkOutputs};
 pub use returns::{MAX_PLAYERS, ReturnRange, ValueScale};

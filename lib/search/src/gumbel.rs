@@ -73,6 +73,16 @@ fn completed_q(edge: &Edge, mixed_value: Value) -> Value {
     edge.q_value().unwrap_or(mixed_value)
 }
 
+/// The first edge whose visits have fallen below √(π(a) · Σ N / 2), like KataGo's forced playouts (Wu, 2019).
+///
+/// Gumbel's own rule never returns to a move whose Q-value looks poor. Where that can be one unlucky roll, the search
+/// needs this floor in order to converge.
+#[inline]
+pub(crate) fn forced_playout(edges: &[Edge]) -> Option<usize> {
+    let total = edges.iter().map(Edge::started).sum::<u32>() as f32;
+    edges.iter().position(|edge| ((edge.started() + 1) as f32).powi(2) <= edge.prior * total / 2.0)
+}
+
 /// Turns logits into probabilities, in place.
 #[inline]
 fn softmax(logits: &mut [f32]) {

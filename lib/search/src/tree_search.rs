@@ -9,6 +9,7 @@ use spar_games::{Action, Position, Rules, definition::SizedState};
 use crate::{
     Algorithm, Puct, Rng, RootMove, Search, SearchResult, Settings, Step,
     backup::Backup,
+    gumbel::forced_playout,
     tree::{Edge, NodeId, ROOT, Tree},
     value::Value,
 };
@@ -61,7 +62,10 @@ impl<S: SizedState, B: Backup<S>> TreeSearch<S, B> {
                     gumbel.sequential_halving_visits(edges.len(), self.settings.simulations, self.started);
                 gumbel.select_root(value, edges, &self.noise, visits)
             }
-            Algorithm::Gumbel(gumbel) => gumbel.select(value, edges, &mut self.scratch),
+            Algorithm::Gumbel(gumbel) => {
+                let forced = if B::FORCES_PLAYOUTS { forced_playout(edges) } else { None };
+                forced.unwrap_or_else(|| gumbel.select(value, edges, &mut self.scratch))
+            }
         }
     }
 

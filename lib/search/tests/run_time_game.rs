@@ -113,7 +113,7 @@ fn search(game: &GameKind, position: &Position, algorithm: Algorithm) -> (Action
         for leaf in batch.iter() {
             search.answer(NetworkOutput {
                 value: 0.0,
-                other_values: &[],
+                other_values: &vec![0.0; game.rules.geometry.values() - 1],
                 logits: &vec![0.0; bits::count(leaf.legal)],
             });
         }
@@ -150,7 +150,9 @@ fn a_game_of_any_size_conforms_and_its_search_finds_the_win() {
 fn the_boxed_search_equals_the_one_compiled_for_the_game() {
     for compiled in Registry::builtin().games() {
         let mut position = compiled.rules.start();
-        position.play_opening(3, &mut seeded(&[]));
+        let mut rng = seeded(&[]);
+        position.play_opening(3, &mut rng);
+        while position.play_chance(&mut rng).is_some() {}
         for algorithm in [Algorithm::Gumbel(Gumbel::default()), Algorithm::Puct(Puct::default())] {
             let boxed = GameKind::boxed(compiled.rules);
             assert_eq!(search(&boxed, &position, algorithm), search(compiled, &position, algorithm));

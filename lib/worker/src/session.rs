@@ -211,9 +211,16 @@ impl Session {
     }
 }
 
-/// Fails if this worker lacks a feature or the memory that the run needs. Returns the caps that its memory sets.
+/// Fails if this worker lacks a feature, the encoding or the memory that the run needs. Returns the caps that its memory sets.
 fn check_run(welcome: &mut Welcome, hello: &Hello, game: &GameKind) -> anyhow::Result<Option<Caps>> {
     hello.features.expect_all(&welcome.requires)?;
+    let own = game.rules.geometry;
+    if let Some(geometry) = welcome.geometry.filter(|&geometry| geometry != own) {
+        anyhow::bail!(
+            "this run encodes {} as {geometry}, and this worker as {own}; give both the same game",
+            game.rules.name
+        );
+    }
     Ok(crate::memory_check::fit_to_memory(welcome, hello, game)?)
 }
 

@@ -94,3 +94,49 @@ pub(super) fn value_targets(
     reversed.reverse();
     reversed
 }
+
+#[cfg(test)]
+mod tests {
+    use spar_games::{GameRecord, SearchRecord};
+    use spar_search::Registry;
+
+    use super::*;
+
+    /// The targets of a finished game, in which each of a seat's moves was searched and found to have `value`.
+    fn targets(game: &str, moves: &str, value: f32, value_blend: f32) -> Vec<f32> {
+        let rules = Registry::builtin().get(game).unwrap().rules;
+        let mut position = rules.start();
+        let mut record = GameRecord::default();
+        for name in moves.split(' ') {
+            let action = position.parse_action(name).unwrap();
+            let search = position.turn().seat().map(|_| SearchRecord::new(value, &[(action, 1.0)]));
+            record.moves.push(MoveRecord { action, search });
+            assert!(position.play(action));
+        }
+        let mut plies = Vec::new();
+        record.replay(&rules, |position, step| plies.push(Ply::new(position, step, plies.last()))).unwrap();
+        value_targets(&plies, position.returns(), rules.geometry, value_blend)
+    }
+
+    #[test]
+    fn values_blend_across_chance_and_afterstates_take_the_next_target() {
+        // Each pair is a decision and its afterstate. The second seat wins.
+        assert_eq!(targets("pig,goal=5", "roll 1 roll 6", 0.0, 0.5), [-0.25, -0.5, 0.5, 1.0]);
+    }
+
+    #[test]
+    fn three_seats_count_from_the_mover_and_a_search_moves_only_its_own() {
+        let first = [[-0.5, 0.5, -1.0], [-1.0, 0.5, -1.0]];
+        let second = [[0.5, -1.0, -1.0], [1.0, -1.0, -1.0]];
+        assert_eq!(targets("pig3,goal=5", "roll 1 roll 6", 0.0, 0.5), [first, second].concat().concat());
+    }
+
+    #[test]
+    fn with_points_the_target_is_what_is_still_to_come() {
+        let game = "2048,start=64 64 8 16 16 4 32 64 8 16 8 16 16 8 16 8";
+        let scale = Registry::builtin().get(game).unwrap().rules.geometry.value_scale();
+        let points: Vec<f32> =
+            targets(game, "left d1-2", 0.0, 0.0).into_iter().map(|v| scale.to_return(v).round()).collect();
+        assert_eq!(points, [128.0, 0.0]);
+    }
+}

@@ -1,7 +1,7 @@
 //! Whether a worker that asks to join can work for this run.
 
 use spar_api::{ErrorCode, Hello, Role};
-use spar_games::Rules;
+use spar_games::{Rules, general::split_options};
 use spar_worker::Endpoint;
 
 use crate::error::{HttpError, Result};
@@ -25,6 +25,8 @@ pub(crate) fn check_hello(hello: &Hello, rules: &Rules) -> Result<()> {
     let geometry = rules.geometry;
     let theirs = match hello.games.get(game) {
         Some(theirs) if *theirs != geometry => format!("encodes it in another way than as {geometry}"),
+        // The worker compares the geometry itself, once it has been told the options.
+        None if hello.games.contains_key(split_options(game).0) => return Ok(()),
         None if !hello.games.is_empty() => {
             format!("plays only {}", hello.games.keys().map(String::as_str).collect::<Vec<_>>().join(", "))
         }

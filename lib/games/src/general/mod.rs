@@ -13,8 +13,9 @@ use std::{
 
 pub use adapter::{BROKEN_CONTRACT, GeneralDefinition, GeneralState};
 pub use observation::Observation;
-pub use options::{Options, SetupError, option_differences, split_options};
+pub use options::{Options, SetupError};
 pub use setup::Setup;
+pub use spar_encoding::{option_differences, split_options};
 
 use crate::{Footprint, Picture, Symmetry, Turn};
 

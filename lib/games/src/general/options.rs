@@ -35,31 +35,6 @@ pub struct Options {
     changed: BTreeMap<String, String>,
 }
 
-/// Splits `NAME,KEY=VALUE,...` into the name and the options, which may be empty.
-pub fn split_options(game: &str) -> (&str, &str) {
-    game.split_once(',').unwrap_or((game, ""))
-}
-
-/// How the options of two canonical names of one game differ, as in `gammons is true, not the default`. None if the
-/// games differ, or if nothing does.
-pub fn option_differences(expected: &str, found: &str) -> Option<String> {
-    let (expected_name, expected) = split_options(expected);
-    let (found_name, found) = split_options(found);
-    let expected = Options::parse(expected).ok()?.given;
-    let found = Options::parse(found).ok()?.given;
-    if expected_name != found_name || expected == found {
-        return None;
-    }
-    let keys: BTreeSet<&String> = expected.keys().chain(found.keys()).collect();
-    let differing = keys.into_iter().filter(|&key| expected.get(key) != found.get(key));
-    let describe = |key: &String| {
-        let [found, expected] =
-            [&found, &expected].map(|options| options.get(key).map_or("the default", String::as_str));
-        format!("{key} is {found}, not {expected}")
-    };
-    Some(differing.map(describe).collect::<Vec<_>>().join(", and "))
-}
-
 impl Options {
     pub(super) fn parse(text: &str) -> Result<Self, SetupError> {
         if text.len() > MAX_BYTES {

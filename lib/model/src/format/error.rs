@@ -26,6 +26,14 @@ pub enum ModelError {
     /// The named tensor holds a NaN or an infinity.
     #[error("{0} is not finite")]
     NotFinite(String),
+    /// A valid model of the same game, but under other options.
+    #[error("it is a model for other options of {game}: its {differences}")]
+    OtherOptions {
+        /// The game's name, without options.
+        game: String,
+        /// Each option that differs, with the model's value and the one that is needed.
+        differences: String,
+    },
     /// A valid model, but for another game or shape.
     #[error("it is a model for {found}, but one for {expected} is needed")]
     Mismatch {

@@ -2,7 +2,7 @@
 
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use rand_distr::StandardNormal;
-use spar_encoding::Geometry;
+use spar_encoding::{Geometry, option_differences, split_options};
 
 use crate::{
     Layer, ModelError, ParameterKind, Shape,
@@ -120,6 +120,9 @@ fn expect_same<T: PartialEq + std::fmt::Display>(
     let describe = |(game, sizes): (&str, T)| format!("{game}, {sizes}");
     if expected == found {
         return Ok(());
+    }
+    if let Some(differences) = option_differences(expected.0, found.0) {
+        return Err(ModelError::OtherOptions { game: split_options(found.0).0.to_owned(), differences });
     }
     Err(ModelError::Mismatch { expected: describe(expected), found: describe(found) })
 }

@@ -167,6 +167,7 @@ impl<S: SizedState> Backup<S> for Expectimax {
     type Stats = NodeStats;
 
     const EXPANDS_IN_ORDER: bool = false;
+    const FORCES_PLAYOUTS: bool = true;
 
     fn new(rules: &Rules) -> Self {
         let geometry = rules.geometry;

@@ -16,6 +16,7 @@ impl<S: SizedState> Backup<S> for Minimax {
     type Stats = ();
 
     const EXPANDS_IN_ORDER: bool = true;
+    const FORCES_PLAYOUTS: bool = false;
 
     fn new(_: &Rules) -> Self {
         Self

@@ -23,6 +23,9 @@ pub(crate) trait Backup<S: SizedState>: Send + 'static {
     /// Whether nodes get their edges in the order in which they were made, which moving a subtree relies on.
     const EXPANDS_IN_ORDER: bool;
 
+    /// Whether Gumbel search adds [forced playouts](crate::gumbel::forced_playout) below the root.
+    const FORCES_PLAYOUTS: bool;
+
     fn new(rules: &Rules) -> Self;
 
     /// Prepares for a new tree, which has only its root.

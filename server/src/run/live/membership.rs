@@ -13,7 +13,6 @@ use crate::{
 impl LiveRun {
     /// Gives a new worker its id and the config, unless it cannot work for this run.
     pub async fn join(&self, hello: Hello) -> Result<Welcome> {
-        check_hello(&hello, self.rules())?;
         let active = self.active_config();
         let profile = RunProfile {
             config: &active.config,
@@ -25,6 +24,8 @@ impl LiveRun {
             .features
             .expect_all(&requires)
             .map_err(|missing| HttpError::new(ErrorCode::WrongRun, missing))?;
+        // After the features, since upgrading is the cure for an old worker that lacks the game too.
+        check_hello(&hello, self.rules())?;
         let _admitted = self.admit(hello.role).await?;
         let worker = self.store().add_worker(&hello, active.revision).await?;
         self.workers.add(worker, hello, Some(Work::default()));
@@ -33,6 +34,7 @@ impl LiveRun {
             run: self.view.id().to_owned(),
             config: active.config.clone(),
             requires,
+            geometry: Some(self.rules().geometry),
             network: self.dir().network(),
             directive: self.directive(&active).await?,
         })

@@ -1,0 +1,45 @@
+//! The name by which a model knows its game: `NAME`, or `NAME,KEY=VALUE,...` with the options that are not defaults.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Splits `NAME,KEY=VALUE,...` into the name and the options, which may be empty.
+pub fn split_options(game: &str) -> (&str, &str) {
+    game.split_once(',').unwrap_or((game, ""))
+}
+
+/// How the options of two names of one game differ, as in `gammons is true, not the default`. None if the games
+/// differ, or if nothing does.
+pub fn option_differences(expected: &str, found: &str) -> Option<String> {
+    fn by_key(options: &str) -> BTreeMap<&str, &str> {
+        options.split(',').filter_map(|option| option.split_once('=')).collect()
+    }
+
+    let (expected_name, expected) = split_options(expected);
+    let (found_name, found) = split_options(found);
+    let expected = by_key(expected);
+    let found = by_key(found);
+    if expected_name != found_name || expected == found {
+        return None;
+    }
+    let keys: BTreeSet<&str> = expected.keys().chain(found.keys()).copied().collect();
+    let differing = keys.into_iter().filter(|key| expected.get(key) != found.get(key));
+    let describe = |key| {
+        let [found, expected] =
+            [&found, &expected].map(|options| *options.get(key).unwrap_or(&"the default"));
+        format!("{key} is {found}, not {expected}")
+    };
+    Some(differing.map(describe).collect::<Vec<_>>().join(", and "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_options_that_differ_are_named() {
+        let found = option_differences("go,komi=7,size=9", "go,rules=tt,komi=6,size=9");
+        assert_eq!(found.unwrap(), "komi is 6, not 7, and rules is tt, not the default");
+        assert_eq!(option_differences("go,size=9", "go,size=9"), None);
+        assert_eq!(option_differences("go,size=9", "hex,size=7"), None);
+    }
+}
