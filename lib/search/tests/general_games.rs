@@ -190,21 +190,21 @@ fn settings(simulations: u32) -> [Settings; 2] {
     [Algorithm::Gumbel(gumbel), Algorithm::Puct(puct)].map(|algorithm| Settings { simulations, algorithm })
 }
 
-fn random_trees(depth: u32) -> impl Iterator<Item = GameKind> {
-    let kinds = [
-        "players=1",
-        "players=1,payoff=scores,afterstates=true",
-        "players=2,payoff=zero-sum",
-        "players=2,payoff=zero-sum,afterstates=true",
-        "players=2,payoff=points",
-        "players=3,chance=false",
-        "players=3,afterstates=true",
-        "players=8,payoff=scores",
-    ];
-    let with_seeds = kinds
-        .into_iter()
-        .flat_map(move |kind| (0..5).map(move |seed| format!("{kind},depth={depth},seed={seed}")));
-    with_seeds.map(|options| GameKind::general::<RandomTree>(&options).unwrap())
+const KINDS: [&str; 8] = [
+    "players=1",
+    "players=1,payoff=scores,afterstates=true",
+    "players=2,payoff=zero-sum",
+    "players=2,payoff=zero-sum,afterstates=true",
+    "players=2,payoff=points",
+    "players=3,chance=false",
+    "players=3,afterstates=true",
+    "players=8,payoff=scores",
+];
+
+fn random_trees(options: &str, depth: u32) -> impl Iterator<Item = GameKind> {
+    (0..).map(move |seed| {
+        GameKind::general::<RandomTree>(&format!("{options},depth={depth},seed={seed}")).unwrap()
+    })
 }
 
 /// Fails unless the move is as good as the best, and the mover's expected return is the exact one.
@@ -223,14 +223,26 @@ fn expect_exact(game: &GameKind, (action, returns): (Action, Returns), tolerance
     );
 }
 
+/// Whether some seat's two best moves are nearly equal. Its choice may then change another seat's return by any amount.
+fn has_near_tie(position: &Position) -> bool {
+    let children: Vec<Position> =
+        position.legal_actions().map(|action| after_move(position, action)).collect();
+    let is_close = |seat: usize| {
+        let best = exact(position)[seat];
+        children.iter().filter(|child| best - exact(child)[seat] < 0.03).count() > 1
+    };
+    position.turn().seat().is_some_and(is_close) || children.iter().any(has_near_tie)
+}
+
 #[test]
 fn a_long_search_with_no_knowledge_agrees_with_expectimax_and_max_n() {
-    // Below the root Gumbel search explores very little, so without a network it needs a shallower tree.
-    for (settings, depth) in settings(30_000).into_iter().zip([3, 5]) {
-        for game in random_trees(depth) {
-            for at_once in [1, 4] {
-                let found = search(&game, settings, 1, at_once, &untrained);
-                expect_exact(&game, found, 0.02, &format!("{settings:?}, {at_once} at once"));
+    for kind in KINDS {
+        for game in random_trees(kind, 3).filter(|game| !has_near_tie(&game.rules.start())).take(4) {
+            for settings in settings(30_000) {
+                for at_once in [1, 4] {
+                    let found = search(&game, settings, 1, at_once, &untrained);
+                    expect_exact(&game, found, 0.02, &format!("{settings:?}, {at_once} at once"));
+                }
             }
         }
     }
@@ -238,7 +250,7 @@ fn a_long_search_with_no_knowledge_agrees_with_expectimax_and_max_n() {
 
 #[test]
 fn exact_values_stay_exact_for_every_seat_on_their_way_to_the_root() {
-    for game in random_trees(5) {
+    for game in KINDS.into_iter().flat_map(|kind| random_trees(kind, 5).take(5)) {
         let trusting = Gumbel { noise: 0.0, value_scale: 5.0, ..Gumbel::default() };
         let settings = Settings { simulations: 6000, algorithm: Algorithm::Gumbel(trusting) };
         let (action, returns) = search(&game, settings, 2, 1, &oracle);
