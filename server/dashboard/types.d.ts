@@ -70,13 +70,66 @@ interface Ladder {
   encounters: { players: string[]; pairs: Tally }[];
 }
 
-type GameInfo = { index: number; worker: number | null; generation: number | null; moves: number; result: number };
-type Look = { rows: number; cols: number; sides: string[]; pieces: string[]; board: string; grid: string };
-type Move = { action: number; name: string; from: number | null; to: number | null };
-type Board = { squares: string; to_move: number; result: number | null };
-type Opinion = { value: number; policy: { move: Move; share: number }[] };
-type Line = { turns: { board: Board; played: Move; opinion: Opinion | null }[]; end: Board; legal: Move[] };
-type Advice = { best: Move; opinion: Opinion; exact: boolean; simulations: number };
+type GameInfo = { index: number; worker: number | null; generation: number | null; moves: number; result: number; returns?: number[] };
+type Seat = { name: string; colour: string };
+type Move = { action: number; name: string; from: number | null; to: number | null; probability?: number };
+type Cell = { piece?: number; count?: number; label?: string; colour?: string };
+type Picture = { layout: string; cols: number | null; cells: Cell[]; dice: number[]; seat_notes: string[]; caption: string };
+type Opinion = { value: number; returns: (number | null)[]; policy: { move: Move; share: number }[] };
+type ReturnCurve = { moves: number[]; returns: number[] };
+type Advice = { best: Move; opinion: Opinion; exact: boolean; simulations: number; move_returns: Record<number, number> };
+
+interface Look {
+  rows: number;
+  cols: number;
+  sides: string[];
+  board: string;
+  grid: string;
+  seats: Seat[];
+  is_general: boolean;
+  has_pieces: boolean;
+  has_chance: boolean;
+  has_points: boolean;
+  has_solver: boolean;
+  is_zero_sum: boolean;
+  is_win_draw_loss: boolean;
+  return_bounds: number[] | null;
+}
+
+interface Board {
+  squares: string;
+  to_move: number;
+  result: number | null;
+  is_chance: boolean;
+  returns?: number[];
+  last_outcome?: Move;
+  text?: string;
+  picture?: Picture;
+}
+
+interface Line {
+  turns: { board: Board; played: Move; opinion: Opinion | null }[];
+  end: Board;
+  legal: Move[];
+  first: number;
+  length: number;
+  curves?: ReturnCurve[];
+}
+
+/** An arrangement of a board's cells on the page. */
+interface Surface {
+  root: HTMLElement;
+  /** What goes into a cell. */
+  paint(square: number, cell: Cell): HTMLElement[];
+  /** What a screen reader calls a cell. */
+  name(square: number): string;
+  /** The cell that a key moves the focus to, if any. */
+  step(square: number, key: string): number | null;
+  /** Whether a click on one cell chooses a move that ends on another. */
+  selects(square: number, target: number): boolean;
+  /** Only if the dice lie on the board. */
+  showDice?(board: Board): void;
+}
 
 type Child = string | Node | null | false;
 

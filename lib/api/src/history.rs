@@ -52,8 +52,12 @@ pub struct GameInfo {
     pub generation: Option<Generation>,
     /// How many moves it has.
     pub moves: u32,
-    /// The result for the first player: 1 for a win, 0 for a draw, -1 for a loss.
+    /// The result for the first player: 1 for a win, 0 for a draw, -1 for a loss. With more than two seats it is
+    /// against the best of the others, and with one it is 0.
     pub result: i8,
+    /// Each seat's return, if the list was asked for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub returns: Option<Vec<f32>>,
     /// When it was stored, in milliseconds since 1970.
     pub created_ms: u64,
 }

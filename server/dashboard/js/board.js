@@ -1,57 +1,80 @@
 // Draws a position of any game, and lets a move be chosen by pointer or by keyboard.
 
+import { backgammonSurface } from "./backgammon.js";
+import { choicesWidget } from "./choices.js";
+import { die } from "./dice.js";
 import { button, el, fill } from "./dom.js";
+import { gridSurface } from "./grid.js";
+import { seatOf } from "./seats.js";
 
 /**
- * @typedef {object} Picture
+ * @typedef {object} BoardScene
  * @property {Board} board
  * @property {Move | null} last The move that led to it.
  * @property {Move | null} next The move that followed.
  * @property {Opinion | null} opinion
- * @property {Move[]} legal The moves that may be chosen.
+ * @property {Move[] | null} legal The moves that may be chosen, or null while it is not the person's turn.
+ * @property {number} viewer The seat from whose side it is seen.
  */
+
+/**
+ * The game's own picture, or else the plain board. A game with neither has no cells, and is shown by its text.
+ * @type {(look: Look, board: Board) => Picture}
+ */
+function pictureOf(look, { picture, squares }) {
+  if (picture) return picture;
+  const cells = [...(look.has_pieces ? squares : "")].map((owner) => (owner === "." ? {} : { piece: Number(owner) }));
+  return { layout: "grid", cols: look.cols, cells, dice: [], seat_notes: [], caption: "" };
+}
+
+/** @type {(look: Look, cell: Cell) => string} */
+function contents(look, { piece, count, label }) {
+  const words = [count, piece !== undefined && seatOf(look, piece).name, label];
+  return words.filter(Boolean).join(" ") || "empty";
+}
 
 /**
  * @param {Look} look
  * @param {((move: Move) => void) | null} onMove Null makes it a picture only.
  */
 export function boardWidget(look, onMove) {
-  const { rows, cols } = look;
-  const [byColumn, isSlanted] = [look.grid === "columns", look.grid === "hexagons"];
-  /** @param {number} col */
-  const columnName = (col) => (byColumn ? String(col + 1) : (col < 26 ? "" : "a") + String.fromCharCode(97 + (col % 26)));
-  /** @param {number} square */
-  const squareName = (square) => `${columnName(square % cols)}${byColumn ? ", row " : ""}${Math.floor(square / cols) + 1}`;
-  const cells = Array.from({ length: rows * cols }, (_cell, square) => (onMove ? button("", () => choose(square), { tabindex: square ? "-1" : "0" }) : el("div", {})));
-  const grid = el("div", { class: "squares", role: onMove ? "group" : "img", "aria-label": "The board" }, ...cells);
-  /** @type {(kind: string, count: number, name: (index: number) => string) => HTMLElement} */
-  const labels = (kind, count, name) => el("div", { class: kind, "aria-hidden": "true" }, ...Array.from({ length: count }, (_label, index) => el("span", {}, name(index))));
-  const choices = el("div", { class: "row choices" });
-  const root = el("div", { class: isSlanted ? "board slanted" : "board" }, labels("files", cols, columnName), labels("ranks", rows, (row) => (byColumn ? "" : String(row + 1))), grid, choices);
-  root.style.setProperty("--cols", String(cols));
-  root.style.setProperty("--across", String(isSlanted ? cols + (rows - 1) / 2 : cols));
-  if (isSlanted) cells.forEach((cell, square) => (cell.style.gridArea = `${Math.floor(square / cols) + 1} / ${2 * (square % cols) + Math.floor(square / cols) + 1} / auto / span 2`));
+  const stage = el("div", { role: "group", "aria-label": "The board" });
+  const dice = el("div", { class: "dice" });
+  const text = el("pre", { class: "position" });
+  const choices = onMove && choicesWidget(onMove);
+  const root = el("div", { class: "table" }, stage, dice, text, choices && choices.root);
   root.style.setProperty("--board", look.board);
-  /** @type {Picture | null} */
-  let picture = null;
+  /** @type {BoardScene | null} */
+  let scene = null;
+  /** @type {HTMLElement[]} */
+  let cells = [];
+  /** @type {Surface | null} */
+  let surface = null;
+  let surfaceKey = "";
+  /** Cells become buttons once a move has been seen to lie on them. In 2048, none ever does. */
+  let hasButtons = onMove !== null && !look.is_general;
   /** @type {number | null} The square of the piece that has been picked up. */
   let held = null;
 
+  /** @type {(move: Move, count: number) => boolean} */
+  const isOnBoard = ({ from, to }, count) => to !== null && to < count && (from === null || from < count);
+  const legalMoves = () => (scene && scene.legal) || [];
+
   /** @param {Move[]} moves Those that the board cannot tell apart are offered by name. */
   function offer(moves) {
-    const offBoard = picture ? picture.legal.filter((move) => move.to === null) : [];
-    choices.replaceChildren(...moves.concat(offBoard).map((move) => button(move.name, () => onMove && onMove(move))));
+    const offBoard = legalMoves().filter((move) => !isOnBoard(move, cells.length));
+    if (choices && scene) choices.show(moves.concat(offBoard), scene.opinion, scene.legal === null);
   }
 
   /** @param {number} square */
   function choose(square) {
     focusOn(square);
-    if (!picture || !onMove) return;
-    const lands = (/** @type {Move} */ { to }) => to !== null && (byColumn ? to % cols === square % cols : to === square);
-    const moves = picture.legal.filter((move) => move.from === held && lands(move));
+    if (!surface || !onMove) return;
+    const { selects } = surface;
+    const moves = legalMoves().filter((move) => move.from === held && move.to !== null && selects(square, move.to));
     if (moves.length === 1) return onMove(moves[0]);
     if (moves.length) return offer(moves);
-    held = held !== square && picture.legal.some((move) => move.from === square) ? square : null;
+    held = held !== square && legalMoves().some((move) => move.from === square) ? square : null;
     draw();
   }
 
@@ -61,38 +84,62 @@ export function boardWidget(look, onMove) {
     cells[square].focus({ preventScroll: true });
   }
 
-  grid.addEventListener("keydown", (event) => {
-    const step = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] }[event.key];
-    if (!step) return;
+  stage.addEventListener("keydown", (event) => {
+    const square = surface && surface.step(cells.findIndex((cell) => cell === event.target), event.key);
+    if (square === null) return;
     event.preventDefault();
-    const square = cells.findIndex((cell) => cell === event.target);
-    focusOn(((Math.floor(square / cols) + step[0] + rows) % rows) * cols + ((square + step[1] + cols) % cols));
+    focusOn(square);
   });
 
+  /**
+   * Builds the cells anew if the picture has another shape than the last.
+   * @param {Picture} picture
+   * @param {number} viewer
+   */
+  function arrange({ layout, cols, cells: { length } }, viewer) {
+    hasButtons = hasButtons || (onMove !== null && legalMoves().some((move) => isOnBoard(move, length)));
+    const key = [layout, cols, length, viewer, hasButtons].join();
+    if (key === surfaceKey) return;
+    surfaceKey = key;
+    cells = Array.from({ length }, (_cell, square) => (hasButtons ? button("", () => choose(square), { tabindex: square ? "-1" : "0" }) : el("div", { role: "img" })));
+    if (!length) surface = null;
+    else surface = layout === "backgammon" ? backgammonSurface(look, cells, viewer) : gridSurface(look, cells, cols || 1);
+    stage.replaceChildren(...(surface ? [surface.root] : []));
+  }
+
+  /** @type {(surface: Surface, scene: BoardScene, square: number, cell: Cell) => void} */
+  function drawCell({ name, paint }, { last, next, opinion }, square, cell) {
+    const share = (opinion ? opinion.policy : []).reduce((sum, { move, share }) => sum + (move.to === square ? share : 0), 0);
+    const states = {
+      legal: legalMoves().some((move) => (move.from === held && move.to === square) || (held === null && move.from === square)),
+      last: last !== null && last.to === square,
+      next: next !== null && (next.to === square || next.from === square),
+      held: held === square,
+    };
+    const element = cells[square];
+    element.className = ["square", ...Object.entries(states).filter(([, is]) => is).map(([state]) => state)].join(" ");
+    element.style.setProperty("--share", share.toFixed(2));
+    element.setAttribute("aria-label", `${name(square)}, ${contents(look, cell)}${states.legal ? ", legal" : ""}`);
+    fill(element, ...paint(square, cell), share > 0 && el("span", { class: "share" }, String(Math.round(100 * share))));
+  }
+
   function draw() {
-    if (!picture) return;
-    const { board, last, next, opinion, legal } = picture;
-    cells.forEach((cell, square) => {
-      const owner = board.squares[square];
-      const share = (opinion ? opinion.policy : []).reduce((sum, { move, share }) => sum + (move.to === square ? share : 0), 0);
-      const states = {
-        legal: legal.some((move) => (move.from === held && move.to === square) || (held === null && move.from === square)),
-        last: last !== null && last.to === square,
-        next: next !== null && (next.to === square || next.from === square),
-        held: held === square,
-      };
-      cell.className = ["square", ...Object.entries(states).filter(([, is]) => is).map(([state]) => state)].join(" ");
-      cell.style.setProperty("--share", share.toFixed(2));
-      if (onMove) cell.setAttribute("aria-label", `${squareName(square)}, ${owner === "." ? "empty" : look.sides[Number(owner)]}${states.legal ? ", legal" : ""}`);
-      fill(cell, owner !== "." && el("span", { class: `piece side-${owner}` }), share > 0 && el("span", { class: "share" }, String(Math.round(100 * share))));
-    });
+    if (!scene) return;
+    const picture = pictureOf(look, scene.board);
+    arrange(picture, scene.viewer === 1 ? 1 : 0);
+    if (surface) for (const [square, cell] of picture.cells.entries()) drawCell(surface, scene, square, cell);
+    stage.classList.toggle("holding", held !== null);
+    if (surface && surface.showDice) surface.showDice(scene.board);
+    else fill(dice, ...picture.dice.map((face) => die(face)));
+    const words = surface ? picture.caption : picture.caption || scene.board.text;
+    fill(text, words || null);
     offer([]);
   }
 
-  /** @param {Picture} next */
+  /** @param {BoardScene} next */
   function show(next) {
-    if (!picture || picture.board.squares !== next.board.squares) held = null;
-    picture = next;
+    if (!scene || scene.board !== next.board) held = null;
+    scene = next;
     draw();
   }
 

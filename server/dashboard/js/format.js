@@ -3,12 +3,15 @@
 export const NONE = "–";
 
 const WHOLE = new Intl.NumberFormat(undefined, { maximumFractionDigits: 0 });
+const AMOUNT = new Intl.NumberFormat(undefined, { maximumFractionDigits: 2 });
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 /** @param {number} count */
 export const whole = (count) => WHOLE.format(Math.round(count) || 0);
 /** @param {number} count */
 export const compact = (count) => COMPACT.format(count);
+/** @param {number} size Of a return, which may be a fraction of a point or a score in the thousands. */
+export const amount = (size) => (Math.abs(size) < 100 ? AMOUNT : WHOLE).format(size);
 /** @param {number} share */
 export const percent = (share) => `${Number((100 * share).toFixed(share < 0.1 ? 1 : 0))}%`;
 /** @param {number} score */

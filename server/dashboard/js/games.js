@@ -1,9 +1,29 @@
 // The stored games, each to be replayed with its searches.
 
-import { Unreachable, get, refresh } from "./api.js";
+import { Unreachable, get, isReport, refresh } from "./api.js";
 import { attempt, card, el, fill, form, messageLine, note, pager, table } from "./dom.js";
-import { whole } from "./format.js";
-import { replayWidget, resultName } from "./replay.js";
+import { NONE, whole } from "./format.js";
+import { replayWidget } from "./replay.js";
+import { isSolo, resultName, returnText } from "./seats.js";
+import { PAGE, Timeline, coalesced } from "./timeline.js";
+
+/** @param {Look} look */
+function legend(look) {
+  if (look.is_general) return `The search's policy is given in percent, for the move that comes next. Random opening moves${look.has_chance ? " and chance's outcomes" : ""} are not searched.`;
+  return "The numbers on the board are the search's policy, in percent, and the ring is the move that was played. Opening moves are not searched.";
+}
+
+/**
+ * Who won, if that says it all, and otherwise each seat's return.
+ * @param {Look} look
+ * @returns {Record<string, (game: GameInfo) => Child>}
+ */
+function resultColumns(look) {
+  if (look.is_win_draw_loss) return { Result: ({ result }) => resultName(look, [result, -result]) };
+  /** @type {(seat: number) => (game: GameInfo) => string} */
+  const cell = (seat) => (game) => (game.returns ? returnText(look, game.returns[seat]) : NONE);
+  return Object.fromEntries(look.seats.map(({ name }, seat) => [isSolo(look) ? "#Return" : `#${name}'s return`, cell(seat)]));
+}
 
 /**
  * @param {Look} look
@@ -15,25 +35,35 @@ export function gamesView(look) {
   const finder = form("row needs-server", () => (location.hash = `games/${number.value}`), number, el("button", {}, "Open"));
   const list = card("Stored games", el("div", { class: "row" }, finder, el("span", { class: "grow" }), pages.root), message, rows);
   const title = el("h2", {});
-  const about = el("section", { class: "card" }, title, note("The numbers on the board are the search's policy, in percent, and the ring is the move that was played. Opening moves are not searched."));
-  /** @type {Line | null} */
-  let line = null;
+  const excerpt = note("");
+  const about = el("section", { class: "card" }, title, note(legend(look)), excerpt);
+  let timeline = new Timeline(null);
   let opened = "";
-  const replay = replayWidget(look, { onSeek: (at) => line && replay.show({ line, at }) }, about);
+  const replay = replayWidget(look, { onSeek: coalesced((at) => attempt(message, () => seek(at))) }, about);
   replay.root.hidden = true;
+
+  /** @param {number} at */
+  async function seek(at) {
+    const sought = timeline;
+    await sought.reach(at);
+    if (sought === timeline) replay.show({ timeline, at });
+  }
 
   /** @param {string} index */
   async function open(index) {
     opened = index;
-    /** @type {Line} */
-    const game = await get(`games/${encodeURIComponent(index)}`).catch((error) => {
+    /** @type {(from: number, limit: number) => Promise<Line>} */
+    const load = (from, limit) => get(`games/${encodeURIComponent(index)}?from=${from}&limit=${limit}`);
+    const line = await load(0, PAGE).catch((error) => {
       if (error instanceof Unreachable) opened = "";
       throw error;
     });
-    line = game;
+    timeline = new Timeline(isReport ? null : load);
+    timeline.take(line);
     fill(title, `Game ${whole(Number(index))}`);
-    replay.show({ line, at: Math.max(0, game.turns.findIndex((turn) => turn.opinion)) });
+    fill(excerpt, line.first > 0 && `A report holds only the last ${whole(line.turns.length)} of this game's ${whole(line.length)} moves.`);
     replay.root.hidden = false;
+    replay.show({ timeline, at: line.first + Math.max(0, line.turns.findIndex((turn) => turn.opinion)) });
     scrollTo(0, 0);
   }
 
@@ -42,13 +72,13 @@ export function gamesView(look) {
     // A list that moved under the pointer could not be clicked.
     if (rows.matches(":hover, :focus-within") && (!argument || argument === opened)) return;
     /** @type {GameInfo[]} */
-    const games = await get(`games?${pages.query()}`);
+    const games = await get(`games?returns=${!look.is_win_draw_loss}&${pages.query()}`);
     pages.show(games.map((game) => game.index));
     const wanted = argument || opened || (games.length ? String(games[0].index) : "");
     if (wanted !== opened) await attempt(message, () => open(wanted));
     const gameRows = table(games, "No game is stored yet.", {
       Game: ({ index }) => el("a", { href: `#games/${index}` }, whole(index)),
-      Result: ({ result }) => resultName(look, result),
+      ...resultColumns(look),
       "#Moves": ({ moves }) => String(moves),
       "#Generation": ({ generation }) => (generation === null ? "imported" : String(generation)),
       "#Worker": ({ worker }) => (worker === null ? "" : String(worker)),

@@ -1,9 +1,14 @@
 // Playing any generation, and having it analyse a game.
 
-import { get, post } from "./api.js";
+import { post } from "./api.js";
 import { attempt, button, card, el, field, form, messageLine } from "./dom.js";
 import { whole } from "./format.js";
-import { boardAt, replayWidget } from "./replay.js";
+import { Game } from "./game.js";
+import { replayWidget } from "./replay.js";
+import { isSolo } from "./seats.js";
+import { PAGE, coalesced } from "./timeline.js";
+
+/** @typedef {() => boolean} Still Whether a task is still the latest. */
 
 const LEVELS = [
   { name: "Instinct: no search", simulations: 0, solver: false },
@@ -13,151 +18,232 @@ const LEVELS = [
   { name: "Deep: up to two seconds", simulations: 100000, solver: true },
 ];
 const ADVISER = { simulations: 400, solver: true };
-/** A reply that came sooner could not be followed by eye. */
-const SHORTEST_TURN_MS = 300;
-const BOTH = 2;
+/** The least time that each of the model's moves takes, so that it can be followed by eye. */
+const PACES = [
+  { name: "Slow", ms: 800 },
+  { name: "Brisk", ms: 300 },
+  { name: "At once", ms: 0 },
+];
 
 /** @type {(names: string[], chosen: number) => HTMLSelectElement} */
 const menu = (names, chosen) => Object.assign(el("select", {}, ...names.map((name) => el("option", {}, name))), { selectedIndex: chosen });
 
-/** @type {(line: Line, at: number) => number[]} */
-const actionsOf = (line, at) => line.turns.slice(0, at).map((turn) => turn.played.action);
-
-/** @type {(moves: number[]) => Promise<Line>} */
-const lineOf = (moves) => get(`line?moves=${moves.join(",")}`);
+/** @param {string} text */
+function download(text) {
+  const href = URL.createObjectURL(new Blob([`${text}\n`], { type: "text/plain" }));
+  el("a", { href, download: "game.txt" }).click();
+  URL.revokeObjectURL(href);
+}
 
 /**
  * @param {Look} look
  * @returns {View}
  */
 export function playView(look) {
+  const everySeat = look.seats.length;
   const generation = el("input", { type: "number", min: "0", placeholder: "Champion" });
-  const [level, side] = [menu(LEVELS.map(({ name }) => name), 2), menu([...look.sides, "Both sides"], 0)];
-  const pasted = el("textarea", { rows: "3", required: "", spellcheck: "false", "aria-label": "A game to analyse", placeholder: "A transcript, GGF or PGN" });
-  const [message, pasteMessage] = [messageLine(), messageLine()];
-  const [undoButton, hintButton] = [button("Undo", () => run(undo)), button("Hint", () => run(hint))];
-  const analyseButton = button("Analyse", () => run(analyse));
+  const level = menu(LEVELS.map(({ name }) => (look.has_solver ? name : name.replace(", and the solver", " simulations"))), 2);
+  const side = menu([...look.seats.map(({ name }) => name), everySeat === 2 ? "Both sides" : "Every seat"], 0);
+  const pace = menu(PACES.map(({ name }) => name), look.has_chance && !isSolo(look) ? 0 : 1);
+  const formats = look.is_general ? "A transcript: the names of the moves, chance's among them" : "A transcript, GGF or PGN";
+  const pasted = el("textarea", { rows: "3", required: "", spellcheck: "false", "aria-label": "A game to analyse", placeholder: formats });
+  const message = messageLine();
+  const pasteMessage = messageLine();
+  /** @type {(label: string, task: (still: Still) => Promise<string | void>) => HTMLButtonElement} A button that also stops the model from playing on. */
+  const taskButton = (label, task) =>
+    button(label, () => {
+      state.isPlayingOn = false;
+      run(task);
+    });
+  const newButton = Object.assign(taskButton("New game", newGame), { className: "primary" });
+  const undoButton = taskButton("Undo", undo);
+  const hintButton = taskButton("Hint", hint);
+  const analyseButton = taskButton("Analyse", analyse);
+  const playOnButton = button("", togglePlayingOn);
   const retryButton = Object.assign(button("Try again", () => run(reply)), { hidden: true });
   const transcript = el("p", { class: "transcript" });
+  const downloadButton = button("Download the transcript", () => attempt(message, async () => download(await game.transcript())), { class: "link" });
   const setUp = card(
     "Play",
-    el("div", { class: "fields" }, field("Generation", generation), field("Strength", level), field("You play", side)),
-    el("div", { class: "row" }, button("New game", () => run(newGame), { class: "primary" }), undoButton, hintButton, analyseButton, retryButton),
+    el("div", { class: "fields" }, field("Generation", generation), field("Strength", level), !isSolo(look) && field("You play", side), field("Pace", pace)),
+    el("div", { class: "row" }, newButton, undoButton, hintButton, isSolo(look) && playOnButton, analyseButton, retryButton),
     message,
     transcript,
+    el("div", {}, downloadButton),
   );
-  const replay = replayWidget(look, { onSeek: seek, onMove: (move) => run((still) => goTo([...actionsOf(game.line, game.at), move.action], still)) }, setUp);
+  const replay = replayWidget(look, { onSeek: coalesced(seek), onMove: (move) => run((still) => play(state.at, [move.action], still)) }, setUp);
   const paste = form("stack", analysePasted, pasted, el("div", { class: "row" }, el("button", {}, "Analyse it"), pasteMessage));
   const root = el("div", { class: "stack" }, replay.root, card("Analyse a game", paste));
 
-  const game = {
-    /** @type {Line} */
-    line: { turns: [], end: { squares: ".".repeat(look.rows * look.cols), to_move: 0, result: null }, legal: [] },
+  let game = new Game([]);
+  const state = {
     at: 0,
-    /** @type {Move[]} The legal moves at `at`, once they are known. */
-    legal: [],
-    /** @type {(Opinion | undefined)[]} */
-    opinions: [],
+    /** @type {Move[] | null} The legal moves at `at`, once they are known. */
+    legal: null,
     /** Whether the policy is drawn in every position, or else in which one. */
     isAnalysed: false,
     hinted: -1,
-    /** Once a game has been analysed, either side may try other moves in it. */
+    /** Once a game has been analysed, the person may try other moves for any seat, and other outcomes for chance. */
     isStudy: false,
+    /** Whether the model has taken over a game for one. */
+    isPlayingOn: false,
+    isBusy: false,
   };
-  let [champion, latestTask, isBusy, shownArgument] = [0, 0, false, /** @type {string | null} */ (null)];
+  let champion = 0;
+  let latestTask = 0;
+  /** @type {string | null} */
+  let shownArgument = null;
   /** Where the tab keeps the game, so that it survives a reload. */
   let storageKey = "";
-  const isHuman = (/** @type {Board} */ board) => game.isStudy || [BOTH, board.to_move].includes(side.selectedIndex);
-  const lastHumanTurn = () => game.line.turns.slice(0, game.at).map((turn) => isHuman(turn.board)).lastIndexOf(true);
+  /** @param {Board} board */
+  const isOwnSeat = (board) => !board.is_chance && (state.isStudy || [everySeat, board.to_move].includes(side.selectedIndex));
+  /** @param {Board} board */
+  const isHuman = (board) => !state.isPlayingOn && (state.isStudy || isOwnSeat(board));
+
+  /** The last position before this one in which the person moved, or which has not been fetched. Otherwise -1. */
+  function lastDecision() {
+    const { boards } = game.timeline;
+    let at = state.at - 1;
+    while (at >= 0 && boards[at] && !isOwnSeat(boards[at])) at -= 1;
+    return at;
+  }
 
   function draw() {
-    const board = boardAt(game.line, game.at);
-    const legal = !isBusy && isHuman(board) ? game.legal : [];
-    replay.show({ ...game, legal, hidePolicy: !game.isAnalysed && game.hinted !== game.at, markMistakes: game.isAnalysed });
-    [undoButton.disabled, hintButton.disabled, analyseButton.disabled] = [lastHumanTurn() < 0, board.result !== null, !game.line.turns.length];
+    const { timeline, actions } = game;
+    const { at, isBusy, isAnalysed } = state;
+    const board = timeline.boards[at];
     root.setAttribute("aria-busy", String(isBusy));
-    const names = game.line.turns.map((turn) => turn.played.name).join(" ");
+    if (!board) return;
+    const legal = board.result !== null ? [] : !isBusy && isHuman(board) ? state.legal : null;
+    replay.show({ timeline, at, legal, viewer: side.selectedIndex, hidePolicy: !isAnalysed && state.hinted !== at, markMistakes: isAnalysed });
+    undoButton.disabled = lastDecision() < 0;
+    hintButton.disabled = board.result !== null || board.is_chance;
+    analyseButton.disabled = !actions.length;
+    playOnButton.disabled = board.result !== null;
+    playOnButton.textContent = state.isPlayingOn ? "Stop" : "Let it play on";
+    downloadButton.hidden = actions.length <= PAGE;
+    const names = downloadButton.hidden ? game.names() : "";
     if (transcript.textContent !== names) transcript.textContent = names;
-    const saved = [actionsOf(game.line, Infinity), game.isStudy, generation.value, level.selectedIndex, side.selectedIndex];
+    const saved = [actions, state.isStudy, generation.value, level.selectedIndex, side.selectedIndex, pace.selectedIndex];
     if (storageKey) sessionStorage.setItem(storageKey, JSON.stringify(saved));
+  }
+
+  function showEnd() {
+    Object.assign(state, { at: game.actions.length, legal: game.legal, isAnalysed: false, hinted: -1 });
+    draw();
   }
 
   /**
    * Does one task at a time. A task that has been overtaken by another finds out through `still`, and ends.
-   * @param {(still: () => boolean) => Promise<string | void>} task
+   * @param {(still: Still) => Promise<string | void>} task
    */
   async function run(task) {
     const own = ++latestTask;
     const still = () => own === latestTask;
-    [isBusy, retryButton.hidden] = [true, true];
+    state.isBusy = retryButton.hidden = true;
     draw();
     const succeeded = await attempt(message, () => task(still));
     if (!still()) return;
-    [isBusy, retryButton.hidden] = [false, succeeded];
+    state.isBusy = false;
+    retryButton.hidden = succeeded;
     draw();
   }
 
   /** @type {(at: number, effort: { simulations: number, solver: boolean }) => Promise<Advice>} */
   const think = (at, { simulations, solver }) =>
-    post(`generations/${generation.value ? generation.valueAsNumber : champion}/think`, { moves: actionsOf(game.line, at), simulations, solver });
+    post(`generations/${generation.value ? generation.valueAsNumber : champion}/think`, { moves: game.actions.slice(0, at), simulations, solver });
 
-  /** @param {Line} line It keeps the opinions of the positions that this shares with the game so far. */
-  function adopt(line) {
-    const known = actionsOf(game.line, Infinity);
-    const parting = line.turns.findIndex((turn, index) => turn.played.action !== known[index]);
-    const opinions = line.turns.length ? game.opinions.slice(0, 1 + (parting < 0 ? line.turns.length : parting)) : [];
-    Object.assign(game, { line, at: line.turns.length, legal: line.legal, opinions, isAnalysed: false, hinted: -1 });
-    draw();
+  /** @type {(kept: number, added: number[], still: Still) => Promise<void>} */
+  async function advance(kept, added, still) {
+    await game.continueFrom(kept, added, still);
+    if (still()) showEnd();
   }
 
-  /** @type {(moves: number[], still: () => boolean) => Promise<string | void>} */
-  async function goTo(moves, still) {
-    const line = await lineOf(moves);
-    if (!still()) return;
-    adopt(line);
+  /** @type {(kept: number, added: number[], still: Still) => Promise<string | void>} */
+  async function play(kept, added, still) {
+    await advance(kept, added, still);
     return reply(still);
   }
 
-  /** @param {() => boolean} still */
+  /**
+   * The model's move at the end of the game, and the words for it.
+   * @param {Still} still
+   */
+  async function decide(still) {
+    if (look.is_general && game.legal.length === 1) return { move: game.legal[0], effort: "its only move" };
+    const at = game.actions.length;
+    const advice = await think(at, LEVELS[level.selectedIndex]);
+    if (still()) game.timeline.opinions[at] = advice.opinion;
+    return { move: advice.best, effort: advice.exact ? "with the result proved" : `after ${whole(advice.simulations)} simulations` };
+  }
+
+  /**
+   * Plays until it is the person's turn.
+   * @param {Still} still
+   */
   async function reply(still) {
-    const { end, turns } = game.line;
-    if (end.result !== null || isHuman(end)) return;
-    Object.assign(message, { textContent: "It is thinking…", className: "message" });
-    const [advice] = await Promise.all([think(turns.length, LEVELS[level.selectedIndex]), new Promise((resolve) => setTimeout(resolve, SHORTEST_TURN_MS))]);
-    if (!still()) return;
-    game.opinions[turns.length] = advice.opinion;
-    const effort = advice.exact ? "with the result proved" : `after ${whole(advice.simulations)} simulations`;
-    return (await goTo([...actionsOf(game.line, Infinity), advice.best.action], still)) || `It played ${advice.best.name}, ${effort}.`;
+    let report = "";
+    if (still() && (!game.end || (game.end.is_chance && !state.isStudy))) await advance(game.actions.length, [], still);
+    while (still() && game.end.result === null && !isHuman(game.end)) {
+      Object.assign(message, { textContent: "It is thinking…", className: "message" });
+      const { ms } = PACES[pace.selectedIndex];
+      const [{ move, effort }] = await Promise.all([decide(still), ms && new Promise((resolve) => setTimeout(resolve, ms))]);
+      if (!still()) return;
+      await advance(game.actions.length, [move.action], still);
+      report = `It played ${move.name}, ${effort}.`;
+    }
+    if (still()) state.isPlayingOn = false;
+    return report;
   }
 
-  /** @param {() => boolean} still */
+  function togglePlayingOn() {
+    state.isPlayingOn = !state.isPlayingOn;
+    state.isStudy = false;
+    run((still) => play(state.at, [], still));
+  }
+
+  /** @param {Still} still */
   function newGame(still) {
-    game.isStudy = false;
-    return goTo([], still);
+    state.isStudy = false;
+    game.timeline.opinions = [];
+    return play(0, [], still);
   }
 
-  /** @param {() => boolean} still */
-  const undo = (still) => goTo(actionsOf(game.line, lastHumanTurn()), still);
+  /** @param {Still} still */
+  async function undo(still) {
+    let at = lastDecision();
+    while (at >= 0 && !game.timeline.boards[at]) {
+      await game.timeline.reach(at + 1);
+      at = lastDecision();
+    }
+    if (still()) return at < 0 ? reply(still) : play(at, [], still);
+  }
 
-  /** @param {() => boolean} still */
+  /** @param {Still} still */
   async function hint(still) {
-    const { at } = game;
+    const { at } = state;
     const advice = await think(at, ADVISER);
     if (!still()) return;
-    [game.opinions[at], game.hinted] = [advice.opinion, at];
+    game.timeline.opinions[at] = advice.opinion;
+    state.hinted = at;
     await reply(still);
     return `It would play ${advice.best.name}${advice.exact ? ", and the solver has proved the result" : ""}.`;
   }
 
-  /** @param {() => boolean} still */
+  /** @param {Still} still */
   async function analyse(still) {
-    Object.assign(game, { opinions: [], isAnalysed: true, isStudy: true });
+    const { timeline } = game;
+    timeline.opinions = [];
+    state.isAnalysed = state.isStudy = true;
     let fewest = Infinity;
-    const positions = game.line.turns.length + Number(game.line.end.result === null);
-    for (let at = 0; at < positions; at += 1) {
+    for (let at = 0; at <= timeline.length; at += 1) {
+      await timeline.reach(at);
+      if (!still()) return;
+      if (timeline.boards[at].is_chance || timeline.boards[at].result !== null) continue;
       const advice = await think(at, ADVISER);
       if (!still()) return;
-      game.opinions[at] = advice.opinion;
+      timeline.opinions[at] = advice.opinion;
+      timeline.moveReturns[at] = advice.move_returns;
       if (!advice.exact) fewest = Math.min(fewest, advice.simulations);
       draw();
     }
@@ -167,7 +253,9 @@ export function playView(look) {
 
   function analysePasted() {
     attempt(pasteMessage, async () => {
-      adopt(await post("line", { text: pasted.value }));
+      game = await Game.parse(pasted.value);
+      state.isPlayingOn = false;
+      showEnd();
       scrollTo(0, 0);
       run(analyse);
     });
@@ -175,17 +263,21 @@ export function playView(look) {
 
   /** @param {number} at */
   async function seek(at) {
-    const { line } = game;
-    Object.assign(game, { at, legal: [] });
+    const { actions, timeline } = game;
+    const isCurrent = () => game.actions === actions;
+    // The page's next update reports a server that is away.
+    await timeline.reach(at).catch(() => null);
+    if (!isCurrent() || !timeline.boards[at]) return;
+    Object.assign(state, { at, legal: null });
     draw();
-    const { legal } = await lineOf(actionsOf(line, at)).catch(() => ({ legal: [] }));
-    if (game.line !== line || game.at !== at) return;
-    game.legal = legal;
+    const legal = await game.legalAt(at).catch(() => null);
+    if (!isCurrent()) return;
+    state.legal = legal;
     draw();
   }
 
   side.addEventListener("change", () => {
-    game.isStudy = false;
+    state.isStudy = false;
     run(reply);
   });
   generation.addEventListener("input", () => retryButton.hidden || (message.textContent = ""));
@@ -194,14 +286,16 @@ export function playView(look) {
 
   /** @param {string} key */
   async function restore(key) {
-    const [saved, linked] = [sessionStorage.getItem(key), generation.value];
-    let moves = [];
-    if (saved) [moves, game.isStudy, generation.value, level.selectedIndex, side.selectedIndex] = JSON.parse(saved);
+    const saved = sessionStorage.getItem(key);
+    const linked = generation.value;
+    let actions = [];
+    if (saved) [actions, state.isStudy, generation.value, level.selectedIndex, side.selectedIndex, pace.selectedIndex = pace.selectedIndex] = JSON.parse(saved);
     if (linked) generation.value = linked;
-    const line = await lineOf(moves);
+    game = new Game(actions);
+    await game.continueFrom(actions.length, [], () => true);
     storageKey = key;
-    adopt(line);
-    if (saved) run(reply);
+    showEnd();
+    run(reply);
   }
 
   /** @type {View["update"]} */

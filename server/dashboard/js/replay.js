@@ -1,64 +1,77 @@
 // One game on a board, with its evaluation graph, its moves, and the means to step through them.
 
 import { boardWidget } from "./board.js";
+import { outcomeBadge } from "./dice.js";
 import { button, el, fill, note } from "./dom.js";
 import { percent, signed } from "./format.js";
-
-/** How much of the expected result a move gives away for each mark, as in `spar analyze`. */
-const MARKS = Object.entries({ "??": 0.6, "?": 0.3, "?!": 0.15 });
-const GRAPH = { width: 400, height: 90 };
+import { graphWidget } from "./graph.js";
+import { movesWidget } from "./moves.js";
+import { isSolo, piece, resultName, returnText, returnsText } from "./seats.js";
+import { RECENT } from "./timeline.js";
 
 /**
+ * @typedef {import("./timeline.js").Timeline} Timeline
+ *
  * @typedef {object} Scene
- * @property {Line} line
+ * @property {Timeline} timeline
  * @property {number} at How many of its moves have been made on the board.
- * @property {(Opinion | null | undefined)[]} [opinions] For each position, in place of the line's own.
  * @property {boolean} [hidePolicy]
  * @property {boolean} [markMistakes]
- * @property {Move[]} [legal]
+ * @property {Move[] | null} [legal]
+ * @property {number} [viewer]
  */
 
-/** @type {(line: Line, at: number) => Board} */
-export const boardAt = (line, at) => (at < line.turns.length ? line.turns[at].board : line.end);
-
-/** @type {(look: Look, result: number) => string} */
-export const resultName = (look, result) => (result === 0 ? "Draw" : `${look.sides[result > 0 ? 0 : 1]} wins`);
-
-/**
- * @param {string} tag
- * @param {Record<string, string | number>} attributes
- */
-function svg(tag, attributes) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  Object.entries(attributes).forEach(([name, value]) => made.setAttribute(name, String(value)));
-  return made;
+/** @type {(look: Look, timeline: Timeline, at: number) => string} */
+function describe(look, { boards }, at) {
+  const { result, returns, is_chance: isChance, to_move: mover } = boards[at];
+  if (result !== null && returns) return isSolo(look) ? "Game over." : `${resultName(look, returns)}.`;
+  if (isChance) return "Chance's turn.";
+  // Only in a two-player `Game` does a second move in a row mean that the other side had none.
+  const hasPassed = !look.is_general && boards[at - 1] && boards[at - 1].to_move === mover;
+  return `${hasPassed ? `${look.seats[1 - mover].name} passes. ` : ""}${look.seats[mover].name} to move.`;
 }
 
 /**
- * The first player's colour fills the graph from below, as far as their chances reach.
- * @param {(number | null)[]} values
- * @param {number} at
+ * What stands beside a seat's name: the game's own note, its points, or its count of pieces.
+ * @type {(look: Look, board: Board, seat: number) => string}
  */
-function graphShapes(values, at) {
-  const { width, height } = GRAPH;
-  const x = (/** @type {number} */ index) => (width * index) / Math.max(1, values.length - 1);
-  const known = values.flatMap((value, index) => (value === null ? [] : [[x(index), ((1 - value) * height) / 2]]));
-  /** @type {(edge: number, side: number) => Element} */
-  const area = (edge, side) => svg("polygon", { class: `side-${side}`, points: [[known[0][0], edge], ...known, [known[known.length - 1][0], edge]].join(" ") });
-  const middle = svg("line", { class: "middle", x1: 0, x2: width, y1: height / 2, y2: height / 2 });
-  return [...(known.length ? [area(height, 0), area(0, 1)] : []), middle, svg("line", { class: "cursor", x1: x(at), x2: x(at), y1: 0, y2: height })];
+function standing(look, { picture, returns, squares }, seat) {
+  if (picture && picture.seat_notes.length) return picture.seat_notes[seat] || "";
+  if (look.has_points && returns) return returnText(look, returns[seat]);
+  return look.has_pieces && !picture ? String(squares.split(String(seat)).length - 1) : "";
+}
+
+/** @type {(look: Look, board: Board) => HTMLElement[]} */
+function seatLabels(look, board) {
+  if (isSolo(look) && look.has_points) return [el("span", {}, "Score ", el("b", {}, standing(look, board, 0)))];
+  return look.seats.map(({ name }, seat) => el("span", {}, piece(look, seat), `${name} `, el("b", {}, standing(look, board, seat))));
 }
 
 /**
- * @param {Look} look
- * @param {Line} line
- * @param {number} at
+ * The latest moves, newest first. The dice of the other seats' turns would otherwise be gone before they were seen.
+ * @type {(look: Look, timeline: Timeline, at: number) => HTMLElement[]}
  */
-function describe(look, line, at) {
-  const { result, to_move: mover } = boardAt(line, at);
-  if (result !== null) return `${resultName(look, result)}.`;
-  const pass = at > 0 && line.turns[at - 1].board.to_move === mover ? `${look.sides[1 - mover]} passes. ` : "";
-  return `${pass}${look.sides[mover]} to move.`;
+function recentMoves(look, { boards, moves }, at) {
+  const indices = Array.from({ length: RECENT }, (_move, age) => at - 1 - age).filter((index) => moves[index]);
+  return indices.map((index) => (boards[index].is_chance ? outcomeBadge(moves[index]) : el("span", {}, piece(look, boards[index].to_move), moves[index].name)));
+}
+
+/** @type {(look: Look, timeline: Timeline, at: number) => string} */
+function expectation(look, timeline, at) {
+  const parts = look.seats.flatMap(({ name }, seat) => {
+    const expected = timeline.latestExpected(at, seat);
+    if (expected === null) return [];
+    if (!look.is_general) return seat === 0 ? [`${signed(expected)} for ${name}`] : [];
+    return [isSolo(look) ? returnText(look, expected) : `${name} ${returnText(look, expected)}`];
+  });
+  return parts.join(", ");
+}
+
+/** @param {Look} look */
+function scaleNote(look) {
+  if (look.is_win_draw_loss) return `+1 is a certain win for ${look.is_general ? "that side, and −1 a certain loss" : `${look.sides[0]}, and −1 for ${look.sides[1]}`}.`;
+  const range = look.return_bounds ? `, from ${look.return_bounds.map((bound) => returnText(look, bound)).join(" to ")}` : "";
+  return `${isSolo(look) ? "The" : "Each seat's"} expected return at the end of the game${range}.`;
 }
 
 /**
@@ -68,49 +81,43 @@ function describe(look, line, at) {
  */
 export function replayWidget(look, { onSeek, onMove }, ...extras) {
   const board = boardWidget(look, onMove || null);
-  const [sides, state, opinionLine, moves] = [el("div", { class: "sides" }), el("p", { class: "turn", role: "status" }), el("p", { class: "opinion" }), el("ol", { class: "moves" })];
-  const graph = svg("svg", { class: "graph", viewBox: `0 0 ${GRAPH.width} ${GRAPH.height}`, preserveAspectRatio: "none", role: "img", "aria-label": "Who is ahead, move by move" });
+  const sides = el("div", { class: "sides" });
+  const state = el("p", { class: "turn", role: "status" });
+  const ending = el("p", { class: "returns" });
+  const outcome = el("p", { class: "outcome" });
+  const recent = el("p", { class: "recent", role: "group", "aria-label": "The latest moves, newest first" });
+  const opinionLine = el("p", { class: "opinion" });
   const slider = el("input", { type: "range", min: "0", "aria-label": "Move", class: "grow" });
-  const seek = (/** @type {number} */ at) => onSeek && onSeek(Math.max(0, Math.min(Number(slider.max), at)));
+  const seek = (/** @type {number} */ at) => onSeek && onSeek(Math.max(Number(slider.min), Math.min(Number(slider.max), at)));
+  const graph = graphWidget(look, (share) => seek(Math.round(share * Number(slider.max))));
+  const moves = movesWidget(look, seek);
   /** @type {(label: string, name: string, by: number) => HTMLElement} */
   const stepper = (label, name, by) => button(label, () => seek(slider.valueAsNumber + by), { "aria-label": name });
   const steps = el("div", { class: "row steps" }, stepper("«", "First move", -Infinity), stepper("‹", "Previous move", -1), slider, stepper("›", "Next move", 1), stepper("»", "Last move", Infinity));
   slider.addEventListener("input", () => seek(slider.valueAsNumber));
-  graph.addEventListener("click", (event) => {
-    const box = graph.getBoundingClientRect();
-    seek(Math.round((Number(slider.max) * (event.clientX - box.left)) / box.width));
-  });
-  const table = el("section", { class: "card" }, el("div", { class: "row" }, sides, el("span", { class: "grow" }), state), board.root, onSeek ? steps : null);
-  const scale = note(`+1 is a certain win for ${look.sides[0]}, and −1 for ${look.sides[1]}.`);
-  const evaluation = el("section", { class: "card" }, el("h2", {}, "Evaluation"), opinionLine, scale, graph, moves);
+  const heading = el("div", { class: "row" }, sides, el("span", { class: "grow" }), state);
+  const table = el("section", { class: "card" }, heading, board.root, ending, outcome, recent, onSeek ? steps : null);
+  const evaluation = el("section", { class: "card" }, el("h2", {}, "Evaluation"), opinionLine, note(scaleNote(look)), graph.root, moves.root);
   const root = el("div", { class: "replay" }, table, el("div", { class: "stack" }, ...extras, evaluation));
-  look.pieces.forEach((piece, side) => root.style.setProperty(`--side-${side}`, piece));
 
   /** @param {Scene} scene */
-  function show({ line, at, opinions = line.turns.map((turn) => turn.opinion), hidePolicy, markMistakes, legal = [] }) {
-    const { turns } = line;
-    const [position, opinion] = [boardAt(line, at), opinions[at] || null];
-    const values = [...turns.map((_turn, index) => opinions[index]), opinions[turns.length]].map((own) => (own ? own.value : null));
-    if (line.end.result !== null) values[turns.length] = line.end.result;
-    board.show({ board: position, last: at ? turns[at - 1].played : null, next: at < turns.length ? turns[at].played : null, opinion: hidePolicy ? null : opinion, legal });
-    const count = (/** @type {number} */ side) => String(position.squares.split(String(side)).length - 1);
-    fill(sides, ...look.sides.map((name, side) => el("span", {}, el("span", { class: `piece side-${side}` }), `${name} `, el("b", {}, count(side)))));
-    fill(state, describe(look, line, at));
-    const value = values.slice(0, at + 1).filter((known) => known !== null).pop();
-    const likeliest = opinion && !hidePolicy ? opinion.policy.slice(0, 3).map(({ move, share }) => `${move.name} ${percent(share)}`).join(", ") : "";
-    fill(opinionLine, typeof value === "number" ? el("b", {}, `${signed(value)} for ${look.sides[0]}`) : "No search yet.", likeliest && ` · ${likeliest}`);
-    graph.replaceChildren(...graphShapes(values, at));
-    [slider.max, slider.value] = [String(turns.length), String(at)];
-
-    const entries = turns.map(({ board: before, played }, index) => {
-      const [from, to, own] = [values[index], values[index + 1], opinions[index]];
-      const isChoice = own && own.policy.length > 0 && own.policy[0].move.action === played.action;
-      const loss = markMistakes && !isChoice && from !== null && to !== null ? (from - to) * (before.to_move ? -1 : 1) : 0;
-      const [mark] = MARKS.find(([, least]) => loss >= least) || [""];
-      const attributes = { class: `by-${before.to_move}${mark && " mistake"}`, tabindex: "-1", "aria-current": String(index === at - 1) };
-      return el("li", {}, button(played.name + mark, () => seek(index + 1), attributes));
-    });
-    moves.replaceChildren(...entries);
+  function show({ timeline, at, hidePolicy = false, markMistakes = false, legal = null, viewer = 0 }) {
+    const position = timeline.boards[at];
+    if (!position) return;
+    const { result, returns, picture, last_outcome: drawn } = position;
+    const opinion = (!hidePolicy && timeline.opinions[at]) || null;
+    board.show({ board: position, last: timeline.moves[at - 1] || null, next: timeline.moves[at] || null, opinion, legal, viewer });
+    fill(sides, ...seatLabels(look, position));
+    fill(state, describe(look, timeline, at));
+    fill(ending, look.is_general && result !== null && returns ? `${isSolo(look) ? "Return" : "Returns"}: ${returnsText(look, returns)}` : null);
+    fill(outcome, ...(drawn && !picture ? ["Chance's latest outcome", outcomeBadge(drawn), el("small", {}, `a chance of ${percent(drawn.probability || 0)}`)] : []));
+    fill(recent, ...(look.has_chance && !isSolo(look) ? recentMoves(look, timeline, at) : []));
+    const expected = expectation(look, timeline, at);
+    const likeliest = opinion ? opinion.policy.slice(0, 3).map(({ move, share }) => `${move.name} ${percent(share)}`).join(", ") : "";
+    fill(opinionLine, expected ? el("b", {}, expected) : "No search yet.", likeliest && ` · ${likeliest}`);
+    graph.show(timeline, at);
+    Object.assign(slider, { min: timeline.earliest, max: timeline.length, value: at });
+    moves.show(timeline, at, markMistakes);
   }
 
   return { root, show };

@@ -7,18 +7,20 @@ use super::assets::{self, Asset};
 use crate::{
     error::Result,
     export::{history, thinned},
-    play::boards::{self, Playthrough},
+    play::{self, Window},
     run::ServedRun,
 };
 
 const GAMES: u32 = 10;
+/// Of a longer general game, the report holds only the end.
+const MOVES: u32 = 480;
 const ROWS: u32 = 200;
 
 /// By route, without the query.
 async fn snapshot(run: &ServedRun) -> Result<Value> {
     let store = run.store();
     let rules = run.rules();
-    let games = store.game_list(None, GAMES).await?;
+    let games = run.view().games_with_returns(None, GAMES).await?;
     let mut answers = json!({
         "status": run.status().await?,
         "history": history(thinned(store, 500).await?),
@@ -27,12 +29,14 @@ async fn snapshot(run: &ServedRun) -> Result<Value> {
         "matches": store.matches(ROWS).await?,
         "generations": store.lineage(None, ROWS, true).await?,
         "settings": run.config().settings(),
-        "board": boards::look(rules),
+        "board": play::look(rules),
         "games": games,
     });
     for game in games {
-        answers[format!("games/{}", game.index)] =
-            json!(Playthrough::of_record(rules, &store.game(game.index).await?)?.line());
+        let from = if rules.is_general { game.moves.saturating_sub(MOVES) } else { 0 };
+        let window = Window::new(rules, from as usize, None);
+        let line = play::stored_line(rules, &store.game(game.index).await?, window)?;
+        answers[format!("games/{}", game.index)] = json!(line);
     }
     Ok(answers)
 }

@@ -16,12 +16,17 @@ use crate::{
     export::{self, csv},
 };
 
+/// Each game's returns cost a replay.
+const MAX_GAMES_WITH_RETURNS: u32 = 100;
+
 #[derive(Deserialize)]
 pub struct Page {
     limit: Option<u32>,
     before: Option<u64>,
     #[serde(default)]
     gated: bool,
+    #[serde(default)]
+    returns: bool,
 }
 
 impl Page {
@@ -75,13 +80,17 @@ pub async fn matches(State(run): Served, Query(page): Query<Page>) -> Result<Jso
     Ok(Json(run.store().matches(page.limit()).await?))
 }
 
-/// Stored games without their moves, newest first.
+/// Stored games without their moves, newest first. With `returns=true`, at most 100, with each seat's return.
 #[utoipa::path(
     get, path = "/games",
-    params(("limit" = Option<u32>, Query), ("before" = Option<u64>, Query)),
+    params(("limit" = Option<u32>, Query), ("before" = Option<u64>, Query), ("returns" = Option<bool>, Query)),
     responses((status = 200, body = Vec<GameInfo>)),
 )]
 pub async fn game_list(State(run): Served, Query(page): Query<Page>) -> Result<Json<Vec<GameInfo>>> {
+    if page.returns {
+        let limit = page.limit().min(MAX_GAMES_WITH_RETURNS);
+        return run.view().games_with_returns(page.before, limit).await.map(Json);
+    }
     Ok(Json(run.store().game_list(page.before, page.limit()).await?))
 }
 

@@ -13,6 +13,8 @@ use super::{
 use crate::run::{LiveRun, ServedRun};
 
 const MAX_JSON_BYTES: usize = 64 << 10;
+/// Five digits, a comma and a space.
+const JSON_BYTES_PER_MOVE: usize = 7;
 
 /// The routes that a run has even when it is only open for reading.
 fn for_people() -> OpenApiRouter<ServedRun> {
@@ -31,6 +33,7 @@ fn for_people() -> OpenApiRouter<ServedRun> {
         .routes(routes!(play::board))
         .routes(routes!(play::stored_game))
         .routes(routes!(play::line, play::read_line))
+        .routes(routes!(play::long_line))
         .routes(routes!(play::think))
         .routes(routes!(play::exhibition))
         .routes(routes!(control::control))
@@ -61,17 +64,19 @@ fn for_workers(run: &Arc<LiveRun>) -> OpenApiRouter<ServedRun> {
 /// A route is served only through its declaration, so the OpenAPI document cannot miss one.
 pub(crate) fn router(run: ServedRun, access: AccessPolicy) -> Router {
     let mut api = for_people();
-    let mut large_bodies = Vec::new();
+    let longest_game = MAX_JSON_BYTES.max(JSON_BYTES_PER_MOVE * run.rules().max_moves + 1024);
+    let mut large_bodies =
+        vec![("/api/v1/line/moves", longest_game), ("/api/v1/generations/{number}/think", longest_game)];
     if let ServedRun::Live(run) = &run {
         api = api.merge(for_workers(run));
         // A model, a checkpoint with up to six copies of the weights, and their headers.
         let publication = 7 * size_of::<f32>() * run.largest_shape().weight_count() + (1 << 20);
-        large_bodies = vec![
+        large_bodies.extend([
             ("/api/v1/workers/{worker}/games", MAX_UPLOAD_BYTES),
             ("/api/v1/imports", MAX_UPLOAD_BYTES),
             ("/api/v1/generations", publication),
             ("/api/v1/models/{hash}/evaluate", run.inference().max_frame()),
-        ];
+        ]);
     }
     let (api, declared) = OpenApiRouter::with_openapi(openapi::base()).nest("/api/v1", api).split_for_parts();
     let document = ([(CONTENT_TYPE, "application/json")], Bytes::from(openapi::finish(&declared)));

@@ -10,7 +10,7 @@ use std::{
 use lru::LruCache;
 use spar_api::{Advice, ErrorCode};
 use spar_engine::{Analysis, Engine, SearchLimits};
-use spar_games::Position;
+use spar_games::{Position, Rules};
 use spar_model::FileHash;
 use spar_run::RunDir;
 use spar_search::GameKind;
@@ -76,7 +76,7 @@ impl AnalysisService {
         Self { dir, game, is_rate_limited, searcher, waiting: Semaphore::new(MAX_WAITING) }
     }
 
-    /// A model's move in an unfinished position.
+    /// A model's move in a position where a seat is to move.
     pub async fn analyze(
         &self,
         model: FileHash,
@@ -103,24 +103,28 @@ impl AnalysisService {
                 Ok(engine.think(&position, limits, &|| false)?)
             });
             searcher.bucket.spend(Instant::now(), start.elapsed());
-            Ok(advice(&position, &analysis?))
+            Ok(advice(&game.rules, &position, &analysis?))
         })
         .await
     }
 }
 
-fn advice(position: &Position, analysis: &Analysis) -> Advice {
+fn advice(rules: &Rules, position: &Position, analysis: &Analysis) -> Advice {
     let simulations = analysis.simulations();
     let weights = match (&analysis.moves[..], simulations) {
         ([], _) => vec![(analysis.action, 1.0)],
         (moves, 0) => moves.iter().map(|root| (root.action, root.prior)).collect(),
         (moves, _) => moves.iter().map(|root| (root.action, root.visits as f32)).collect(),
     };
+    let move_returns = analysis.moves.iter().filter_map(|root| {
+        root.value.map(|value| (root.action.0, boards::expected_return(rules, position, value)))
+    });
     Advice {
         best: boards::describe(position, analysis.action),
-        opinion: boards::opinion(position, analysis.value, weights),
+        opinion: boards::opinion(rules, position, analysis.value, Some(analysis.returns), weights),
         exact: analysis.exact.is_some(),
         simulations,
+        move_returns: move_returns.collect(),
     }
 }
 

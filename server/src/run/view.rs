@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use spar_api::GameInfo;
 use spar_model::FileHash;
 use spar_run::{Folder, RunDir, store::Store};
 use spar_search::GameKind;
 
 use crate::{
     error::{HttpError, Result, blocking},
-    play::{AnalysisService, DemoGame},
+    play::{AnalysisService, DemoGame, FinalReturns},
 };
 
 pub(crate) struct RunView {
@@ -18,6 +19,7 @@ pub(crate) struct RunView {
     store: Arc<Store>,
     analysis: Arc<AnalysisService>,
     demo_game: Arc<DemoGame>,
+    final_returns: FinalReturns,
 }
 
 impl RunView {
@@ -27,7 +29,7 @@ impl RunView {
         let store = Arc::new(store);
         let analysis = Arc::new(AnalysisService::new(dir.clone(), game, is_training));
         let demo_game = Arc::new(DemoGame::new(store.clone(), game.rules, analysis.clone()));
-        Ok(Self { id, dir, game, store, analysis, demo_game })
+        Ok(Self { id, dir, game, store, analysis, demo_game, final_returns: FinalReturns::new() })
     }
 
     pub fn id(&self) -> &str {
@@ -52,6 +54,16 @@ impl RunView {
 
     pub fn demo_game(&self) -> Arc<DemoGame> {
         self.demo_game.clone()
+    }
+
+    /// The games below an index, newest first, with each seat's return.
+    pub async fn games_with_returns(&self, before: Option<u64>, limit: u32) -> Result<Vec<GameInfo>> {
+        let mut games = self.store.game_list(before, limit).await?;
+        for game in &mut games {
+            let returns = self.final_returns.of(&self.store, self.game.rules, game.index).await?;
+            game.returns = returns.map(|returns| returns.to_vec());
+        }
+        Ok(games)
     }
 
     /// A stored file's bytes. `recover` is awaited only if the file should be there, and is missing or damaged.

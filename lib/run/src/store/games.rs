@@ -49,6 +49,7 @@ impl From<ListedGameRow> for GameInfo {
             generation: row.generation.map(Generation),
             moves: row.moves,
             result: row.result,
+            returns: None,
             created_ms: row.created_ms,
         }
     }
