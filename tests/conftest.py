@@ -4,13 +4,21 @@ Run them with `make test-system`, and the slow ones with `make test-slow`.
 """
 
 import os
+import shutil
 
 import pytest
+from playwright.sync_api import sync_playwright
 from rig import ROOT, run
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: takes minutes, so only `make test-slow` runs it")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture(scope="session")

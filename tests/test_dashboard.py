@@ -1,14 +1,13 @@
-"""The dashboard in Debian's chromium. With $SPAR_SCREENSHOTS set to a folder, each view is also saved there."""
+"""The dashboard in Debian's chromium."""
 
-import os
 import random
 import re
 import shutil
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import SIZES, check_fit, idle, press, serving, visit
+from playwright.sync_api import expect
 from rig import BIN, free_port, get, post, run, running, until
 
 VIEWS = {
@@ -21,17 +20,9 @@ VIEWS = {
     "play": ".legal",
     "control": ".setting",
 }
-SIZES = {"desktop": (1280, 900), "phone": (360, 740)}
 NAME = "<img src=x onerror=alert(1)><!--<script> & 'co'"
 # Feinstein's perfect game of 6x6 Reversi, which White wins by four. It has one pass.
 LINE = "c2b4c5d2e4e3d1c1b1d5d6f4b3b2f3f2e2b6a4c6a6a2b5a5e6e5a3a1f5f6e1f1"
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture(scope="module")
@@ -47,44 +38,14 @@ def folder(trained, tmp_path):
     return shutil.copytree(trained, tmp_path / NAME)
 
 
-@contextmanager
-def serving(command, folder, url=None, *flags):
-    url = url or f"http://127.0.0.1:{free_port()}"
-    with running(BIN / "spar", command, "--run", folder, "--listen", url[7:], *flags):
-        until(url, "the server")
-        yield url
-
-
 def training(folder, url=None, *flags):
     return serving("train", folder, url, "--threads=1", "--set=stop.steps=0", *flags)
-
-
-@contextmanager
-def visit(browser, url, size="desktop", excused=None):
-    """Fails on any console message but the browser's own notes of the `excused` failed requests."""
-    width, height = SIZES[size]
-    scheme = "dark" if size == "phone" else "light"
-    with browser.new_context(viewport={"width": width, "height": height}, color_scheme=scheme) as context:
-        page = context.new_page()
-        said = []
-        page.set_default_timeout(60_000)
-        page.on("console", lambda message: said.append(message.text))
-        page.on("pageerror", lambda error: said.append(str(error)))
-        page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else said.append(dialog.message))
-        page.on("request", lambda ask: ask.url.startswith((url.split("#")[0], "data:")) or said.append(ask.url))
-        page.goto(url)
-        yield page
-        assert [text for text in said if not (excused and re.match(f"Failed to load.*({excused})", text))] == []
 
 
 def open_view(page, name):
     page.get_by_role("navigation").get_by_text(name.title()).click()
     expect(page.locator(f"main > [data-ready]:visible {VIEWS[name]}").first).to_be_visible()
     expect(page.locator("#notice")).to_be_hidden()
-
-
-def press(page, name):
-    page.locator("main").get_by_role("button", name=name, exact=True).click()
 
 
 def test_every_view_loads_fits_its_screen_and_keeps_names_as_text(browser, folder):
@@ -99,9 +60,7 @@ def test_every_view_loads_fits_its_screen_and_keeps_names_as_text(browser, folde
                         expect(page.locator(".figures")).to_contain_text(re.compile(r"Reuse[\d.]+ of 4Batch fill\d+"))
                     if name == "workers":
                         expect(page.get_by_role("cell", name=NAME).first).to_be_visible()
-                    assert page.evaluate("document.documentElement.scrollWidth") <= SIZES[size][0], name
-                    if shots := os.environ.get("SPAR_SCREENSHOTS"):
-                        page.screenshot(path=Path(shots, f"{name}-{size}.png"), full_page=True)
+                    check_fit(page, name, size)
                 expect(page.locator("h1")).to_contain_text(NAME)
 
 
@@ -120,10 +79,6 @@ def test_a_new_run_shows_what_it_is_waiting_for(browser, tmp_path):
             expect(page.get_by_role("button", name="4, row 6, Red")).to_be_visible()
             page.get_by_role("link", name="3 alarms").click()
             expect(page.locator(".alarm").first).to_contain_text(re.compile("Likely cause.+Next step.+"))
-
-
-def idle(page):
-    expect(page.locator("[aria-busy=false]")).to_be_visible()
 
 
 def test_a_whole_game_with_a_pass_is_played_against_a_finished_run(browser, trained):

@@ -10,12 +10,12 @@ type Versus = { name: string; games: number; score: Estimate | null };
 type RunEvent = { kind: string; text: string; seconds: number; step: number; created_ms: number };
 type Setting = { key: string; value: string; meaning: string; allowed: string | null; live: boolean };
 type Curves = Record<string, { seconds: number[]; values: number[] }>;
-type Opponent = { name: string; elo: Estimate | null };
+type Rated = { elo: Estimate | null; mean_return?: Estimate };
+type Opponent = Rated & { name: string };
 
-interface Strength {
+interface Strength extends Rated {
   generation: number;
   simulations: number;
-  elo: Estimate | null;
   beats: string[];
   against: Versus[];
 }
@@ -48,10 +48,10 @@ interface MatchInfo {
   candidate: number;
   champion: number;
   score: Estimate;
-  result: { pairs: Tally; distinct_games: number; llr: number; verdict: string };
+  result: { pairs: Tally; distinct_games: number; llr: number; verdict: string; games?: number; mean_returns?: number[] };
 }
 
-interface LineageEntry {
+interface LineageEntry extends Rated {
   generation: number;
   model: string;
   step: number;
@@ -61,11 +61,10 @@ interface LineageEntry {
   pruned: boolean;
   gate: MatchInfo | null;
   promoted: boolean;
-  elo: Estimate | null;
 }
 
 interface Ladder {
-  generations: { model: { generation: number }; elo: Estimate | null }[];
+  generations: (Rated & { model: { generation: number } })[];
   opponents: Opponent[];
   encounters: { players: string[]; pairs: Tally }[];
 }

@@ -19,7 +19,7 @@ export const decimals = (score) => score.toFixed(2);
 /** @param {number} value */
 export const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(2);
 /** @param {Tally} tally */
-export const gamesIn = (tally) => 2 * tally.reduce((sum, pairs) => sum + pairs, 0);
+export const pairsIn = (tally) => tally.reduce((sum, pairs) => sum + pairs, 0);
 
 /**
  * @param {Estimate} estimate

@@ -2,18 +2,22 @@
 
 import { command, get, isLive, isReport, refresh } from "./api.js";
 import { attempt, button, card, el, fill, interval, messageLine, note, pager, table } from "./dom.js";
-import { NONE, decimals, duration, gamesIn, whole } from "./format.js";
-import { verdictPill } from "./matches.js";
+import { NONE, duration, whole } from "./format.js";
+import { gamesIn, matchScore, measureOf, verdictPill } from "./matches.js";
 
 /** @param {LineageEntry} entry */
 function evidence({ gate, generation, promoted }) {
   if (!gate) return el("span", { class: "muted" }, generation === 0 ? "the start" : promoted ? "promoted by hand" : "not gated");
-  const against = ` against ${gate.champion}, ${gamesIn(gate.result.pairs)} games`;
-  return el("span", {}, verdictPill(gate), " ", interval(gate.score, decimals), against);
+  const against = ` against ${gate.champion}, ${gamesIn(gate)} games`;
+  return el("span", {}, verdictPill(gate), " ", matchScore(gate), against);
 }
 
-/** @returns {View} */
-export function generationsView() {
+/**
+ * @param {Look} look
+ * @returns {View}
+ */
+export function generationsView(look) {
+  const measure = measureOf(look);
   const [rows, message, pages] = [el("div", {}), messageLine(), pager(40, refresh)];
   const onlyGated = el("input", { type: "checkbox", checked: "" });
   onlyGated.addEventListener("change", () => {
@@ -48,7 +52,7 @@ export function generationsView() {
       Generation: ({ generation, promoted }) =>
         el("span", { class: promoted ? "node crowned" : "node" }, `${generation} `, generation === status.champion && el("span", { class: "pill good" }, "champion")),
       Gate: evidence,
-      "#Elo": (entry) => interval(entry.elo, whole),
+      [`#${measure.name}`]: (entry) => interval(measure.of(entry), measure.format),
       "#Time": (entry) => duration(entry.seconds),
       "#Steps": (entry) => whole(entry.step),
       "#Games": (entry) => whole(entry.games),

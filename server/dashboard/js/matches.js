@@ -2,7 +2,8 @@
 
 import { get, refresh } from "./api.js";
 import { button, card, el, fill, interval, note, table } from "./dom.js";
-import { decimals, gamesIn, whole } from "./format.js";
+import { amount, decimals, pairsIn, whole } from "./format.js";
+import { isSolo } from "./seats.js";
 
 /** So many more of the rated champions are shown at each asking, the latest first. */
 const CHAMPIONS = 8;
@@ -13,39 +14,64 @@ const TONES = { stronger: "good", ahead: "good", behind: "", weaker: "warn" };
 /** @param {MatchInfo} match */
 export const verdictPill = ({ result }) => el("span", { class: `pill ${TONES[result.verdict]}` }, result.verdict);
 
-/** @param {Tally | undefined} tally */
-function scoreCell(tally) {
-  if (!tally || !gamesIn(tally)) return el("td", {});
-  const score = tally.reduce((points, pairs, halves) => points + (pairs * halves) / 2, 0) / gamesIn(tally);
-  const cell = el("td", { class: score < 0.5 ? "lost" : "won", title: `${gamesIn(tally)} games` }, decimals(score));
+/** @param {MatchInfo} match */
+export const gamesIn = ({ result }) => result.games || 2 * pairsIn(result.pairs);
+
+/**
+ * What a match was decided on: the two mean returns, or else the candidate's score.
+ * @param {MatchInfo} match
+ */
+export const matchScore = ({ result, score }) => (result.mean_returns ? result.mean_returns.map(amount).join(" to ") : interval(score, decimals));
+
+/**
+ * The figure by which players are compared: their mean return in a game for one, and otherwise their rating.
+ * @type {(look: Look) => { name: string, of: (player: Rated) => Estimate | null, format: (value: number) => string }}
+ */
+export const measureOf = (look) =>
+  isSolo(look) ? { name: "Mean return", of: (player) => player.mean_return || null, format: amount } : { name: "Elo", of: (player) => player.elo, format: whole };
+
+/**
+ * @param {Look} look
+ * @param {Tally | undefined} tally
+ */
+function scoreCell(look, tally) {
+  if (!tally || !pairsIn(tally)) return el("td", {});
+  const score = tally.reduce((points, pairs, halves) => points + (pairs * halves) / 4, 0) / pairsIn(tally);
+  const games = Math.max(2, look.seats.length) * pairsIn(tally);
+  const cell = el("td", { class: score < 0.5 ? "lost" : "won", title: `${games} games` }, decimals(score));
   cell.style.setProperty("--weight", `${Math.round(70 * Math.abs(score - 0.5))}%`);
   return cell;
 }
 
 /**
+ * @param {Look} look
  * @param {Ladder} ladder
  * @param {number} champions
  */
-function crossTable({ generations, opponents, encounters }, champions) {
+function crossTable(look, { generations, opponents, encounters }, champions) {
   if (!encounters.length) return el("p", { class: "empty" }, "No champion has been rated yet.");
-  /** @param {Opponent} player */
-  const rating = ({ elo }) => (elo ? elo.value : -1e9);
-  const players = generations.slice(-champions).map(({ model, elo }) => ({ name: `@${model.generation}`, elo }));
-  const ranked = players.concat(opponents).sort((a, b) => rating(b) - rating(a));
+  const measure = measureOf(look);
+  /** @param {Rated} player */
+  const rating = (player) => (measure.of(player) || { value: -Number.MAX_VALUE }).value;
+  const players = generations.slice(-champions).map((rated) => ({ ...rated, name: `@${rated.model.generation}` }));
+  const ranked = [...players, ...opponents].sort((a, b) => rating(b) - rating(a));
   /** @type {Map<string, Tally>} */
   const tallies = new Map();
   for (const { players: [a, b], pairs } of encounters) tallies.set(`${a} ${b}`, pairs).set(`${b} ${a}`, [...pairs].reverse());
-  const head = ["Player", "Elo", ...ranked.map((_player, index) => String(index + 1))].map((name) => el("th", { scope: "col" }, name));
+  const head = ["Player", measure.name, ...ranked.map((_player, index) => String(index + 1))].map((name) => el("th", { scope: "col" }, name));
   const rows = ranked.map((player, index) => {
-    const scores = ranked.map((other) => (other === player ? el("td", { class: "self" }) : scoreCell(tallies.get(`${player.name} ${other.name}`))));
+    const scores = ranked.map((other) => (other === player ? el("td", { class: "self" }) : scoreCell(look, tallies.get(`${player.name} ${other.name}`))));
     const name = el("th", { scope: "row" }, el("small", {}, `${index + 1} `), player.name.replace(/^@/, "generation "));
-    return el("tr", {}, name, el("td", { class: "elo" }, interval(player.elo, whole)), ...scores);
+    return el("tr", {}, name, el("td", { class: "elo" }, interval(measure.of(player), measure.format)), ...scores);
   });
   return el("div", { class: "scroll" }, el("table", { class: "cross" }, el("thead", {}, el("tr", {}, ...head)), el("tbody", {}, ...rows)));
 }
 
-/** @returns {View} */
-export function matchesView() {
+/**
+ * @param {Look} look
+ * @returns {View}
+ */
+export function matchesView(look) {
   const [league, gate] = [el("div", {}), el("div", {})];
   let champions = CHAMPIONS;
   const more = button("Show earlier champions", () => {
@@ -56,25 +82,28 @@ export function matchesView() {
   async function update() {
     /** @type {[Ladder, MatchInfo[]]} */
     const [ladder, matches] = await Promise.all([get("ladder"), get("matches?limit=40")]);
-    fill(league, crossTable(ladder, champions));
+    fill(league, crossTable(look, ladder, champions));
     more.hidden = ladder.generations.length <= champions;
     const rows = table(matches, "No match has finished yet.", {
       "#Candidate": (match) => String(match.candidate),
       "#Champion": (match) => String(match.champion),
       Verdict: verdictPill,
-      Score: (match) => interval(match.score, decimals),
-      "#Games": (match) => whole(gamesIn(match.result.pairs)),
+      [matches.some(({ result }) => result.mean_returns) ? "Mean returns" : "Score"]: matchScore,
+      "#Games": (match) => whole(gamesIn(match)),
       "#Distinct": (match) => whole(match.result.distinct_games),
-      "Pairs with 0, ½, 1, 1½ and 2 points": (match) => match.result.pairs.join(" · "),
+      ...(look.is_win_draw_loss ? { "Pairs with 0, ½, 1, 1½ and 2 points": (match) => match.result.pairs.join(" · ") } : {}),
       "#Log-likelihood ratio": (match) => decimals(match.result.llr),
     });
     fill(gate, rows);
   }
 
+  const about = isSolo(look)
+    ? "How often each row scored more than each column, with the same luck."
+    : "Each row's mean score against each column. The ratings are fitted to these games alone.";
   const root = el(
     "div",
     { class: "stack" },
-    card("The league", note("Each row's mean score against each column. The ratings are fitted to these games alone."), league, el("div", {}, more)),
+    card("The league", note(about), league, el("div", {}, more)),
     card("The gate's latest matches", note("A candidate that is stronger or ahead becomes the champion."), gate),
   );
   return { root, update };

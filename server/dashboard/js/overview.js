@@ -3,7 +3,11 @@
 import { get, isLive } from "./api.js";
 import { chart } from "./chart.js";
 import { el, fill, note } from "./dom.js";
-import { compact, decimals, percent, span, whole } from "./format.js";
+import { amount, compact, decimals, percent, span, whole } from "./format.js";
+import { measureOf } from "./matches.js";
+import { isSolo } from "./seats.js";
+
+/** @typedef {import("./chart.js").Design & { suits?: (look: Look) => boolean }} Design A chart that may not suit every game. */
 
 /** @param {string} head */
 const loss = (head) => ({
@@ -16,7 +20,7 @@ const loss = (head) => ({
 const devices = (curves) =>
   Object.fromEntries(Object.keys(curves).filter((name) => name.startsWith("busy/")).slice(0, 12).map((name) => [name, name.slice(5)]));
 
-/** @type {import("./chart.js").Design} */
+/** @type {Design} */
 const RATING = {
   title: "Rating over time, with its 95% interval",
   lines: () => ({ "rating/elo": "Elo" }),
@@ -25,17 +29,27 @@ const RATING = {
   whenEmpty: "No champion has been rated yet. The first rating comes soon after the first promotion.",
 };
 
-/** @type {Record<string, import("./chart.js").Design[]>} */
+/** @type {Design} It takes the rating's place in a game for one. */
+const MEAN_RETURN = {
+  ...RATING,
+  title: "Mean return over time, with its 95% interval",
+  lines: () => ({ "return/mean": "mean return" }),
+  band: ["return/high", "return/low"],
+  format: amount,
+};
+
+/** @type {Record<string, Design[]>} */
 const SECTIONS = {
   Learning: [
-    { title: "Exam mistakes", lines: () => ({ "exam/mistakes": "" }), format: percent, range: "zero", whenEmpty: "No champion has sat the exam yet." },
+    { title: "Exam mistakes", lines: () => ({ "exam/mistakes": "" }), format: percent, range: "zero", whenEmpty: "No champion has sat the exam yet.", suits: (look) => look.has_solver },
     loss("Policy"),
     loss("Value"),
-    loss("Ownership"),
+    { ...loss("Ownership"), suits: (look) => look.has_pieces },
   ],
   "The latest games": [
     { title: "Length in moves", lines: () => ({ "games/length": "" }), format: compact, range: "zero" },
-    { title: "Results", lines: () => ({ "games/first_player_wins": "first player wins", "games/draws": "draws" }), format: percent, range: "share" },
+    { title: "Results", lines: () => ({ "games/first_player_wins": "first player wins", "games/draws": "draws" }), format: percent, range: "share", suits: (look) => look.is_zero_sum },
+    { title: "Mean return", lines: () => ({ "games/mean_return": "" }), format: amount, suits: isSolo },
     { title: "Different openings", lines: () => ({ "games/opening_variety": "" }), format: percent, range: "share" },
     { title: "Entropy of the search", lines: () => ({ "games/search_entropy": "" }), format: decimals, range: "zero" },
   ],
@@ -63,14 +77,20 @@ const SECTIONS = {
 const verdict = (question, tone, headline, ...details) =>
   el("section", { class: `card verdict ${tone}` }, el("h2", {}, question), el("p", { class: "headline" }, ...headline), ...details.map(note));
 
+/** @type {(rated: Strength) => string} */
+const beaten = ({ beats }) => (beats.length ? `Beats ${beats[beats.length - 1]}.` : "Beats nobody for certain yet.");
+
 /** @param {Status} status */
 function strength({ strength: rated }) {
+  if (rated && rated.mean_return) {
+    const method = `${span(rated.mean_return, amount)}: generation ${rated.generation}, at ${rated.simulations} simulations.`;
+    return verdict("Strength", "", [amount(rated.mean_return.value), el("small", {}, " mean return")], beaten(rated), method);
+  }
   if (!rated || !rated.elo) return verdict("Strength", "", ["Not rated yet"], "Champions are rated against fixed opponents, in a small share of the time, so the first rating may take a minute or two.");
   const hardest = rated.against.filter((versus) => versus.score).pop();
-  const beats = rated.beats.length ? `Beats ${rated.beats[rated.beats.length - 1]}.` : "Beats nobody for certain yet.";
   const scores = hardest && hardest.score ? ` Scores ${decimals(hardest.score.value)} against ${hardest.name}, over ${hardest.games} games.` : "";
   const method = `${span(rated.elo, whole)} above random play: generation ${rated.generation}, at ${rated.simulations} simulations.`;
-  return verdict("Strength", "", [whole(rated.elo.value), el("small", {}, " Elo")], beats + scores, method);
+  return verdict("Strength", "", [whole(rated.elo.value), el("small", {}, " Elo")], beaten(rated) + scores, method);
 }
 
 /** @param {Status} status */
@@ -120,13 +140,16 @@ function figures(status) {
   return shown.map(([name, text]) => el("div", {}, el("dt", {}, name), el("dd", {}, text)));
 }
 
-/** @returns {View} */
-export function overviewView() {
+/**
+ * @param {Look} look
+ * @returns {View}
+ */
+export function overviewView(look) {
   const [verdicts, alarms, counts] = [el("div", { class: "verdicts" }), el("div", { class: "stack" }), el("dl", { class: "card figures" })];
-  const charts = [chart(RATING)];
+  const charts = [chart(isSolo(look) ? MEAN_RETURN : RATING)];
   const root = el("div", { class: "stack" }, verdicts, alarms, charts[0].root, counts);
   for (const [title, designs] of Object.entries(SECTIONS)) {
-    const own = designs.map(chart);
+    const own = designs.filter(({ suits }) => !suits || suits(look)).map(chart);
     root.append(el("h2", { class: "section" }, title), el("div", { class: "charts" }, ...own.map((made) => made.root)));
     charts.push(...own);
   }
@@ -145,7 +168,10 @@ export function overviewView() {
     if (isFresh && signature === drawn.signature) return;
     /** @type {[{ series: Curves }, Ladder]} */
     const [{ series: curves }, ladder] = await Promise.all([get("history?limit=300"), get("ladder")]);
-    const levels = ladder.opponents.flatMap(({ name, elo }) => (elo ? [{ name, value: elo.value }] : []));
+    const levels = ladder.opponents.flatMap((opponent) => {
+      const level = measureOf(look).of(opponent);
+      return level ? [{ name: opponent.name, value: level.value }] : [];
+    });
     const marks = events.filter((event) => event.seconds > 0).reverse();
     charts.forEach((made) => made.show({ curves, marks, levels, end: Math.max(status.seconds, 10) }));
     drawn = { seconds: status.seconds, signature };

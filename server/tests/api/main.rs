@@ -5,6 +5,7 @@ mod control;
 mod games;
 mod garbage;
 mod gate;
+mod general_games;
 mod history;
 mod inference;
 mod joining;

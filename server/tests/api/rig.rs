@@ -75,7 +75,16 @@ impl Rig {
         Self::start(tempfile::tempdir().unwrap(), &[], &[host.to_owned()])
     }
 
+    /// A server of a program that has these games.
+    pub fn with_games(registry: &Registry, set: &[&str]) -> Self {
+        Self::start_with(registry, tempfile::tempdir().unwrap(), set, &[])
+    }
+
     fn start(dir: TempDir, set: &[&str], allow_host: &[String]) -> Self {
+        Self::start_with(&Registry::builtin(), dir, set, allow_host)
+    }
+
+    fn start_with(registry: &Registry, dir: TempDir, set: &[&str], allow_host: &[String]) -> Self {
         let set = ["game=tictactoe", "server.lease_seconds=600"]
             .iter()
             .chain(set)
@@ -87,7 +96,7 @@ impl Rig {
             spar_device::Device::Cpu,
         );
         args.listen.allow_host = allow_host.to_vec();
-        let plan = Plan::new(&args, &Registry::builtin()).unwrap();
+        let plan = Plan::new(&args, registry).unwrap();
         let config = plan.run.config.clone();
         let server = Server::start(plan).unwrap();
         Self { client: Client::impatient(server.url()).unwrap(), server, config, dir }
