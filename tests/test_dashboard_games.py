@@ -64,6 +64,10 @@ def is_over(page):
     return "to move" not in page.locator(".turn").inner_text()
 
 
+def choose(page, move):
+    page.locator(".choices").get_by_role("button", name=move, exact=True).click()
+
+
 def transcript(page):
     link = page.get_by_role("button", name="Download the transcript")
     if not link.is_visible():
@@ -74,7 +78,7 @@ def transcript(page):
 
 
 def numbers(text):
-    return [float(word.replace("−", "-").replace(",", "")) for word in re.findall(r"[+−]?\d[\d,.]*(?=, |$)", text)]
+    return [float(word.replace("−", "-").replace(",", "")) for word in re.findall(r"[+−]?\d[\d,.]*(?= · |$)", text)]
 
 
 def check_ending(page):
@@ -90,13 +94,13 @@ def check_ending(page):
 def test_pig_is_played_to_its_end_by_buttons(browser, trained, game, seat, size):
     with playing(browser, trained(game), seat, size) as page:
         before = transcript(page)
-        press(page, "roll")
+        choose(page, "roll")
         idle(page)
         last_roll = [word for word in transcript(page).split() if word.isdigit()][-1]
         expect(page.locator(".outcome").get_by_role("img")).to_have_accessible_name(last_roll)
         press(page, "Hint")
         expect(page.get_by_text(re.compile("It would play (roll|hold)"))).to_be_visible()
-        expect(page.locator(".opinion")).to_contain_text(re.compile(r"Player 1 \S+, Player 2 \S+"))
+        expect(page.locator(".opinion")).to_contain_text(re.compile(r"Player 1: \S+ · Player 2: \S+"))
         check_fit(page, f"play-{game}", size)
         press(page, "Undo")
         idle(page)
@@ -104,7 +108,7 @@ def test_pig_is_played_to_its_end_by_buttons(browser, trained, game, seat, size)
         while not is_over(page):
             expect(page.locator(".turn")).to_have_text(f"{seat} to move.")
             at_stake = int(re.search(r"(\d+) this turn", page.locator(".position").inner_text())[1])
-            press(page, "hold" if at_stake >= 20 else "roll")
+            choose(page, "hold" if at_stake >= 20 else "roll")
         expect(page.locator(".turn")).to_have_text(re.compile(r"Player \d wins\."))
         check_ending(page)
 
@@ -144,7 +148,7 @@ def test_backgammon_is_played_to_its_end_from_the_persons_side(browser, trained)
                 click_any(page, ".legal", rng)
                 click_any(page, ".legal", rng)
             else:
-                press(page, "pass")
+                choose(page, "pass")
         winner = page.locator(".turn").inner_text().split()[0]
         expect(page.get_by_role("button", name=f"{winner}'s tray, 15 {winner}")).to_be_visible()
         check_fit(page, "play-backgammon-over", "desktop")
@@ -217,14 +221,14 @@ def test_a_stored_game_is_replayed_from_a_server_and_from_a_report(browser, trai
                 assert numbers(page.locator(".returns").inner_text()) == newest["returns"]
                 if game not in ["pig", "backgammon"]:
                     cells = page.locator("tbody tr").first.locator("td").all_inner_texts()
-                    assert numbers(", ".join(cells[1:-3])) == newest["returns"]
+                    assert numbers(" · ".join(cells[1:-3])) == newest["returns"]
 
 
 @pytest.mark.parametrize("game, measure", [("2048", "mean return"), ("pig3", "Elo")])
 def test_the_other_views_show_only_what_suits_the_game(browser, trained, game, measure):
     with serving("dashboard", trained(game)) as url, visit(browser, url) as page:
         expect(page.locator(".headline").first).to_contain_text(measure)
-        expect(page.locator(".chart.large canvas")).to_be_visible()
+        expect(page.locator(".chart.large h2")).to_contain_text("Mean return" if game == "2048" else "Rating")
         titles = set(page.locator(".chart h2").all_inner_texts())
         assert "Value loss" in titles and not titles & {"Exam mistakes", "Ownership loss", "Results"}
         check_fit(page, f"overview-{game}", "desktop")
@@ -253,7 +257,7 @@ def test_a_game_of_20000_moves_is_replayed_and_played_on_in_small_steps(browser,
         keep = "([key, saved]) => sessionStorage.setItem(key, JSON.stringify(saved))"
         page.evaluate(keep, [f"spar-game-{get(url)['run']}", saved])
         page.goto(f"{url}/#play")
-        press(page, "hold")
+        choose(page, "hold")
         expect(page.get_by_text("to 19,995 of 19,995").last).to_be_visible()
         idle(page)
         press(page, "Undo")
@@ -280,5 +284,5 @@ def test_a_pasted_game_is_analysed_and_goes_on_with_a_chosen_outcome(browser, tr
         press(page, "Analyse it")
         expect(page.get_by_text("Analysed.")).to_be_visible()
         expect(page.locator(".choices button")).to_have_text([f"{face} 17%" for face in range(1, 7)])
-        press(page, "4")
+        choose(page, "4")
         expect(page.locator(".position")).to_contain_text("Player 2: 0 + 4 this turn")

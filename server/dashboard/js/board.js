@@ -128,6 +128,7 @@ export function boardWidget(look, onMove) {
     const picture = pictureOf(look, scene.board);
     arrange(picture, scene.viewer === 1 ? 1 : 0);
     if (surface) for (const [square, cell] of picture.cells.entries()) drawCell(surface, scene, square, cell);
+    stage.classList.toggle("pictured", Boolean(scene.board.picture));
     stage.classList.toggle("holding", held !== null);
     if (surface && surface.showDice) surface.showDice(scene.board);
     else fill(dice, ...picture.dice.map((face) => die(face)));

@@ -62,9 +62,9 @@ function expectation(look, timeline, at) {
     const expected = timeline.latestExpected(at, seat);
     if (expected === null) return [];
     if (!look.is_general) return seat === 0 ? [`${signed(expected)} for ${name}`] : [];
-    return [isSolo(look) ? returnText(look, expected) : `${name} ${returnText(look, expected)}`];
+    return [isSolo(look) ? returnText(look, expected) : `${name}: ${returnText(look, expected)}`];
   });
-  return parts.join(", ");
+  return parts.join(" · ");
 }
 
 /** @param {Look} look */
@@ -98,7 +98,7 @@ export function replayWidget(look, { onSeek, onMove }, ...extras) {
   const heading = el("div", { class: "row" }, sides, el("span", { class: "grow" }), state);
   const table = el("section", { class: "card" }, heading, board.root, ending, outcome, recent, onSeek ? steps : null);
   const evaluation = el("section", { class: "card" }, el("h2", {}, "Evaluation"), opinionLine, note(scaleNote(look)), graph.root, moves.root);
-  const root = el("div", { class: "replay" }, table, el("div", { class: "stack" }, ...extras, evaluation));
+  const root = el("div", { class: look.is_general ? "replay general" : "replay" }, table, el("div", { class: "stack" }, ...extras, evaluation));
 
   /** @param {Scene} scene */
   function show({ timeline, at, hidePolicy = false, markMistakes = false, legal = null, viewer = 0 }) {
@@ -109,12 +109,12 @@ export function replayWidget(look, { onSeek, onMove }, ...extras) {
     board.show({ board: position, last: timeline.moves[at - 1] || null, next: timeline.moves[at] || null, opinion, legal, viewer });
     fill(sides, ...seatLabels(look, position));
     fill(state, describe(look, timeline, at));
-    fill(ending, look.is_general && result !== null && returns ? `${isSolo(look) ? "Return" : "Returns"}: ${returnsText(look, returns)}` : null);
+    fill(ending, look.is_general && result !== null && returns ? `${isSolo(look) ? "Return:" : "Returns ·"} ${returnsText(look, returns)}` : null);
     fill(outcome, ...(drawn && !picture ? ["Chance's latest outcome", outcomeBadge(drawn), el("small", {}, `a chance of ${percent(drawn.probability || 0)}`)] : []));
     fill(recent, ...(look.has_chance && !isSolo(look) ? recentMoves(look, timeline, at) : []));
     const expected = expectation(look, timeline, at);
     const likeliest = opinion ? opinion.policy.slice(0, 3).map(({ move, share }) => `${move.name} ${percent(share)}`).join(", ") : "";
-    fill(opinionLine, expected ? el("b", {}, expected) : "No search yet.", likeliest && ` · ${likeliest}`);
+    fill(opinionLine, expected ? el("b", {}, expected) : "No search yet.", likeliest && (look.is_general ? el("div", {}, likeliest) : ` · ${likeliest}`));
     graph.show(timeline, at);
     Object.assign(slider, { min: timeline.earliest, max: timeline.length, value: at });
     moves.show(timeline, at, markMistakes);

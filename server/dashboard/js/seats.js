@@ -54,7 +54,7 @@ export function returnText({ return_bounds: bounds }, value) {
 /** @type {(look: Look, returns: number[]) => string} */
 export function returnsText(look, returns) {
   if (isSolo(look)) return returnText(look, returns[0]);
-  return returns.map((own, seat) => `${look.seats[seat].name} ${returnText(look, own)}`).join(", ");
+  return returns.map((own, seat) => `${look.seats[seat].name}: ${returnText(look, own)}`).join(" · ");
 }
 
 /**
