@@ -155,8 +155,9 @@ export function playView(look) {
 
   /** @type {(kept: number, added: number[], still: Still) => Promise<void>} */
   async function advance(kept, added, still) {
-    await game.continueFrom(kept, added, still);
-    if (still()) showEnd();
+    const before = game.actions;
+    // Once the game has changed it must be shown, even if its earlier positions could not be fetched.
+    await game.continueFrom(kept, added, still).finally(() => game.actions !== before && showEnd());
   }
 
   /** @type {(kept: number, added: number[], still: Still) => Promise<string | void>} */
@@ -212,7 +213,7 @@ export function playView(look) {
   /** @param {Still} still */
   async function undo(still) {
     let at = lastDecision();
-    while (at >= 0 && !game.timeline.boards[at]) {
+    while (still() && at >= 0 && !game.timeline.boards[at]) {
       await game.timeline.reach(at + 1);
       at = lastDecision();
     }

@@ -22,7 +22,7 @@ fn the_token_guards_every_route_that_is_not_a_read() {
             guarded += usize::from(method != "get");
         }
     }
-    assert_eq!(guarded, 16);
+    assert_eq!(guarded, 17);
     rig.join(Role::SelfPlay);
     assert_eq!(rig.restart(&[]).status().games, 0);
 }

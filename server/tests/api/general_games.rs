@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use spar_api::*;
+use spar_api::{frames::PlayedGame, *};
 use spar_games::{
     Action, GameRecord, GeneralGame, Geometry, MoveRecord, Observation, Options, Rules, SearchRecord, Setup,
     SetupError, Turn,
@@ -16,7 +16,7 @@ const ROLL: u16 = 0;
 const HOLD: u16 = 1;
 
 fn rig_of(game: &str) -> (Rig, Rules) {
-    (Rig::new(&[&format!("game={game}")]), Registry::builtin().get(game).unwrap().rules)
+    (Rig::new(&[&format!("game={game:?}")]), Registry::builtin().get(game).unwrap().rules)
 }
 
 fn line(rig: &Rig, path: &str) -> Line {
