@@ -186,7 +186,7 @@ fn search(
 fn settings(simulations: u32) -> [Settings; 2] {
     let gumbel = Gumbel { noise: 0.0, root_moves: 16, ..Gumbel::default() };
     // With no network to trust, PUCT needs more exploration than in play.
-    let puct = Puct { exploration: 4.0, ..Puct::default() };
+    let puct = Puct { exploration: 2.0, ..Puct::default() };
     [Algorithm::Gumbel(gumbel), Algorithm::Puct(puct)].map(|algorithm| Settings { simulations, algorithm })
 }
 
@@ -238,7 +238,7 @@ fn has_near_tie(position: &Position) -> bool {
 fn a_long_search_with_no_knowledge_agrees_with_expectimax_and_max_n() {
     for kind in KINDS {
         for game in random_trees(kind, 3).filter(|game| !has_near_tie(&game.rules.start())).take(4) {
-            for settings in settings(30_000) {
+            for settings in settings(50_000) {
                 for at_once in [1, 4] {
                     let found = search(&game, settings, 1, at_once, &untrained);
                     expect_exact(&game, found, 0.02, &format!("{settings:?}, {at_once} at once"));

@@ -5,7 +5,7 @@
 //!
 //! | Node | Returns |
 //! |---|---|
-//! | A choice | `(v + Σ N(a) Q(a)) / (1 + Σ N(a))`, where `v` is the network's. That is the usual mean of MCTS |
+//! | A choice | `(v + Σ N(a)² Q(a)) / (1 + Σ N(a)²)`, where `v` is the network's. The squares keep moves that were only explored from dragging the mean down |
 //! | Chance, as an afterstate | `Σ p(o) Q(o)`, with `v` in place of each outcome that has not been visited |
 //! | Other chance | `Σ p(o) Q(o)` once all outcomes have been visited, and until then the mean over visits |
 //! | A forced move | Its child's. The network is not asked |
@@ -70,32 +70,22 @@ pub(crate) struct Expectimax {
     max_stretch: f32,
 }
 
-/// Σ weight(a) · Q(a) and Σ weight(a), over the edges of a node that have been visited.
-#[inline]
-fn weighted_sum<S: SizedState>(
-    tree: &Tree<S, NodeStats>,
-    id: NodeId,
-    weight: impl Fn(usize, &Edge) -> f32,
-) -> (Returns, f32) {
-    let mut sum = Returns::zero(tree.node(ROOT).stats.network.len());
-    let mut total_weight = 0.0;
-    for (index, edge) in tree.edges(id).iter().enumerate().filter(|(_, edge)| edge.visits > 0) {
-        let weight = weight(index, edge);
-        sum.add_scaled(weight, &tree.node(edge.child).stats.mean);
-        total_weight += weight;
-    }
-    (sum, total_weight)
-}
-
-/// The weighted mean of the children's returns, where the network's take the weight that is missing from one.
+/// The weighted mean of the visited children's returns, where the network's take the weight that is missing from one.
 #[inline]
 fn completed_mean<S: SizedState>(
     tree: &Tree<S, NodeStats>,
     id: NodeId,
     weight: impl Fn(usize, &Edge) -> f32,
 ) -> Returns {
-    let (mut mean, total_weight) = weighted_sum(tree, id, weight);
-    mean.add_scaled(1.0 - total_weight, &tree.node(id).stats.network);
+    let players = tree.node(ROOT).stats.network.len();
+    let mut mean = Returns::zero(players);
+    let mut missing = 1.0;
+    for (index, edge) in tree.edges(id).iter().enumerate().filter(|(_, edge)| edge.visits > 0) {
+        let weight = weight(index, edge);
+        mean.add_scaled(weight, &tree.node(edge.child).stats.mean);
+        missing -= weight;
+    }
+    mean.add_scaled(missing, &tree.node(id).stats.network);
     mean
 }
 
@@ -103,15 +93,20 @@ fn completed_mean<S: SizedState>(
 #[inline]
 fn mean_returns<S: SizedState>(tree: &Tree<S, NodeStats>, id: NodeId) -> Returns {
     let edges = tree.edges(id);
-    let visits = || edges.iter().map(|edge| edge.visits).sum::<u32>() as f32;
-    let per_visit = match tree.node(id).stats.kind {
-        NodeKind::Choice { .. } => (1.0 + visits()).recip(),
-        NodeKind::Chance if edges.iter().any(|edge| edge.visits == 0) => visits().recip(),
-        NodeKind::Afterstate { .. } | NodeKind::Chance | NodeKind::ForcedMove => {
-            return completed_mean(tree, id, |_, edge| edge.prior);
+    match tree.node(id).stats.kind {
+        NodeKind::Choice { .. } => {
+            let weight = |edge: &Edge| (edge.visits as f32).powi(2);
+            let total = 1.0 + edges.iter().map(weight).sum::<f32>();
+            completed_mean(tree, id, |_, edge| weight(edge) / total)
         }
-    };
-    completed_mean(tree, id, |_, edge| edge.visits as f32 * per_visit)
+        NodeKind::Chance if edges.iter().any(|edge| edge.visits == 0) => {
+            let total = edges.iter().map(|edge| edge.visits).sum::<u32>() as f32;
+            completed_mean(tree, id, |_, edge| edge.visits as f32 / total)
+        }
+        NodeKind::Afterstate { .. } | NodeKind::Chance | NodeKind::ForcedMove => {
+            completed_mean(tree, id, |_, edge| edge.prior)
+        }
+    }
 }
 
 impl Expectimax {
