@@ -41,19 +41,23 @@ pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
         let directive = session.directive();
         let seconds_left = directive.seconds_left.filter(|_| directive.state != RunState::Running);
         let slots = slots_within(seconds_left, usual_slots, game_time);
-        let Some((result, busy)) = play(budget, job, slots, &mut *inference)? else {
+        let mut note_game_time = |time: Duration, is_final: bool| {
+            if slots == usual_slots && (is_final || game_time < Some(time)) {
+                budget.reserve(
+                    Activity::Gate,
+                    time.mul_f64(LEAST_RESERVE.max(LAST_MATCH_GAMES / slots as f64)),
+                );
+                game_time = Some(time);
+            }
+        };
+        let Some((result, busy)) =
+            play(budget, job, slots, &mut *inference, |least| note_game_time(least, false))?
+        else {
             return Ok(());
         };
         drop(core);
-        if slots == usual_slots {
-            let games_per_slot = (result.game_count() as f64 / slots as f64).max(1.0);
-            let measured = busy.div_f64(games_per_slot);
-            budget.reserve(
-                Activity::Gate,
-                measured.mul_f64(LEAST_RESERVE.max(LAST_MATCH_GAMES / slots as f64)),
-            );
-            game_time = Some(measured);
-        }
+        let games_per_slot = (result.game_count() as f64 / slots as f64).max(1.0);
+        note_game_time(busy.div_f64(games_per_slot), true);
         session
             .client
             .post::<()>(&format!("matches/{}/result", job.id), &MatchReport { epoch: job.epoch, result })?;
@@ -79,11 +83,15 @@ fn slots_within(seconds_left: Option<f64>, usual_slots: usize, game_time: Option
 
 /// The result, and the time spent playing. None if the match was abandoned: on a halt or a pause, or because training has
 /// ended with newer weights, which are to be gated instead.
+///
+/// A general game may get many times longer as it is learned, and one match may outlast the run. So `games_take` hears
+/// along the way about how long a game takes at least.
 fn play(
     budget: &TimeBudget<'_>,
     job: GateJob,
     slots: usize,
     inference: &mut dyn Inference,
+    mut games_take: impl FnMut(Duration),
 ) -> Result<Option<(MatchResult, Duration)>> {
     let session = budget.session;
     let mut lease = session.lease(Job::Gate, job.epoch);
@@ -109,6 +117,10 @@ fn play(
             work.evaluations += counts.evaluated as u64;
             work.busy_seconds += took.as_secs_f64();
         });
+        if session.game.rules.is_general {
+            let games_per_slot = 1.0 + pairs.result().game_count() as f64 / slots as f64;
+            games_take(busy.div_f64(games_per_slot));
+        }
         lease.keep()?;
     }
     Ok(Some((pairs.result(), busy)))
