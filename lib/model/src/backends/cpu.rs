@@ -2,13 +2,16 @@
 
 use std::fmt;
 
-use super::{mlp::MlpBackend, winograd::WinogradBackend};
+use super::{
+    mlp::{self, Int16Kernel},
+    winograd::WinogradBackend,
+};
 use crate::{Architecture, Backend, FloatKernel, Fp32Backend, Int8Backend, Int8Kernel, Model, checked};
 
 /// A way to run networks on this CPU.
 #[derive(Clone, Copy, Debug)]
 pub enum CpuBackend {
-    /// Direct convolutions on bytes.
+    /// Integers: direct convolutions on bytes in a ResNet, and 16-bit matrix products in an MLP.
     Int8(Int8Kernel),
     /// Floats: Winograd's convolutions in a ResNet, and matrix products in an MLP.
     Winograd(FloatKernel),
@@ -38,19 +41,23 @@ impl CpuBackend {
         }
     }
 
-    /// Prepares a model without comparing it with the reference. A network that int8 cannot run gets the best float
+    /// Prepares a model without comparing it with the reference. Where integers cannot run it, it gets the best float
     /// kernel instead.
     pub fn unchecked(self, model: &Model) -> Box<dyn Backend> {
-        let kernel = match self {
-            Self::Int8(kernel) if Int8Backend::supports(model.shape()) => {
-                return Box::new(Int8Backend::new(model, kernel));
+        let shape = model.shape();
+        match (self, shape.architecture) {
+            (Self::Int8(kernel), _) if Int8Backend::supports(shape) => {
+                Box::new(Int8Backend::new(model, kernel))
             }
-            Self::Int8(_) => FloatKernel::best(),
-            Self::Winograd(kernel) => kernel,
-        };
-        match model.shape().architecture {
-            Architecture::ResNet => Box::new(WinogradBackend::new(model, kernel)),
-            Architecture::Mlp => Box::new(MlpBackend::new(model, kernel)),
+            (Self::Int8(_), Architecture::ResNet) => {
+                Box::new(WinogradBackend::new(model, FloatKernel::best()))
+            }
+            (Self::Int8(kernel), Architecture::Mlp) => match Int16Kernel::beside(kernel) {
+                Some(kernel) => mlp::int16_backend(model, kernel),
+                None => mlp::float_backend(model, FloatKernel::best()),
+            },
+            (Self::Winograd(kernel), Architecture::ResNet) => Box::new(WinogradBackend::new(model, kernel)),
+            (Self::Winograd(kernel), Architecture::Mlp) => mlp::float_backend(model, kernel),
         }
     }
 

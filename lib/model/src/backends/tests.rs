@@ -36,6 +36,21 @@ pub fn outputs(backend: &mut dyn Backend, batch: &Batch) -> NetworkOutputs {
     outputs
 }
 
+fn assert_close(found: &NetworkOutputs, expected: &NetworkOutputs, tolerance: f32, case: &str) {
+    let numbers = |outputs: &NetworkOutputs| -> Vec<f32> {
+        outputs
+            .iter()
+            .flat_map(|output| output.values().chain(output.logits.iter().copied()).collect::<Vec<_>>())
+            .collect()
+    };
+    let found = numbers(found);
+    let expected = numbers(expected);
+    assert_eq!(found.len(), expected.len(), "{case}");
+    for (found, expected) in found.iter().zip(expected) {
+        assert!((found - expected).abs() < tolerance, "{case}: {found} is not {expected}");
+    }
+}
+
 #[test]
 fn every_kernel_gives_the_portable_kernels_bits() {
     for shape in int8_shapes() {
@@ -75,18 +90,36 @@ fn every_float_kernel_matches_fp32() {
         let expected = outputs(&mut Fp32Backend::new(&model), &batch);
         for kernel in FloatKernel::available() {
             let found = outputs(&mut *CpuBackend::Winograd(kernel).unchecked(&model), &batch);
-            assert_eq!(found.len(), 67);
-            for (a, b) in found.iter().zip(expected.iter()) {
-                assert_eq!((a.values().count(), a.logits.len()), (shape.geometry.values(), b.logits.len()));
-                let mut pairs = a
-                    .logits
-                    .iter()
-                    .copied()
-                    .chain(a.values())
-                    .zip(b.logits.iter().copied().chain(b.values()));
-                assert!(pairs.all(|(a, b)| (a - b).abs() < 1e-4), "{kernel:?} {shape}");
+            assert_eq!(found.get(66).values().count(), shape.geometry.values());
+            assert_close(&found, &expected, 1e-4, &format!("{kernel:?} {shape}"));
+        }
+    }
+}
+
+#[test]
+fn an_mlp_in_int16_is_within_a_few_thousandths_of_fp32() {
+    let wide = Shape { blocks: 1, channels: 2048, ..Shape::examples()[0] };
+    for shape in shapes().filter(|shape| !shape.architecture.is_spatial()).chain([wide]) {
+        let batch = probe(shape.geometry, if shape == wide { 2 } else { 67 });
+        // Equal weights make the largest sums, which must not overflow.
+        let extreme = vec![1.0 / shape.channels as f32; shape.weight_count()];
+        for model in [Model::random("test", shape, 2), Model::new("test", shape, extreme).unwrap()] {
+            let expected = outputs(&mut Fp32Backend::new(&model), &batch);
+            for kernel in Int8Kernel::available() {
+                let found = outputs(&mut *CpuBackend::Int8(kernel).unchecked(&model), &batch);
+                let tolerance = if shape == wide { 1e-2 } else { 2e-3 };
+                assert_close(&found, &expected, tolerance, &format!("{kernel:?} {shape}"));
             }
         }
+    }
+}
+
+#[test]
+fn an_mlp_that_overflows_gives_outputs_that_are_not_finite() {
+    let shape = Shape::examples()[0];
+    let model = Model::new("test", shape, vec![1e20; shape.weight_count()]).unwrap();
+    for kind in CpuBackend::available() {
+        assert!(!outputs(&mut *kind.unchecked(&model), &probe(shape.geometry, 5)).is_finite(), "{kind}");
     }
 }
 

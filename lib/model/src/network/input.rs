@@ -55,7 +55,13 @@ impl Shape {
         let inputs = geometry.split_inputs(words);
         let mut push_bits = |words: &[u64], start: usize| {
             for (index, &word) in words.iter().enumerate() {
-                entries.extend(bits::of_word(word).map(|bit| (start + 64 * index + bit, 1.0)));
+                // An iterator of known length is appended without a check of the capacity for each bit.
+                let mut rest = word;
+                entries.extend((0..word.count_ones()).map(|_| {
+                    let bit = rest.trailing_zeros() as usize;
+                    rest &= rest - 1;
+                    (start + 64 * index + bit, 1.0)
+                }));
             }
         };
         let mut start = 0;

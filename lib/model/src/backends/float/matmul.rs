@@ -1,7 +1,7 @@
 //! Products of small matrices, with a tile of the result held in registers.
 #![allow(unsafe_code)]
 
-use super::simd::Floats;
+use super::simd::MulAdd;
 use crate::backends::SIMD_BLOCK;
 
 /// `result = left * right`, or `result += left * right`.
@@ -54,7 +54,7 @@ pub(crate) fn prefetch<T>(_address: *const T) {
 /// # Safety
 /// The CPU must have `V`'s instruction set.
 #[inline(always)]
-pub(crate) unsafe fn multiply<V: Floats>(product: Product<'_>) {
+pub(crate) unsafe fn multiply<V: MulAdd>(product: Product<'_>) {
     let Product { left, strides, right, result, width, add } = product;
     let rows = result.len() / width;
     let depth = right.len() / width;
@@ -74,15 +74,35 @@ pub(crate) unsafe fn multiply<V: Floats>(product: Product<'_>) {
         next: (right.as_ptr(), 0),
     };
     // SAFETY: the sizes were taken from the slices, or checked against them.
-    unsafe { raw.run::<V>() }
+    unsafe {
+        if rows == 1 && width.is_multiple_of(WIDE_STRIP * V::LANES) {
+            raw.run_one_row::<V>()
+        } else {
+            raw.run::<V>()
+        }
+    }
 }
 
+/// The vectors in a strip of a single row. With fewer, each step would wait for the sums of the last.
+const WIDE_STRIP: usize = 8;
+
 impl RawProduct {
+    /// # Safety
+    /// As for [`run`](Self::run). There must be one row, of a whole number of wide strips.
+    #[inline(always)]
+    unsafe fn run_one_row<V: MulAdd>(&self) {
+        let prefetcher = &mut Prefetch { at: self.right.cast(), step: 0 };
+        for column in (0..self.width).step_by(WIDE_STRIP * V::LANES) {
+            // SAFETY: the strip lies within `width`.
+            unsafe { self.tile::<V, 1, WIDE_STRIP>(0, column, prefetcher) };
+        }
+    }
+
     /// # Safety
     /// The CPU must have `V`'s instruction set, `width` must be a whole number of SIMD blocks, every element must lie
     /// within its buffer, and no element of the result may also be an operand's.
     #[inline(always)]
-    pub unsafe fn run<V: Floats>(&self) {
+    pub unsafe fn run<V: MulAdd>(&self) {
         let inner_steps = self.rows.div_ceil(if V::LANES == 8 { 6 } else { 8 })
             * self.width.div_ceil(2 * V::LANES)
             * self.depth;
@@ -106,7 +126,7 @@ impl RawProduct {
 
     /// Computes `VECTORS` vectors of every row, and returns how many columns that was.
     #[inline(always)]
-    unsafe fn strip<V: Floats, const ROWS: usize, const VECTORS: usize>(
+    unsafe fn strip<V: MulAdd, const ROWS: usize, const VECTORS: usize>(
         &self,
         column: usize,
         prefetcher: &mut Prefetch,
@@ -130,7 +150,7 @@ impl RawProduct {
 
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "closures would not inherit the instruction set")]
-    unsafe fn tile<V: Floats, const ROWS: usize, const VECTORS: usize>(
+    unsafe fn tile<V: MulAdd, const ROWS: usize, const VECTORS: usize>(
         &self,
         row: usize,
         column: usize,

@@ -15,16 +15,21 @@ use crate::backends::{
     winograd::conv::{self, Backward, Forward},
 };
 
-/// A vector with the layout of `[f32; LANES]`. Its methods need its instruction set.
-pub(crate) trait Floats: Copy {
+/// A vector with the layout of `[f32; LANES]`, and all that the matrix product needs of it. Its methods need its
+/// instruction set.
+pub(crate) trait MulAdd: Copy {
     /// 8 or 16.
     const LANES: usize;
 
     unsafe fn splat(value: f32) -> Self;
-    unsafe fn add(self, other: Self) -> Self;
-    unsafe fn sub(self, other: Self) -> Self;
     /// `self * factor + addend`
     unsafe fn mul_add(self, factor: Self, addend: Self) -> Self;
+}
+
+/// The same with the other operations on floats.
+pub(crate) trait Floats: MulAdd {
+    unsafe fn add(self, other: Self) -> Self;
+    unsafe fn sub(self, other: Self) -> Self;
     /// Zero in each lane where `gate` is zero or less. A NaN in `gate` lets the lane through, so that it is noticed.
     unsafe fn gated(self, gate: Self) -> Self;
     /// The sum of the lanes.
@@ -216,13 +221,22 @@ macro_rules! floats {
             unsafe_op_in_unsafe_fn,
             reason = "each body is only intrinsics, with the method's own contract"
         )]
-        impl Floats for $type {
+        impl MulAdd for $type {
             const LANES: usize = size_of::<$type>() / 4;
 
             #[inline(always)]
             unsafe fn splat($a: f32) -> Self {
                 $splat
             }
+            #[inline(always)]
+            unsafe fn mul_add(self, $b: Self, $c: Self) -> Self {
+                let $a = self;
+                $mul_add
+            }
+        }
+
+        #[allow(unsafe_op_in_unsafe_fn, reason = "as above")]
+        impl Floats for $type {
             #[inline(always)]
             unsafe fn add(self, $b: Self) -> Self {
                 let $a = self;
@@ -232,11 +246,6 @@ macro_rules! floats {
             unsafe fn sub(self, $b: Self) -> Self {
                 let $a = self;
                 $sub
-            }
-            #[inline(always)]
-            unsafe fn mul_add(self, $b: Self, $c: Self) -> Self {
-                let $a = self;
-                $mul_add
             }
             #[inline(always)]
             unsafe fn gated(self, $b: Self) -> Self {
@@ -267,7 +276,7 @@ floats!([f32; 8], |a, b, c| splat [a; 8], add array::from_fn(|i| a[i] + b[i]), s
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::Floats;
+    use super::{Floats, MulAdd};
 
     floats!(__m512, |a, b, c| splat _mm512_set1_ps(a), add _mm512_add_ps(a, b), sub _mm512_sub_ps(a, b),
         mul_add _mm512_fmadd_ps(a, b, c),

@@ -20,6 +20,8 @@ mod tower;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+#[cfg(target_arch = "x86_64")]
+pub(super) use kernel::InstructionSet;
 pub use kernel::Int8Kernel;
 use spar_encoding::{Batch, NetworkOutputs};
 

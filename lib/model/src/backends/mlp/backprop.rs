@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use spar_encoding::Batch;
 
-use super::network::{Activations, Network, POSITIONS_AT_ONCE};
+use super::network::{Activations, Network, POSITIONS_AT_ONCE, Scratch, rows};
 use crate::{
     FloatKernel, Head, HeadOutputs, Layer, PerHead, Shape,
     backends::{
@@ -16,7 +16,7 @@ use crate::{
 
 /// The weights in the layouts that the kernels read. All threads share them.
 pub(crate) struct MlpGradient {
-    network: Network,
+    network: Network<Dense>,
     /// The auxiliary heads that are trained, with their layers. Each reads the trunk.
     auxiliary: Vec<(Head, Dense)>,
 }
@@ -39,7 +39,8 @@ impl MlpGradient {
             .into_iter()
             .filter(|&head| !head.is_used_in_play() && shape.computes(head, is_trained[head]))
             .map(|head| (head, Dense::zeros(kernel, shape.channels, head.width(shape.geometry))));
-        Self { network: Network::new(shape, kernel), auxiliary: auxiliary.collect() }
+        let network = Network::new(shape, kernel, |inputs, outputs| Dense::zeros(kernel, inputs, outputs));
+        Self { network, auxiliary: auxiliary.collect() }
     }
 
     /// Calls `loss` with each position's outputs. The derivatives replace the outputs in `shard`, except that the
@@ -55,7 +56,7 @@ impl MlpGradient {
     ) {
         let Network { kernel, shape, layout, .. } = &self.network;
         let channels = shape.channels;
-        let Activations { trunks, values, entries, .. } = &mut shard.activations;
+        let Activations { trunks, values, scratch: Scratch { entries, .. }, .. } = &mut shard.activations;
         let trunks = &trunks[shape.blocks][..positions.len() * channels];
         for ((_, layer), output) in self.auxiliary.iter().zip(&mut shard.auxiliary) {
             layer.forward(trunks, &mut output[..positions.len() * layer.width()]);
@@ -93,7 +94,8 @@ impl MlpGradient {
     #[inline(always)]
     fn backward(&self, shard: &mut Shard, batch: &Batch, positions: Range<usize>, gradient: &mut [f32]) {
         let Network { shape, stem, blocks, hidden, value, .. } = &self.network;
-        let Activations { trunks, branches, units, values, entries } = &mut shard.activations;
+        let Activations { trunks, branches, units, values, scratch: Scratch { entries, .. } } =
+            &mut shard.activations;
         let count = positions.len();
         let filled = count * shape.channels;
         let to_trunk = &mut shard.trunk_gradient[..filled];
@@ -157,11 +159,11 @@ impl Differentiable for MlpGradient {
         }
         Shard {
             activations: network.activations(),
-            auxiliary: self.auxiliary.iter().map(|(_, layer)| Network::rows(layer.width())).collect(),
+            auxiliary: self.auxiliary.iter().map(|(_, layer)| rows(layer.width())).collect(),
             outputs,
-            trunk_gradient: Network::rows(network.shape.channels),
-            branch_gradient: Network::rows(network.shape.channels),
-            units_gradient: Network::rows(network.hidden.width()),
+            trunk_gradient: rows(network.shape.channels),
+            branch_gradient: rows(network.shape.channels),
+            units_gradient: rows(network.hidden.width()),
         }
     }
 

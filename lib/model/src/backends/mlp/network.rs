@@ -24,15 +24,55 @@ pub(super) const POSITIONS_AT_ONCE: usize = 64;
 /// With fewer positions than this, the matrix product would mostly wait for its own sums.
 const LEAST_DENSE_POSITIONS: usize = 4;
 
+/// A dense layer, in some precision.
+pub(super) trait Linear: Send {
+    /// Replaces the weight, `[outputs, inputs]`, and the bias.
+    fn set(&mut self, parameters: [&[f32]; 2]);
+
+    /// The length of a row of its output, which is padded to whole SIMD blocks.
+    fn width(&self) -> usize;
+
+    /// Replaces `output`, for at most [`POSITIONS_AT_ONCE`] rows of `input`.
+    fn apply(&self, input: &[f32], output: &mut [f32], scratch: &mut Scratch);
+}
+
+impl Linear for Dense {
+    fn set(&mut self, parameters: [&[f32]; 2]) {
+        self.set(parameters);
+    }
+
+    fn width(&self) -> usize {
+        self.width()
+    }
+
+    #[inline(always)]
+    fn apply(&self, input: &[f32], output: &mut [f32], scratch: &mut Scratch) {
+        self.write_bias(output);
+        if output.len() < LEAST_DENSE_POSITIONS * self.width() {
+            self.add_sparse_product(input, output, &mut scratch.entries);
+        } else {
+            self.add_product(input, output);
+        }
+    }
+}
+
+/// Working memory.
+pub(super) struct Scratch {
+    /// A sparse vector.
+    pub entries: Vec<Entry>,
+    /// A layer's input in int16: `[positions, channels / 2]`.
+    pub pairs: Buffer,
+}
+
 /// The layers that play needs, in the layouts that the kernels read.
-pub(super) struct Network {
+pub(super) struct Network<L> {
     pub kernel: FloatKernel,
     pub shape: Shape,
     pub layout: Layout,
     pub stem: VectorStem,
     stem_bias: Vec<f32>,
-    pub blocks: Vec<[Dense; 2]>,
-    pub hidden: Dense,
+    pub blocks: Vec<[L; 2]>,
+    pub hidden: L,
     pub value: Dense,
     /// `[actions, channels]`
     pub policy: Buffer,
@@ -49,13 +89,12 @@ pub(super) struct Activations {
     pub units: Buffer,
     /// Before tanh: `[positions, padded values]`.
     pub values: Buffer,
-    /// Working memory for sparse vectors.
-    pub entries: Vec<Entry>,
+    pub scratch: Scratch,
 }
 
-impl Network {
-    /// A network without weights.
-    pub fn new(shape: Shape, kernel: FloatKernel) -> Self {
+impl<L: Linear> Network<L> {
+    /// A network without weights. `linear` makes a dense layer with so many inputs and outputs.
+    pub fn new(shape: Shape, kernel: FloatKernel, linear: impl Fn(usize, usize) -> L) -> Self {
         assert_eq!(shape.architecture, Architecture::Mlp);
         let Shape { geometry, blocks, channels, value_units, .. } = shape;
         Self {
@@ -64,8 +103,8 @@ impl Network {
             layout: shape.layout(),
             stem: VectorStem::new(shape, kernel),
             stem_bias: vec![0.0; channels],
-            blocks: (0..blocks).map(|_| [(); 2].map(|()| Dense::zeros(kernel, channels, channels))).collect(),
-            hidden: Dense::zeros(kernel, channels, value_units),
+            blocks: (0..blocks).map(|_| [(); 2].map(|()| linear(channels, channels))).collect(),
+            hidden: linear(channels, value_units),
             value: Dense::zeros(kernel, value_units, geometry.values()),
             policy: Buffer::zeros(geometry.actions() * channels),
             policy_bias: vec![0.0; geometry.actions()],
@@ -89,32 +128,27 @@ impl Network {
         self.policy_bias.copy_from_slice(policy_bias);
     }
 
-    /// Room for a row of this width for each of the positions that go through together.
-    pub fn rows(width: usize) -> Buffer {
-        Buffer::zeros(POSITIONS_AT_ONCE * width)
-    }
-
     pub fn activations(&self) -> Activations {
         let Shape { blocks, channels, .. } = self.shape;
         Activations {
-            trunks: (0..=blocks).map(|_| Self::rows(channels)).collect(),
-            branches: (0..blocks).map(|_| Self::rows(channels)).collect(),
-            units: Self::rows(self.hidden.width()),
-            values: Self::rows(self.value.width()),
-            entries: Vec::new(),
+            trunks: (0..=blocks).map(|_| rows(channels)).collect(),
+            branches: (0..blocks).map(|_| rows(channels)).collect(),
+            units: rows(self.hidden.width()),
+            values: rows(self.value.width()),
+            scratch: Scratch { entries: Vec::new(), pairs: rows(channels / 2) },
         }
     }
 
     /// Runs the tower and the value head on at most [`POSITIONS_AT_ONCE`] positions.
     #[inline(always)]
     pub fn forward(&self, batch: &Batch, positions: Range<usize>, activations: &mut Activations) {
-        let Activations { trunks, branches, units, values, entries } = activations;
+        let Activations { trunks, branches, units, values, scratch } = activations;
         let count = positions.len();
         let channels = self.shape.channels;
         let filled = count * channels;
         for (index, row) in positions.zip(trunks[0].chunks_exact_mut(channels)) {
             row.copy_from_slice(&self.stem_bias);
-            self.stem.add_product(batch.get(index), row, entries);
+            self.stem.add_product(batch.get(index), row, &mut scratch.entries);
         }
         relu(&mut trunks[0][..filled]);
 
@@ -123,15 +157,15 @@ impl Network {
             let input = &input[..filled];
             let branch = &mut branch[..filled];
             let output = &mut output[..filled];
-            apply(first, input, branch, entries);
+            first.apply(input, branch, scratch);
             relu(branch);
-            apply(second, branch, output, entries);
+            second.apply(branch, output, scratch);
             add(output, input);
             relu(output);
         }
 
         let units = &mut units[..count * self.hidden.width()];
-        apply(&self.hidden, &trunks[self.blocks.len()][..filled], units, entries);
+        self.hidden.apply(&trunks[self.blocks.len()][..filled], units, scratch);
         relu(units);
         self.value.forward(units, &mut values[..count * self.value.width()]);
     }
@@ -145,15 +179,9 @@ impl Network {
     }
 }
 
-/// Replaces `output` by a layer's, computed in the faster way for so many positions.
-#[inline(always)]
-fn apply(layer: &Dense, input: &[f32], output: &mut [f32], entries: &mut Vec<Entry>) {
-    layer.write_bias(output);
-    if output.len() < LEAST_DENSE_POSITIONS * layer.width() {
-        layer.add_sparse_product(input, output, entries);
-    } else {
-        layer.add_product(input, output);
-    }
+/// Room for a row of this width for each of the positions that go through together.
+pub(super) fn rows(width: usize) -> Buffer {
+    Buffer::zeros(POSITIONS_AT_ONCE * width)
 }
 
 /// A NaN stays, so that it is noticed.
