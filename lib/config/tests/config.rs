@@ -160,3 +160,13 @@ fn each_architecture_has_its_own_default_sizes_and_limits() {
     assert_eq!(too_wide, "--set: network.channels is 1024, but must be from 16 to 512 in a resnet");
     assert!(network(&["network.architecture=transformer"]).unwrap_err().contains("`resnet` or `mlp`"));
 }
+
+#[test]
+fn a_game_with_no_board_gets_an_mlp_and_refuses_a_resnet() {
+    assert_eq!(resolve(b"", &["game=pig"]).unwrap().network.architecture, Architecture::Mlp);
+    let refusal = resolve(b"", &["game=pig", "network.architecture=resnet"]).unwrap_err();
+    assert_eq!(
+        refusal,
+        r#"--set: network.architecture is "resnet", but must be "mlp", since pig has no board"#
+    );
+}

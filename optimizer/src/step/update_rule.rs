@@ -44,7 +44,7 @@ pub(crate) const NEWTON_SCHULZ_STEPS: usize = 5;
 pub(crate) const NORM_FLOOR: f64 = 1e-24;
 /// A dense layer is orthogonalized in bands of this many rows. The cost rises with the cube of the rows, so a whole
 /// square matrix would take several times as long as its gradient.
-const DENSE_BAND_ROWS: usize = 64;
+const DENSE_BAND_ROWS: usize = 32;
 
 /// The size of a matrix that Muon updates. A convolution is `[outputs, inputs * 9]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
