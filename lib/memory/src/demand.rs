@@ -78,8 +78,8 @@ impl<'a> Demand<'a> {
     pub(super) fn stored_position_bytes(&self) -> f64 {
         let values = 4.0 * self.rules.geometry.values() as f64;
         let sample = self.encoded_position_bytes() + values + 20.0;
-        // With chance, the afterstate that follows a move is a sample too. Its policy has one action.
-        let afterstate = if self.rules.has_chance { sample + 4.0 } else { 0.0 };
+        // With chance, the afterstate that follows a move is a sample too. It has no policy.
+        let afterstate = if self.rules.has_chance { sample } else { 0.0 };
         sample + self.policy_bytes() + afterstate
     }
 
