@@ -15,7 +15,7 @@ use crate::{
     directory::{Folder, PartialDir, RunDir},
     error::{Damaged, RunError, no_run_in},
     status::stored_status,
-    store::{GamePage, Store},
+    store::{GameCursor, GamePage, Store},
 };
 
 /// A read-only view of a run.
@@ -119,19 +119,23 @@ impl RunReader {
 
     /// The games that are stored now, oldest first, read a page at a time.
     pub fn games(&self) -> Result<impl Iterator<Item = Result<StoredGame>>> {
-        self.games_after(0)
+        self.games_from(GameCursor::START)
     }
 
     /// The same, starting with the game that contains the run's position number `position + 1`. A damaged game
     /// gives a [`Damaged`] error, and the iteration continues after it.
-    pub fn games_after(&self, mut position: u64) -> Result<impl Iterator<Item = Result<StoredGame>>> {
+    pub fn games_after(&self, position: u64) -> Result<impl Iterator<Item = Result<StoredGame>>> {
+        self.games_from(GameCursor::after_position(position))
+    }
+
+    fn games_from(&self, mut cursor: GameCursor) -> Result<impl Iterator<Item = Result<StoredGame>>> {
         let last = self.read(self.store.summary())?.games;
         let mut has_more = true;
         let next_page = move || {
             if !has_more {
                 return None;
             }
-            let page = self.read(self.store.games_after(position, None));
+            let page = self.read(self.store.games_from(cursor, None));
             let GamePage { mut games, damage } = match page {
                 Ok(page) => page,
                 Err(error) => {
@@ -141,7 +145,7 @@ impl RunReader {
             };
             games.retain(|game| game.index <= last);
             has_more = games.last().is_some_and(|game| game.index < last);
-            position = games.last().map_or(position, |game| game.position_end);
+            cursor = games.last().map_or(cursor, GameCursor::after_game);
             let damage = damage.into_iter().map(|error| Err(error.explain(self.dir.path())));
             Some(damage.chain(games.into_iter().map(Ok)).collect())
         };

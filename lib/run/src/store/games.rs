@@ -15,6 +15,31 @@ use crate::error::{Result, RunError, blocking};
 /// Games in one answer to the optimizer.
 const PAGE: u32 = 1000;
 
+/// A place in the order of games. A game may have no training position, so a position alone does not give one.
+#[derive(Clone, Copy)]
+pub(crate) struct GameCursor {
+    position_end: u64,
+    index: u64,
+}
+
+impl GameCursor {
+    pub const START: Self = Self { position_end: 0, index: 0 };
+
+    /// Before the game that contains the run's position number `position + 1`.
+    pub fn after_position(position: u64) -> Self {
+        Self { position_end: position, index: u64::MAX }
+    }
+
+    pub fn after_game(game: &StoredGame) -> Self {
+        Self { position_end: game.position_end, index: game.index }
+    }
+
+    /// The least position at which a game with this index can end, if it follows the cursor.
+    fn least_end(self, index: u64) -> u64 {
+        self.position_end.saturating_add((index <= self.index).into())
+    }
+}
+
 /// Consecutive games, without those that cannot be read.
 #[derive(Default)]
 pub struct GamePage {
@@ -75,11 +100,16 @@ fn stored_game(row: GameRow, after: u64, run_positions: u64, rules: Option<&Rule
 /// One bad page of the table fails a whole query, so this takes the ids from the index and reads each row alone.
 async fn rows_one_by_one(
     db: &mut SqliteConnection,
-    position: u64,
+    cursor: GameCursor,
     skip: u32,
 ) -> Result<Vec<Result<GameRow>>> {
-    let select = "SELECT id FROM games WHERE position_end > ? ORDER BY position_end, id LIMIT ? OFFSET ?";
-    let select = sqlx::query_scalar(select).bind(signed(position)).bind(PAGE).bind(skip);
+    let select = "SELECT id FROM games WHERE position_end >= ?1 AND (position_end > ?1 OR id > ?2)
+                  ORDER BY position_end, id LIMIT ?3 OFFSET ?4";
+    let select = sqlx::query_scalar(select)
+        .bind(signed(cursor.position_end))
+        .bind(signed(cursor.index))
+        .bind(PAGE)
+        .bind(skip);
     let ids: Vec<i64> = select.fetch_all(&mut *db).await?;
     let mut rows = Vec::new();
     for id in ids {
@@ -90,13 +120,22 @@ async fn rows_one_by_one(
     Ok(rows)
 }
 
-async fn rows_after(db: &mut SqliteConnection, position: u64, skip: u32) -> Result<Vec<Result<GameRow>>> {
+async fn rows_after(
+    db: &mut SqliteConnection,
+    cursor: GameCursor,
+    skip: u32,
+) -> Result<Vec<Result<GameRow>>> {
     let select = "SELECT id, position_end, format, record, generation FROM games
-                  WHERE position_end > ? ORDER BY position_end, id LIMIT ? OFFSET ?";
-    let select = sqlx::query_as(select).bind(signed(position)).bind(PAGE).bind(skip);
+                  WHERE position_end >= ?1 AND (position_end > ?1 OR id > ?2)
+                  ORDER BY position_end, id LIMIT ?3 OFFSET ?4";
+    let select = sqlx::query_as(select)
+        .bind(signed(cursor.position_end))
+        .bind(signed(cursor.index))
+        .bind(PAGE)
+        .bind(skip);
     match select.fetch_all(&mut *db).await.map_err(RunError::from) {
         Ok(rows) => Ok(rows.into_iter().map(Ok).collect()),
-        Err(error) if error.is_damage() => rows_one_by_one(db, position, skip).await,
+        Err(error) if error.is_damage() => rows_one_by_one(db, cursor, skip).await,
         Err(error) => Err(error),
     }
 }
@@ -110,15 +149,24 @@ impl Store {
     /// A page of the games that reach beyond the run's first `position` positions, oldest first. It is empty only
     /// if no later game is intact. With `rules`, games that have no checksum are verified by replaying them.
     pub async fn games_after(&self, position: u64, rules: Option<&Rules>) -> Result<GamePage> {
+        self.games_from(GameCursor::after_position(position), rules).await
+    }
+
+    /// The same for the games that follow a cursor.
+    pub(crate) async fn games_from(&self, cursor: GameCursor, rules: Option<&Rules>) -> Result<GamePage> {
         let mut db = self.snapshot().await?;
         let run_positions = Counts::read(&mut db).await?.positions;
         let mut page = GamePage::default();
         for skip in (0..).step_by(PAGE as usize) {
-            let rows = rows_after(&mut db, position, skip).await?;
+            let rows = rows_after(&mut db, cursor, skip).await?;
             let is_last = rows.len() < PAGE as usize;
             for row in rows {
-                let after = page.games.last().map_or(position.saturating_add(1), |game| game.position_end);
-                match row.and_then(|row| stored_game(row, after, run_positions, rules)) {
+                let previous_end = page.games.last().map_or(0, |game| game.position_end);
+                let checked = row.and_then(|row| {
+                    let after = cursor.least_end(row.record.id).max(previous_end);
+                    stored_game(row, after, run_positions, rules)
+                });
+                match checked {
                     Ok(game) => page.games.push(game),
                     Err(error) if error.is_damage() => page.damage.push(error),
                     Err(error) => return Err(error),

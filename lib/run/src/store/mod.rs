@@ -33,6 +33,7 @@ pub use columns::now_ms;
 pub(crate) use columns::{from_json, parse_hash, signed, to_json};
 pub(crate) use configs::allowance;
 pub use configs::describe_changes;
+pub(crate) use games::GameCursor;
 pub use games::GamePage;
 pub use generations::NewGeneration;
 pub(crate) use generations::SampleCountRow;
