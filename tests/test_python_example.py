@@ -22,7 +22,7 @@ def test_the_manual_encodes_the_opening_as_spar_does(tmp_path, monkeypatch, caps
     run(BIN / "spar", "games", "arrays", "--run=runs/reversi", "-o", "positions")
     run(BIN / "spar", "export", "runs/reversi", "-o", "reversi.onnx")
     names = {}
-    exec(re.search("```python\n(.*?)```", (ROOT / "docs/engine.md").read_text(), re.S)[1], names)
+    exec(re.search("## ONNX.*?```python\n(.*?)```", (ROOT / "docs/engine.md").read_text(), re.S)[1], names)
     opening = next(planes for planes in load_file("positions")["planes"] if planes[:2].sum() == 4)
     assert (names["planes"] == opening.reshape(8, 64)).all()
     assert capsys.readouterr().out.split()[0] in ["d3", "c4", "f5", "e6"]

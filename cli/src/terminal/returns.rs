@@ -7,6 +7,8 @@ use crate::commands::status::return_decimals;
 /// An expected return: with its sign if the game has a range of returns, and to four figures if it has scores.
 pub fn expected(earned: f32, rules: &Rules) -> String {
     match rules.geometry.returns.bounds() {
+        // A tiny loss would be shown as -0.00.
+        Some(_) if earned.abs() < 0.005 => "+0.00".into(),
         Some(_) => format!("{earned:+.2}"),
         None => format!("{earned:.*}", return_decimals(earned.into())),
     }

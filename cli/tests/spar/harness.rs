@@ -14,6 +14,7 @@ use std::{
 
 use spar_api::Status;
 use spar_games::{GameRecord, Rules, TicTacToe, square_name};
+use spar_model::{Model, Shape};
 use spar_worker::Client;
 use sqlx::{Connection, SqliteConnection, sqlite::SqliteConnectOptions};
 use tempfile::TempDir;
@@ -55,6 +56,10 @@ pub fn wait_for<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
 
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
+}
+
+pub fn rules_of(game: &str) -> Rules {
+    spar_search::Registry::builtin().get(game).unwrap().rules
 }
 
 /// Whether generated files are to be written, and not just compared.
@@ -101,8 +106,13 @@ impl Scratch {
 
     /// With a small network of arbitrary opinions in `model`.
     pub fn with_model(game: &str) -> Self {
-        let geometry = spar_search::Registry::builtin().get(game).unwrap().rules.geometry;
-        let model = spar_model::Model::random(game, spar_model::Shape::resnet(geometry, 1, 16, 8), 1);
+        let geometry = rules_of(game).geometry;
+        let shape = if geometry.has_board() {
+            Shape::resnet(geometry, 1, 16, 8)
+        } else {
+            Shape::mlp(geometry, 1, 32, 8)
+        };
+        let model = Model::random(game, shape, 1);
         let scratch = Self::new();
         scratch.write("model", model.to_bytes());
         scratch

@@ -61,8 +61,8 @@ pub fn serve(
 ) -> Result<()> {
     let mut session = Session { rules, engine, flags, last: None };
     for line in lines::read_up_to(input, MAX_LINE_BYTES) {
-        let answer = match &line {
-            Some(line) if line.trim().is_empty() => continue,
+        let answer = match line.as_deref().map(str::trim) {
+            Some("") => continue,
             Some(line) => session.answer(line)?,
             None => {
                 let error = format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20);

@@ -23,8 +23,8 @@ impl<'a> Members<'a> {
     pub fn parse(line: &'a str) -> Result<Self, String> {
         let invalid = |why| format!("the line is not a JSON object such as {EXAMPLE}: {why}");
         // The parser's message would quote the whole of a line that is one string.
-        if !line.trim_start().starts_with('{') {
-            return Err(invalid(format!("it is {}", quote(line.trim()))));
+        if !line.starts_with('{') {
+            return Err(invalid(format!("it is {}", quote(line))));
         }
         serde_json::from_str(line).map(Self).map_err(|why| invalid(why.to_string()))
     }
