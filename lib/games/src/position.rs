@@ -296,6 +296,14 @@ impl State for Position {
         self.0.owner_seat(square)
     }
 
+    fn is_cut_off(&self) -> bool {
+        self.0.is_cut_off()
+    }
+
+    fn adjudication(&self) -> Option<Returns> {
+        self.0.adjudication()
+    }
+
     fn heuristic_returns(&self) -> Option<Returns> {
         self.0.heuristic_returns()
     }

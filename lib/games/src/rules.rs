@@ -7,7 +7,7 @@ use spar_encoding::{Geometry, ReturnRange};
 use crate::{
     Action, Game, Look, Position, Solver, Symmetry,
     conformance::{self, Violation},
-    definition::{Definition, DefinitionWithPanicContext, GameDefinition},
+    definition::{Definition, DefinitionWithPanicContext, GameDefinition, Spec},
     notation::{Format, Notation},
 };
 
@@ -16,7 +16,9 @@ const MAX_SYMMETRIES: usize = 8;
 
 /// A [`Definition`] whose states are boxed.
 trait DynDefinition: Sync {
+    fn dyn_spec(&self) -> Spec;
     fn boxed_start(&self) -> Position;
+    fn dyn_starts_alike(&self) -> bool;
     fn boxed_position(&self, text: &str) -> Result<Position, String>;
     fn dyn_transform_action(&self, action: Action, symmetry: Symmetry) -> Action;
     fn dyn_solver(&self) -> Option<Box<dyn Solver>>;
@@ -24,8 +26,16 @@ trait DynDefinition: Sync {
 }
 
 impl<D: Definition> DynDefinition for D {
+    fn dyn_spec(&self) -> Spec {
+        self.spec()
+    }
+
     fn boxed_start(&self) -> Position {
         Position::new(self.start())
+    }
+
+    fn dyn_starts_alike(&self) -> bool {
+        self.starts_alike()
     }
 
     fn boxed_position(&self, text: &str) -> Result<Position, String> {
@@ -42,6 +52,29 @@ impl<D: Definition> DynDefinition for D {
 
     fn check(&self, games: usize) -> Result<(), Violation> {
         conformance::check_definition(self, games)
+    }
+}
+
+/// Any game as a [`Definition`] of boxed states, so that code for all games is compiled once.
+pub(crate) struct BoxedDefinition(&'static dyn DynDefinition);
+
+impl Definition for BoxedDefinition {
+    type State = Position;
+
+    fn spec(&self) -> Spec {
+        self.0.dyn_spec()
+    }
+
+    fn start(&self) -> Position {
+        self.0.boxed_start()
+    }
+
+    fn starts_alike(&self) -> bool {
+        self.0.dyn_starts_alike()
+    }
+
+    fn transform_action(&self, action: Action, symmetry: Symmetry) -> Action {
+        self.0.dyn_transform_action(action, symmetry)
     }
 }
 
@@ -167,9 +200,13 @@ impl Rules {
         self.definition.dyn_solver()
     }
 
-    /// Runs [`conformance::check`] on this many random games.
+    /// Runs [`conformance::check`] or [`conformance::check_general`] on this many random games.
     pub fn check(&self, games: usize) -> Result<(), Violation> {
-        self.definition.check(games)
+        if self.is_general {
+            conformance::check_boxed(&BoxedDefinition(self.definition), games)
+        } else {
+            self.definition.check(games)
+        }
     }
 
     /// An action seen through a symmetry.

@@ -1,6 +1,6 @@
 //! The checks that something is really learned, from the kernels up to the whole loop.
 
-use std::num::NonZero;
+use std::{collections::HashSet, num::NonZero};
 
 use anyhow::{Context, Result, ensure};
 use spar_api::Generation;
@@ -9,7 +9,7 @@ use spar_device::Target;
 use spar_encoding::Batch;
 use spar_engine::{Engine, SearchLimits, exam};
 use spar_evaluator::LadderArgs;
-use spar_games::{GameRecord, Rules};
+use spar_games::{GameRecord, Position, Rules, SearchRecord, Turn, definition::State};
 use spar_model::{Agreement, Backend, CpuBackend, Fp32Backend, Model};
 use spar_optimizer::OfflineTrainer;
 use spar_run::RunReader;
@@ -24,14 +24,30 @@ fn random_games(rules: &Rules, count: usize) -> Vec<GameRecord> {
     (0..count).map(|_| GameRecord::random(rules, &mut rng)).collect()
 }
 
+/// The game's defaults for a CPU, with these settings over them.
+fn config(rules: &Rules, settings: &[(&str, &str)], registry: &Registry) -> Result<Config> {
+    let mut source = Source::default();
+    source.set("the doctor", "game", &format!("{:?}", rules.name));
+    for (key, value) in settings {
+        source.set("the doctor", key, value);
+    }
+    source.resolve(registry, Hardware::Cpu).context("mend the game's default settings")
+}
+
 /// Compares every backend with the plain fp32 definition, on a random model.
-pub fn backends(GameKind { rules, .. }: &GameKind, target: Target) -> Result<String> {
+pub fn backends(GameKind { rules, .. }: &GameKind, target: Target, registry: &Registry) -> Result<String> {
     /// Rounding stays below a third of this.
     const TOLERANCE: f64 = 0.05;
-    let model = Model::random(rules.name, Config::default().shape(rules.geometry), 0);
+    const MAX_POSITIONS: usize = 512;
+    let config = if rules.is_general { config(rules, &[], registry)? } else { Config::default() };
+    let model = Model::random(rules.name, config.shape(rules.geometry), 0);
     let mut batch = Batch::new(rules.geometry);
-    for game in random_games(rules, 2) {
-        game.replay(rules, |position, _| position.encode(&mut batch))?;
+    for game in random_games(rules, if rules.is_general { 10 } else { 2 }) {
+        game.replay(rules, |position, _| {
+            if position.turn() != Turn::Chance && batch.len() < MAX_POSITIONS {
+                position.encode(&mut batch);
+            }
+        })?;
     }
     let mut backends: Vec<Box<dyn Backend>> =
         CpuBackend::available().into_iter().map(|kind| kind.unchecked(&model)).collect();
@@ -44,33 +60,67 @@ pub fn backends(GameKind { rules, .. }: &GameKind, target: Target) -> Result<Str
             backend.name()
         );
     }
-    Ok(format!(
-        "{} agree with fp32",
-        backends.iter().map(|backend| backend.name()).collect::<Vec<_>>().join(", ")
-    ))
+    // An MLP has fewer kernels than there are kinds of backend.
+    let mut names: Vec<_> = backends.iter().map(|backend| backend.name()).collect();
+    names.dedup();
+    Ok(format!("{} agree with fp32", names.join(", ")))
 }
 
-/// Checks that training can overfit one batch. Its moves are random, so they can only be memorised.
-pub fn fit(GameKind { rules, .. }: &GameKind, target: Target, registry: &Registry) -> Result<String> {
-    const POSITIONS: usize = 32;
-    let mut settings = Source::default();
-    for (key, value) in [
-        ("game", format!("{:?}", rules.name).as_str()),
-        ("training", "{batch_size = 32, warmup_steps = 10, learning_rate = 0.003, average_share = 0}"),
-        ("replay", "{validation_share = 0, window_share = 1}"),
-    ] {
-        settings.set("the doctor", key, value);
-    }
-    let config = settings.resolve(registry, Hardware::Cpu).context("mend the game's DEFAULTS")?;
-    // One late position of each game, so that no two are alike.
-    let mut games = random_games(rules, POSITIONS);
-    for game in &mut games {
+fn inputs(position: &Position, rules: &Rules) -> Vec<u64> {
+    let mut batch = Batch::new(rules.geometry);
+    position.encode(&mut batch);
+    batch.words().to_vec()
+}
+
+/// Leaves one late position of each game to be trained on, so that no two are alike.
+fn keep_late_moves(games: &mut [GameRecord]) {
+    for game in games {
         let kept = game.moves.len() * 2 / 3;
         for (index, step) in game.moves.iter_mut().enumerate() {
             if index != kept {
                 step.search = None;
             }
         }
+    }
+}
+
+/// The same for a general game, where a late move may be chance's, or forced, or in a position that other games have
+/// too. It leaves each game's last choice of a kind not yet seen, with a value that must be memorised.
+fn keep_distinct_choices(games: &mut [GameRecord], rules: &Rules) -> Result<()> {
+    let mut seen = HashSet::new();
+    for (game, value) in games.iter_mut().zip([0.5, -0.5].into_iter().cycle()) {
+        let mut positions = Vec::new();
+        game.replay(rules, |position, _| positions.push(position.clone()))?;
+        let is_new_choice = |position: &Position| {
+            let is_choice = position.turn() != Turn::Chance && position.legal_actions().count() > 1;
+            is_choice && !seen.contains(&inputs(position, rules))
+        };
+        let kept = positions.iter().rposition(is_new_choice);
+        for (index, step) in game.moves.iter_mut().enumerate() {
+            step.search = (Some(index) == kept).then(|| SearchRecord::new(value, &[(step.action, 1.0)]));
+        }
+        if let Some(kept) = kept {
+            let images = rules.symmetries.iter().map(|&symmetry| positions[kept].transformed(symmetry));
+            seen.extend(images.map(|image| inputs(&image, rules)));
+        }
+    }
+    ensure!(!seen.is_empty(), "no seat has a choice in {} random games; check legal_actions", games.len());
+    Ok(())
+}
+
+/// Checks that training can overfit one batch. Its moves are random, so they can only be memorised.
+pub fn fit(GameKind { rules, .. }: &GameKind, target: Target, registry: &Registry) -> Result<String> {
+    const POSITIONS: usize = 32;
+    let settings = [
+        ("training", "{batch_size = 32, warmup_steps = 10, learning_rate = 0.003, average_share = 0}"),
+        ("replay", "{validation_share = 0, window_share = 1}"),
+    ];
+    let config = config(rules, &settings, registry)?;
+    let mut games = random_games(rules, POSITIONS);
+    if rules.is_general {
+        keep_distinct_choices(&mut games, rules)?;
+    } else {
+        keep_late_moves(&mut games);
     }
     let model = Model::untrained(rules.name, config.shape(rules.geometry), 0);
     let mut trainer = OfflineTrainer::new(&config, *rules, &model, &games, target)?;
@@ -86,8 +136,9 @@ pub fn fit(GameKind { rules, .. }: &GameKind, target: Target, registry: &Registr
             ));
         }
     }
+    let method = if rules.is_general { "observe" } else { "write_planes" };
     anyhow::bail!(
-        "it cannot fit {POSITIONS} positions; check that write_planes tells positions apart, and try --device cpu"
+        "it cannot fit {POSITIONS} positions; check that {method} tells positions apart, and try --device cpu"
     )
 }
 

@@ -2,19 +2,20 @@
 
 mod host;
 mod learning;
+mod rules;
 
 use std::{
     io::{self, Write},
     net::SocketAddr,
-    panic,
     path::PathBuf,
 };
 
 use anyhow::{Result, ensure};
 use spar_device::{Device, FastPathArgs, Target};
-use spar_search::{GameKind, Registry};
+use spar_search::Registry;
 use spar_worker::process;
 
+pub(crate) use self::rules::warn_of_faults;
 use crate::{files, libtorch};
 
 #[derive(clap::Args)]
@@ -45,19 +46,6 @@ fn report(name: &str, check: impl FnOnce() -> Result<String>) -> Result<bool> {
     Ok(passed)
 }
 
-fn rules(game: &GameKind) -> Result<String> {
-    let rules = game.rules;
-    let work = rules.max_moves.max(1) * rules.geometry.actions().max(1) * rules.symmetries.len().max(1);
-    let games = (20_000_000 / work).clamp(2, 500);
-    // Shrinking a failure to a short line of moves may make the game panic thousands of times.
-    let hook = panic::take_hook();
-    panic::set_hook(Box::new(|_| ()));
-    let checked = rules.check(games);
-    panic::set_hook(hook);
-    checked?;
-    Ok(format!("{} conforms, near the start and in {games} random games", rules.name))
-}
-
 pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     let game = args
         .game
@@ -70,13 +58,13 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     let has_device = library_works && report("device", || host::device(args.device))?;
     let has_disk = report("disk", || host::disk(&args.run))?;
     let has_port = report("port", || host::port(args.listen))?;
-    let conforms = report("rules", || rules(&game))?;
+    let conforms = report("rules", || rules::check(&game.rules))?;
     let target =
         || anyhow::Ok(Target { device: libtorch::resolve(args.device)?, policy: args.gpu.fast_paths });
     let mut passed = has_disk && has_port && has_device && conforms;
     // The remaining checks need the device and the rules, and would only repeat their failure.
     if has_device && conforms {
-        passed &= report("backends", || learning::backends(&game, target()?))?;
+        passed &= report("backends", || learning::backends(&game, target()?, registry))?;
         passed &= report("network", || learning::fit(&game, target()?, registry))?;
         passed &= report("loop", || learning::whole_loop(target()?))?;
     }

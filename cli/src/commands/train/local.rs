@@ -97,6 +97,7 @@ impl<'a> LocalTraining<'a> {
         let Self { args, registry, stop, line, cores } = self;
         let start = Instant::now();
         args.ladder.check(&plan.run.game.rules, stop)?;
+        crate::commands::doctor::warn_of_faults(&plan.run.game.rules);
         let server = Server::start(plan.clone())?;
         for line in describe(plan, cores) {
             tracing::info!("{line}");

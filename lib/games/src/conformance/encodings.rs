@@ -36,18 +36,6 @@ fn hash_successors(state: &impl SizedState, geometry: Geometry) -> u64 {
     hasher.finish()
 }
 
-/// The position after some actions, if all are legal.
-fn after_legal<S: SizedState>(state: &S, actions: &[Action]) -> Option<S> {
-    let mut state = state.clone();
-    for &action in actions {
-        if !state.legal_actions().any(|legal| legal == action) {
-            return None;
-        }
-        state.play(action);
-    }
-    Some(state)
-}
-
 impl SeenEncodings {
     /// Remembers the position after `line`, or compares it with an earlier one that has the same planes.
     pub fn add<D: Definition>(&mut self, game: &D, state: &D::State, line: &[Action]) -> Result<(), Fault> {
@@ -73,26 +61,5 @@ impl SeenEncodings {
             Err(FaultKind::IncompletePlanes { twin: lines::action_names(game, earlier).join(" ") })
         };
         catch_panic(compare).map_err(|kind| kind.after(line))
-    }
-
-    /// Adds each position of a line. Two random games hardly ever meet, so it also adds near misses, where omitted
-    /// state shows: the last three moves in other orders, and without the middle one.
-    pub fn add_line(&mut self, game: &impl Definition, line: &[Action]) -> Result<(), Fault> {
-        let mut states = vec![game.start()];
-        for (ply, &action) in line.iter().enumerate() {
-            states.push(after(&states[ply], action));
-            self.add(game, &states[ply + 1], &line[..=ply])?;
-            let Some(fork) = ply.checked_sub(2) else { continue };
-            let first = line[fork];
-            let second = line[fork + 1];
-            for ending in [&[action, second, first][..], &[first, action], &[second, first, action]] {
-                let variation = [&line[..fork], ending].concat();
-                let end = catch_panic(|| Ok(after_legal(&states[fork], ending)));
-                if let Some(state) = end.map_err(|kind| kind.after(&variation))? {
-                    self.add(game, &state, &variation)?;
-                }
-            }
-        }
-        Ok(())
     }
 }

@@ -1,19 +1,27 @@
 //! The ways in which a game can break its contract.
 
-use std::{
-    mem,
-    panic::{self, AssertUnwindSafe},
-};
+use std::mem;
 
 use spar_encoding::MalformedBatch;
 
-use crate::{Action, Symmetry, panic_message};
+use super::general::GeneralFault;
+use crate::{
+    Action, Symmetry,
+    general::contract::{self, Breach},
+    panic_message,
+};
 
 /// What is wrong, with a message that says what to do about it.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum FaultKind {
     #[error("it panics: {0}")]
     Panic(String),
+    #[error(transparent)]
+    Breach(Breach),
+    #[error(transparent)]
+    General(#[from] GeneralFault),
+    #[error("{0}")]
+    Setup(String),
     #[error("NAME must be lower-case letters, digits, _ and -")]
     BadName,
     #[error("the geometry is beyond spar's limits")]
@@ -79,12 +87,22 @@ pub(super) struct Fault {
 
 impl Fault {
     pub fn is_same_kind(&self, other: &Self) -> bool {
-        mem::discriminant(&self.kind) == mem::discriminant(&other.kind)
+        match (&self.kind, &other.kind) {
+            (FaultKind::Breach(one), FaultKind::Breach(other)) => one.rule == other.rule,
+            (FaultKind::General(one), FaultKind::General(other)) => {
+                mem::discriminant(one) == mem::discriminant(other)
+            }
+            (one, other) => mem::discriminant(one) == mem::discriminant(other),
+        }
     }
 }
 
 /// Runs some of a game's code, and turns a panic into a fault.
 pub(super) fn catch_panic<T>(run: impl FnOnce() -> Result<T, FaultKind>) -> Result<T, FaultKind> {
-    let result = panic::catch_unwind(AssertUnwindSafe(run));
-    result.unwrap_or_else(|cause| Err(FaultKind::Panic(panic_message(&*cause).to_owned())))
+    contract::catch(run).unwrap_or_else(|cause| {
+        Err(match cause.downcast::<Breach>() {
+            Ok(breach) => FaultKind::Breach(*breach),
+            Err(cause) => FaultKind::Panic(panic_message(&*cause).to_owned()),
+        })
+    })
 }

@@ -2,6 +2,7 @@
 
 mod encodings;
 mod fault;
+mod general;
 mod lines;
 mod position;
 mod results;
@@ -17,12 +18,13 @@ use self::{
     shrink::shrink,
 };
 use crate::{
-    Action, Game, GeneralGame, SetupError, after,
+    Action, Game, GeneralGame, Rules, after,
     definition::{Definition, GameDefinition, State},
     general::GeneralDefinition,
+    rules::BoxedDefinition,
 };
 
-/// A broken promise of [`Game`], with moves from the start that show it.
+/// A broken promise of [`Game`] or [`GeneralGame`], with moves from the start that show it.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{game}: {problem}. It shows {}", if moves.is_empty() { "at the start".into() } else { format!("after {}", moves.join(" ")) })]
 #[non_exhaustive]
@@ -44,19 +46,35 @@ pub fn check<G: Game>(games: usize) -> Result<(), Violation> {
 }
 
 /// [`check`], for a general game with these options, which are `KEY=VALUE,...` or empty.
+///
+/// Positions may repeat. Randomness outside chance nodes is a fault.
 pub fn check_general<G: GeneralGame>(options: &str, games: usize) -> Result<(), Violation> {
-    let violation =
-        |why: SetupError| Violation { game: G::NAME, problem: why.to_string(), moves: Vec::new() };
-    check_definition(&GeneralDefinition::<G>::new(options).map_err(violation)?, games)
+    let set_up = || {
+        let definition = GeneralDefinition::<G>::new(options).map_err(|why| why.to_string())?;
+        Rules::new(definition).map_err(|why| why.to_string())
+    };
+    let rules = catch_panic(|| set_up().map_err(FaultKind::Setup));
+    rules
+        .map_err(|kind| Violation { game: G::NAME, problem: kind.to_string(), moves: Vec::new() })?
+        .check(games)
+}
+
+/// [`check_general`], for a game that is a value.
+pub(crate) fn check_boxed(game: &BoxedDefinition, games: usize) -> Result<(), Violation> {
+    general::run_checks(game, games).map_err(|fault| violation(game, &fault))
 }
 
 /// [`check`], for a game that is a value.
 pub(crate) fn check_definition(game: &impl Definition, games: usize) -> Result<(), Violation> {
-    run_checks(game, games).map_err(|fault| Violation {
+    run_checks(game, games).map_err(|fault| violation(game, &fault))
+}
+
+fn violation(game: &impl Definition, fault: &Fault) -> Violation {
+    Violation {
         game: game.spec().name,
         problem: fault.kind.to_string(),
         moves: lines::action_names(game, &fault.line),
-    })
+    }
 }
 
 fn run_checks(game: &impl Definition, games: usize) -> Result<(), Fault> {
@@ -64,13 +82,14 @@ fn run_checks(game: &impl Definition, games: usize) -> Result<(), Fault> {
     let mut encodings = SeenEncodings::default();
     check_near_start(game, 10 * games, &mut encodings)?;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let cost_per_move = game.spec().geometry.actions() * game.spec().symmetries.len();
     for _ in 0..games {
         let line = lines::random_line(game, &mut rng);
         check_line(game, &line)
-            .map_err(|fault| shrink(fault, &game.spec(), &|line| check_line(game, line)))?;
-        encodings.add_line(game, &line)?;
+            .map_err(|fault| shrink(fault, cost_per_move, &|line| check_line(game, line)))?;
+        lines::visit_with_near_misses(game, &line, |state, line| encodings.add(game, state, line))?;
     }
-    results::check(game, &mut rng)
+    results::check(game, std::iter::repeat_with(|| lines::random_line(game, &mut rng)))
 }
 
 /// Checks the first `positions` positions breadth first, so that the first fault has the shortest line.

@@ -11,12 +11,14 @@ use crate::{
     encode,
 };
 
-fn require<E>(holds: bool, otherwise: E) -> Result<(), E> {
+pub(super) fn require<E>(holds: bool, otherwise: E) -> Result<(), E> {
     if holds { Ok(()) } else { Err(otherwise) }
 }
 
 pub(super) fn check_spec(game: &impl Definition) -> Result<(), FaultKind> {
-    let Spec { name, geometry, symmetries, .. } = game.spec();
+    let Spec { name, family, is_general, geometry, symmetries, .. } = game.spec();
+    // A general game's name goes on with its options.
+    let name = if is_general { family } else { name };
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "_-".contains(c);
     require(name.chars().all(is_plain) && !name.is_empty() && !name.starts_with('-'), FaultKind::BadName)?;
     require(geometry.is_supported(), FaultKind::UnsupportedGeometry)?;
@@ -32,17 +34,22 @@ fn can_be_written(name: &str) -> bool {
     name.split('-').all(is_word) && !["1-0", "0-1"].contains(&name)
 }
 
+pub(super) fn check_names(state: &impl State, actions: &[Action]) -> Result<(), FaultKind> {
+    let names: HashSet<String> = actions.iter().map(|&action| state.action_name(action)).collect();
+    require(names.len() == actions.len(), FaultKind::DuplicateActionName)?;
+    match names.into_iter().filter(|name| !can_be_written(name)).min() {
+        Some(name) => Err(FaultKind::UnwritableActionName(name)),
+        None => Ok(()),
+    }
+}
+
 pub(super) fn check_position<D: Definition>(game: &D, state: &D::State) -> Result<(), FaultKind> {
     let Spec { geometry, symmetries, .. } = game.spec();
     let actions: Vec<Action> = state.legal_actions().collect();
     require(actions.is_empty() == state.outcome().is_some(), FaultKind::ActionsDisagreeWithOutcome)?;
     require(actions.is_sorted_by(|a, b| a < b), FaultKind::UnsortedActions)?;
     require(actions.iter().all(|action| action.index() < geometry.actions()), FaultKind::ActionOutOfRange)?;
-    let names: HashSet<String> = actions.iter().map(|&action| state.action_name(action)).collect();
-    require(names.len() == actions.len(), FaultKind::DuplicateActionName)?;
-    if let Some(name) = names.into_iter().filter(|name| !can_be_written(name)).min() {
-        return Err(FaultKind::UnwritableActionName(name));
-    }
+    check_names(state, &actions)?;
     require(state.heuristic().unsigned_abs() <= 100_000, FaultKind::HeuristicOutOfRange)?;
     if !actions.is_empty() {
         Batch::from_words(geometry, encoded(state, geometry).words().to_vec())
@@ -67,39 +74,57 @@ fn check_symmetry<D: Definition>(
 ) -> Result<(), &'static str> {
     let geometry = game.spec().geometry;
     let image = state.transformed(symmetry);
-    let moved = |square| symmetry.square(square, geometry);
     require(image.outcome() == state.outcome(), "the outcome changes")?;
     require(image.to_move() == state.to_move(), "the player to move changes")?;
-    require(
-        (0..geometry.squares()).all(|square| image.owner(moved(square)) == state.owner(square)),
-        "pieces are misplaced",
-    )?;
+    check_moved_pieces(state, &image, symmetry, geometry)?;
+    check_moved_actions(game, state, &image, actions, symmetry)?;
+    let planes_follow =
+        || encoded(&image, geometry).get(0).planes == moved_bit_planes(&encoded(state, geometry), symmetry);
+    require(actions.is_empty() || planes_follow(), "the planes do not follow the board")
+}
 
+pub(super) fn check_moved_pieces<S: State>(
+    state: &S,
+    image: &S,
+    symmetry: Symmetry,
+    geometry: Geometry,
+) -> Result<(), &'static str> {
+    let has_moved = |square| image.owner_seat(symmetry.square(square, geometry)) == state.owner_seat(square);
+    require((0..geometry.squares()).all(has_moved), "pieces are misplaced")
+}
+
+pub(super) fn check_moved_actions<D: Definition>(
+    game: &D,
+    state: &D::State,
+    image: &D::State,
+    actions: &[Action],
+    symmetry: Symmetry,
+) -> Result<(), &'static str> {
     let mut images: Vec<Action> =
         actions.iter().map(|&action| game.transform_action(action, symmetry)).collect();
     let legal: Vec<Action> = image.legal_actions().collect();
     for (&action, &action_image) in actions.iter().zip(&images) {
         require(legal.binary_search(&action_image).is_ok(), "a legal action becomes illegal")?;
         let played = after(state, action);
-        let image_played = after(&image, action_image);
+        let image_played = after(image, action_image);
         require(played.transformed(symmetry) == image_played, "a move leads elsewhere")?;
     }
     images.sort();
-    require(legal == images, "the legal actions differ")?;
+    require(legal == images, "the legal actions differ")
+}
 
-    // Training moves the bits of the planes instead of encoding the transformed position.
-    let mut expected = vec![0; geometry.input_words()];
-    let original = encoded(state, geometry);
-    let words = geometry.plane_words();
-    for (from, to) in original.get(0).planes.chunks(words).zip(expected.chunks_mut(words)) {
+/// The bit planes of a batch's only position, seen through a symmetry. Training moves the bits in this way, instead of
+/// encoding the transformed position.
+pub(super) fn moved_bit_planes(original: &Batch, symmetry: Symmetry) -> Vec<u64> {
+    let geometry = original.geometry();
+    let inputs = geometry.split_inputs(original.get(0).planes);
+    let mut moved = vec![0; inputs.bit_planes.len()];
+    for (plane, from) in inputs.each_bit_plane(geometry).enumerate() {
         for square in bits::of(from).take_while(|&square| square < geometry.squares()) {
-            bits::set(to, moved(square));
+            bits::set(&mut moved[plane * geometry.plane_words()..], symmetry.square(square, geometry));
         }
     }
-    require(
-        actions.is_empty() || encoded(&image, geometry).get(0).planes == expected,
-        "the planes do not follow the board",
-    )
+    moved
 }
 
 pub(super) fn encoded(state: &impl State, geometry: Geometry) -> Batch {

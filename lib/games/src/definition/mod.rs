@@ -84,6 +84,11 @@ pub trait Definition: Send + Sync + 'static {
     /// The starting position.
     fn start(&self) -> Self::State;
 
+    /// Whether setting the game up once more gives the same start.
+    fn starts_alike(&self) -> bool {
+        true
+    }
+
     /// A position from the game's own text for it.
     fn parse_position(&self, _text: &str) -> Result<Self::State, String> {
         Err("this game has no notation for positions".into())
@@ -181,6 +186,16 @@ pub trait State: Any + Debug + Send + Sync {
     /// Which seat holds a square.
     fn owner_seat(&self, square: usize) -> Option<usize> {
         self.owner(square).map(Player::seat)
+    }
+
+    /// Whether a general game has reached its cap on moves unfinished.
+    fn is_cut_off(&self) -> bool {
+        false
+    }
+
+    /// The returns that a general game itself would award if it were cut off here.
+    fn adjudication(&self) -> Option<Returns> {
+        None
     }
 
     /// A general game's guess at each seat's final return.

@@ -10,7 +10,7 @@ use std::{
 use super::{Definition, SizedState, Spec, State};
 use crate::{
     Action, ChanceOutcomes, Footprint, Goal, Outcome, Patience, Picture, Player, Position, Returns, Solution,
-    Solver, Symmetry, Turn,
+    Solver, Symmetry, Turn, general::contract::Breach,
 };
 
 /// A state that adds itself and the failing call to the message of any panic. It costs a copy of the
@@ -24,6 +24,9 @@ pub struct PanicContext<S> {
 impl<S: SizedState> PanicContext<S> {
     fn in_context<T>(&self, call: fmt::Arguments<'_>, run: impl FnOnce() -> T) -> T {
         panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|cause| {
+            if cause.is::<Breach>() {
+                panic::resume_unwind(cause);
+            }
             panic!(
                 "{}: {call} panicked ({}) in this position: {:?}",
                 self.game,
@@ -119,6 +122,14 @@ impl<S: SizedState> State for PanicContext<S> {
         self.in_context(format_args!("owner({square})"), || self.state.owner_seat(square))
     }
 
+    fn is_cut_off(&self) -> bool {
+        self.in_context(format_args!("turn"), || self.state.is_cut_off())
+    }
+
+    fn adjudication(&self) -> Option<Returns> {
+        self.in_context(format_args!("adjudicate"), || self.state.adjudication())
+    }
+
     fn heuristic_returns(&self) -> Option<Returns> {
         self.in_context(format_args!("heuristic"), || self.state.heuristic_returns())
     }
@@ -154,6 +165,10 @@ impl<D: Definition> Definition for DefinitionWithPanicContext<D> {
 
     fn start(&self) -> Self::State {
         self.wrap(self.0.start())
+    }
+
+    fn starts_alike(&self) -> bool {
+        self.0.starts_alike()
     }
 
     fn parse_position(&self, text: &str) -> Result<Self::State, String> {

@@ -10,14 +10,11 @@ use std::{
 use smallvec::SmallVec;
 use spar_encoding::{ReturnRange, bits};
 
-use super::{GeneralGame, Observation, Options, SetupError, score_scale};
+use super::{GeneralGame, Observation, Options, SetupError, contract::require, score_scale, split_options};
 use crate::{
     Action, ChanceOutcomes, Footprint, Outcome, Picture, Player, Returns, Symmetry, Turn,
     definition::{Definition, Spec, State, default_action_name, default_footprint, default_transform_action},
 };
-
-/// How the message of a panic begins if a game has said something that its trait forbids.
-pub const BROKEN_CONTRACT: &str = "the game breaks its contract: ";
 
 /// How far probabilities may be from summing to one, and returns from their range, by rounding.
 const TOLERANCE: f32 = 1e-4;
@@ -54,7 +51,8 @@ impl<G: GeneralGame> GeneralDefinition<G> {
             has_chance: setup.has_chance,
             is_general: true,
             symmetries: setup.symmetries,
-            one_sided_random_play: setup.one_sided_random_play,
+            // A given start may well be won for one seat.
+            one_sided_random_play: setup.one_sided_random_play || !start_text.is_empty(),
             defaults: setup.defaults,
             look: setup.look,
             ..Spec::new(name, geometry, setup.max_moves)
@@ -92,6 +90,12 @@ impl<G: GeneralGame> Definition for GeneralDefinition<G> {
         self.start.clone()
     }
 
+    fn starts_alike(&self) -> bool {
+        let (_, options) = split_options(self.start.spec.name);
+        let setup = Options::parse(options).and_then(|mut options| G::setup(&mut options));
+        setup.is_ok_and(|setup| setup.start == self.usual_start.game)
+    }
+
     fn parse_position(&self, text: &str) -> Result<GeneralState<G>, String> {
         let game = self.usual_start.game.parse_position(text)?;
         Ok(GeneralState::new(game, self.start.spec))
@@ -121,9 +125,9 @@ impl<G: GeneralGame> GeneralState<G> {
     #[inline]
     fn checked_seat(&self, method: &str, seat: usize) -> usize {
         let players = self.spec.geometry.players;
-        assert!(
+        require!(
             seat < players,
-            "{BROKEN_CONTRACT}{method} names seat {seat}, which does not exist; the {players} seats count from 0"
+            "{method} names seat {seat}, which does not exist; the {players} seats count from 0"
         );
         seat
     }
@@ -131,22 +135,22 @@ impl<G: GeneralGame> GeneralState<G> {
     #[inline]
     fn checked_action(&self, action: usize) -> Action {
         let actions = self.spec.geometry.actions();
-        assert!(
+        require!(
             action < actions,
-            "{BROKEN_CONTRACT}action {action} is out of range; the geometry's {actions} actions count from 0"
+            "action {action} is out of range; the geometry's {actions} actions count from 0"
         );
         Action(action as u16)
     }
 
     fn one_for_each_seat(&self, method: &str, returns: &[f32]) -> Returns {
         let players = self.spec.geometry.players;
-        assert!(
+        require!(
             returns.len() == players,
-            "{BROKEN_CONTRACT}{method} has the wrong length: it gives {returns:?}, and there are {players} seats"
+            "{method} has the wrong length: it gives {returns:?}, and there are {players} seats"
         );
-        assert!(
+        require!(
             returns.iter().all(|earned| earned.is_finite()),
-            "{BROKEN_CONTRACT}{method} is not finite: it gives {returns:?}"
+            "{method} is not finite: it gives {returns:?}"
         );
         Returns::from_fn(players, |seat| returns[seat])
     }
@@ -159,9 +163,9 @@ impl<G: GeneralGame> GeneralState<G> {
         let is_in_range = returns.iter().all(|earned| (min - slack..=max + slack).contains(earned));
         let is_balanced = !range.is_zero_sum() || (returns[0] + returns[1]).abs() <= slack;
         let is_result = range != ReturnRange::WinDrawLoss || returns[0].fract() == 0.0;
-        assert!(
+        require!(
             is_in_range && is_balanced && is_result,
-            "{BROKEN_CONTRACT}{method} is out of range: it gives {returns:?}, and the setup declares {range}; \
+            "{method} is out of range: it gives {returns:?}, and the setup declares {range}; \
              mend it, or declare another range with Setup::with_returns, with_zero_sum_returns or with_scores"
         );
         checked
@@ -170,8 +174,8 @@ impl<G: GeneralGame> GeneralState<G> {
     /// The returns of an unfinished game that has reached its cap on moves.
     fn adjudicated(&self) -> Returns {
         let geometry = &self.spec.geometry;
-        match self.game.adjudicate() {
-            Some(returns) => self.checked_returns("adjudicate", &returns),
+        match self.adjudication() {
+            Some(returns) => returns,
             None if geometry.has_points => self.checked_returns("returns", &self.game.returns()),
             None => {
                 let nearest_zero = geometry.returns.bounds().map_or(0.0, |(min, max)| 0_f32.clamp(min, max));
@@ -191,10 +195,12 @@ impl<G: GeneralGame> State for GeneralState<G> {
         let turn = self.game.turn();
         match turn {
             Turn::Seat(seat) => _ = self.checked_seat("turn", seat),
-            Turn::Chance => assert!(
-                self.spec.has_chance,
-                "{BROKEN_CONTRACT}it is chance's turn, and the setup declares no chance; add Setup::with_chance"
-            ),
+            Turn::Chance => {
+                require!(
+                    self.spec.has_chance,
+                    "it is chance's turn, and the setup declares no chance; add Setup::with_chance"
+                );
+            }
             Turn::Over => {}
         }
         turn
@@ -212,11 +218,10 @@ impl<G: GeneralGame> State for GeneralState<G> {
 
     #[inline]
     fn returns(&self) -> Returns {
-        let is_finished = self.game.turn() == Turn::Over;
-        if self.moves_left == 0 && !is_finished {
+        if self.is_cut_off() {
             return self.adjudicated();
         }
-        if is_finished || self.spec.geometry.has_points {
+        if self.game.turn() == Turn::Over || self.spec.geometry.has_points {
             return self.checked_returns("returns", &self.game.returns());
         }
         Returns::zero(self.spec.geometry.players)
@@ -229,9 +234,9 @@ impl<G: GeneralGame> State for GeneralState<G> {
             Turn::Seat(seat) => {
                 actions
                     .extend(self.game.legal_actions().into_iter().map(|action| self.checked_action(action)));
-                assert!(
+                require!(
                     !actions.is_empty(),
-                    "{BROKEN_CONTRACT}seat {seat} is to move and has no legal action; give it one that passes, or \
+                    "seat {seat} is to move and has no legal action; give it one that passes, or \
                      end the game"
                 );
                 actions.sort_unstable();
@@ -261,23 +266,19 @@ impl<G: GeneralGame> State for GeneralState<G> {
         }
         let mut sum = 0.0;
         for (outcome, probability) in self.game.chance_outcomes() {
-            let Ok(number) = u16::try_from(outcome) else {
-                panic!(
-                    "{BROKEN_CONTRACT}chance's outcome {outcome} is out of range; outcomes are below 65,536"
-                )
-            };
-            assert!(
-                probability >= 0.0,
-                "{BROKEN_CONTRACT}chance's outcome {outcome} has the probability {probability}"
+            require!(
+                outcome <= u16::MAX.into(),
+                "chance's outcome {outcome} is out of range; outcomes are below 65,536"
             );
+            require!(probability >= 0.0, "chance's outcome {outcome} has the probability {probability}");
             sum += f64::from(probability);
             if probability > 0.0 {
-                outcomes.push((Action(number), probability));
+                outcomes.push((Action(outcome as u16), probability));
             }
         }
-        assert!(
+        require!(
             (sum - 1.0).abs() <= f64::from(TOLERANCE),
-            "{BROKEN_CONTRACT}chance's probabilities do not sum to one, but to {}; divide each by their sum",
+            "chance's probabilities do not sum to one, but to {}; divide each by their sum",
             sum as f32
         );
         outcomes.sort_unstable_by_key(|&(outcome, _)| outcome);
@@ -349,6 +350,15 @@ impl<G: GeneralGame> State for GeneralState<G> {
 
     fn heuristic(&self) -> i32 {
         0
+    }
+
+    #[inline]
+    fn is_cut_off(&self) -> bool {
+        self.moves_left == 0 && self.game.turn() != Turn::Over
+    }
+
+    fn adjudication(&self) -> Option<Returns> {
+        Some(self.checked_returns("adjudicate", &self.game.adjudicate()?))
     }
 
     fn heuristic_returns(&self) -> Option<Returns> {

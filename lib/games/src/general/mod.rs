@@ -1,6 +1,7 @@
 //! The wider public trait: games with chance, with one to eight players, with scores, or with no board.
 
 mod adapter;
+pub(crate) mod contract;
 mod observation;
 mod options;
 mod score_scale;
@@ -11,7 +12,8 @@ use std::{
     hash::Hash,
 };
 
-pub use adapter::{BROKEN_CONTRACT, GeneralDefinition, GeneralState};
+pub use adapter::{GeneralDefinition, GeneralState};
+pub use contract::BROKEN_CONTRACT;
 pub use observation::Observation;
 pub use options::{Options, SetupError};
 pub use setup::Setup;

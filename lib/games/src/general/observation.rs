@@ -2,7 +2,7 @@
 
 use spar_encoding::{Geometry, bits, reals};
 
-use super::BROKEN_CONTRACT;
+use super::contract::require;
 
 /// The network's inputs for one position. They start at zero, so write only the others.
 ///
@@ -19,9 +19,9 @@ pub struct Observation<'a> {
 
 #[inline]
 fn expect_index(what: &str, index: usize, count: usize) {
-    assert!(
+    require!(
         index < count,
-        "{BROKEN_CONTRACT}the observation changes shape: it sets {what} {index}, and the geometry has {count}; \
+        "the observation changes shape: it sets {what} {index}, and the geometry has {count}; \
          every position must fit the same geometry"
     );
 }
@@ -65,9 +65,9 @@ impl<'a> Observation<'a> {
     /// Sets all of the scalars. It also panics unless there is one number for each.
     #[inline]
     pub fn set_scalars(&mut self, numbers: &[f32]) {
-        assert!(
+        require!(
             numbers.len() == self.geometry.scalars,
-            "{BROKEN_CONTRACT}the observation changes shape: it has {} scalars, and the geometry has {}; \
+            "the observation changes shape: it has {} scalars, and the geometry has {}; \
              every position must fit the same geometry",
             numbers.len(),
             self.geometry.scalars
@@ -79,9 +79,9 @@ impl<'a> Observation<'a> {
 
     #[inline]
     fn write_real(&mut self, index: usize, number: f32) {
-        assert!(
+        require!(
             number.abs() <= reals::MAX,
-            "{BROKEN_CONTRACT}the observation is not finite, or is beyond ±65,504: it holds {number}; \
+            "the observation is not finite, or is beyond ±65,504: it holds {number}; \
              scale each input to about -1..1"
         );
         reals::set(&mut self.words[self.geometry.reals_start()..], index, number);
