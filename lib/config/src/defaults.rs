@@ -41,15 +41,15 @@ pub(crate) fn defaults(
         Hardware::Gpu => Source::text("defaults", GPU_DEFAULTS)?,
     };
     source = source.then(&for_hardware("defaults", ANY_GAME_DEFAULTS, hardware)?);
-    source = source.then(&for_judging(rules));
+    source = source.then(&from_rules(rules));
     if architecture == Architecture::Mlp {
         source = source.then(&for_hardware("defaults", MLP_DEFAULTS, hardware)?);
     }
     Ok(source.then(&own))
 }
 
-/// What a game's rules decide about its gate and its ladder.
-fn for_judging(rules: &Rules) -> Source {
+/// What a game's rules decide about its openings and its ladder.
+fn from_rules(rules: &Rules) -> Source {
     let mut source = Source::default();
     if spar_search::has_heuristic(rules) {
         // Chance and further players leave little to prune, so depth soon costs too much.
@@ -65,6 +65,7 @@ fn for_judging(rules: &Rules) -> Source {
     // Chance makes games differ, and random moves would only lower everybody's returns.
     if rules.has_chance {
         source.assign("defaults", "gate.opening_moves", 0);
+        source.assign("defaults", "selfplay.opening_moves", 0);
     }
     source
 }
