@@ -110,14 +110,34 @@ fn there_is_a_man_page_for_every_command_and_completions_for_every_program() {
     assert!(scratch.read("share/fish/vendor_completions.d/spar-server.fish").contains("-l join"));
 }
 
+fn read(path: &str) -> String {
+    fs::read_to_string(in_repository(path)).unwrap()
+}
+
 #[test]
-fn the_tutorial_shows_the_example_as_it_is() {
-    let read = |path: &str| fs::read_to_string(in_repository(path)).unwrap();
+fn the_tutorials_show_the_examples_as_they_are() {
+    for (page, example, files) in [
+        ("own-game", "hex", ["build.rs", "src/main.rs", "src/hex.rs"]),
+        ("dice-and-puzzles", "chance", ["src/main.rs", "src/dozen.rs", "src/lights.rs"]),
+    ] {
+        let tutorial = read(&format!("docs/{page}.md"));
+        for file in files {
+            let block = format!("```rust\n{}```", read(&format!("examples/{example}/{file}")));
+            assert!(tutorial.contains(&block), "{page}: {file}");
+        }
+    }
+}
+
+#[test]
+fn the_fragments_of_games_in_the_manual_come_from_games_that_conform() {
+    let squeeze = |code: &str| code.split_whitespace().collect::<String>();
+    let games = squeeze(&read("lib/games/tests/general/manual.rs"));
     let tutorial = read("docs/own-game.md");
-    for file in ["build.rs", "src/main.rs", "src/hex.rs"] {
-        assert!(
-            tutorial.contains(&format!("```rust\n{}```", read(&format!("examples/hex/{file}")))),
-            "{file}"
-        );
+    let text = tutorial.split_once("## Boards above").unwrap().1.to_owned() + &read("docs/general-game.md");
+    let blocks = text.split("```rust\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let fragments: Vec<&str> = blocks.flat_map(|block| block.split("\n\n")).collect();
+    assert!(fragments.len() >= 5);
+    for fragment in fragments {
+        assert!(games.contains(&squeeze(fragment)), "{fragment}");
     }
 }

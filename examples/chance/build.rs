@@ -1,0 +1,3 @@
+fn main() {
+    spar_link::libtorch();
+}
