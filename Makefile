@@ -18,7 +18,7 @@ build: libtorch
 
 # The same in target/quick, with the tests. Their dependencies add features, so building both at once saves a rebuild.
 quick: libtorch
-	cargo build $(QUICK) --bins --tests
+	cargo build $(QUICK) --bins --tests --examples
 
 # target/quick/spar without libtorch. It does everything that a single CPU host needs.
 light:
@@ -66,6 +66,7 @@ test-system: quick
 # Tests that take minutes, and need the machine to themselves. The system tests among them need root and Docker.
 test-slow: build stand-in gpu-kit
 	cargo test $(RELEASE) --test spar -- --ignored --test-threads 1 --nocapture
+	cargo build $(RELEASE) --examples
 	$(PYTHON) -m pytest tests -m slow
 
 # Writes the generated references, and adds new names to the list of promises.
@@ -75,7 +76,7 @@ bless: quick
 lint: libtorch
 	cargo fmt --all --check
 	cargo clippy $(QUICK) --all-targets -- -D warnings
-	cargo package --workspace --exclude hex-game --locked --allow-dirty --no-verify --no-metadata --quiet
+	cargo package --workspace --exclude hex-game --exclude chance-games --locked --allow-dirty --no-verify --no-metadata --quiet
 	shellcheck scripts/* .ci/run docker/assemble docker/healthcheck docker/offline-bases docs/examples/*.sh
 	ruff check .
 	ruff format --check .

@@ -221,11 +221,10 @@ class ModelPlayer:
                 return play
 
     def check_last(self, turn: Turn) -> None:
-        """No request follows the opponent's winning turn, so its last move is looked up among the legal ones."""
-        *moves, last = turn.names()
-        request = (str(turn.board), moves)
-        if last not in accepted(self.engine.ask(*request), request)["policy"]:
-            raise SystemExit(f"spar's rules do not allow {last} after {request}")
+        """No move follows the opponent's winning turn, so it needs a request of its own."""
+        answer = self.engine.ask(str(turn.board), turn.names())
+        if answer.get("returns", [0])[0] <= 0:
+            raise SystemExit(f"by spar's rules, {turn.names()} does not win in {turn.board}: {answer}")
 
 
 Player = GnubgPlayer | RandomPlayer | ModelPlayer
