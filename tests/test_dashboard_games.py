@@ -200,7 +200,7 @@ def test_reversi3_is_played_to_its_end_in_three_colours(browser, trained):
             expect(page.locator(".turn")).to_have_text("Red to move.")
             click_any(page, ".legal", rng)
         assert sum(int(count) for count in page.locator(".sides b").all_inner_texts()) == 64
-        expect(page.locator(".graph polyline")).to_have_count(3)
+        expect(page.locator(".graph .seat")).to_have_count(3)
         check_fit(page, "play-reversi3", "desktop")
         check_ending(page)
 
@@ -213,7 +213,7 @@ def test_a_stored_game_is_replayed_from_a_server_and_from_a_report(browser, trai
         for address, size in zip([f"{url}/", (tmp_path / "report.html").as_uri()], SIZES, strict=True):
             with visit(browser, f"{address}#games", size) as page:
                 expect(page.locator(".opinion")).to_contain_text("%")
-                page.get_by_role("slider").fill(str(newest["moves"] - 40))
+                page.get_by_role("slider").fill(str(newest["moves"] - 20))
                 expect(page.locator(".moves [aria-current=true]")).to_be_visible()
                 check_fit(page, f"games-{game}", size)
                 press(page, "Last move")
@@ -229,8 +229,9 @@ def test_the_other_views_show_only_what_suits_the_game(browser, trained, game, m
     with serving("dashboard", trained(game)) as url, visit(browser, url) as page:
         expect(page.locator(".headline").first).to_contain_text(measure)
         expect(page.locator(".chart.large h2")).to_contain_text("Mean return" if game == "2048" else "Rating")
-        titles = set(page.locator(".chart h2").all_inner_texts())
-        assert "Value loss" in titles and not titles & {"Exam mistakes", "Ownership loss", "Results"}
+        titles = set(page.locator(".chart:visible h2").all_inner_texts())
+        assert "Value loss" in titles and not titles & {"Exam mistakes", "Ownership loss", "Different openings"}
+        assert ("Results" in titles) == (game == "pig3")
         check_fit(page, f"overview-{game}", "desktop")
         for view in ["generations", "matches"]:
             page.goto(f"{url}/#{view}")
@@ -276,6 +277,30 @@ def test_a_games_own_words_stay_text(browser, trained):
         press(page, "New game")
         expect(page.locator(".position")).to_have_text(MARKUP)
         expect(page.locator(".choices button")).to_have_text(MARKUP)
+
+
+def test_a_games_own_picture_is_drawn_and_played_on(browser, trained):
+    """No built-in game uses every part of a picture, so Pig's first position is given one."""
+
+    def with_picture(route):
+        line = route.fetch().json()
+        cells = [{"piece": 0, "count": 3}, {}, {"piece": 1}, {"label": "<b>", "colour": "#203040"}, {}, {}, {}]
+        extras = {"dice": [5, 12], "seat_notes": ["3 coins", MARKUP], "caption": MARKUP}
+        line["end"]["picture"] = {"layout": "grid", "cols": 4, "cells": cells} | extras
+        line["legal"][0] |= {"from": 0, "to": 5}
+        route.fulfill(json=line)
+
+    with playing(browser, trained("pig")) as page:
+        page.route("**/line?*", with_picture, times=1)
+        press(page, "New game")
+        expect(page.locator(".position")).to_have_text(MARKUP)
+        expect(page.locator(".sides b")).to_have_text(["3 coins", MARKUP])
+        expect(page.locator(".square")).to_have_text(["3", "", "", "<b>", "", "", ""])
+        expect(page.locator(".table .die")).to_have_text(["", "12"])
+        press(page, "a1, 3 Player 1, legal")
+        check_fit(page, "play-picture", "desktop")
+        press(page, "b2, empty, legal")
+        expect(page.locator(".moves li").first).to_have_text("roll")
 
 
 def test_a_pasted_game_is_analysed_and_goes_on_with_a_chosen_outcome(browser, trained):

@@ -10,6 +10,7 @@ import { colour } from "./theme.js";
  * @property {(curves: Curves) => Record<string, string>} lines Labels, by the name of the curve.
  * @property {(value: number) => string} format
  * @property {string} [whenEmpty]
+ * @property {boolean} [isOptional] Whether it is left out while it has no curve, because some games never give it one.
  * @property {"zero" | "share"} [range] From 0, or from 0 to 1. Otherwise it fits the data.
  * @property {string[]} [band] The curves above and below the first line. A chart that has them is the large one.
  *
@@ -92,11 +93,12 @@ function drawLoneInterval(plot) {
 }
 
 /** @param {Design} design */
-export function chart({ title, lines, format, whenEmpty = "Nothing to show yet.", range, band = [] }) {
+export function chart({ title, lines, format, whenEmpty = "Nothing to show yet.", isOptional = false, range, band = [] }) {
   const isLarge = band.length > 0;
   const [legend, canvas] = [el("div", { class: "legend" }), el("div", { class: "plot", role: "img", "aria-label": `${title}, over time` })];
   const [empty, tip] = [el("p", { class: "empty" }, whenEmpty), el("p", { class: "tip" })];
   const root = el("figure", { class: `card chart${isLarge ? " large" : ""}` }, el("figcaption", {}, el("h2", {}, title), legend), canvas, empty, tip);
+  root.hidden = isOptional;
   const height = isLarge ? 300 : 150;
   /** @type {Scene} */
   let scene = { curves: {}, marks: [], end: 1, levels: [] };
@@ -167,6 +169,7 @@ export function chart({ title, lines, format, whenEmpty = "Nothing to show yet."
       plot = null;
     }
     shown = present;
+    root.hidden = isOptional && !shown.length;
     [empty.hidden, canvas.hidden] = [shown.length > 0, shown.length === 0];
     if (!shown.length) return fill(legend);
     const names = shown.map(([name]) => name).concat(band);

@@ -9,8 +9,19 @@ import { PAGE, Timeline, coalesced } from "./timeline.js";
 
 /** @param {Look} look */
 function legend(look) {
-  if (look.is_general) return `The search's policy is given in percent, for the move that comes next. Random opening moves${look.has_chance ? " and chance's outcomes" : ""} are not searched.`;
+  if (look.is_general) return `The search's policy is given in percent, for the move that comes next. Opening moves${look.has_chance ? " and chance's outcomes" : ""} are not searched.`;
   return "The numbers on the board are the search's policy, in percent, and the ring is the move that was played. Opening moves are not searched.";
+}
+
+/**
+ * A game that branches from another is searched only from there on, which may be beyond its first page.
+ * @param {Line} line
+ */
+function firstSearched({ turns, first, curves = [] }) {
+  const index = turns.findIndex((turn) => turn.opinion);
+  if (index >= 0) return first + index;
+  const starts = curves.flatMap(({ moves }) => moves.slice(0, 1));
+  return Math.max(first, starts.length ? Math.min(...starts) : 0);
 }
 
 /**
@@ -63,7 +74,7 @@ export function gamesView(look) {
     fill(title, `Game ${whole(Number(index))}`);
     fill(excerpt, line.first > 0 && `A report holds only the last ${whole(line.turns.length)} of this game's ${whole(line.length)} moves.`);
     replay.root.hidden = false;
-    replay.show({ timeline, at: line.first + Math.max(0, line.turns.findIndex((turn) => turn.opinion)) });
+    await seek(firstSearched(line));
     scrollTo(0, 0);
   }
 

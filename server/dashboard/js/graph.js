@@ -63,7 +63,8 @@ export function graphWidget(look, onClick) {
     /** @type {(edge: number, seat: number) => Element} */
     const area = (edge, seat) => tinted(look, seat, svg("polygon", { points: [[first[0][0], edge], ...first, [first[first.length - 1][0], edge]].join(" ") }));
     const areas = look.is_zero_sum && first.length ? [HEIGHT, 0].map(area) : [];
-    const strokes = look.is_zero_sum ? [] : lines.map((points, seat) => tinted(look, seat, svg("polyline", { points: points.join(" ") })));
+    // A grey casing keeps a black or a white line visible in either theme.
+    const strokes = (look.is_zero_sum ? [] : lines).flatMap((points, seat) => ["casing", "seat"].map((kind) => tinted(look, seat, svg("polyline", { class: kind, points: points.join(" ") }))));
     const zero = svg("line", { class: "middle", x1: 0, x2: WIDTH, y1: y(0), y2: y(0) });
     root.replaceChildren(...areas, zero, ...strokes, svg("line", { class: "cursor", x1: x(at), x2: x(at), y1: 0, y2: HEIGHT }));
   }

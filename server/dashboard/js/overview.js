@@ -13,7 +13,8 @@ import { isSolo } from "./seats.js";
 const loss = (head) => ({
   title: `${head} loss`,
   lines: () => ({ [`training/${head.toLowerCase()}`]: "training", [`validation/${head.toLowerCase()}`]: "validation" }),
-  format: decimals,
+  // A value loss on scores is often far below 0.01.
+  format: compact,
 });
 
 /** @param {Curves} curves */
@@ -48,9 +49,9 @@ const SECTIONS = {
   ],
   "The latest games": [
     { title: "Length in moves", lines: () => ({ "games/length": "" }), format: compact, range: "zero" },
-    { title: "Results", lines: () => ({ "games/first_player_wins": "first player wins", "games/draws": "draws" }), format: percent, range: "share", suits: (look) => look.is_zero_sum },
-    { title: "Mean return", lines: () => ({ "games/mean_return": "" }), format: amount, suits: isSolo },
-    { title: "Different openings", lines: () => ({ "games/opening_variety": "" }), format: percent, range: "share" },
+    { title: "Results", lines: () => ({ "games/first_player_wins": "first player wins", "games/draws": "draws" }), format: percent, range: "share", suits: (look) => !isSolo(look) },
+    { title: "Mean return", lines: () => ({ "games/mean_return": "" }), format: amount, isOptional: true },
+    { title: "Different openings", lines: () => ({ "games/opening_variety": "" }), format: percent, range: "share", suits: (look) => !isSolo(look) && !look.has_chance },
     { title: "Entropy of the search", lines: () => ({ "games/search_entropy": "" }), format: decimals, range: "zero" },
   ],
   Speed: [
