@@ -24,12 +24,15 @@ struct Finder<'a> {
     found: Result<Rules, Box<dyn Error>>,
 }
 
+fn set_up<G: GeneralGame>(options: &str) -> Result<Rules, Box<dyn Error>> {
+    Ok(Rules::new(GeneralDefinition::<G>::new(options)?)?)
+}
+
 impl GeneralGameVisitor for Finder<'_> {
     fn visit<G: GeneralGame>(&mut self) {
         let (name, options) = split_options(self.game);
         if name == G::NAME {
-            let set_up = || Ok(Rules::new(GeneralDefinition::<G>::new(options)?)?);
-            self.found = set_up();
+            self.found = set_up::<G>(options);
         }
     }
 }
