@@ -85,10 +85,12 @@ fn keep_late_moves(games: &mut [GameRecord]) {
 }
 
 /// The same for a general game, where a late move may be chance's, or forced, or in a position that other games have
-/// too. It leaves each game's last choice of a kind not yet seen, with a value that must be memorised.
+/// too. It leaves each game's last choice of a kind not yet seen.
 fn keep_distinct_choices(games: &mut [GameRecord], rules: &Rules) -> Result<()> {
+    /// An untrained network gives 0, so this leaves its value something to learn.
+    const VALUE: f32 = 0.5;
     let mut seen = HashSet::new();
-    for (game, value) in games.iter_mut().zip([0.5, -0.5].into_iter().cycle()) {
+    for game in games.iter_mut() {
         let mut positions = Vec::new();
         game.replay(rules, |position, _| positions.push(position.clone()))?;
         let is_new_choice = |position: &Position| {
@@ -97,7 +99,7 @@ fn keep_distinct_choices(games: &mut [GameRecord], rules: &Rules) -> Result<()> 
         };
         let kept = positions.iter().rposition(is_new_choice);
         for (index, step) in game.moves.iter_mut().enumerate() {
-            step.search = (Some(index) == kept).then(|| SearchRecord::new(value, &[(step.action, 1.0)]));
+            step.search = (Some(index) == kept).then(|| SearchRecord::new(VALUE, &[(step.action, 1.0)]));
         }
         if let Some(kept) = kept {
             let images = rules.symmetries.iter().map(|&symmetry| positions[kept].transformed(symmetry));
@@ -125,8 +127,9 @@ pub fn fit(GameKind { rules, .. }: &GameKind, target: Target, registry: &Registr
     let model = Model::untrained(rules.name, config.shape(rules.geometry), 0);
     let mut trainer = OfflineTrainer::new(&config, *rules, &model, &games, target)?;
     let first = trainer.fit(10)?;
+    let mut now = first;
     for round in 1..=40 {
-        let now = trainer.fit(50)?;
+        now = trainer.fit(50)?;
         if now.policy <= first.policy / 3.0 && now.value <= first.value / 3.0 {
             return Ok(format!(
                 "it fits one batch: the policy's loss falls from {:.2} to {:.2} in {} steps",
@@ -138,7 +141,12 @@ pub fn fit(GameKind { rules, .. }: &GameKind, target: Target, registry: &Registr
     }
     let method = if rules.is_general { "observe" } else { "write_planes" };
     anyhow::bail!(
-        "it cannot fit {POSITIONS} positions; check that {method} tells positions apart, and try --device cpu"
+        "it cannot fit {POSITIONS} positions: the policy's loss goes from {:.2} to {:.2}, and the value's from {:.3} to \
+         {:.3}; check that {method} tells positions apart, and try --device cpu",
+        first.policy,
+        now.policy,
+        first.value,
+        now.value
     )
 }
 
