@@ -97,7 +97,12 @@ impl Source {
 
     /// Adds one setting. `origin` is what errors call the place that it came from, such as `--game`.
     pub fn assign(&mut self, origin: &str, key: &str, value: impl Into<Value>) {
-        self.0.push(Assignment { key: key.to_owned(), value: value.into(), origin: origin.to_owned() });
+        let value = match value.into() {
+            // TOML reads the name of a game such as 2048 as a number.
+            Value::Integer(name) if key == "game" => Value::String(name.to_string()),
+            value => value,
+        };
+        self.0.push(Assignment { key: key.to_owned(), value, origin: origin.to_owned() });
     }
 
     /// Adds the choice of game.

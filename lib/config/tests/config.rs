@@ -170,3 +170,12 @@ fn a_game_with_no_board_gets_an_mlp_and_refuses_a_resnet() {
         r#"--set: network.architecture is "resnet", but must be "mlp", since pig has no board"#
     );
 }
+
+#[test]
+fn a_game_whose_name_is_a_number_needs_no_quotes() {
+    let mut flag = Source::default();
+    flag.set("--set", "game", "2048");
+    for source in [flag, Source::text("run.toml", "game = 2048").unwrap()] {
+        assert_eq!(source.resolve(&Registry::builtin(), Hardware::Cpu).unwrap().game, "2048");
+    }
+}

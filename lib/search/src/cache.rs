@@ -42,6 +42,9 @@ pub struct EvaluationCache {
     codes: Vec<[u64; SYMMETRIES]>,
     /// The same for each real input, to be mixed with its number.
     real_codes: Vec<[u64; SYMMETRIES]>,
+    /// Whether the game has any but the identity. If not, `word_codes` takes the place of both tables.
+    has_symmetries: bool,
+    word_codes: Vec<u64>,
     /// Where each symmetry sends each action.
     actions: Vec<[u16; SYMMETRIES]>,
     slots: Vec<Slot>,
@@ -95,6 +98,8 @@ impl EvaluationCache {
             real_codes: (0..geometry.reals())
                 .map(|real| std::array::from_fn(|s| real_code(real, s)))
                 .collect(),
+            has_symmetries: rules.symmetries.len() > 1,
+            word_codes: (0..geometry.position_words()).map(|_| rng.next_u64()).collect(),
             slots: vec![Slot::default(); entries.next_power_of_two()],
             ring: vec![
                 0.0;
@@ -118,6 +123,14 @@ impl EvaluationCache {
 
     /// The key of a position. `model` is any number that tells the model from the others.
     pub fn key(&self, model: u64, position: Encoded<'_>) -> CacheKey {
+        if !self.has_symmetries {
+            // Whole words are hashed several times as fast as single bits. Each has a key of its own.
+            let words = position.planes.iter().chain(position.legal).zip(&self.word_codes);
+            return CacheKey {
+                hash: words.fold(model, |hash, (word, code)| hash ^ mix(word ^ code)),
+                symmetry: 0,
+            };
+        }
         let mut hashes = [0; SYMMETRIES];
         let (bit_inputs, real_inputs) = position.planes.split_at(self.geometry.reals_start());
         for (&word, codes) in bit_inputs.iter().chain(position.legal).zip(self.codes.as_chunks::<64>().0) {
