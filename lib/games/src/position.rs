@@ -92,8 +92,8 @@ impl Position {
     }
 
     /// Whether the cap on moves has ended the game, and not its rules.
-    pub fn is_adjudicated(&self) -> bool {
-        self.0.is_adjudicated()
+    pub fn is_truncated(&self) -> bool {
+        self.0.is_truncated()
     }
 
     /// On chance's turn, the seat from whose side the network can value this position.
@@ -280,8 +280,8 @@ impl State for Position {
         self.0.chance_outcomes()
     }
 
-    fn is_adjudicated(&self) -> bool {
-        self.0.is_adjudicated()
+    fn is_truncated(&self) -> bool {
+        self.0.is_truncated()
     }
 
     fn afterstate_seat(&self) -> Option<usize> {
@@ -294,10 +294,6 @@ impl State for Position {
 
     fn owner_seat(&self, square: usize) -> Option<usize> {
         self.0.owner_seat(square)
-    }
-
-    fn is_cut_off(&self) -> bool {
-        self.0.is_cut_off()
     }
 
     fn adjudication(&self) -> Option<Returns> {

@@ -61,7 +61,7 @@ impl Narrator {
             let [x, o] = [Player::First, Player::Second].map(|side| board.pieces(&self.rules, side));
             return format!("{}, with {x} X and {o} O on the board.", self.verdict(returns));
         }
-        let cap = if board.position.is_adjudicated() {
+        let cap = if board.position.is_truncated() {
             format!("The game has reached its cap of {} moves. ", self.rules.max_moves)
         } else {
             String::new()

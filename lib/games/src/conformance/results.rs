@@ -45,7 +45,7 @@ fn ending(game: &impl Definition, line: Vec<Action>) -> Option<Ending> {
         end.play(action);
     }
     // At the cap the last mover is always the same, and has not ended the game.
-    if end.outcome().is_none() || end.is_cut_off() {
+    if end.outcome().is_none() || end.is_truncated() {
         return None;
     }
     let returns = end.returns();

@@ -164,7 +164,7 @@ pub trait State: Any + Debug + Send + Sync {
     }
 
     /// Whether the cap on moves has ended the game, and not its rules.
-    fn is_adjudicated(&self) -> bool {
+    fn is_truncated(&self) -> bool {
         false
     }
 
@@ -188,12 +188,7 @@ pub trait State: Any + Debug + Send + Sync {
         self.owner(square).map(Player::seat)
     }
 
-    /// Whether a general game has reached its cap on moves unfinished.
-    fn is_cut_off(&self) -> bool {
-        false
-    }
-
-    /// The returns that a general game itself would award if it were cut off here.
+    /// The returns that a general game itself would award if it were truncated here.
     fn adjudication(&self) -> Option<Returns> {
         None
     }

@@ -106,8 +106,8 @@ impl<S: SizedState> State for PanicContext<S> {
         self.in_context(format_args!("chance_outcomes"), || self.state.chance_outcomes())
     }
 
-    fn is_adjudicated(&self) -> bool {
-        self.in_context(format_args!("turn"), || self.state.is_adjudicated())
+    fn is_truncated(&self) -> bool {
+        self.in_context(format_args!("turn"), || self.state.is_truncated())
     }
 
     fn afterstate_seat(&self) -> Option<usize> {
@@ -120,10 +120,6 @@ impl<S: SizedState> State for PanicContext<S> {
 
     fn owner_seat(&self, square: usize) -> Option<usize> {
         self.in_context(format_args!("owner({square})"), || self.state.owner_seat(square))
-    }
-
-    fn is_cut_off(&self) -> bool {
-        self.in_context(format_args!("turn"), || self.state.is_cut_off())
     }
 
     fn adjudication(&self) -> Option<Returns> {

@@ -18,7 +18,7 @@ use crate::{
 
 /// How far probabilities may be from summing to one, and returns from their range, by rounding.
 const TOLERANCE: f32 = 1e-4;
-/// The largest cap on moves. A longer game's record would not fit in an upload.
+/// The largest cap on moves. A game this long still fits in an upload once each policy is thinned to one entry.
 const MAX_MOVES: usize = 100_000;
 
 /// A general game under the options of one run.
@@ -218,7 +218,7 @@ impl<G: GeneralGame> State for GeneralState<G> {
 
     #[inline]
     fn returns(&self) -> Returns {
-        if self.is_cut_off() {
+        if self.is_truncated() {
             return self.adjudicated();
         }
         if self.game.turn() == Turn::Over || self.spec.geometry.has_points {
@@ -293,10 +293,6 @@ impl<G: GeneralGame> State for GeneralState<G> {
         outcomes
     }
 
-    fn is_adjudicated(&self) -> bool {
-        self.moves_left == 0 && self.game.turn() != Turn::Over
-    }
-
     #[inline]
     fn afterstate_seat(&self) -> Option<usize> {
         if self.turn() != Turn::Chance {
@@ -353,7 +349,7 @@ impl<G: GeneralGame> State for GeneralState<G> {
     }
 
     #[inline]
-    fn is_cut_off(&self) -> bool {
+    fn is_truncated(&self) -> bool {
         self.moves_left == 0 && self.game.turn() != Turn::Over
     }
 

@@ -155,7 +155,7 @@ fn check_cap(game: &BoxedDefinition, lines: &[Vec<Action>]) -> Result<(), FaultK
     let spec = game.spec();
     let is_unscored = |line: &&Vec<Action>| {
         let end = lines::after_legal(&game.start(), line);
-        end.is_some_and(|end| end.is_cut_off() && end.adjudication().is_none())
+        end.is_some_and(|end| end.is_truncated() && end.adjudication().is_none())
     };
     let cut_off = lines.iter().filter(|line| line.len() == spec.max_moves).filter(is_unscored).count();
     let fault = GeneralFault::MostlyCutOff { cut_off, games: lines.len(), cap: spec.max_moves };

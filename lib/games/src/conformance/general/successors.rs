@@ -3,7 +3,7 @@
 use spar_encoding::Geometry;
 
 use super::inputs::{Observed, hash, is_close};
-use crate::{Action, Position, Returns, Turn, after, definition::State};
+use crate::{Action, Position, Returns, Turn, after};
 
 /// Chance nodes in a row are followed until there would be more than this many positions.
 const MAX_BRANCHES: usize = 256;
@@ -20,7 +20,7 @@ struct Expectation {
     /// What each seat earns, counting from the observer. Points so far are left out, as the value leaves them out.
     gains: Vec<f32>,
     /// Whether a game reaches its cap. The observation need not count moves, so nothing can then be concluded.
-    is_cut_off: bool,
+    is_truncated: bool,
 }
 
 /// A position that the network is shown.
@@ -43,7 +43,7 @@ impl<'a> Origin<'a> {
             fingerprint: 0.0,
             reals: vec![0.0; self.geometry.reals()],
             gains: vec![0.0; self.geometry.players],
-            is_cut_off: false,
+            is_truncated: false,
         };
         let path = Path { probability: 1.0, branches: 1, depth: 0 };
         match action {
@@ -82,7 +82,7 @@ impl<'a> Origin<'a> {
             let seat = (self.seat + later) % players;
             *gain += path.probability * (returns[seat] - self.returns[seat]);
         }
-        sum.is_cut_off |= position.is_cut_off();
+        sum.is_truncated |= position.is_truncated();
     }
 
     /// How far a gain may be off, as the difference of two large totals.
@@ -115,7 +115,7 @@ impl Expectation {
         let is_alike = is_close(self.fingerprint, other.fingerprint)
             && reals.all(|(&one, &other)| is_close(one, other))
             && gains.all(|(&one, &other)| is_close(one, other) || (one - other).abs() <= rounding_of_gains);
-        is_alike || self.is_cut_off || other.is_cut_off
+        is_alike || self.is_truncated || other.is_truncated
     }
 }
 
