@@ -38,7 +38,8 @@ impl Burst {
             .max(config.checkpoint.growth * run_positions as f64);
         for game in &finished[self.games..] {
             self.bytes += ProtocolVersion::CURRENT.encode_games(std::slice::from_ref(game)).len();
-            let is_full = self.games == MAX_GAMES || self.bytes > MAX_UPLOAD_BYTES;
+            // The first game is taken whatever its size, since it is thinned to fit.
+            let is_full = self.games == MAX_GAMES || (self.games > 0 && self.bytes > MAX_UPLOAD_BYTES);
             if is_full || (self.games >= MIN_GAMES && self.positions > wanted) {
                 ensure!(
                     self.positions > positions_per_step,
@@ -93,4 +94,23 @@ pub(crate) fn play(session: &Session) -> Result<()> {
         session.count(|work| work.games += burst.games as u64);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use spar_api::Generation;
+    use spar_games::{Action, GameRecord, MoveRecord, SearchRecord};
+
+    use super::*;
+
+    #[test]
+    fn a_game_that_overflows_an_upload_is_a_burst_by_itself() {
+        let policy = Vec::from_iter((0..550).map(|action| (Action(action), 1.0 / 550.0)));
+        let step = MoveRecord { action: Action(0), search: Some(SearchRecord::new(0.0, &policy)) };
+        let record = GameRecord { moves: vec![step; 2000] };
+        let game = PlayedGame { number: 0, generation: Generation(0), record };
+        let mut burst = Burst::default();
+        assert!(burst.fill(&[game.clone(), game], &Config::default(), 0).unwrap());
+        assert_eq!(burst.games, 1);
+    }
 }

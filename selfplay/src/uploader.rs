@@ -1,9 +1,15 @@
 //! Sends finished games to the server, holding each until it is acknowledged.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Once,
+    time::{Duration, Instant},
+};
 
 use crossbeam_channel::Receiver;
-use spar_api::{ProtocolVersion, Stored, frames::PlayedGame};
+use spar_api::{
+    ProtocolVersion, Stored,
+    frames::{MAX_UPLOAD_BYTES, PlayedGame, Upload},
+};
 use spar_worker::{ClientError, Session};
 
 /// Games that may wait for the server. Beyond this, play pauses, so memory stays bounded.
@@ -30,10 +36,31 @@ pub(crate) fn upload(session: &Session, queue: Receiver<PlayedGame>) -> Result<(
 
 /// Uploads these games, in as many requests as their size needs.
 pub(crate) fn send(session: &Session, games: &[PlayedGame]) -> Result<(), ClientError> {
-    for (games, frame) in ProtocolVersion::CURRENT.encode_uploads(games) {
+    for Upload { games, frame, thinned_to } in ProtocolVersion::CURRENT.encode_uploads(games) {
+        // Only a `Game` can be this long, since its cap on moves has no limit.
+        if frame.len() > MAX_UPLOAD_BYTES {
+            let moves = games[0].record.moves.len();
+            tracing::warn!("dropping a game of {moves} moves, which no upload can hold; end games sooner");
+            continue;
+        }
+        if let Some(entries) = thinned_to {
+            warn_of_thinning(&games[0], entries);
+        }
         session.client.post_frame::<Stored>(&format!("workers/{}/games", session.worker), frame)?;
         let numbers = || games.iter().map(|game| game.number).collect::<Vec<u32>>();
         tracing::debug!("acknowledged: worker {} games {:?}", session.worker, numbers());
     }
     Ok(())
+}
+
+fn warn_of_thinning(game: &PlayedGame, entries: usize) {
+    static WARNING: Once = Once::new();
+    WARNING.call_once(|| {
+        tracing::warn!(
+            "a game of {} moves exceeds the {} MiB of an upload, so each of its policy targets keeps only its {entries} \
+             likeliest actions; later games are thinned without a warning, and a lower cap on moves avoids it",
+            game.record.moves.len(),
+            MAX_UPLOAD_BYTES >> 20
+        );
+    });
 }

@@ -183,11 +183,50 @@ fn games_that_overflow_one_upload_are_divided_in_order() {
     let record = GameRecord { moves };
     let games: Vec<_> = (0..7).map(|copy| ImportedGame { copy, record: record.clone() }).collect();
     let uploads = V1.encode_uploads(&games);
-    assert!(uploads.iter().all(|(_, frame)| frame.len() <= MAX_UPLOAD_BYTES));
+    assert!(uploads.iter().all(|upload| upload.frame.len() <= MAX_UPLOAD_BYTES));
     assert!(
         uploads
             .iter()
-            .flat_map(|(_, frame)| V1.decode_games::<ImportedGame>(frame).unwrap())
+            .flat_map(|upload| V1.decode_games::<ImportedGame>(&upload.frame).unwrap())
             .eq(games.clone())
     );
+}
+
+/// A game in which every number takes its most bytes, and the weights rise with the actions.
+fn long_game(moves: usize, entries: u16) -> GameRecord {
+    let policy = (u16::MAX - entries..u16::MAX).map(|number| (Action(number), number)).collect();
+    let search = Some(SearchRecord::from_fixed_point(i16::MIN, policy));
+    GameRecord { moves: vec![MoveRecord { action: Action(u16::MAX - 1), search }; moves] }
+}
+
+#[test]
+fn a_game_that_overflows_an_upload_keeps_as_many_of_its_largest_weights_as_fit() {
+    for (moves, entries, kept) in [(1000, 550, 348), (100_000, 4, 2)] {
+        let records = [long_game(9, entries), long_game(moves, entries), long_game(9, entries)];
+        let games = records.map(|record| PlayedGame { number: u32::MAX, generation: Generation(7), record });
+        let uploads = V1.encode_uploads(&games);
+        assert!(uploads.iter().all(|upload| upload.frame.len() <= MAX_UPLOAD_BYTES));
+        assert!(uploads.iter().map(|upload| upload.thinned_to).eq([None, Some(kept.into()), None]));
+        let mut expected = games.clone();
+        expected[1].record = long_game(moves, kept);
+        let sent = uploads.iter().flat_map(|upload| V1.decode_games::<PlayedGame>(&upload.frame).unwrap());
+        assert!(sent.eq(expected));
+    }
+}
+
+#[test]
+fn the_longest_game_fits_in_an_upload_with_one_entry_in_each_policy_as_an_import_has() {
+    let games = [ImportedGame { copy: u32::MAX, record: long_game(100_000, 1) }];
+    let upload = V1.encode_uploads(&games).remove(0);
+    assert!(upload.frame.len() <= MAX_UPLOAD_BYTES && upload.thinned_to.is_none());
+}
+
+#[test]
+fn thinning_a_flat_policy_keeps_the_move_that_was_played() {
+    let game = |actions: &[u16]| {
+        let policy = actions.iter().map(|&action| (Action(action), 100)).collect();
+        let search = Some(SearchRecord::from_fixed_point(0, policy));
+        GameRecord { moves: vec![MoveRecord { action: Action(3), search }] }
+    };
+    assert_eq!(game(&[1, 2, 3, 4]).thinned(2), game(&[1, 3]));
 }

@@ -1,5 +1,7 @@
 //! A finished game with the search's result for each move. Planes are rebuilt by replaying it.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Action, Outcome, Position, Rules, Turn};
@@ -47,6 +49,13 @@ impl SearchRecord {
         &self.policy
     }
 
+    /// Keeps the largest weights. Among equal ones, that of the action which was `played` comes first.
+    fn thin(&mut self, entries: usize, played: Action) {
+        self.policy.sort_unstable_by_key(|&(action, weight)| (Reverse(weight), action != played, action));
+        self.policy.truncate(entries);
+        self.policy.sort_unstable();
+    }
+
     fn is_policy_over(&self, mut legal: impl Iterator<Item = Action>) -> bool {
         // Both lists ascend, so one pass over the legal actions also rules out repeats.
         !self.policy.is_empty()
@@ -91,6 +100,24 @@ impl GameRecord {
     /// How many positions carry a training target.
     pub fn positions(&self) -> usize {
         self.moves.iter().filter(|step| step.search.is_some()).count()
+    }
+
+    /// The most entries in any of its policies.
+    pub fn widest_policy(&self) -> usize {
+        let searches = self.moves.iter().filter_map(|step| step.search.as_ref());
+        searches.map(|search| search.policy.len()).max().unwrap_or(0)
+    }
+
+    /// The same game, in which each policy has only its `entries` largest weights.
+    #[must_use]
+    pub fn thinned(&self, entries: usize) -> Self {
+        let mut thinned = self.clone();
+        for MoveRecord { action, search } in &mut thinned.moves {
+            if let Some(search) = search {
+                search.thin(entries, *action);
+            }
+        }
+        thinned
     }
 
     /// Replays the game, showing each move with the position before it. Returns the final position.

@@ -11,6 +11,8 @@ use spar_games::{GameRecord, MoveRecord, Rules, SearchRecord, Turn, notation::Wr
 
 /// A transaction of more would hold up a run that is training.
 const GAMES_PER_BATCH: usize = 250;
+/// A batch of long games ends once it has this many moves, so that its memory stays bounded.
+const MOVES_PER_BATCH: usize = 200_000;
 
 /// The policy target is the move that was played, and the value target is what the mover went on to earn. Chance's
 /// moves have neither. None unless the game runs from the standard start to its end.
@@ -98,10 +100,38 @@ pub fn in_batches(
     let mut games = games.peekable();
     let mut total = Stored { stored: 0, repeated: 0 };
     while games.peek().is_some() {
-        let batch = games.by_ref().take(GAMES_PER_BATCH).collect::<Result<Vec<_>>>()?;
+        let mut batch = Vec::new();
+        let mut moves = 0;
+        while batch.len() < GAMES_PER_BATCH && moves < MOVES_PER_BATCH {
+            let Some(game) = games.next().transpose()? else { break };
+            moves += game.record.moves.len();
+            batch.push(game);
+        }
         let counts = store(&batch)?;
         total.stored += counts.stored;
         total.repeated += counts.repeated;
     }
     Ok(total)
+}
+
+#[cfg(test)]
+mod tests {
+    use spar_games::Action;
+
+    use super::*;
+
+    #[test]
+    fn a_batch_ends_at_a_number_of_games_or_of_moves() {
+        for (games, moves, expected) in [(600, 9, [250, 250, 100]), (5, 100_000, [2, 2, 1])] {
+            let record = GameRecord { moves: vec![MoveRecord { action: Action(0), search: None }; moves] };
+            let games = (0..games).map(|copy| Ok(ImportedGame { copy, record: record.clone() }));
+            let mut sizes = Vec::new();
+            let store = |batch: &[ImportedGame]| {
+                sizes.push(batch.len());
+                Ok(Stored { stored: batch.len() as u64, repeated: 0 })
+            };
+            in_batches(games, store).unwrap();
+            assert_eq!(sizes, expected);
+        }
+    }
 }

@@ -18,8 +18,8 @@ fn upload(imports: &Imports, server: &Endpoint) -> Result<Stored> {
     let client = Client::impatient(server)?;
     in_batches(imports.games().map(Ok), |batch| {
         let mut total = Stored { stored: 0, repeated: 0 };
-        for (_, frame) in ProtocolVersion::CURRENT.encode_uploads(batch) {
-            let reply: Stored = client.post_frame("imports", frame)?;
+        for upload in ProtocolVersion::CURRENT.encode_uploads(batch) {
+            let reply: Stored = client.post_frame("imports", upload.frame)?;
             total.stored += reply.stored;
             total.repeated += reply.repeated;
         }

@@ -96,6 +96,16 @@ impl FramedGame for StoredGame {
     }
 }
 
+/// The games of one request, and their frame.
+pub struct Upload<'a, T> {
+    /// The games as they were given, before any thinning.
+    pub games: &'a [T],
+    /// The request's body. It exceeds [`MAX_UPLOAD_BYTES`] only if a game does so with one entry in each policy.
+    pub frame: Vec<u8>,
+    /// If a game was too large for an upload of its own, how many entries each of its policies has kept.
+    pub thinned_to: Option<usize>,
+}
+
 impl ProtocolVersion {
     /// One frame of games in this version.
     pub fn encode_games<T: FramedGame>(self, games: &[T]) -> Vec<u8> {
@@ -123,12 +133,33 @@ impl ProtocolVersion {
         Ok(games)
     }
 
-    /// Splits games into frames of at most [`MAX_UPLOAD_BYTES`], in order. Each frame comes with its games.
-    pub fn encode_uploads<T: FramedGame>(self, games: &[T]) -> Vec<(&[T], Vec<u8>)> {
+    /// Splits games into frames of at most [`MAX_UPLOAD_BYTES`], in order. A game that is too large by itself is thinned.
+    pub fn encode_uploads<T: FramedGame>(self, games: &[T]) -> Vec<Upload<'_, T>> {
         let frame = self.encode_games(games);
-        if frame.len() <= MAX_UPLOAD_BYTES || games.len() == 1 {
-            return vec![(games, frame)];
+        if frame.len() <= MAX_UPLOAD_BYTES {
+            return vec![Upload { games, frame, thinned_to: None }];
+        }
+        if let [game] = games {
+            let entries = self.most_entries_that_fit(game);
+            return vec![Upload {
+                games,
+                frame: self.encode_thinned(game, entries),
+                thinned_to: Some(entries),
+            }];
         }
         games.chunks(games.len().div_ceil(2)).flat_map(|half| self.encode_uploads(half)).collect()
+    }
+
+    /// How many entries each policy may keep, if the game is to fit in an upload. It is at least one.
+    fn most_entries_that_fit(self, game: &impl FramedGame) -> usize {
+        let (_, record) = game.to_parts();
+        let candidates = Vec::from_iter(1..=record.widest_policy());
+        let fits = |&entries: &usize| self.encode_thinned(game, entries).len() <= MAX_UPLOAD_BYTES;
+        candidates.partition_point(fits).max(1)
+    }
+
+    fn encode_thinned<T: FramedGame>(self, game: &T, entries: usize) -> Vec<u8> {
+        let (header, record) = game.to_parts();
+        self.encode_games(&[T::from_parts(header, record.thinned(entries))])
     }
 }
