@@ -52,9 +52,7 @@ pub(crate) fn defaults(
 fn from_rules(rules: &Rules) -> Source {
     let mut source = Source::default();
     if spar_search::has_heuristic(rules) {
-        // Chance and further players leave little to prune, so depth soon costs too much.
-        let depths: &[u32] = if rules.is_minimax() { &[1, 2, 3, 4, 6] } else { &[2, 3] };
-        let searches = depths.iter().map(|&depth| Baseline::AlphaBeta(depth));
+        let searches = spar_search::alpha_beta_depths(rules).into_iter().map(Baseline::AlphaBeta);
         let baselines = [Baseline::Random, Baseline::Greedy].into_iter().chain(searches);
         source.assign(
             "defaults",

@@ -13,7 +13,7 @@ use spar_games::{
 };
 
 use crate::{
-    Baseline, Interrupt, Rng, Search,
+    Baseline, GameProfile, Interrupt, Rng, Search,
     backup::{Backup, Expectimax, Minimax},
     baselines,
     tree_search::TreeSearch,
@@ -29,7 +29,8 @@ pub struct GameKind {
     /// The game's facts, positions and solver.
     pub rules: Rules,
     new_search: fn(&Rules) -> Box<dyn Search>,
-    estimate_tree_bytes: fn(&Rules, u32) -> u64,
+    profile: fn(&Rules) -> GameProfile,
+    bytes_per_simulation: fn(&GameProfile) -> u64,
     baseline_move: fn(&Rules, Baseline, &Position, &mut Rng, Interrupt<'_>) -> Action,
     /// None if the game takes no options.
     set_up: Option<SetUp>,
@@ -88,7 +89,8 @@ impl GameKind {
         Self {
             rules,
             new_search: |rules| Box::new(TreeSearch::<S, B>::new(rules)),
-            estimate_tree_bytes: tree_size::estimate::<S, B>,
+            profile: GameProfile::measure::<S>,
+            bytes_per_simulation: tree_size::bytes_per_simulation::<S, B>,
             baseline_move: baselines::choose::<S>,
             set_up: None,
         }
@@ -114,7 +116,19 @@ impl GameKind {
     /// most moves. It plays a few random games to find out, so call it once and not for each move.
     #[doc(hidden)]
     pub fn estimate_tree_bytes(&self, simulations: u32) -> u64 {
-        (self.estimate_tree_bytes)(&self.rules, simulations)
+        (u64::from(simulations) + 1) * self.bytes_per_simulation(&self.profile())
+    }
+
+    /// The game's branching and length. It plays a few random games to find out.
+    #[doc(hidden)]
+    pub fn profile(&self) -> GameProfile {
+        (self.profile)(&self.rules)
+    }
+
+    /// About how many bytes a simulation adds to a search's tree, given the game's own [`profile`](Self::profile).
+    #[doc(hidden)]
+    pub fn bytes_per_simulation(&self, profile: &GameProfile) -> u64 {
+        (self.bytes_per_simulation)(profile)
     }
 }
 

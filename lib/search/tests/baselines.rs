@@ -199,3 +199,12 @@ fn a_heuristic_is_detected_in_just_the_games_that_have_one() {
     assert_eq!(without, ["tictactoe", "gomoku", "gomoku9", "breakthrough"]);
     assert!(!has_heuristic(&GameKind::general::<Maze>("").unwrap().rules));
 }
+
+#[test]
+fn a_wider_game_gets_shallower_searches_on_its_ladder() {
+    let depths = |name| spar_search::alpha_beta_depths(&Registry::builtin().get(name).unwrap().rules);
+    assert_eq!(depths("reversi"), [1, 2, 3, 4, 6]);
+    assert_eq!(depths("breakthrough"), [1, 2, 3, 4]);
+    assert_eq!(depths("gomoku"), [1, 2, 3]);
+    assert_eq!(depths("backgammon"), [2, 3]);
+}

@@ -12,7 +12,7 @@ use spar_games::{
     definition::{SizedState, State},
 };
 
-use crate::{Rng, seeded};
+use crate::{GameProfile, Rng, seeded};
 
 /// A fixed player. Each breaks ties at random.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,4 +106,19 @@ pub fn has_heuristic(rules: &Rules) -> bool {
             is_open && (position.heuristic_returns().is_some() || position.heuristic() != position.material())
         })
     })
+}
+
+/// The depths of `alphabeta` that suit a game's ladder, ascending. At each, a move visits about a million positions or
+/// fewer.
+pub fn alpha_beta_depths(rules: &Rules) -> Vec<u32> {
+    const MAX_POSITIONS: f64 = 1e6;
+    // Chance and further players leave little to prune, so there the search has a budget of its own.
+    if !rules.is_minimax() {
+        return vec![2, 3];
+    }
+    // With unordered moves, pruning leaves about b^(3/4) of b moves. It needs the turn to change, or else leaves all.
+    let GameProfile { branching, alternation, .. } = GameProfile::measure::<Position>(rules);
+    let effective_branching = (branching as f64).powf(1.0 - alternation / 4.0);
+    let is_affordable = |&depth: &u32| effective_branching.powf(depth.into()) <= MAX_POSITIONS;
+    [1, 2, 3, 4, 6].into_iter().filter(is_affordable).collect()
 }
