@@ -220,6 +220,10 @@ impl<'a> TrainingLoop<'a> {
         if games.is_empty() {
             self.window.skip_to(run_positions);
         }
+        // The page may have ended within a burst that is newer than the directive, and no step may see half of one.
+        if self.session.config.deterministic {
+            self.session.refresh()?;
+        }
         Ok(())
     }
 

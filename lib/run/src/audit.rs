@@ -9,7 +9,10 @@ use sqlx::{FromRow, SqliteConnection};
 use crate::{
     directory::RunDir,
     recovery::gives_finite_outputs,
-    store::{SampleCountRow, Store, allowance, integrity, parse_hash, records::ScoredRecordRow},
+    store::{
+        SampleCountRow, Store, allowance, games_in_page_after, integrity, parse_hash,
+        records::ScoredRecordRow,
+    },
 };
 
 /// Invariants that are too slow to check at every start. Each row that a query returns describes a violation.
@@ -159,8 +162,11 @@ impl Audit {
         // The last game's index, and the positions up to it.
         let mut at = (0, 0);
         loop {
-            let select = "SELECT id, position_end, result, format, record FROM games WHERE id > ? ORDER BY id LIMIT 1000";
-            let rows: Vec<ScoredRecordRow> = sqlx::query_as(select).bind(at.0).fetch_all(&mut *db).await?;
+            let select =
+                "SELECT id, position_end, result, format, record FROM games WHERE id > ? ORDER BY id LIMIT ?";
+            let count = games_in_page_after(db, at.0).await?;
+            let rows: Vec<ScoredRecordRow> =
+                sqlx::query_as(select).bind(at.0).bind(count).fetch_all(&mut *db).await?;
             if rows.is_empty() {
                 break;
             }

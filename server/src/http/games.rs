@@ -75,8 +75,8 @@ pub struct Cursor {
     after_position: u64,
 }
 
-/// Training data: up to 1,000 games that follow the run's first `after_position` positions. Damaged games are left
-/// out.
+/// Training data: up to 1,000 games that follow the run's first `after_position` positions, or fewer once they
+/// reach 4 MiB. Only an empty page is the end. Damaged games are left out.
 #[utoipa::path(
     get, path = "/game-records",
     params(("after_position" = Option<u64>, Query)),

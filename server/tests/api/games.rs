@@ -1,7 +1,9 @@
 use std::thread;
 
 use spar_api::{frames::*, *};
-use spar_games::Action;
+use spar_games::{Action, GameRecord, MoveRecord, Rules, SearchRecord};
+use spar_run::RunReader;
+use spar_search::Registry;
 
 use crate::rig::*;
 
@@ -66,4 +68,47 @@ fn self_play_stops_at_the_limit_and_learns_of_a_new_config() {
     assert_eq!((before.selfplay, before.config_revision), (None, 1));
     let after = rig.restart(&["stop.games=0"]).directive(worker);
     assert_eq!((after.selfplay.is_some(), after.config_revision), (true, 2));
+}
+
+/// Random games whose policies have every legal move, so that each takes about 100 kB.
+fn large_games(rules: &Rules, count: u32) -> Vec<PlayedGame> {
+    let game = |number: u32| {
+        let mut position = rules.start();
+        let mut rng = spar_search::seeded(&[number.into()]);
+        let step = || {
+            let policy = position.legal_actions().map(|action| (action, u16::MAX)).collect();
+            let search = Some(SearchRecord::from_fixed_point(0, policy));
+            Some(MoveRecord { action: position.play_random(&mut rng)?, search })
+        };
+        let record = GameRecord { moves: std::iter::from_fn(step).collect() };
+        PlayedGame { number, generation: Generation(0), record }
+    };
+    (0..count).map(game).collect()
+}
+
+#[test]
+fn a_page_of_large_games_ends_at_its_budget_of_bytes_and_every_reader_goes_on() {
+    let rig = Rig::new(&["game=gomoku"]);
+    let worker = rig.join(Role::SelfPlay);
+    let sent = large_games(&Registry::builtin().get("gomoku").unwrap().rules, 120);
+    for upload in ProtocolVersion::CURRENT.encode_uploads(&sent) {
+        rig.upload(worker, upload.games).unwrap();
+    }
+
+    let mut fetched: Vec<StoredGame> = Vec::new();
+    let mut pages = 0;
+    while fetched.len() < sent.len() {
+        let end = fetched.last().map_or(0, |game| game.position_end);
+        let frame = rig.client.get_bytes(&format!("game-records?after_position={end}")).unwrap();
+        let page = ProtocolVersion::CURRENT.decode_games::<StoredGame>(&frame).unwrap();
+        assert!(!page.is_empty() && frame.len() < 2 * MAX_UPLOAD_BYTES + 200_000);
+        fetched.extend(page);
+        pages += 1;
+    }
+    assert_eq!(pages, 3);
+    assert!(fetched.iter().map(|game| &game.record).eq(sent.iter().map(|game| &game.record)));
+
+    let run = RunReader::open(&rig.path("")).unwrap();
+    assert!(run.games().unwrap().map(Result::unwrap).eq(fetched));
+    rig.assert_whole();
 }

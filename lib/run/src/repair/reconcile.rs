@@ -6,7 +6,7 @@ use sqlx::{AssertSqlSafe, FromRow, SqliteConnection};
 use crate::{
     directory::{Folder, RunDir},
     error::Result,
-    store::{allowance, now_ms, records::RecordRow, refit, signed, to_json},
+    store::{allowance, games_in_page_after, now_ms, records::RecordRow, refit, signed, to_json},
 };
 
 /// Tables whose ids count up with no gap, and what people call their rows.
@@ -98,8 +98,10 @@ async fn order_games(db: &mut SqliteConnection) -> Result<i64> {
     let mut cursor = 0;
     let mut gaps = 0;
     loop {
-        let select = "SELECT id, position_end, format, record FROM games WHERE id > ? ORDER BY id LIMIT 1000";
-        let rows: Vec<RecordRow> = sqlx::query_as(select).bind(cursor).fetch_all(&mut *db).await?;
+        let select = "SELECT id, position_end, format, record FROM games WHERE id > ? ORDER BY id LIMIT ?";
+        let count = games_in_page_after(db, cursor).await?;
+        let rows: Vec<RecordRow> =
+            sqlx::query_as(select).bind(cursor).bind(count).fetch_all(&mut *db).await?;
         if rows.is_empty() {
             break;
         }

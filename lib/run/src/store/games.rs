@@ -7,13 +7,11 @@ use sqlx::{FromRow, SqliteConnection};
 use super::{
     Store,
     new_games::{CheckedGame, Counts},
+    paging::{PAGE_BYTES, PAGE_GAMES, games_in_page},
     records::RecordRow,
     signed,
 };
 use crate::error::{Result, RunError, blocking};
-
-/// Games in one answer to the optimizer.
-const PAGE: u32 = 1000;
 
 /// A place in the order of games. A game may have no training position, so a position alone does not give one.
 #[derive(Clone, Copy)]
@@ -108,32 +106,46 @@ async fn rows_one_by_one(
     let select = sqlx::query_scalar(select)
         .bind(signed(cursor.position_end))
         .bind(signed(cursor.index))
-        .bind(PAGE)
+        .bind(PAGE_GAMES)
         .bind(skip);
     let ids: Vec<i64> = select.fetch_all(&mut *db).await?;
     let mut rows = Vec::new();
+    let mut bytes = 0;
     for id in ids {
         let select =
             sqlx::query_as("SELECT id, position_end, format, record, generation FROM games WHERE id = ?");
-        rows.push(select.bind(id).fetch_one(&mut *db).await.map_err(RunError::from));
+        let row: Result<GameRow> = select.bind(id).fetch_one(&mut *db).await.map_err(RunError::from);
+        bytes += row.as_ref().map_or(0, |row| row.record.bytes.len());
+        rows.push(row);
+        if bytes >= PAGE_BYTES {
+            break;
+        }
     }
     Ok(rows)
 }
 
+async fn rows_at_once(db: &mut SqliteConnection, cursor: GameCursor, skip: u32) -> Result<Vec<GameRow>> {
+    let position_end = signed(cursor.position_end);
+    let index = signed(cursor.index);
+    let select =
+        "SELECT length(record) FROM games WHERE position_end >= ?1 AND (position_end > ?1 OR id > ?2)
+                  ORDER BY position_end, id LIMIT ?3 OFFSET ?4";
+    let select = sqlx::query_scalar(select).bind(position_end).bind(index).bind(PAGE_GAMES).bind(skip);
+    let count = games_in_page(&select.fetch_all(&mut *db).await?);
+    let select = "SELECT id, position_end, format, record, generation FROM games
+                  WHERE position_end >= ?1 AND (position_end > ?1 OR id > ?2)
+                  ORDER BY position_end, id LIMIT ?3 OFFSET ?4";
+    let select = sqlx::query_as(select).bind(position_end).bind(index).bind(count).bind(skip);
+    Ok(select.fetch_all(db).await?)
+}
+
+/// One page of the rows that follow a cursor, without the first `skip`.
 async fn rows_after(
     db: &mut SqliteConnection,
     cursor: GameCursor,
     skip: u32,
 ) -> Result<Vec<Result<GameRow>>> {
-    let select = "SELECT id, position_end, format, record, generation FROM games
-                  WHERE position_end >= ?1 AND (position_end > ?1 OR id > ?2)
-                  ORDER BY position_end, id LIMIT ?3 OFFSET ?4";
-    let select = sqlx::query_as(select)
-        .bind(signed(cursor.position_end))
-        .bind(signed(cursor.index))
-        .bind(PAGE)
-        .bind(skip);
-    match select.fetch_all(&mut *db).await.map_err(RunError::from) {
+    match rows_at_once(db, cursor, skip).await {
         Ok(rows) => Ok(rows.into_iter().map(Ok).collect()),
         Err(error) if error.is_damage() => rows_one_by_one(db, cursor, skip).await,
         Err(error) => Err(error),
@@ -146,8 +158,9 @@ impl Store {
         self.uploads.add(games).await
     }
 
-    /// A page of the games that reach beyond the run's first `position` positions, oldest first. It is empty only
-    /// if no later game is intact. With `rules`, games that have no checksum are verified by replaying them.
+    /// A page of the games that reach beyond the run's first `position` positions, oldest first. A short page
+    /// need not be the last: only an empty one means that no later game is intact.
+    /// With `rules`, games that have no checksum are verified by replaying them.
     pub async fn games_after(&self, position: u64, rules: Option<&Rules>) -> Result<GamePage> {
         self.games_from(GameCursor::after_position(position), rules).await
     }
@@ -157,9 +170,13 @@ impl Store {
         let mut db = self.snapshot().await?;
         let run_positions = Counts::read(&mut db).await?.positions;
         let mut page = GamePage::default();
-        for skip in (0..).step_by(PAGE as usize) {
+        let mut skip = 0;
+        while page.games.is_empty() {
             let rows = rows_after(&mut db, cursor, skip).await?;
-            let is_last = rows.len() < PAGE as usize;
+            if rows.is_empty() {
+                break;
+            }
+            skip += rows.len() as u32;
             for row in rows {
                 let previous_end = page.games.last().map_or(0, |game| game.position_end);
                 let checked = row.and_then(|row| {
@@ -171,9 +188,6 @@ impl Store {
                     Err(error) if error.is_damage() => page.damage.push(error),
                     Err(error) => return Err(error),
                 }
-            }
-            if is_last || !page.games.is_empty() {
-                break;
             }
         }
         // SQLite refuses to commit a transaction that has met a bad page, even one that has only read.
@@ -202,11 +216,16 @@ impl Store {
         row.decode()
     }
 
-    /// The self-play games whose index is above `after` and at most `last`, in order and each with its index.
+    /// A page of the self-play games whose index is above `after` and at most `last`, in order and each with its index.
+    /// It is empty only if there are none.
     pub async fn played_between(&self, after: u64, last: u64) -> Result<Vec<(u64, GameRecord)>> {
+        let select = "SELECT length(record) FROM games NOT INDEXED
+                      WHERE id > ? AND id <= ? AND worker IS NOT NULL ORDER BY id LIMIT ?";
+        let select = sqlx::query_scalar(select).bind(signed(after)).bind(signed(last)).bind(PAGE_GAMES);
+        let count = games_in_page(&select.fetch_all(self.readers()).await?);
         let select = "SELECT id, position_end, format, record FROM games NOT INDEXED
-                      WHERE id > ? AND id <= ? AND worker IS NOT NULL ORDER BY id";
-        let select = sqlx::query_as(select).bind(signed(after)).bind(signed(last));
+                      WHERE id > ? AND id <= ? AND worker IS NOT NULL ORDER BY id LIMIT ?";
+        let select = sqlx::query_as(select).bind(signed(after)).bind(signed(last)).bind(count);
         let rows: Vec<RecordRow> = select.fetch_all(self.readers()).await?;
         let decode = |row: RecordRow| Ok((row.id, row.decode()?));
         blocking(move || rows.into_iter().map(decode).collect()).await
