@@ -12,7 +12,7 @@ use rand::RngExt;
 use spar_api::{ModelRef, WorkerId, frames::PlayedGame};
 use spar_config::{Config, SearchKind};
 use spar_engine::{GameSlots, Task};
-use spar_games::{Action, GameRecord, MoveRecord, Position, Rules, SearchRecord};
+use spar_games::{Action, GameRecord, MoveRecord, Position, Rules, SearchRecord, Turn};
 use spar_search::{Algorithm, Puct, Rng, SearchResult, Settings};
 use spar_worker::Session;
 
@@ -99,7 +99,7 @@ impl<'a> TrainingGames<'a> {
     }
 
     /// A game after its opening, which is not searched: either random moves, or a prefix of a recent game and one random
-    /// move. It is unfinished.
+    /// move. It is unfinished. An opening that proves useless is not tried again, since every one might: the game has none.
     fn new_game(&self) -> GameInPlay {
         let settings = &self.config.selfplay;
         let number = self.numbers.fetch_add(1, Ordering::Relaxed);
@@ -119,6 +119,13 @@ impl<'a> TrainingGames<'a> {
         }
         let random = game.position.play_opening(random_moves, &mut game.rng).into_iter();
         game.played.record.moves.extend(random.map(|action| MoveRecord { action, search: None }));
+        if self.rules.has_chance && random_moves > 0 {
+            game.play_chance();
+            if !game.has_useful_opening(&self.rules) {
+                game.position = self.rules.start();
+                game.played.record.moves.clear();
+            }
+        }
         game
     }
 
@@ -126,9 +133,7 @@ impl<'a> TrainingGames<'a> {
     /// it from its slot to `finished`.
     fn play_unsearched_moves(&mut self, slot: usize) {
         let Some(game) = &mut self.slots[slot] else { return };
-        while let Some(action) = game.position.play_chance(&mut game.rng) {
-            game.played.record.moves.push(MoveRecord { action, search: None });
-        }
+        game.play_chance();
         while game.position.outcome().is_none() {
             let Some(step) = self.endgame.solve(&game.position, &mut game.rng) else { return };
             game.play(step);
@@ -146,6 +151,23 @@ impl GameInPlay {
     fn play(&mut self, step: MoveRecord) {
         assert!(self.position.play(step.action), "searches and solvers choose among the legal actions");
         self.played.record.moves.push(step);
+    }
+
+    /// Draws outcomes for as long as it is chance's turn.
+    fn play_chance(&mut self) {
+        while let Some(action) = self.position.play_chance(&mut self.rng) {
+            self.played.record.moves.push(MoveRecord { action, search: None });
+        }
+    }
+
+    /// An opening that chance has ended leaves nothing to train on. One without a move of a seat's would pass for a game
+    /// from the start, although its luck is not a fair draw: an opening avoids the outcomes that end the game.
+    fn has_useful_opening(&self, rules: &Rules) -> bool {
+        let mut position = rules.start();
+        let mut moves = self.played.record.moves.iter();
+        while position.turn() == Turn::Chance && moves.next().is_some_and(|step| position.play(step.action)) {
+        }
+        moves.next().is_some() && self.position.turn() != Turn::Over
     }
 }
 
@@ -200,9 +222,11 @@ mod tests {
 
     use spar_api::Generation;
     use spar_engine::Driver;
-    use spar_games::{Goal, Patience, Reversi6};
+    use spar_games::{
+        GeneralGame, Geometry, Goal, Observation, Options, Patience, Reversi6, Setup, SetupError,
+    };
     use spar_model::{Backend, FileHash, NullBackend};
-    use spar_search::Registry;
+    use spar_search::{GameKind, Registry};
 
     use super::*;
 
@@ -211,18 +235,21 @@ mod tests {
     }
 
     fn play(config: &Config, worker: u32) -> Vec<GameRecord> {
-        let game = Registry::builtin().get(&config.game).unwrap();
+        play_game(&Registry::builtin().get(&config.game).unwrap(), config, worker, 100)
+    }
+
+    fn play_game(game: &GameKind, config: &Config, worker: u32, count: usize) -> Vec<GameRecord> {
         let numbers = AtomicU32::new(0);
         let model = ModelRef { generation: Generation(0), hash: FileHash::of(b"") };
         let mut games = TrainingGames::new(config, game.rules, WorkerId(worker), &numbers, model);
-        let mut driver = Driver::with_cache(&game, config.selfplay.games_per_thread, config.selfplay.cache);
+        let mut driver = Driver::with_cache(game, config.selfplay.games_per_thread, config.selfplay.cache);
         let mut backend: Box<dyn Backend> = Box::new(NullBackend);
-        while games.finished.len() < 100 {
+        while games.finished.len() < count {
             assert!(
                 driver.round(&mut games, &mut backend).unwrap().evaluated <= config.selfplay.games_per_thread
             );
         }
-        let records: Vec<_> = games.finished.into_iter().take(100).map(|game| game.record).collect();
+        let records: Vec<_> = games.finished.into_iter().take(count).map(|game| game.record).collect();
         for record in &records {
             record.replay(&game.rules, |_, _| ()).unwrap();
         }
@@ -330,5 +357,76 @@ mod tests {
             other => panic!("{other:?}"),
         };
         assert_eq!([0, 10, 20, 50].map(temperature), [1.0, 0.55, 0.1, 0.1]);
+    }
+
+    #[test]
+    fn chance_never_ends_a_branch_or_an_opening_before_its_first_search() {
+        for (opening_moves, branch_share) in [(0, 0.9), (6, 0.0)] {
+            let mut config = Config { game: "pig,goal=8".into(), ..Config::default() };
+            config.selfplay.games_per_thread = 4;
+            config.selfplay.opening_moves = opening_moves;
+            config.selfplay.branch_share = branch_share;
+            let games = play(&config, 1);
+            assert!(games.iter().all(|game| game.positions() > 0));
+            assert!(games.iter().filter(|game| game.moves[0].search.is_none()).count() > 30);
+        }
+    }
+
+    /// Chance ends this game at once with some probability. Otherwise one move does.
+    #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+    struct Lottery {
+        percent_ending: u8,
+        turn: u8,
+    }
+
+    impl std::fmt::Display for Lottery {
+        fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            write!(formatter, "{self:?}")
+        }
+    }
+
+    impl GeneralGame for Lottery {
+        const NAME: &'static str = "lottery";
+
+        fn setup(options: &mut Options) -> Result<Setup<Self>, SetupError> {
+            let start = Self { percent_ending: options.get("percent_ending", 50)?, turn: 0 };
+            Ok(Setup::new(start, 1, Geometry::flat(2).with_flags(1)).with_chance().with_returns(0.0, 1.0))
+        }
+
+        fn turn(&self) -> Turn {
+            [Turn::Chance, Turn::Seat(0), Turn::Over][usize::from(self.turn)]
+        }
+
+        fn legal_actions(&self) -> impl IntoIterator<Item = usize> {
+            0..2
+        }
+
+        fn chance_outcomes(&self) -> impl IntoIterator<Item = (usize, f32)> {
+            let ending = f32::from(self.percent_ending) / 100.0;
+            [(1, 1.0 - ending), (2, ending)]
+        }
+
+        fn play(&mut self, action: usize) {
+            self.turn = if self.turn == 0 { action as u8 } else { 2 };
+        }
+
+        fn returns(&self) -> Vec<f32> {
+            vec![0.0]
+        }
+
+        fn observe(&self, _: &mut Observation<'_>) {}
+    }
+
+    #[test]
+    fn games_that_chance_ends_before_any_decision_keep_their_share_and_every_round_ends() {
+        for (percent, expected) in [(50, 450..=550), (100, 1000..=1000)] {
+            let mut config = Config::default();
+            config.selfplay.games_per_thread = 1;
+            config.selfplay.branch_share = 0.9;
+            let game = GameKind::general::<Lottery>(&format!("percent_ending={percent}")).unwrap();
+            let games = play_game(&game, &config, 1, 1000);
+            let ended = games.iter().filter(|game| game.positions() == 0).count();
+            assert!(expected.contains(&ended), "{ended}");
+        }
     }
 }

@@ -19,7 +19,7 @@ const FROM_READING: [(&str, &str, f64, &str); 8] = [
         "games/mean_return",
         "selfplay_mean_return",
         1.0,
-        "A seat's mean return in the latest games, unless returns sum to zero.",
+        "A seat's mean return in the latest games that had no random move, unless returns sum to zero.",
     ),
     (
         "games/capped",

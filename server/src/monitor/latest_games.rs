@@ -25,7 +25,9 @@ struct GameSummary {
     /// None if a general game ended before it could have gone in enough ways.
     opening: Option<Vec<Action>>,
     returns: Returns,
-    is_capped: bool,
+    is_truncated: bool,
+    /// Whether a seat moved without a search, in a random opening or on the way to a branch.
+    has_unsearched_move: bool,
     /// The entropy of the policy target, at each searched position that offers a choice.
     entropy: Mean,
     /// The logarithm of the number of legal actions, at each searched position.
@@ -60,6 +62,7 @@ impl GameSummary {
         let mut log_branching = Mean::default();
         let mut lines = 1.0;
         let mut opening_moves = 0;
+        let mut has_unsearched_move = false;
         let replayed = record.replay(rules, |position, step| {
             if position.turn() == Turn::Chance {
                 chance_moves += 1;
@@ -70,7 +73,10 @@ impl GameSummary {
                 lines *= choices;
                 opening_moves += 1;
             }
-            let Some(search) = &step.search else { return };
+            let Some(search) = &step.search else {
+                has_unsearched_move = true;
+                return;
+            };
             log_branching.add(choices.ln());
             // Forced moves may be most of a general game.
             if choices > 1.0 || !rules.is_general {
@@ -89,7 +95,8 @@ impl GameSummary {
             opening: opening_moves
                 .map(|length| record.moves.iter().take(length).map(|step| step.action).collect()),
             returns: end.returns(),
-            is_capped: end.is_adjudicated(),
+            is_truncated: end.is_truncated(),
+            has_unsearched_move,
             entropy: entropies,
             log_branching,
         })
@@ -116,10 +123,15 @@ impl LatestGames {
     pub async fn update(&mut self, store: &Store, rules: Rules, total: u64) -> Result<()> {
         let too_old = total.saturating_sub(LATEST_GAMES);
         let known = self.games.back().map_or(0, |&(index, _)| index);
-        let records = store.played_between(known.max(too_old), total).await?;
-        let summarise = move |(index, record)| Some((index, GameSummary::of(&record, &rules)?));
-        let new: Vec<_> = blocking(move || Ok(records.into_iter().filter_map(summarise).collect())).await?;
-        self.games.extend(new);
+        let mut after = known.max(too_old);
+        while after < total {
+            let records = store.played_between(after, total).await?;
+            after = records.last().map_or(total, |&(index, _)| index);
+            let summarise = move |(index, record)| Some((index, GameSummary::of(&record, &rules)?));
+            let new: Vec<_> =
+                blocking(move || Ok(records.into_iter().filter_map(summarise).collect())).await?;
+            self.games.extend(new);
+        }
         self.games.retain(|&(index, _)| index > too_old);
         Ok(())
     }
@@ -136,6 +148,17 @@ impl LatestGames {
 
     fn mean(&self, of_game: impl Fn(&GameSummary) -> f64) -> Option<f64> {
         self.pooled(|game| Mean { sum: of_game(game), count: 1 })
+    }
+
+    /// A random move may cost most of a game's return, so this covers only the games that were searched from the start.
+    fn mean_return(&self) -> Option<f64> {
+        self.pooled(|game| {
+            if game.has_unsearched_move {
+                Mean::default()
+            } else {
+                Mean { sum: game.mean_return(), count: 1 }
+            }
+        })
     }
 
     fn opening_variety(&self) -> Option<f64> {
@@ -156,11 +179,11 @@ impl LatestGames {
             (series::LENGTH, true, self.mean(|game| game.moves as f64)),
             ("games/first_player_wins", has_rivals, self.mean(|game| first_wins(game).into())),
             ("games/draws", has_rivals, self.mean(|game| (!game.has_winner()).into())),
-            ("games/mean_return", !is_zero_sum, self.mean(GameSummary::mean_return)),
+            ("games/mean_return", !is_zero_sum, self.mean_return()),
             ("games/search_entropy", true, self.pooled(|game| game.entropy)),
             // Dice vary the games whatever the players do, and a lone player is right to repeat its best line.
             (series::OPENING_VARIETY, has_rivals && !rules.has_chance, self.opening_variety()),
-            (series::CAPPED, can_judge_cap, self.mean(|game| game.is_capped.into())),
+            (series::CAPPED, can_judge_cap, self.mean(|game| game.is_truncated.into())),
             (series::BRANCHING, rules.is_general, self.pooled(|game| game.log_branching).map(f64::exp)),
             (series::CHANCE_MOVES, rules.has_chance, self.pooled(chance_moves)),
         ]
@@ -258,5 +281,20 @@ mod tests {
         let found = statistics("reversi3", &[&random_line("reversi3").0]);
         assert_eq!([found[series::LENGTH], found[series::CAPPED]], [58.0, 0.0]);
         assert_eq!(found[series::OPENING_VARIETY], 0.01);
+    }
+
+    #[test]
+    fn the_mean_return_leaves_out_games_with_a_random_move() {
+        let rules = Registry::builtin().get("2048").unwrap().rules;
+        let [searched, mut branched] =
+            [1, 2].map(|seed| GameRecord::random(&rules, &mut spar_search::seeded(&[seed])));
+        branched.moves.iter_mut().take(9).for_each(|step| step.search = None);
+        let summary = |record| GameSummary::of(record, &rules).unwrap();
+        assert_ne!(summary(&searched).mean_return(), summary(&branched).mean_return());
+        let mut latest = LatestGames { games: [(1, summary(&branched))].into() };
+        assert!(latest.statistics(&rules).contains(&("games/mean_return", None)));
+        latest.games.push_back((2, summary(&searched)));
+        let expected = Some(summary(&searched).mean_return());
+        assert!(latest.statistics(&rules).contains(&("games/mean_return", expected)));
     }
 }
