@@ -281,7 +281,7 @@ def play_pairs(name: str, sims: int, seeds: list[str]) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("player", help="a run directory, DIR@N, a model file, `gnubg` or `random`")
-    parser.add_argument("--sims", type=int, default=100, help="simulations for each checker's move [default: 100]")
+    parser.add_argument("--sims", type=int, default=100, help="simulations for each die [default: 100]")
     parser.add_argument("--games", type=int, default=5000, help="an even number of games [default: 5000]")
     parser.add_argument("--jobs", type=int, default=len(ALL_CORES), help="games at once [default: one for each core]")
     parser.add_argument("--seed", type=int, default=0, help="the seed of the dice [default: 0]")

@@ -53,7 +53,7 @@ class Backgammon:
         (far, near) = (line.replace("|", "").split() for line in lines[1:3])
         points = near[::-1] + far
         # The mover is listed first, and the points are numbered from its side.
-        bars = re.findall(r"([XO]): bar (\d+)", text)
+        bars = re.findall(r"\(([XO])\): bar (\d+)", text)
         sides = {}
         for (mark, bar), own_points in zip(bars, [points, points[::-1]], strict=True):
             sides[mark] = (*(int(point[:-1]) if point[-1] == mark else 0 for point in own_points), int(bar))

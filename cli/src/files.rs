@@ -10,8 +10,9 @@ use anyhow::{Context, Result, ensure};
 use spar_config::ConfigError;
 use spar_files::{Readers, write_atomically};
 use spar_games::{
-    Rules,
-    notation::{self, BadEntry, Format, GameFile, MAX_FILE_BYTES, NameLists, Problem, WrittenGame},
+    Rules, builtin_rules,
+    general::{game_flag, split_options},
+    notation::{self, BadEntry, Cause, Format, GameFile, MAX_FILE_BYTES, NameLists, Problem, WrittenGame},
     reversi::read_wthor_names,
 };
 use spar_search::{GameKind, Registry};
@@ -71,8 +72,30 @@ fn wthor_names(games: &Path) -> NameLists {
     read_wthor_names(beside("wthor.jou").as_deref(), beside("wthor.trn").as_deref())
 }
 
+/// What has chosen the game that a file is read for, and so what the user can change.
+#[derive(Clone, Copy)]
+pub enum ChosenBy {
+    Flag,
+    Model,
+    Stage,
+}
+
+/// The game that an entry says it is, if that is why it was refused.
+fn named_game(entry: &BadEntry) -> Option<&str> {
+    match &entry.cause {
+        Cause::OtherOptions { game, .. } => Some(game),
+        Cause::OtherGame { text, .. } => {
+            let (name, _) = split_options(text);
+            let is_known = builtin_rules().iter().any(|builtin| builtin.name == name);
+            // A long text has been cut short, and with it the options.
+            is_known.then_some(if text.ends_with("...") { name } else { text })
+        }
+        _ => None,
+    }
+}
+
 /// One message for the whole file, since its entries most likely share one cause.
-fn why_no_games(file: &GameFile, rules: &Rules) -> String {
+fn why_no_games(file: &GameFile, rules: &Rules, chosen_by: ChosenBy) -> String {
     let first = file.bad.first().map(BadEntry::to_string).unwrap_or_default();
     let others = match file.bad.len() + file.more_bad {
         0 | 1 => String::new(),
@@ -90,14 +113,20 @@ fn why_no_games(file: &GameFile, rules: &Rules) -> String {
         ),
         format => (format.to_string(), "check the choice of game and that entry"),
     };
+    let advice = match (file.bad.first().and_then(named_game), chosen_by) {
+        (Some(game), ChosenBy::Flag) => format!("add {}, in place of any other game", game_flag(game)),
+        (Some(game), ChosenBy::Model) => format!("use a model of {game}"),
+        (Some(game), ChosenBy::Stage) => format!("import it in a stage whose game is {game}"),
+        (None, _) => advice.to_owned(),
+    };
     format!("read as {reading}, it holds no good game of {}; {first}{others}; {advice}", rules.name)
 }
 
 /// The good games of a file. It is an error if there is none.
-pub fn read_games(path: &Path, rules: &Rules) -> Result<Vec<WrittenGame>> {
+pub fn read_games(path: &Path, rules: &Rules, chosen_by: ChosenBy) -> Result<Vec<WrittenGame>> {
     let read = || {
         let file = notation::read_games(&read(path)?, rules, &wthor_names(path))?;
-        ensure!(!file.games.is_empty(), why_no_games(&file, rules));
+        ensure!(!file.games.is_empty(), why_no_games(&file, rules, chosen_by));
         report(path, &file.bad, file.more_bad);
         Ok(file.games)
     };

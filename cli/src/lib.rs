@@ -1,4 +1,4 @@
-//! spar as a library: implement [`Game`] or [`GeneralGame`], and hand it to [`main`].
+//! spar as a library: implement [`Game`] or [`GeneralGame`](general::GeneralGame), and hand it to [`main`].
 //!
 //! With libtorch, the crate's `build.rs` must call `spar_link::libtorch()`. `docs/own-game.md` is the tutorial.
 //!
@@ -20,11 +20,19 @@ use std::{env, path::PathBuf, process::ExitCode};
 #[doc(hidden)]
 pub use commands::help_files::programs;
 pub use spar_games::{
-    Action, Cell, ExhaustiveSolver, Footprint, Game, GeneralGame, Geometry, Goal, Grid, Layout, Look,
-    Observation, Options, Outcome, Patience, Picture, Player, Position, ReturnRange, Returns, Rules, Setup,
-    SetupError, Solution, Solver, Symmetry, Turn, bits, conformance, square_name,
+    Action, ExhaustiveSolver, Footprint, Game, Geometry, Goal, Grid, Look, Outcome, Patience, Player,
+    Position, Rules, Solution, Solver, Symmetry, bits, conformance, square_name,
 };
 pub use spar_search::Registry;
+
+/// Games with chance, scores, one to eight players or no board. `docs/dice-and-puzzles.md` is the tutorial.
+// These names are common ones. At the top level they would clash in programs that import `spar::*` beside another glob.
+pub mod general {
+    pub use spar_games::{
+        Cell, GeneralGame, Layout, Observation, Options, Picture, ReturnRange, Returns, Setup, SetupError,
+        Turn,
+    };
+}
 
 /// The hooks by which a game says how it is written in files. See [`Game::NOTATION`].
 pub mod notation {

@@ -31,7 +31,7 @@ use spar_worker::process::{self, ProcessArgs};
 
 use crate::terminal::progress;
 
-/// Learns board games by self-play, and tells you how strong it has become
+/// Learns board games, dice games and puzzles by self-play, and tells you how strong it has become
 #[derive(Parser)]
 #[command(version)]
 struct Args {

@@ -65,7 +65,7 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
     for (name, losses) in [("training", status.report.training), ("validation", status.report.validation)] {
         match losses {
             Some(losses) => {
-                let by_head = losses.measured().map(|(head, loss)| format!("{head} {loss:.3}"));
+                let by_head = losses.measured().map(|(head, loss)| format!("{head} {}", loss_text(loss)));
                 writeln!(out, "{name:<12}{}", by_head.collect::<Vec<_>>().join(", "))?;
             }
             None => writeln!(out, "{name:<12}no losses yet")?,
@@ -143,6 +143,13 @@ fn print_strength(out: &mut impl Write, strength: &Strength) -> io::Result<()> {
     Ok(())
 }
 
+/// A loss to three decimals, or to two significant digits if that takes more. A value loss on scores is often tiny.
+pub fn loss_text(loss: impl Into<f64>) -> String {
+    let loss = loss.into();
+    let decimals = if loss > 0.0 { (1.0 - loss.log10().floor()).clamp(3.0, 9.0) as usize } else { 3 };
+    format!("{loss:.decimals$}")
+}
+
 /// The decimals that show returns of about this size to four figures, or to three below 1.
 pub fn return_decimals(size: f64) -> usize {
     [1000.0, 100.0, 10.0].iter().filter(|&&limit| size.abs() < limit).count()
@@ -158,4 +165,14 @@ pub fn interval(estimate: Option<Estimate>, decimals: usize) -> String {
     estimate.map_or("unknown".into(), |Estimate { value, low, high }| {
         format!("{value:.decimals$} ({low:.decimals$} to {high:.decimals$})")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_loss_keeps_two_significant_digits() {
+        assert_eq!([1.2345, 0.0312, 0.000_234, 0.0].map(loss_text), ["1.234", "0.031", "0.00023", "0.000"]);
+    }
 }

@@ -8,7 +8,7 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 use spar_api::{RunState, Status};
 
-use crate::commands::status::return_decimals;
+use crate::commands::status::{loss_text, return_decimals};
 
 const LOG_PERIOD: Duration = Duration::from_secs(10);
 
@@ -84,7 +84,7 @@ impl Reporter {
         }
         text += &format!(" | {:.0} evals/s", status.rates.evaluations);
         if let Some(losses) = status.report.training {
-            text += &format!(" | policy {:.3}, value {:.3}", losses.policy, losses.value);
+            text += &format!(" | policy {}, value {}", loss_text(losses.policy), loss_text(losses.value));
         }
 
         self.say(text);

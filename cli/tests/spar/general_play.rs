@@ -65,7 +65,10 @@ fn a_turn_of_backgammon_can_be_typed_on_one_line_and_a_game_can_be_watched() {
     let line = format!("8/{} 8-{}\n", 8 - roll[0], 8 - roll[1]);
     let text = play(&scratch, "--seat 1,2", &line);
     assert!(dice(&text).len() == 2 && !text.contains("not a legal move"), "{text}");
-    assert_says(&play(&scratch, "--watch", ""), &["spar plays every seat", "has won", "spar wins as "]);
+    assert_says(
+        &play(&scratch, "--watch", ""),
+        &["spar plays every seat", "Black (X): bar", "White (O): bar", "has won", "spar wins as "],
+    );
 }
 
 fn notes(scratch: &Scratch, game: &str) -> Vec<Value> {
@@ -90,10 +93,10 @@ fn analysis_names_every_seat_and_gives_the_returns() {
     let scratch = Scratch::with_model("pig3,goal=5");
     scratch.write("game.pgn", "[Player3 \"Cy\"]\n1. roll 1 2. roll 1 3. roll 6 *");
     let said = [
-        "first against second against Cy",
-        "third  roll",
-        "returns: first -0.5, second -0.5, Cy 1",
-        "0 by Cy",
+        "Player 1 against Player 2 against Player 3 (Cy)",
+        "Player 3 roll",
+        "returns: Player 1 -0.5, Player 2 -0.5, Player 3 (Cy) 1",
+        "0 by Player 3 (Cy)",
     ];
     assert_says(&scratch.succeed("spar analyze model game.pgn --sims 8"), &said);
     for (game, line, players) in [

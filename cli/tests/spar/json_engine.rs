@@ -163,3 +163,17 @@ fn gtp_and_nboard_refuse_a_game_that_they_cannot_carry() {
         }
     }
 }
+
+#[test]
+fn an_illegal_move_or_outcome_is_answered_with_the_legal_ones() {
+    let requests = [json!({"moves": ["3-1", "24-20"]}), json!({"moves": ["3-1", "8-5", "6-5", "1-3"]})];
+    let answers = ask(&Scratch::with_model("backgammon"), ENGINE, &requests);
+    for (answer, legal) in answers.iter().zip(["24-21", "3-1"]) {
+        assert!(answer["legal"].as_array().unwrap().contains(&legal.into()), "{answer}");
+        assert!(answer["error"].as_str().unwrap().contains(legal), "{answer}");
+    }
+
+    let answers = ask(&Scratch::with_model("gomoku9"), ENGINE, &[json!({"moves": ["z9"]})]);
+    assert_eq!(answers[0]["legal"].as_array().unwrap().len(), 81);
+    assert!(answers[0]["error"].as_str().unwrap().ends_with(" and 45 more"), "{}", answers[0]);
+}

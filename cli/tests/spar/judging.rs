@@ -108,3 +108,30 @@ fn a_run_of_a_game_for_one_is_gated_and_shown_by_its_mean_return() {
     assert_eq!(champion(0)["mean_return"], champion(1)["mean_return"]);
     assert!(scratch.read("page.html").contains("Mean return by games played"));
 }
+
+#[test]
+fn a_sweep_of_wins_is_not_reported_as_certain() {
+    let report = Scratch::new().json("spar match greedy random --game backgammon --pairs 3 --json");
+    let interval = &report["mean_intervals"][0];
+    assert!(report["means"][0] == 1.0 && interval["high"] == 1.0, "{report}");
+    assert!(interval["low"].as_f64().unwrap() < 0.0, "{report}");
+}
+
+#[test]
+fn a_match_of_a_game_for_one_shows_no_score_but_the_games_own() {
+    let scratch = Scratch::new();
+    let alone = scratch.json("spar match random --game 2048 --pairs 1 --json");
+    assert!(alone["means"][0].is_number() && alone["players"][0]["score"].is_null(), "{alone}");
+    assert!(scratch.succeed("spar match random --game 2048 --pairs 1").ends_with("\n1 game.\n"));
+    assert!(!scratch.succeed("spar match random greedy --game 2048 --pairs 2").contains("score"));
+}
+
+#[test]
+fn a_round_of_one_game_is_shown_by_its_mean_return_too() {
+    let scratch = Scratch::new();
+    let small =
+        "--set gate.simulations=0 --set gate.max_pairs=2 --set ladder.simulations=0 --set ladder.pairs=1";
+    scratch.succeed(&format!("spar train --run run --game 2048 --set stop.steps=20 {small}"));
+    let status = scratch.succeed("spar status --run run");
+    assert!(status.contains("\nmean return ") && !status.contains("Elo"), "{status}");
+}

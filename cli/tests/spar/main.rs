@@ -25,6 +25,7 @@ mod ladder;
 mod manual;
 mod memory;
 mod nboard;
+mod other_options;
 mod ranks;
 mod reference;
 mod released;

@@ -83,6 +83,8 @@ impl<'a> Round<'a> {
         generation: Generation,
     ) -> Self {
         let seats = budget.session.game.rules.players();
+        let bounds = budget.session.game.rules.geometry.returns.bounds();
+        let return_bounds = bounds.filter(|_| seats == 1).map(<[f32; 2]>::from);
         Self {
             budget,
             options,
@@ -95,6 +97,7 @@ impl<'a> Round<'a> {
                 encounters: Vec::new(),
                 exam: None,
                 seats: (seats != 2).then_some(seats),
+                return_bounds,
                 returns: BTreeMap::new(),
             },
             returns_alone: BTreeMap::new(),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use spar::{GeneralGame, Geometry, Observation, Options, Setup, SetupError, Turn};
+use spar::{Geometry, general::*};
 
 const PLAYERS: usize = 3;
 const LIMIT: usize = 12;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use spar::{Cell, GeneralGame, Geometry, Observation, Options, Picture, Setup, SetupError, Symmetry, Turn};
+use spar::{Geometry, Symmetry, general::*};
 
 const MAX_PRESSES: usize = 20;
 

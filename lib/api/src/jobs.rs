@@ -169,7 +169,7 @@ impl MatchResult {
 impl fmt::Display for MatchResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.mean_returns {
-            Some([own, other]) => write!(f, "a mean return of {own:.2} to {other:.2}")?,
+            Some([own, other]) => write!(f, "a mean return of {own:.2} against {other:.2}")?,
             None => write!(f, "{:.2}", self.pairs.mean())?,
         }
         write!(f, " over {} games ({})", self.game_count(), self.verdict)

@@ -50,6 +50,9 @@ pub struct LadderRound {
     /// In a game for one, the returns of each player by its name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub returns: BTreeMap<String, Moments>,
+    /// The least and the greatest that those returns can be, if the game has such bounds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub return_bounds: Option<[f32; 2]>,
 }
 
 /// A champion on the ladder.

@@ -46,7 +46,16 @@ impl Config {
             (Value::String(_), value) if !value.is_str() => return Err(invalid("it must be a name")),
             (slot, value) => *slot = value.clone(),
         }
-        table.try_into().map_err(|error: toml::de::Error| invalid(error.message()))
+        table.try_into().map_err(|error: toml::de::Error| {
+            let choices = error
+                .message()
+                .strip_prefix("unknown variant ")
+                .and_then(|rest| rest.rsplit_once(", expected "));
+            match choices {
+                Some((_, choices)) => invalid(&format!("it must be {}", choices.replace('`', ""))),
+                None => invalid(error.message()),
+            }
+        })
     }
 
     /// The message for a key that does not exist, with the nearest one that does.

@@ -7,7 +7,8 @@ use crate::{ConfigError, Source};
 /// The flags that change a run's config.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Overrides {
-    /// The game, such as reversi, connect4, gomoku or breakthrough; a wrong name lists them [default: the run's own, or reversi]
+    /// The game as NAME or NAME,KEY=VALUE, such as reversi, backgammon, 2048 or pig,goal=50; a wrong name lists them
+    /// [default: the run's own, or reversi]
     #[arg(long)]
     pub game: Option<String>,
     /// A TOML file of settings; `spar config` lists them

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use spar_games::general::{game_flag, option_differences};
 use spar_search::Registry;
 use toml::Value;
 
@@ -197,6 +198,15 @@ impl Config {
                 "{} ({}) is not related to {} ({})",
                 from.name, from.geometry, to.name, to.geometry
             ));
+        }
+        if let Some(differences) = option_differences(from.name, to.name) {
+            shape.expect_transferable(spar_model::Shape { geometry: to.geometry, ..shape }).map_err(|why| {
+                format!(
+                    "its {differences}, and that needs another network ({why}); keep the model's options, or \
+                     train from scratch with `spar train {}`",
+                    game_flag(to.name)
+                )
+            })?;
         }
         shape.expect_transferable(self.shape(to.geometry))
     }

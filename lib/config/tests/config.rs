@@ -96,7 +96,7 @@ fn an_error_names_the_place_and_the_culprit() {
         ("replay.reuse=nan", "replay.reuse is nan, but must be from 0.01 to 1000"),
         ("replay.reuse=", "replay.reuse cannot be \"\": it must be a number"),
         ("replay.max_positions=10", "must be at least replay.min_positions, which is 8000"),
-        ("selfplay.search=minimax", "expected `gumbel` or `puct`"),
+        ("selfplay.search=minimax", "it must be gumbel or puct"),
         ("network={blokcs=3}", r#"did you mean "network.blocks"?"#),
         ("network.max_channels=40", "a multiple of 16"),
         ("selfplay=3", "it is a section"),
@@ -158,7 +158,7 @@ fn each_architecture_has_its_own_default_sizes_and_limits() {
     assert_eq!(network(&["network.channels=1024", "network.architecture=mlp"]).unwrap().channels, 1024);
     let too_wide = network(&["network.channels=1024"]).unwrap_err();
     assert_eq!(too_wide, "--set: network.channels is 1024, but must be from 16 to 512 in a resnet");
-    assert!(network(&["network.architecture=transformer"]).unwrap_err().contains("`resnet` or `mlp`"));
+    assert!(network(&["network.architecture=transformer"]).unwrap_err().contains("it must be resnet or mlp"));
 }
 
 #[test]

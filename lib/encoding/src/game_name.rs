@@ -31,9 +31,21 @@ pub fn option_differences(expected: &str, found: &str) -> Option<String> {
     Some(differing.map(describe).collect::<Vec<_>>().join(", and "))
 }
 
+/// The flag that chooses a game, as it is typed into a shell.
+pub fn game_flag(game: &str) -> String {
+    let is_plain = game.chars().all(|c| c.is_alphanumeric() || ",=._-".contains(c));
+    if is_plain { format!("--game {game}") } else { format!("--game '{}'", game.replace('\'', r"'\''")) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_is_quoted_only_if_a_shell_needs_it() {
+        assert_eq!(game_flag("pig,goal=50"), "--game pig,goal=50");
+        assert_eq!(game_flag("pig,start=1 2 1 0"), "--game 'pig,start=1 2 1 0'");
+    }
 
     #[test]
     fn only_the_options_that_differ_are_named() {

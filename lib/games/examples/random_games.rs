@@ -1,4 +1,5 @@
-//! Prints seeded random games of a built-in general game, for `tests/test_open_spiel.py`: `random_games GAME COUNT`.
+//! Prints seeded random games of a built-in general game, for `tests/test_open_spiel_chance.py`:
+//! `random_games GAME COUNT`.
 //!
 //! Each line is one turn as JSON. On chance's turn it has the `outcomes` with their probabilities, and the one that is
 //! `drawn`. Otherwise it has every position that the mover's actions can `reach` before somebody else acts, and the

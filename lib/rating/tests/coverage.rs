@@ -89,13 +89,25 @@ fn a_mean_return_is_covered_however_few_the_games() {
         let mut is_covered = || {
             let mut nearly_normal =
                 || 20_000.0 + (0..12).map(|_| rng.random_range(-500.0..500.0)).sum::<f64>();
-            let mean = Moments::from_iter((0..games).map(|_| nearly_normal())).estimate().unwrap();
+            let mean = Moments::from_iter((0..games).map(|_| nearly_normal())).estimate(None).unwrap();
             (mean.low..=mean.high).contains(&20_000.0)
         };
         let share = (0..TRIALS).filter(|_| is_covered()).count() as f64 / TRIALS as f64;
         assert!((0.93..0.97).contains(&share), "{games} games: {share}");
     }
-    assert_eq!(Moments::from_iter([1.0]).estimate(), None);
+    assert_eq!(Moments::default().estimate(None), None);
+}
+
+#[test]
+fn the_interval_of_a_mean_return_has_some_width_and_stays_in_the_range() {
+    for returns in [&[1.0][..], &[1.0; 3], &[0.1; 7], &[3.0, 3.0, 3.0, 2.0], &[-3.0, 3.0], &[0.0; 2]] {
+        let moments = Moments::from_iter(returns.iter().copied());
+        let mean = moments.estimate(Some((-3.0, 3.0))).unwrap();
+        assert!(-3.0 <= mean.low && mean.low < mean.value - 0.5, "{returns:?}: {mean:?}");
+        assert!(mean.value < mean.high && mean.high <= 3.0, "{returns:?}: {mean:?}");
+        let unbounded = moments.estimate(None).unwrap();
+        assert!(unbounded.high - unbounded.low > 1.0, "{returns:?}: {unbounded:?}");
+    }
 }
 
 #[test]

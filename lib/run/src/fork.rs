@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use spar_api::{Generation, Parent, frames::ImportedGame};
 use spar_config::{ConfigError, Source};
+use spar_encoding::option_differences;
 use spar_model::Model;
 use spar_search::Registry;
 
@@ -110,8 +111,15 @@ impl Fork<'_> {
         plan.config
             .expect_start(&from, model.shape(), &rules)
             .map_err(|why| ConfigError::new("the fork", why))?;
+        let other_options = option_differences(from.name, rules.name);
         if self.games.is_some() && from.name != rules.name {
-            let problem = format!("games of {} are none of {}", from.name, rules.name);
+            let difference = match &other_options {
+                Some(differences) => {
+                    format!("the fork has other options than its parent's games: its {differences}")
+                }
+                None => format!("the parent's games are of {}, and the fork plays {}", from.name, rules.name),
+            };
+            let problem = format!("{difference}; leave out --games");
             return Err(ConfigError::new("--games", problem).into());
         }
         // Before the larger network is allocated.
@@ -132,6 +140,7 @@ impl Fork<'_> {
         writer.close()?;
         let games = copied?;
         partial.finish()?;
-        Ok(format!("from {source}, with {games} games: {carried}"))
+        let options = other_options.map(|differences| format!(" and other options ({differences})"));
+        Ok(format!("from {source}, with {games} games{}: {carried}", options.unwrap_or_default()))
     }
 }

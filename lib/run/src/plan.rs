@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use spar_api::{Generation, Parent};
 use spar_config::{Config, ConfigError, Hardware, Source};
+use spar_encoding::{game_flag, option_differences};
 use spar_memory::{Demand, Strictness, Workload};
 use spar_model::Model;
 use spar_search::{GameKind, Registry};
@@ -89,6 +90,18 @@ impl RunPlan {
         }
         if config.deterministic && hardware == Hardware::Gpu {
             return Err(ConfigError::new("--device", "a deterministic run needs --device cpu").into());
+        }
+        if let Some(previous) = &previous
+            && let Some(differences) = option_differences(&config.game, &previous.game)
+        {
+            let problem = format!(
+                "{} has other options: its {differences}; resume it with {}, or start another run with --run",
+                path.display(),
+                game_flag(&previous.game)
+            );
+            return Err(
+                advise(ConfigError::new(source.origin_of("game").unwrap_or("the config"), problem)).into()
+            );
         }
         for (key, old, new) in previous.iter().flat_map(|previous| previous.differences(&config)) {
             if Config::is_fixed(&key) {

@@ -50,7 +50,8 @@ pub(crate) fn fit(
     for (name, &moments) in rounds.iter().flat_map(|round| &round.played.returns) {
         *returns.entry(name).or_default() += moments;
     }
-    let mean_return = |name: &String| returns.get(name)?.estimate();
+    let bounds = rounds.iter().find_map(|round| round.played.return_bounds).map(<(f32, f32)>::from);
+    let mean_return = |name: &String| returns.get(name)?.estimate(bounds);
     let seats = rounds.iter().find_map(|round| round.played.seats).unwrap_or(2);
 
     let generation = |rounds: &[Round]| {

@@ -21,7 +21,7 @@ export const gamesIn = ({ result }) => result.games || 2 * pairsIn(result.pairs)
  * What a match was decided on: the two mean returns, or else the candidate's score.
  * @param {MatchInfo} match
  */
-export const matchScore = ({ result, score }) => (result.mean_returns ? result.mean_returns.map(amount).join(" to ") : interval(score, decimals));
+export const matchScore = ({ result, score }) => (result.mean_returns ? result.mean_returns.map(amount).join(" against ") : interval(score, decimals));
 
 /**
  * The figure by which players are compared: their mean return in a game for one, and otherwise their rating.

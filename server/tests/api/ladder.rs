@@ -17,6 +17,7 @@ pub fn round(
     };
     let round = LadderRound {
         seats: None,
+        return_bounds: None,
         returns: std::collections::BTreeMap::new(),
         generation: Generation(generation),
         encounters: encounters.iter().map(encounter).collect(),

@@ -33,7 +33,7 @@ pub struct Args {
 pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     let model = args.engine.open(registry)?;
     let rules = model.game.rules;
-    let games = files::read_games(&args.file, &rules)?;
+    let games = files::read_games(&args.file, &rules, files::ChosenBy::Model)?;
     let wanted = args.number.map(NonZero::get);
     if let Some(number) = wanted {
         anyhow::ensure!(number <= games.len(), "{} has only {} good games", args.file.display(), games.len());
@@ -63,15 +63,21 @@ fn print(
     notes: &[Note],
     rules: &Rules,
 ) -> io::Result<()> {
-    let names: Vec<_> =
-        (0..rules.players()).map(|seat| game.tags.player(seat).unwrap_or(SEATS[seat])).collect();
+    let seat_name = |seat| if rules.is_general { rules.look.seat_name(seat) } else { SEATS[seat] };
+    // One player may have several seats.
+    let name = |seat| match game.tags.player(seat) {
+        Some(player) => format!("{} ({player})", seat_name(seat)),
+        None => seat_name(seat).to_owned(),
+    };
+    let names: Vec<_> = (0..rules.players()).map(name).collect();
+    let mover = |note: &Note| note.seat.map_or(note.player, seat_name);
     let opening = game.tags.opening.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
     writeln!(out, "game {number}: {}{opening}", names.join(" against "))?;
     // Room for a mark of two characters and a space.
     let width = notes.iter().map(|note| note.played.len() + 3).fold(6, usize::max);
-    let player_width = notes.iter().map(|note| note.player.len() + 1).fold(7, usize::max);
-    for Note { number, player, played, judgement } in notes {
-        write!(out, "{number:>4}. {player:<player_width$}")?;
+    let player_width = notes.iter().map(|note| mover(note).len() + 1).fold(7, usize::max);
+    for note @ Note { number, played, judgement, .. } in notes {
+        write!(out, "{number:>4}. {:<player_width$}", mover(note))?;
         let Some(Judgement { value, best, best_value, exact, mark }) = judgement else {
             writeln!(out, "{played}")?;
             continue;
@@ -83,11 +89,11 @@ fn print(
     }
     let end = game.end();
     if rules.is_general && end.turn() == Turn::Over {
-        writeln!(out, "returns: {}", returns::by_seat(&end.returns(), |seat| names[seat].to_owned()))?;
+        writeln!(out, "returns: {}", returns::by_seat(&end.returns(), |seat| names[seat].clone()))?;
     }
     let is_marked = |note: &&Note| note.judgement.as_ref().is_some_and(|judged| !judged.mark.is_empty());
-    let marked = |seat| notes.iter().filter(is_marked).filter(|note| note.player == seat).count();
+    let marked = |seat| notes.iter().filter(is_marked).filter(|note| note.seat == Some(seat)).count();
     let counts: Vec<_> =
-        SEATS.iter().zip(names).map(|(&seat, name)| format!("{} by {name}", marked(seat))).collect();
+        names.iter().enumerate().map(|(seat, name)| format!("{} by {name}", marked(seat))).collect();
     writeln!(out, "mistakes: {}\n", counts.join(", "))
 }

@@ -18,7 +18,10 @@ pub(super) const SEATS: [&str; MAX_PLAYERS] =
 #[derive(Serialize)]
 pub(super) struct Note {
     pub number: usize,
-    /// One of [`SEATS`], or `chance`.
+    /// None for chance's move.
+    #[serde(skip)]
+    pub seat: Option<usize>,
+    /// One of [`SEATS`], or `chance`. Programs read it, so it is the same in every game.
     pub player: &'static str,
     pub played: String,
     /// None for chance's move.
@@ -62,6 +65,7 @@ impl Annotator<'_> {
             let judge = |(seat, before)| self.judge(&position, seat, action, &before, next_analysis.as_ref());
             notes.push(Note {
                 number,
+                seat,
                 player: seat.map_or("chance", |seat| SEATS[seat]),
                 played: position.action_name(action),
                 judgement: judged.map(judge).transpose()?,

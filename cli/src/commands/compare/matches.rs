@@ -58,8 +58,9 @@ impl Field<'_> {
             let both = returns(a).zip(returns(b)).take(pairs as usize);
             pairing([a, b], both.map(|(own, other)| PairOutcome::alone([own, other])))
         };
+        let bounds = self.game.rules.geometry.returns.bounds();
         let mean_returns =
-            (0..self.players.len()).map(|player| Moments::from_iter(returns(player)).estimate());
+            (0..self.players.len()).map(|player| Moments::from_iter(returns(player)).estimate(bounds));
         Ok(Played { pairings: matches.iter().map(compared).collect(), mean_returns: mean_returns.collect() })
     }
 

@@ -7,11 +7,12 @@ mod table;
 
 use std::{collections::BTreeSet, num::NonZero, path::PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use spar_api::Generation;
 use spar_config::Config;
 use spar_engine::{LeafBatcher, SearchLimits, players::Entrant};
+use spar_games::general::option_differences;
 use spar_rating::{Estimate, Ratings, games_per_pair};
 use spar_run::RunReader;
 use spar_search::Registry;
@@ -41,7 +42,8 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Pairs of games between two champions; earlier models play a quarter as many
+    /// Pairs of games between two champions; earlier models play a quarter as many. A pair is 2 games, or one for
+    /// each seat if there are more
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     pairs: u32,
     /// Simulations a move, with no solver
@@ -122,6 +124,13 @@ impl Comparison {
             let run = RunReader::open(dir)?;
             let own = &run.config().game;
             let first = &configs.first().unwrap_or(run.config()).game;
+            if let Some(differences) = option_differences(first, own) {
+                bail!(
+                    "{} has other options than {}: its {differences}; compare only runs with the same options",
+                    dir.display(),
+                    named[0].1.display()
+                );
+            }
             ensure!(
                 own == first,
                 "{} plays {own}, and {} plays {first}",

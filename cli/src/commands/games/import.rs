@@ -30,7 +30,9 @@ fn upload(imports: &Imports, server: &Endpoint) -> Result<Stored> {
 pub fn run(paths: &[PathBuf], token: Option<Token>, args: &ServerArgs, registry: &Registry) -> Result<()> {
     let Plan { run: plan, processors, .. } = Plan::new(args, registry)?;
     // Every file is read before anything is stored, so that a wrong one changes nothing.
-    let imports = Imports::read(paths, plan.game.rules, files::read_games)?;
+    let imports = Imports::read(paths, plan.game.rules, |path, rules| {
+        files::read_games(path, rules, files::ChosenBy::Flag)
+    })?;
     let server = match RunReader::open_if_present(&plan.dir)? {
         Some(run) => running_server(&run)?,
         None => None,

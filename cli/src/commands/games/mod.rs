@@ -96,8 +96,10 @@ pub fn run(command: &Command, registry: &Registry) -> Result<()> {
     match command {
         Command::Convert { files, game, output } => {
             let rules = game.get(registry)?.rules;
-            let games =
-                files.iter().map(|file| files::read_games(file, &rules)).collect::<Result<Vec<_>>>()?;
+            let games = files
+                .iter()
+                .map(|file| files::read_games(file, &rules, files::ChosenBy::Flag))
+                .collect::<Result<Vec<_>>>()?;
             output.write(&rules, games.into_iter().flatten().map(Ok))
         }
         Command::Export { run, output } => {

@@ -2,14 +2,17 @@
 
 use std::{num::NonZero, path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use spar_config::ConfigError;
 use spar_engine::{
     Openings, SearchLimitArgs,
     matches::tournament::{Report, Schedule, Tournament},
     players::{Entrant, PlayerKind, PlayerSpec},
 };
-use spar_games::Rules;
+use spar_games::{
+    Rules,
+    general::{game_flag, option_differences},
+};
 use spar_search::{GameKind, Registry};
 use spar_worker::{Cores, process};
 
@@ -19,13 +22,14 @@ use crate::{
         device::{DeviceArgs, games_at_once},
         model,
     },
-    files,
+    files::{self, ChosenBy},
     terminal::progress,
 };
 
 #[derive(clap::Args)]
 pub(super) struct Conditions {
-    /// Pairs of games for each meeting; a pair plays one opening, with the same dice, once for each rotation of the seats
+    /// Pairs of games for each meeting. A pair is one opening with the same dice, played once for each seat: 2 games
+    /// with two seats, 3 with three, and 1 for each player in a game for one
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     pairs: u32,
     /// Openings to draw from, in any format that `spar games convert` reads [default: random moves]
@@ -76,7 +80,9 @@ impl Conditions {
             player.check(&game.rules, &should_stop)?;
         }
         let pairs = self.pairs as usize;
-        let openings = self.openings(&game.rules)?;
+        let has_model = specs.iter().any(|spec| matches!(spec.kind, PlayerKind::Model(..)));
+        let openings =
+            self.openings(&game.rules, if has_model { ChosenBy::Model } else { ChosenBy::Flag })?;
         let cores = Cores::new(self.threads).total();
         let threads =
             if self.threads.is_some() { cores } else { games_at_once(&Vec::from_iter(&players), cores) };
@@ -111,6 +117,14 @@ impl Conditions {
                 PlayerKind::Model(path, own) => {
                     let (model, own_game) = model::load_from(path, registry)?;
                     let wanted = game.get_or_insert(own_game).rules.name;
+                    if let Some(differences) = option_differences(wanted, model.game()) {
+                        let flag = game_flag(model.game());
+                        let remedy = match &self.game {
+                            Some(_) => format!("use {flag}, or a model of {wanted}"),
+                            None => "name only models with the same options".to_owned(),
+                        };
+                        bail!("{name} is a model for other options: its {differences}; {remedy}");
+                    }
                     ensure!(
                         model.game() == wanted,
                         "{name} plays {}, but the game is {wanted}",
@@ -127,13 +141,13 @@ impl Conditions {
         Ok((game.unwrap_or_else(|| registry.default_game()), players))
     }
 
-    fn openings(&self, rules: &Rules) -> Result<Openings> {
+    fn openings(&self, rules: &Rules, chosen_by: ChosenBy) -> Result<Openings> {
         let Some(path) = &self.openings else {
             // Chance makes games differ, and random moves would only lower everybody's returns.
             let usual = if rules.has_chance { 0 } else { (rules.max_moves / 4).min(6) };
             return Ok(Openings::Random { moves: self.opening_moves.map_or(usual, usize::from) });
         };
-        let mut listed = files::read_games(path, rules)?;
+        let mut listed = files::read_games(path, rules, chosen_by)?;
         let all = listed.len();
         listed.retain(|opening| opening.end().outcome().is_none());
         ensure!(!listed.is_empty(), "{} holds only finished games, which cannot be openings", path.display());

@@ -17,6 +17,9 @@ pub(super) fn print_match(out: &mut impl Write, rules: &Rules, report: &Report, 
     if as_json {
         let mut json = serde_json::to_value(report)?;
         json["score"] = serde_json::to_value(pairing.and(Some(score)))?;
+        if pairing.is_none() {
+            json["players"][0]["score"] = serde_json::Value::Null;
+        }
         json["elo"] = serde_json::to_value(pairing.and_then(|pairing| pairing.elo))?;
         return Ok(writeln!(out, "{json}")?);
     }
@@ -28,15 +31,20 @@ pub(super) fn print_match(out: &mut impl Write, rules: &Rules, report: &Report, 
             writeln!(out, "return {} against {}", mean_return(report, 0), mean_return(report, 1))?;
         }
     } else {
-        print_returns(out, report)?;
+        print_returns(out, rules, report)?;
     }
     Ok(print_footnotes(out, report)?)
 }
 
 /// A row for each player, in the order given: its mean return, and in a match how it fared against the others.
-fn print_returns(out: &mut impl Write, report: &Report) -> io::Result<()> {
+fn print_returns(out: &mut impl Write, rules: &Rules, report: &Report) -> io::Result<()> {
     let has_places = report.first_places.iter().any(Option::is_some);
-    let columns = if has_places { 4 } else { 2 };
+    let columns = match (has_places, rules.players()) {
+        (false, _) => 2,
+        // A match's score would be taken for the game's own.
+        (true, 1) => 3,
+        (true, _) => 4,
+    };
     let mut rows =
         vec![["player", "mean return", "first places", "score"].map(String::from)[..columns].to_vec()];
     for (index, player) in report.players.iter().enumerate() {
@@ -47,6 +55,7 @@ fn print_returns(out: &mut impl Write, report: &Report) -> io::Result<()> {
                     .map(|share| interval(share, 3)),
             );
         }
+        row.truncate(columns);
         rows.push(row);
     }
     print_table(out, &rows)
@@ -73,7 +82,8 @@ pub(super) fn print_tournament(
     ranked.sort_by_key(|player| std::cmp::Reverse(player.elo.map(|elo| (elo.value * 100.0) as i64)));
     let width = ranked.iter().map(|player| player.name.chars().count()).max().unwrap_or(0).max(6);
     let ranks: String = (1..=ranked.len()).map(|rank| format!("{rank:>6}")).collect();
-    writeln!(out, "    {:width$}  {:22}{:21}{ranks}", "player", "Elo", "score")?;
+    let score_title = if rules.players() == 1 { "share won" } else { "score" };
+    writeln!(out, "    {:width$}  {:22}{score_title:21}{ranks}", "player", "Elo")?;
     for (rank, player) in (1..).zip(&ranked) {
         let cell = |other: &&PlayerReport| {
             let met = |[a, b]: [&String; 2]| {
@@ -95,18 +105,20 @@ pub(super) fn print_tournament(
     }
     writeln!(out, "Elo is relative to {}.", report.anchor)?;
     if rules.geometry.returns != ReturnRange::WinDrawLoss {
-        print_returns(out, report)?;
+        print_returns(out, rules, report)?;
     }
     Ok(print_footnotes(out, report)?)
 }
 
 fn print_footnotes(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let cut_short = if report.complete { "" } else { " It was interrupted." };
-    writeln!(
-        out,
-        "{} games, {} distinct. Intervals are 95%.{cut_short}",
-        report.games, report.distinct_games
-    )?;
+    let games = match report.games {
+        1 => "1 game".to_owned(),
+        games => format!("{games} games, {} distinct", report.distinct_games),
+    };
+    let has_intervals = report.players.len() > 1 || report.mean_intervals.iter().any(Option::is_some);
+    let confidence = if has_intervals { " Intervals are 95%." } else { "" };
+    writeln!(out, "{games}.{confidence}{cut_short}")?;
     for pairing in report.pairings.iter().filter(|pairing| pairing.all_forfeited) {
         let [first, second] = &pairing.players;
         writeln!(out, "Every game of {first} against {second} was forfeited, so they count for no rating.")?;

@@ -38,7 +38,12 @@ pub fn run(stages: &Stages, training: &LocalTraining<'_>) -> Result<()> {
         if stage.import.is_empty() || dir.exists() {
             imports.push(None);
         } else {
-            imports.push(Some(Imports::read(&stage.import, rules, files::read_games).context(part)?));
+            imports.push(Some(
+                Imports::read(&stage.import, rules, |path, rules| {
+                    files::read_games(path, rules, files::ChosenBy::Stage)
+                })
+                .context(part)?,
+            ));
         }
     }
     if training.args.dry_run {

@@ -10,7 +10,9 @@ use std::{
 use smallvec::SmallVec;
 use spar_encoding::{ReturnRange, bits};
 
-use super::{GeneralGame, Observation, Options, SetupError, contract::require, score_scale, split_options};
+use super::{
+    GeneralGame, NO_NOTATION, Observation, Options, SetupError, contract::require, score_scale, split_options,
+};
 use crate::{
     Action, ChanceOutcomes, Footprint, Outcome, Picture, Player, Returns, Symmetry, Turn,
     definition::{Definition, Spec, State, default_action_name, default_footprint, default_transform_action},
@@ -35,7 +37,8 @@ impl<G: GeneralGame> GeneralDefinition<G> {
         let mut options = Options::parse(options)?;
         let setup = G::setup(&mut options)?;
         let start_text = options.get("start", String::new())?;
-        let name = options.canonical_name(G::NAME)?.leak();
+        let has_notation = || !setup.start.parse_position("").is_err_and(|why| why == NO_NOTATION);
+        let name = options.canonical_name(G::NAME, |key| key != "start" || has_notation())?.leak();
 
         // Until their scale has been estimated, scores need only be known to be unbounded.
         let returns = setup.returns.unwrap_or(ReturnRange::Unbounded { scale: 1.0 });

@@ -17,9 +17,12 @@ pub use contract::BROKEN_CONTRACT;
 pub use observation::Observation;
 pub use options::{Options, SetupError};
 pub use setup::Setup;
-pub use spar_encoding::{option_differences, split_options};
+pub use spar_encoding::{game_flag, option_differences, split_options};
 
 use crate::{Footprint, Picture, Symmetry, Turn};
+
+/// What `parse_position` says of any text, unless a game implements it.
+const NO_NOTATION: &str = "this game has no notation for positions";
 
 /// A position of a game for one to eight players, with or without chance, in which nothing is hidden.
 ///
@@ -81,7 +84,7 @@ pub trait GeneralGame: Clone + Eq + Hash + Debug + Display + Send + Sync + 'stat
     /// Reads a position of the same game under the same options, for the option `start` and for engines. It is called
     /// on the usual starting position. The text has no commas or slashes.
     fn parse_position(&self, _text: &str) -> Result<Self, String> {
-        Err("this game has no notation for positions".into())
+        Err(NO_NOTATION.into())
     }
 
     /// Which seat holds a square of the board. The network learns to predict this for the end of the game.

@@ -59,10 +59,21 @@ impl Options {
     where
         T: FromStr<Err: Display> + Display,
     {
+        let is_switch = default.to_string().parse::<bool>().is_ok();
+        self.read(key, default, is_switch.then_some("it must be true or false"))
+    }
+
+    /// `expected` says what would do, in place of the parser's own complaint.
+    fn read<T>(&mut self, key: &str, default: T, expected: Option<&str>) -> Result<T, SetupError>
+    where
+        T: FromStr<Err: Display> + Display,
+    {
         self.known.insert(key.to_owned());
         let Some(text) = self.given.get(key) else { return Ok(default) };
-        let value: T =
-            text.parse().map_err(|why| SetupError(format!("the option {key} cannot be {text:?}: {why}")))?;
+        let value: T = text.parse().map_err(|why: T::Err| {
+            let why = expected.map_or_else(|| why.to_string(), str::to_owned);
+            SetupError(format!("the option {key} cannot be {text:?}: {why}"))
+        })?;
         let canonical = value.to_string();
         if canonical != default.to_string() {
             self.changed.insert(key.to_owned(), canonical);
@@ -75,19 +86,29 @@ impl Options {
     where
         T: FromStr<Err: Display> + Display + PartialOrd,
     {
-        let value = self.get(key, default)?;
+        let (min, max) = (range.start(), range.end());
+        let value = self.read(key, default, Some(&format!("it must be a number such as {min} or {max}")))?;
         if !range.contains(&value) {
-            let (min, max) = range.into_inner();
             return Err(SetupError(format!("the option {key} is {value}, but must be from {min} to {max}")));
         }
         Ok(value)
     }
 
-    /// The canonical name of the game with these options. Fails if one was given that nobody asked for.
-    pub(super) fn canonical_name(&self, game: &str) -> Result<String, SetupError> {
+    /// The canonical name of the game with these options. Fails if one was given that nobody asked for, and
+    /// then lists those that are `usable`.
+    pub(super) fn canonical_name(
+        &self,
+        game: &str,
+        usable: impl Fn(&str) -> bool,
+    ) -> Result<String, SetupError> {
         if let Some(unknown) = self.given.keys().find(|key| !self.known.contains(*key)) {
-            let known = self.known.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-            return Err(SetupError(format!("there is no option {unknown:?}; the options are {known}")));
+            let known: Vec<_> = self.known.iter().map(String::as_str).filter(|key| usable(key)).collect();
+            let choice = if known.is_empty() {
+                "this game has none".into()
+            } else {
+                format!("the options are {}", known.join(", "))
+            };
+            return Err(SetupError(format!("there is no option {unknown:?}; {choice}")));
         }
         let options = self.changed.iter().map(|(key, value)| format!(",{key}={value}"));
         Ok(std::iter::once(game.to_owned()).chain(options).collect())

@@ -136,8 +136,8 @@ pub enum Cause {
     #[error("this is a game of \"{text}\", not of {wanted}")]
     OtherGame { text: String, wanted: &'static str },
     /// The entry names this game, with options that differ like this.
-    #[error("this game has other options: {0}; give its options after the game's name")]
-    OtherOptions(String),
+    #[error("this game has other options: {differences}")]
+    OtherOptions { game: String, differences: String },
     /// The text does not follow the format.
     #[error("expected {expected}, found \"{text}\"")]
     Syntax { expected: &'static str, text: String },

@@ -80,7 +80,7 @@ pub(super) fn check_variant(variant: &str, rules: &Rules) -> Result<(), Cause> {
         return Ok(());
     }
     if let Some(differences) = option_differences(&wanted, &variant).filter(|_| rules.is_general) {
-        return Err(Cause::OtherOptions(shortened(&differences)));
+        return Err(Cause::OtherOptions { game: shortened(&variant), differences: shortened(&differences) });
     }
     rules.notation.check_variant(&variant)?;
     let (name, _) = split_options(&variant);

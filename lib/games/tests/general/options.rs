@@ -29,7 +29,7 @@ fn a_bad_option_is_refused_with_the_reason() {
         ("start=../x", "slashes"),
         ("start=1 2", "start cannot be \"1 2\": expected 2 scores"),
         ("goal=20,start=30 0 1 0", "below the goal of 20"),
-        ("start=90 0 1 10", "the game is over there"),
+        ("start=90 0 1 10", "below the goal of 100"),
         (&format!("start={}", "1".repeat(200)), "at most 200 bytes"),
     ] {
         let error = GeneralDefinition::<Pig2>::new(options).unwrap_err().to_string();
@@ -42,4 +42,16 @@ fn the_option_start_sets_the_starting_position() {
     let start = rules::<Pig2>("start=40 85 2 12").start();
     assert_eq!(start.turn(), Turn::Seat(1));
     assert_eq!(*after_names(&start, "roll 3").returns(), [-1.0, 1.0]);
+}
+
+#[test]
+fn a_refusal_offers_only_what_would_do() {
+    fn refusal<G: spar_games::GeneralGame>(options: &str) -> String {
+        spar_games::general::GeneralDefinition::<G>::new(options).unwrap_err().to_string()
+    }
+
+    assert!(refusal::<Backgammon>("gammons=yes").ends_with("it must be true or false"));
+    assert!(refusal::<spar_games::reversi3::Reversi3>("x=1").ends_with("this game has none"));
+    let stuck = "start=2 4 2 4 4 2 4 2 2 4 2 4 4 2 4 2";
+    assert!(refusal::<spar_games::game_2048::Game2048>(stuck).ends_with("the game is over there"));
 }

@@ -1,6 +1,6 @@
 //! Transfer learning: a model of one board as the start for another board, or for a larger network.
 
-use crate::{Model, ModelError, Operation, Shape};
+use crate::{Head, Layer, Model, ModelError, Operation, Shape};
 
 /// Maps a row or column of a board of size `new` to the one of a board of size `old` that is equally far from the
 /// nearer edge. Where the old board has none so far inside, it gives the old board's middle.
@@ -48,6 +48,7 @@ impl Shape {
 impl Model {
     /// The same weights for another game's board or a larger network, and a sentence on what was carried over.
     /// Only the position embedding depends on the board, and each new square takes the row of its counterpart.
+    /// If returns have another scale, the value head starts at zero, since its outputs would mean something else.
     pub fn transferred(&self, game: &str, target: Shape, seed: u64) -> Result<(Self, String), ModelError> {
         let old = self.shape();
         let from = old.geometry;
@@ -57,9 +58,14 @@ impl Model {
             found: format!("{}, whose {why}", self.game()),
         };
         old.expect_transferable(target).map_err(mismatch)?;
+        let is_rescaled = from.value_scale() != to.value_scale();
         let mut weights = Vec::new();
         for parameter in old.parameters() {
             let own = &self.weights()[parameter.range];
+            if is_rescaled && parameter.layer == Layer::Head(Head::Value) {
+                weights.resize(weights.len() + own.len(), 0.0);
+                continue;
+            }
             if parameter.operation != Operation::Embedding {
                 weights.extend_from_slice(own);
                 continue;
@@ -72,8 +78,13 @@ impl Model {
         }
         let model = Self::new(game, Shape { geometry: to, ..old }, weights)?.grown(target, seed)?;
 
+        let heads = if is_rescaled { "every head but the value's" } else { "every head" };
         let mut report =
-            format!("all {} blocks, {} channels and every head were carried over", old.blocks, old.channels);
+            format!("all {} blocks, {} channels and {heads} were carried over", old.blocks, old.channels);
+        if is_rescaled {
+            report +=
+                &format!("; the value head starts afresh, since {} become {}", from.returns, to.returns);
+        }
         if (from.rows, from.cols) != (to.rows, to.cols) {
             report += &format!(
                 "; the squares' biases were stretched from {}x{} to {}x{}",
@@ -93,10 +104,9 @@ impl Model {
 
 #[cfg(test)]
 mod tests {
-    use spar_encoding::Geometry;
+    use spar_encoding::{Geometry, ReturnRange};
 
     use super::*;
-    use crate::Layer;
 
     #[test]
     fn corners_stay_corners_and_nothing_else_changes() {
@@ -118,6 +128,23 @@ mod tests {
                 .to_string()
                 .contains("2 input planes cannot become 3")
         );
+    }
+
+    #[test]
+    fn only_the_value_head_starts_afresh_if_returns_have_another_scale() {
+        let shape =
+            |returns| Shape::mlp(Geometry::placement(3, 3, 2).with_players(2, returns, false), 1, 16, 4);
+        let old = Model::random("game", shape(ReturnRange::WinDrawLoss), 1);
+        let (new, report) = old.transferred("game", shape(ReturnRange::ZeroSum { max: 3.0 }), 0).unwrap();
+        assert!(report.ends_with("wins, draws and losses become zero-sum returns up to 3"), "{report}");
+        for parameter in old.shape().parameters() {
+            let [before, after] = [&old, &new].map(|model| &model.weights()[parameter.range.clone()]);
+            if parameter.layer == Layer::Head(Head::Value) {
+                assert!(before != after && after.iter().all(|&weight| weight == 0.0));
+            } else {
+                assert_eq!(before, after);
+            }
+        }
     }
 
     #[test]

@@ -6,10 +6,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use spar_config::expect_format;
-use spar_games::Rules;
+use spar_games::{
+    Rules,
+    general::{game_flag, option_differences},
+};
 
 use crate::matches::{GameResult, Rotation};
 
@@ -121,6 +124,12 @@ impl Journal {
 
 impl Header {
     fn ensure_same(&self, wanted: &Self) -> Result<()> {
+        if let Some(differences) = option_differences(&wanted.game, &self.game) {
+            bail!(
+                "it holds a tournament with other options: its {differences}; resume it with {}, or choose another --out",
+                game_flag(&self.game)
+            );
+        }
         let differences = [
             ("game", self.game != wanted.game),
             (

@@ -162,6 +162,9 @@ impl Report {
             all_forfeited: all_forfeited(played, [a, b]),
         };
         let returns: Vec<Moments> = (0..names.len()).map(|player| results.returns(player)).collect();
+        let interval = |moments: &Moments| {
+            moments.estimate(rules.geometry.returns.bounds()).filter(|_| moments.count > 1)
+        };
         let first_places: Vec<_> = match event.schedule {
             Schedule::Match => (0..names.len()).map(|player| results.first_places(player)).collect(),
             Schedule::RoundRobin | Schedule::Gauntlet => Vec::new(),
@@ -177,7 +180,7 @@ impl Report {
             pairings: records.iter().map(pairing).collect(),
             forfeits: forfeits.collect(),
             means: returns.iter().map(|moments| moments.mean()).collect(),
-            mean_intervals: returns.iter().map(|moments| moments.estimate()).collect(),
+            mean_intervals: returns.iter().map(interval).collect(),
             first_places: first_places.iter().map(|share| share.map(|share| share.value)).collect(),
             first_place_intervals: first_places,
         }

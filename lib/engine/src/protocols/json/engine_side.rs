@@ -18,6 +18,8 @@ use crate::{Analysis, Engine, PositionWithPass, SearchLimitArgs, protocols::line
 
 /// Room for the longest game, of 100,000 moves, with names of 36 letters.
 const MAX_LINE_BYTES: u64 = 4 << 20;
+/// The legal moves that an error's text names. That is enough for the rolls of two dice.
+const MAX_NAMED_MOVES: usize = 36;
 
 #[derive(Serialize)]
 struct Answer<'a> {
@@ -33,7 +35,23 @@ enum Reply {
     Move { r#move: String, seat: usize, policy: BTreeMap<String, f32>, values: Vec<f32> },
     Chance { error: &'static str, outcomes: BTreeMap<String, f32> },
     Over { error: &'static str, returns: Vec<f32> },
+    Illegal { error: String, legal: Vec<String> },
     Invalid { error: String },
+}
+
+impl Reply {
+    /// The refusal of a move or an outcome, with those that would do in its place.
+    fn illegal(cause: &Cause, position: &Position) -> Self {
+        let legal: Vec<String> =
+            position.legal_actions().map(|action| position.action_name(action)).collect();
+        if legal.is_empty() {
+            return Self::Invalid { error: cause.to_string() };
+        }
+        let kind = if position.turn() == Turn::Chance { "outcomes" } else { "legal moves" };
+        let (named, others) = legal.split_at(legal.len().min(MAX_NAMED_MOVES));
+        let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        Self::Illegal { error: format!("{cause}; the {kind} are {}{more}", named.join(", ")), legal }
+    }
 }
 
 /// The moves of the last request, and where they led.
@@ -82,22 +100,25 @@ impl Session {
     fn answer<'a>(&mut self, line: &'a str) -> Result<Answer<'a>> {
         let mut members = Members::parse(line);
         let id = members.as_mut().ok().and_then(Members::take_id);
-        let asked = members.and_then(Members::into_request).and_then(|Request { position, moves, sims }| {
-            let end = self.replay(position, moves).map_err(|cause| cause.to_string())?;
-            Ok((end, sims))
-        });
-        let reply = match asked {
-            Ok((position, sims)) => self.reply(&position, sims)?,
+        let reply = match members.and_then(Members::into_request) {
+            Ok(Request { position, moves, sims }) => match self.replay(position, moves) {
+                Ok(end) => self.reply(&end, sims)?,
+                Err(refusal) => refusal,
+            },
             Err(error) => Reply::Invalid { error },
         };
         Ok(Answer { id, reply })
     }
 
-    fn replay(&mut self, start: Option<String>, moves: Vec<String>) -> Result<Position, Cause> {
+    fn replay(&mut self, start: Option<String>, moves: Vec<String>) -> Result<Position, Reply> {
         let known = self.last.take().filter(|last| last.start == start && moves.starts_with(&last.moves));
         let (mut board, played) = match (known, &start) {
             (Some(last), _) => (last.end, last.moves.len()),
-            (None, Some(text)) => (PositionWithPass::new(notation::parse_position(text, &self.rules)?), 0),
+            (None, Some(text)) => {
+                let position = notation::parse_position(text, &self.rules)
+                    .map_err(|cause| Reply::Invalid { error: cause.to_string() })?;
+                (PositionWithPass::new(position), 0)
+            }
             (None, None) => (PositionWithPass::new(self.rules.start()), 0),
         };
         for (index, name) in moves.iter().enumerate().skip(played) {
@@ -106,7 +127,10 @@ impl Session {
                 None if board.is_pass_due(&self.rules) && name.eq_ignore_ascii_case("pass") => {
                     board.pass_pending = false;
                 }
-                None => return Err(notation::why_illegal(&board.position, index, name)),
+                None => {
+                    let cause = notation::why_illegal(&board.position, index, name);
+                    return Err(Reply::illegal(&cause, &board.position));
+                }
             }
         }
         let position = board.position.clone();

@@ -1,4 +1,4 @@
-//! Backgammon without the doubling cube. Each checker's move is one action.
+//! Backgammon without the doubling cube. Each die is one action, so 24/20 with a 3 and a 1 is `24-21 21-20`.
 
 mod board;
 mod features;

@@ -5,6 +5,7 @@ use std::fmt;
 use super::{
     Backgammon,
     board::{BAR, Board, CHECKERS, OFF, Side, opposite, pip_count},
+    picture::LOOK,
 };
 
 const MARKS: [char; 2] = ['X', 'O'];
@@ -62,18 +63,20 @@ impl fmt::Display for Backgammon {
         writeln!(f, "{}", row(far, &checkers))?;
         writeln!(f, "{}", row(near, &checkers))?;
         writeln!(f, "{}", row(near, &|point| point.to_string()))?;
-        for (mark, side) in [(own_mark, own), (other_mark, other)] {
-            writeln!(f, "{mark}: bar {}, off {}, pips {}", side[BAR], side[OFF], pip_count(side))?;
+        let [mover, opponent] =
+            [self.seat(), 1 - self.seat()].map(|seat| format!("{} ({})", LOOK.seat_name(seat), MARKS[seat]));
+        for (name, side) in [(&mover, own), (&opponent, other)] {
+            writeln!(f, "{name}: bar {}, off {}, pips {}", side[BAR], side[OFF], pip_count(side))?;
         }
         let dice: Vec<String> = self.dice().iter().map(u8::to_string).collect();
         if own[OFF] == CHECKERS {
-            write!(f, "{own_mark} has won")
+            write!(f, "{mover} has won")
         } else if self.is_opening {
             write!(f, "Each side rolls one die")
         } else if dice.is_empty() {
-            write!(f, "{own_mark} to roll")
+            write!(f, "{mover} to roll")
         } else {
-            write!(f, "{own_mark} to play {}", dice.join(" "))
+            write!(f, "{mover} to play {}", dice.join(" "))
         }
     }
 }

@@ -139,8 +139,9 @@ impl<const N: usize> GeneralGame for Pig<N> {
         if !(1..=N).contains(&usize::from(seat)) {
             return Err(expected());
         }
-        if scores.iter().chain([&turn_total]).any(|&number| number >= self.goal) {
-            return Err(format!("the scores and the turn's total must be below the goal of {}", self.goal));
+        let standing = scores[usize::from(seat) - 1].saturating_add(turn_total);
+        if scores.iter().chain([&standing]).any(|&number| number >= self.goal) {
+            return Err(format!("each score, and the mover's with its turn's total, must be below the goal of {}", self.goal));
         }
         Ok(Self { scores, turn_total, seat: seat as u8 - 1, ..*self })
     }

@@ -158,7 +158,9 @@ impl fmt::Display for Reversi3 {
             }
             writeln!(f)?;
         }
-        let counts = MARKS.iter().zip(self.discs).map(|(mark, discs)| format!("{mark} {}", discs.count_ones()));
+        let counts = (0..PLAYERS).map(|seat| {
+            format!("{} ({}) {}", picture::LOOK.seat_name(seat), MARKS[seat], self.discs[seat].count_ones())
+        });
         write!(f, "Discs: {}", counts.collect::<Vec<_>>().join(", "))
     }
 }

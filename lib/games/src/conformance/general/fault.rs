@@ -21,20 +21,20 @@ pub(in crate::conformance) enum GeneralFault {
     )]
     RandomAnswer(&'static str),
     #[error(
-        "randomness is hidden in the state: the text and the observation are the same as after [{twin}], but \
+        "randomness is hidden in the state: the text and the observation are the same as after [{alias}], but \
          {difference}; take any seed or shuffled deck out of the state, and draw each die or card at a chance node"
     )]
-    HiddenState { twin: String, difference: String },
+    HiddenState { alias: String, difference: String },
     #[error(
-        "the observation omits part of the state: it is the same as after [{twin}], but {difference}; if the cause is a \
+        "the observation omits part of the state: it is the same as after [{alias}], but {difference}; if the cause is a \
          seed or a shuffled deck, replace it with a chance node; if it is something that the players can see, observe it"
     )]
-    IncompleteObservation { twin: String, difference: String },
+    IncompleteObservation { alias: String, difference: String },
     #[error(
-        "an afterstate looks like a decision: the observation is the same as after [{twin}], and only one of the two \
+        "an afterstate looks like a decision: the observation is the same as after [{alias}], and only one of the two \
          is chance's turn; set a flag on chance's turn, or have afterstate_seat give None"
     )]
-    AfterstateLikeDecision { twin: String },
+    AfterstateLikeDecision { alias: String },
     #[error(
         "a symmetry is wrong: {0} under {1:?}; mend transformed or transform_action, or drop it from \
          Setup::with_symmetries"

@@ -3,19 +3,19 @@
 //! The adapter already checks each thing that a game says. Here the game is made to say it, and what it says in
 //! different places is compared.
 
+mod aliased_states;
 mod fault;
 mod inputs;
 mod position;
 mod successors;
 mod symmetry;
-mod twins;
 
 use std::collections::HashSet;
 
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 pub(super) use self::fault::GeneralFault;
-use self::{position::check_position, twins::Twins};
+use self::{aliased_states::AliasedStates, position::check_position};
 use super::{
     fault::{Fault, FaultKind, catch_panic},
     lines,
@@ -38,8 +38,8 @@ const MIN_NEAR_START: usize = 300;
 const MOVES_PER_GAME: usize = 2000;
 /// The moves of all the games whose endings are compared.
 const MOVES_FOR_ENDINGS: usize = 300_000;
-/// Twins are looked for in this many moves of a game. Each keeps its line, so the memory grows with the square.
-const MOVES_FOR_TWINS: usize = 1000;
+/// Aliased states are looked for in this many moves of a game. Each keeps its line, so the memory grows with the square.
+const MOVES_FOR_ALIASES: usize = 1000;
 /// What replaying a move costs, in the units of the shrinker's budget.
 const COST_PER_MOVE: usize = 4;
 
@@ -56,13 +56,13 @@ pub(super) fn run_checks(game: &BoxedDefinition, games: usize) -> Result<(), Fau
     }
 
     // Comparing positions looks ahead of them, so it comes last, or it would report other faults too early in a line.
-    let mut twins = Twins::new(game);
+    let mut aliased = AliasedStates::new(game);
     for (position, line) in &near_start {
-        twins.add(position, line)?;
+        aliased.add(position, line)?;
     }
     for line in &lines {
-        let line = &line[..line.len().min(MOVES_FOR_TWINS)];
-        lines::visit_with_near_misses(game, line, |position, line| twins.add(position, line))?;
+        let line = &line[..line.len().min(MOVES_FOR_ALIASES)];
+        lines::visit_with_near_misses(game, line, |position, line| aliased.add(position, line))?;
     }
 
     let endings: Vec<_> = random_lines(game, &mut rng, MOVES_FOR_ENDINGS).take(results::GAMES).collect();
@@ -70,9 +70,9 @@ pub(super) fn run_checks(game: &BoxedDefinition, games: usize) -> Result<(), Fau
         check_end(game, line).map_err(|fault| shorten(game, fault))?;
     }
     catch_panic(|| check_cap(game, &endings)).map_err(|kind| kind.after(&[]))?;
-    // Returns for the wrong seats also make twins differ, and are the more useful thing to report.
+    // Returns for the wrong seats also make aliased states differ, and are the more useful thing to report.
     results::check(game, endings.into_iter())?;
-    twins.finish()
+    aliased.finish()
 }
 
 fn check_setup(game: &BoxedDefinition) -> Result<(), FaultKind> {

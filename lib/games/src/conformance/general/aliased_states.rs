@@ -1,4 +1,4 @@
-//! Whether the observation says all that matters: twins, which are positions with the same observation, must play alike.
+//! Whether the observation says all that matters: aliased states, which have the same observation, must play alike.
 //!
 //! If they do not, the state holds something that the network cannot see. Where even their text is the same, people
 //! cannot see it either, so it is a seed or the order of a deck. Observing that would teach the network to cheat.
@@ -23,19 +23,19 @@ use crate::{
 /// Bounds the memory, at a state and a line each.
 const MAX_POSITIONS: usize = 50_000;
 
-pub(super) struct Twins<'a> {
+pub(super) struct AliasedStates<'a> {
     game: &'a BoxedDefinition,
     kept: Vec<Reached>,
     /// The index of the first position with each hash of an observation.
     by_observation: HashMap<u64, usize>,
     /// The same for each hash of an observation and a text.
     by_appearance: HashMap<u64, usize>,
-    /// The first twins that play differently and have different texts. Hidden randomness causes those too, so they are
-    /// reported only if no later twins prove it.
+    /// The first aliased states that play differently and have different texts. Hidden randomness causes those too, so they are
+    /// reported only if no later ones prove it.
     omission: Option<Fault>,
 }
 
-impl<'a> Twins<'a> {
+impl<'a> AliasedStates<'a> {
     pub fn new(game: &'a BoxedDefinition) -> Self {
         Self {
             game,
@@ -46,7 +46,7 @@ impl<'a> Twins<'a> {
         }
     }
 
-    /// Compares the position after `line` with its earlier twins, and remembers it if it is the first of its kind.
+    /// Compares the position after `line` with its earlier aliases, and remembers it if it is the first of its kind.
     pub fn add(&mut self, position: &Position, line: &[Action]) -> Result<(), Fault> {
         catch_panic(|| self.compare_and_keep(position, line)).map_err(|kind| kind.after(line))
     }
@@ -59,22 +59,22 @@ impl<'a> Twins<'a> {
         let Some(observed) = Observed::of(position, self.game.spec().geometry) else { return Ok(()) };
         let observation = hash(observed.words());
         let appearance = hash((observation, observed.seat, position.turn(), position.text()));
-        if let Some(&twin) = self.by_appearance.get(&appearance) {
-            return match self.difference(position, twin) {
+        if let Some(&alias) = self.by_appearance.get(&appearance) {
+            return match self.difference(position, alias) {
                 Some(difference) => {
-                    Err(GeneralFault::HiddenState { twin: self.moves_to(twin), difference }.into())
+                    Err(GeneralFault::HiddenState { alias: self.moves_to(alias), difference }.into())
                 }
                 None => Ok(()),
             };
         }
-        if let Some(&twin) = self.by_observation.get(&observation) {
-            if (position.turn() == Turn::Chance) != (self.kept[twin].0.turn() == Turn::Chance) {
-                return Err(GeneralFault::AfterstateLikeDecision { twin: self.moves_to(twin) }.into());
+        if let Some(&alias) = self.by_observation.get(&observation) {
+            if (position.turn() == Turn::Chance) != (self.kept[alias].0.turn() == Turn::Chance) {
+                return Err(GeneralFault::AfterstateLikeDecision { alias: self.moves_to(alias) }.into());
             }
             if self.omission.is_none()
-                && let Some(difference) = self.difference(position, twin)
+                && let Some(difference) = self.difference(position, alias)
             {
-                let fault = GeneralFault::IncompleteObservation { twin: self.moves_to(twin), difference };
+                let fault = GeneralFault::IncompleteObservation { alias: self.moves_to(alias), difference };
                 self.omission = Some(FaultKind::from(fault).after(line));
             }
         }
@@ -86,11 +86,11 @@ impl<'a> Twins<'a> {
         Ok(())
     }
 
-    fn difference(&self, position: &Position, twin: usize) -> Option<String> {
-        successors::difference(position, &self.kept[twin].0, self.game.spec().geometry)
+    fn difference(&self, position: &Position, alias: usize) -> Option<String> {
+        successors::difference(position, &self.kept[alias].0, self.game.spec().geometry)
     }
 
-    fn moves_to(&self, twin: usize) -> String {
-        lines::action_names(self.game, &self.kept[twin].1).join(" ")
+    fn moves_to(&self, alias: usize) -> String {
+        lines::action_names(self.game, &self.kept[alias].1).join(" ")
     }
 }
