@@ -154,12 +154,16 @@ impl Position {
     }
 
     /// Plays up to `moves` random actions, and returns them with chance's outcomes between them. It stops short of
-    /// one that would end the game.
+    /// an action that would end the game, but chance may end it.
     #[doc(hidden)]
     pub fn play_opening(&mut self, mut moves: usize, rng: &mut impl rand::RngExt) -> Vec<Action> {
         let mut played = Vec::new();
         while moves > 0 {
-            moves -= usize::from(self.turn() != Turn::Chance);
+            if let Some(outcome) = self.play_chance(rng) {
+                played.push(outcome);
+                continue;
+            }
+            moves -= 1;
             let mut next = self.clone();
             let Some(action) = next.play_random(rng) else { break };
             if next.outcome().is_some() {

@@ -219,7 +219,7 @@ impl LeafBatch {
             }
             match look_up_last(cache, cache_version, &mut self.batch) {
                 Lookup::Hit(output) => {
-                    self.hits.push(output.value, output.logits.iter().copied());
+                    self.hits.push_values(output.values(), output.logits.iter().copied());
                     self.keys.push(None);
                 }
                 Lookup::Miss(key) => self.keys.push(Some(key)),

@@ -7,6 +7,7 @@ pub(crate) mod limits;
 
 use std::{
     cmp::Reverse,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     num::NonZero,
     time::{Duration, Instant},
 };
@@ -59,6 +60,11 @@ pub fn forced_move(position: &Position) -> Option<Action> {
     let mut actions = position.legal_actions();
     let first = actions.next()?;
     actions.next().is_none().then_some(first)
+}
+
+/// Seeds the dice that a search imagines. With one seed for all positions, it would favour the same rolls on every move.
+fn seed_for(position: &Position) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(position)
 }
 
 /// The returns of two players, given that of the one to move.
@@ -157,10 +163,11 @@ impl Engine {
 
         let settings =
             Settings { simulations: limits.simulations, algorithm: Algorithm::Puct(Puct::default()) };
+        let seed = seed_for(position);
         if self.reuse_tree {
-            self.search.resume(position, settings, 0);
+            self.search.resume(position, settings, seed);
         } else {
-            self.search.start(position, settings, 0);
+            self.search.start(position, settings, seed);
         }
         self.reuse_tree = true;
         // Leave a little time for the last batch and for the reply.
@@ -264,7 +271,12 @@ mod tests {
 
     fn engine_after(game: &str, moves: &[&str]) -> (Engine, Position) {
         let game = Registry::builtin().get(game).unwrap();
-        let shape = Shape::resnet(game.rules.geometry, 1, 16, 8);
+        let geometry = game.rules.geometry;
+        let shape = if geometry.has_board() {
+            Shape::resnet(geometry, 1, 16, 8)
+        } else {
+            Shape::mlp(geometry, 1, 16, 8)
+        };
         let model = Model::random(game.rules.name, shape, 0);
         let mut position = game.rules.start();
         for name in moves {
@@ -280,6 +292,25 @@ mod tests {
         let action = engine.choose(&position, limits, &|| panic!("it began to think")).unwrap();
         assert_eq!(position.action_name(action), "f3");
         assert_eq!(engine.think(&position, limits, &|| false).unwrap().simulations(), 50);
+    }
+
+    #[test]
+    fn the_cache_keeps_the_value_of_every_seat() {
+        let (mut engine, position) = engine_after("pig3", &["roll", "6"]);
+        let limits = SearchLimits::counted(100, false);
+        let evaluated = engine.think_afresh(&position, limits).unwrap().returns;
+        assert_eq!(engine.think_afresh(&position, limits).unwrap().returns, evaluated);
+    }
+
+    #[test]
+    fn each_position_imagines_its_own_dice() {
+        let mut first_rolls = std::collections::HashSet::new();
+        for score in 0..40 {
+            let (mut engine, position) = engine_after(&format!("pig,start={score} 0 1 0"), &[]);
+            let roll = engine.think(&position, SearchLimits::counted(2, false), &|| false).unwrap().action;
+            first_rolls.insert(engine.principal_variation(roll)[1]);
+        }
+        assert_eq!(first_rolls.len(), 6);
     }
 
     #[test]

@@ -19,3 +19,20 @@ fn reaching_the_goal_wins_at_once() {
     assert_eq!(end.turn(), Turn::Over);
     assert_eq!(*end.returns(), [-0.5, 1.0, -0.5]);
 }
+
+#[test]
+fn a_random_opening_keeps_a_roll_that_ends_the_game() {
+    use rand::SeedableRng;
+
+    let rules = spar_games::Rules::new(
+        spar_games::general::GeneralDefinition::<spar_games::Pig2>::new("goal=2").unwrap(),
+    )
+    .unwrap();
+    let ends_at_once = |seed| {
+        let mut position = rules.start();
+        position.play_opening(2, &mut rand::rngs::Xoshiro256PlusPlus::seed_from_u64(seed));
+        position.outcome().is_some()
+    };
+    let ended = (0..600).filter(|&seed| ends_at_once(seed)).count();
+    assert!((470..530).contains(&ended), "five rolls in six should win, not {ended} in 600");
+}

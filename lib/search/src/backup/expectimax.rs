@@ -1,4 +1,4 @@
-//! Backup for general games: a return for each seat, in the game's units, with chance nodes.
+//! Backup for games with chance, scores or other than two players: a return for each seat, in the game's units, with chance nodes.
 //!
 //! Each seat selects by its own return, as in max-n (Luckhardt and Irani, 1986). A node's returns are recomputed from
 //! its children's after each simulation, so that a chance node can weigh its outcomes by their true probabilities:
