@@ -13,11 +13,12 @@ impl Replay {
 impl Config {
     /// Gumbel search as configured, with this scale of noise at the root.
     pub fn gumbel_search(&self, noise: f32) -> spar_search::Gumbel {
-        let Gumbel { root_moves, visit_offset, value_scale } = self.gumbel;
+        let Gumbel { root_moves, visit_offset, value_scale, prior_temperature } = self.gumbel;
         spar_search::Gumbel {
             root_moves,
             visit_offset: visit_offset as f32,
             value_scale: value_scale as f32,
+            prior_temperature: prior_temperature as f32,
             noise,
         }
     }

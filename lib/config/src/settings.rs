@@ -88,6 +88,9 @@ config! {
         visit_offset: f64 = 50.0, in 0.0..=10_000.0;
         /// Higher trusts the search more and the network's prior less.
         value_scale: f64 = 0.6, in 0.001..=100.0;
+        /// The network's logits are divided by this. Above 1 the policy cannot grow so sharp that the search no longer
+        /// overrules it, which happens where moves differ as little as in dice games.
+        prior_temperature: f64 = 1.0, in 1.0..=100.0;
     }
 
     /// PUCT search, when self-play uses it. The ladder and the engines have fixed settings of their own.

@@ -16,13 +16,16 @@ pub struct Gumbel {
     pub visit_offset: f32,
     /// The paper's c_scale: a larger one trusts the search more, and the prior less.
     pub value_scale: f32,
+    /// The network's logits are divided by this. Above 1, the improved policy forgets part of the prior, so that
+    /// training cannot sharpen it without bound.
+    pub prior_temperature: f32,
     /// The scale of the Gumbel noise at the root: 1 samples from the improved policy, 0 plays its best move.
     pub noise: f32,
 }
 
 impl Default for Gumbel {
     fn default() -> Self {
-        Self { root_moves: 8, visit_offset: 50.0, value_scale: 0.2, noise: 1.0 }
+        Self { root_moves: 8, visit_offset: 50.0, value_scale: 0.2, prior_temperature: 1.0, noise: 1.0 }
     }
 }
 

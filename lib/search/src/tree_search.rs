@@ -167,8 +167,10 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
 
     fn answer(&mut self, output: NetworkOutput<'_>) {
         let leaf = self.pending.pop_front().expect("an answer follows a leaf");
-        let temperature =
-            if let Algorithm::Puct(puct) = self.settings.algorithm { puct.prior_temperature } else { 1.0 };
+        let temperature = match self.settings.algorithm {
+            Algorithm::Gumbel(gumbel) => gumbel.prior_temperature,
+            Algorithm::Puct(puct) => puct.prior_temperature,
+        };
         self.tree.node_mut(leaf).is_pending = false;
         self.backup.evaluate(&mut self.tree, leaf, output, temperature);
         self.backup.back_up(&mut self.tree, leaf, 1);

@@ -26,8 +26,13 @@ fn visits_targets_and_moves_equal_mctxs() {
     for case in cases {
         let mut position = game.rules.start();
         assert!(case.moves.iter().all(|&square| position.play(Action(square))));
-        let gumbel =
-            Gumbel { root_moves: case.root_moves, visit_offset: 50.0, value_scale: 0.05, noise: 0.0 };
+        let gumbel = Gumbel {
+            root_moves: case.root_moves,
+            visit_offset: 50.0,
+            value_scale: 0.05,
+            prior_temperature: 1.0,
+            noise: 0.0,
+        };
         search.start(
             &position,
             Settings { simulations: case.simulations, algorithm: Algorithm::Gumbel(gumbel) },

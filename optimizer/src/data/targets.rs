@@ -3,7 +3,7 @@
 use spar_encoding::{Batch, Encoded, Geometry, bits};
 use spar_games::{Action, GameRecord, IllegalGame, Rules};
 
-use super::value_targets::{Ply, value_targets};
+use super::value_targets::{Ply, drop_last_afterstates, value_targets};
 
 /// The fixed-size part of one position's targets.
 #[derive(Clone, Copy)]
@@ -16,7 +16,7 @@ struct Target {
     has_reply: bool,
 }
 
-/// The searched positions of one game and the afterstates that follow them, packed tightly.
+/// The searched positions of one game and the afterstates that lead to them or to its end, packed tightly.
 pub(crate) struct GameTargets {
     /// `[positions, position_words]`
     words: Box<[u64]>,
@@ -51,7 +51,13 @@ impl GameTargets {
         let mut policies = Vec::new();
         let mut plies = Vec::with_capacity(record.moves.len());
         let (end, _) = record.replay(rules, |position, step| {
-            let ply = Ply::new(position, step, plies.last());
+            let ply = Ply::new(position, step);
+            if matches!(ply, Ply::Random) {
+                for _ in 0..drop_last_afterstates(&mut plies) {
+                    batch.pop();
+                    targets.pop();
+                }
+            }
             if let Some(search) = &step.search {
                 policies.extend_from_slice(search.weights());
                 if let (Some(Ply::Searched { .. }), Some(before)) = (plies.last(), targets.last_mut()) {
@@ -158,6 +164,18 @@ mod tests {
             );
             assert_eq!(game.sample(rules.geometry, index).reply.len(), [0, 1, 1, 0][index]);
         }
+    }
+
+    #[test]
+    fn the_afterstate_of_a_random_move_is_trained_on_but_not_one_before_it() {
+        let rules = spar_search::Registry::builtin().get("pig,goal=9").unwrap().rules;
+        // Two rolls that were not searched, and then one that was.
+        let mut moves = [0, 2, 0, 3, 0, 4].map(|action| MoveRecord { action: Action(action), search: None });
+        moves[4].search = Some(SearchRecord::new(0.0, &[(Action(0), 1.0)]));
+        let game = GameTargets::new(&GameRecord { moves: moves.to_vec() }, &rules, 0.5).unwrap();
+        let samples = (0..game.len()).map(|index| game.sample(rules.geometry, index));
+        let found: Vec<_> = samples.map(|sample| (sample.values[0], sample.policy.len())).collect();
+        assert_eq!(found, [(0.5, 0), (0.5, 1), (1.0, 0)]);
     }
 
     #[test]

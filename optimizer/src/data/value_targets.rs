@@ -17,42 +17,41 @@ pub(super) enum Ply {
     /// Chance's move, in a position that is trained on from a seat's side.
     Afterstate { seat: usize, earned: Returns },
     /// Any other move of chance's.
-    Chance {
-        /// Whether the last move of a seat's was searched.
-        follows_search: bool,
-    },
+    Chance,
     /// A seat's move without a search, as in an opening.
     Random,
 }
 
 impl Ply {
-    pub fn new(position: &Position, step: &MoveRecord, previous: Option<&Self>) -> Self {
-        match (position.turn(), &step.search) {
-            (Turn::Seat(seat), Some(search)) => {
+    pub fn new(position: &Position, step: &MoveRecord) -> Self {
+        match (position.turn(), &step.search, position.afterstate_seat()) {
+            (Turn::Seat(seat), Some(search), _) => {
                 Self::Searched { seat, value: search.value(), earned: position.returns() }
             }
-            (Turn::Chance, _) => {
-                let follows_search = previous.is_some_and(Self::is_on_searched_line);
-                match position.afterstate_seat() {
-                    Some(seat) if follows_search => Self::Afterstate { seat, earned: position.returns() },
-                    _ => Self::Chance { follows_search },
-                }
-            }
+            (Turn::Chance, _, Some(seat)) => Self::Afterstate { seat, earned: position.returns() },
+            (Turn::Chance, _, None) => Self::Chance,
             _ => Self::Random,
         }
-    }
-
-    fn is_on_searched_line(&self) -> bool {
-        !matches!(self, Self::Random | Self::Chance { follows_search: false })
     }
 
     /// The seat from whose side the position before it is trained on, if it is.
     pub fn trained_seat(&self) -> Option<usize> {
         match *self {
             Self::Searched { seat, .. } | Self::Afterstate { seat, .. } => Some(seat),
-            Self::Chance { .. } | Self::Random => None,
+            Self::Chance | Self::Random => None,
         }
     }
+}
+
+/// Before a random move, stops training on the afterstates that lead up to it, since their returns are not known.
+/// Returns how many there were.
+pub(super) fn drop_last_afterstates(plies: &mut [Ply]) -> usize {
+    let mut dropped = 0;
+    for ply in plies.iter_mut().rev().take_while(|ply| matches!(ply, Ply::Afterstate { .. } | Ply::Chance)) {
+        dropped += usize::from(matches!(ply, Ply::Afterstate { .. }));
+        *ply = Ply::Chance;
+    }
+    dropped
 }
 
 /// The targets of the plies that are trained on, `[plies, values]`, each from its own seat onwards.
@@ -76,7 +75,7 @@ pub(super) fn value_targets(
                 blend = 1.0;
                 continue;
             }
-            Ply::Chance { .. } => continue,
+            Ply::Chance => continue,
             Ply::Afterstate { seat, earned } => (seat, earned),
             Ply::Searched { seat, value, earned } => {
                 let searched = earned[seat] + scale.to_return(value);
@@ -114,7 +113,7 @@ mod tests {
             assert!(position.play(action));
         }
         let mut plies = Vec::new();
-        record.replay(&rules, |position, step| plies.push(Ply::new(position, step, plies.last()))).unwrap();
+        record.replay(&rules, |position, step| plies.push(Ply::new(position, step))).unwrap();
         value_targets(&plies, position.returns(), rules.geometry, value_blend)
     }
 
