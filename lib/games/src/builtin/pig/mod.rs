@@ -6,6 +6,8 @@ use crate::{GeneralGame, Geometry, Observation, Options, Setup, SetupError, Turn
 
 const ROLL: usize = 0;
 const HOLD: usize = 1;
+/// Within this many points of the goal, one roll can win.
+const NEAR_GOAL: usize = 6;
 
 /// Pig for two players.
 pub type Pig2 = Pig<2>;
@@ -54,8 +56,7 @@ impl<const N: usize> GeneralGame for Pig<N> {
     fn setup(options: &mut Options) -> Result<Setup<Self>, SetupError> {
         let goal = options.get_within("goal", 100_u16, 2..=1000)?;
         let start = Self { goal, scores: [0; N], turn_total: 0, seat: 0, is_rolling: false };
-        let numbers = N + 2;
-        let geometry = Geometry::flat(2).with_flags(numbers * usize::from(goal) + 1).with_scalars(numbers);
+        let geometry = Geometry::flat(2).with_flags(1 + NEAR_GOAL).with_scalars(N + 2);
         let setup = Setup::new(start, N, geometry)
             .with_chance()
             .with_max_moves(200 + 10 * N * usize::from(goal))
@@ -106,17 +107,20 @@ impl<const N: usize> GeneralGame for Pig<N> {
         Some(self.returns())
     }
 
-    /// Each score, the turn's total, and the mover's sum of the two: as a share of the goal, and as one of a run of
-    /// flags. The last flag marks an afterstate.
+    /// Values change smoothly with the scores, so those are scalars: each seat's, the turn's total, and the mover's sum
+    /// of the two. Flag 0 marks an afterstate, and flag `n` that the mover needs just `n` more points.
     fn observe(&self, observation: &mut Observation<'_>) {
-        let goal = usize::from(self.goal);
+        let standing = self.standing(self.mover());
         let scores = (0..N).map(|later| self.scores[(self.mover() + later) % N]);
-        for (index, number) in scores.chain([self.turn_total, self.standing(self.mover())]).enumerate() {
-            observation.set_scalar(index, f32::from(number) / f32::from(self.goal));
-            observation.set_flag(index * goal + usize::from(number));
+        for (index, number) in scores.chain([self.turn_total, standing]).enumerate() {
+            observation.set_scalar(index, 4.0 * f32::from(number) / f32::from(self.goal) - 2.0);
         }
         if self.is_rolling {
-            observation.set_flag((N + 2) * goal);
+            observation.set_flag(0);
+        }
+        let needed = usize::from(self.goal - standing);
+        if needed <= NEAR_GOAL {
+            observation.set_flag(needed);
         }
     }
 
