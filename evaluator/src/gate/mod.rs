@@ -36,6 +36,7 @@ pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
         InferenceSite::Local => FEW_SLOTS,
     };
     let mut game_time = None;
+    let mut matches_played = 0;
     session.work_on(Job::Gate, |job: GateJob| {
         let core = options.cores.borrow(1);
         let directive = session.directive();
@@ -65,13 +66,21 @@ pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
         let candidate = job.candidate.generation;
         let champion = job.champion.generation;
         tracing::info!("generation {candidate} {outcome}: {result} against generation {champion}");
-        // The first weights hardly differ from those before, so their match is long and says little. Idling in
-        // proportion to it would leave an untrained champion in place for the run's first minutes.
-        if candidate > Generation(1) {
+        matches_played += 1;
+        if idles_after(matches_played, champion) {
             budget.throttle(busy, session.config.gate.time_share);
         }
         Ok(())
     })
+}
+
+/// Whether the gate keeps to its share of the time after a match against this champion.
+///
+/// The first candidates hardly differ from generation 0, so their matches are long and say little. Idling in proportion
+/// would leave an untrained champion in place for minutes, and after a verdict of `weaker` self-play would use it too.
+fn idles_after(matches_played: usize, champion: Generation) -> bool {
+    const EARLY_MATCHES: usize = 3;
+    champion > Generation(0) || matches_played > EARLY_MATCHES
 }
 
 /// How many games to play at once. They all end at about the same time, so with a deadline the usual number is risked
@@ -129,6 +138,14 @@ fn play(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_untrained_champion_is_challenged_again_at_once_but_not_for_ever() {
+        assert!(!idles_after(2, Generation(0)));
+        assert!(idles_after(2, Generation(1)));
+        // A fork's generation 0 may stay the best for long.
+        assert!(idles_after(4, Generation(0)));
+    }
 
     #[test]
     fn the_last_match_fills_its_batches_unless_its_games_might_miss_the_deadline() {

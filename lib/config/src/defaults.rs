@@ -48,7 +48,7 @@ pub(crate) fn defaults(
     Ok(source.then(&own))
 }
 
-/// What a game's rules decide about its openings and its ladder.
+/// What a game's rules decide about its openings, its search and its ladder.
 fn from_rules(rules: &Rules) -> Source {
     let mut source = Source::default();
     if spar_search::has_heuristic(rules) {
@@ -64,6 +64,8 @@ fn from_rules(rules: &Rules) -> Source {
     if rules.has_chance {
         source.assign("defaults", "gate.opening_moves", 0);
         source.assign("defaults", "selfplay.opening_moves", 0);
+        // Moves differ little beside the luck, so a policy that has grown sharp would no longer be overruled.
+        source.assign("defaults", "gumbel.prior_temperature", 2.0);
     }
     source
 }
