@@ -24,6 +24,8 @@ pub enum Feature {
     GeneralGames,
     /// The worker can run and train the architecture `mlp`.
     Mlp,
+    /// The worker's Gumbel search applies `gumbel.prior_temperature`.
+    PriorTemperature,
 }
 
 /// The facts about a run that decide which features its workers need.
@@ -44,6 +46,7 @@ impl Feature {
             Self::WeightCap => "memory caps the network's growth",
             Self::GeneralGames => "the game may have chance, scores, options or other than two players",
             Self::Mlp => "the network is an mlp",
+            Self::PriorTemperature => "gumbel.prior_temperature is not 1",
         }
     }
 
@@ -52,6 +55,9 @@ impl Feature {
             Self::WeightCap => role == Role::Optimizer && run.max_weights.is_some(),
             Self::GeneralGames => run.rules.is_general,
             Self::Mlp => run.config.network.architecture == Architecture::Mlp,
+            Self::PriorTemperature => {
+                matches!(role, Role::SelfPlay | Role::Evaluator) && run.config.gumbel.prior_temperature != 1.0
+            }
         }
     }
 }
