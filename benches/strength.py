@@ -5,12 +5,16 @@
     python benches/strength.py gomoku9 --time 20m
 
 Reversi plays the greedy baseline, and NTest if it is given. With --exam, the champion is graded on solved positions.
+Pig and backgammon are measured by pig.py and backgammon.py, 2048 by its mean score, and three-player Reversi by its
+first places against two opponents.
 Any other game, or Connect Four without --exam, plays plain Monte Carlo tree search with ten times the simulations.
 """
 
 import argparse
 import json
 import resource
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -46,6 +50,19 @@ def play(model: Path, opponent: str, search: list[str], pairs: int, openings: Pa
     )
 
 
+def score_alone(model: Path) -> None:
+    report = json.loads(spar("match", model, "--sims=100", "--pairs=100", "--json", cores=TWO_CORES))
+    (mean,) = report["mean_intervals"]
+    print(f"mean score of 100 games: {mean['value']:,.0f} ({mean['low']:,.0f} to {mean['high']:,.0f})", flush=True)
+
+
+def play_two_opponents(model: Path) -> None:
+    opponents = ["mcts:1000", "mcts:1000"]
+    report = json.loads(spar("match", model, *opponents, "--sims=100", "--pairs=200", "--json", cores=TWO_CORES))
+    share = report["first_place_intervals"][0]
+    print(f"first in {share['value']:.1%} of 600 games ({share['low']:.1%} to {share['high']:.1%})", flush=True)
+
+
 def grade(model: Path, positions: Path) -> None:
     report = json.loads(spar("exam", model, positions, "--sims=600", "--no-solver", "--json", cores=TWO_CORES))
     share = report["mistakes"] / report["positions"]
@@ -65,6 +82,12 @@ def measure(model: Path, arguments: argparse.Namespace) -> None:
         if arguments.ntest:
             play(model, f"nboard:5:{arguments.ntest}", ["--sims=400", "--no-solver"], 100, arguments.openings)
             play(model, f"nboard:9:{arguments.ntest}", ["--move-time=100ms"], 50, arguments.openings)
+    elif arguments.game in ("pig", "backgammon"):
+        subprocess.run([sys.executable, Path(__file__).with_name(f"{arguments.game}.py"), model], check=True)
+    elif arguments.game == "2048":
+        score_alone(model)
+    elif arguments.game == "reversi3":
+        play_two_opponents(model)
     elif not arguments.exam:
         play(model, "mcts:1000", ["--sims=100"], 50, arguments.openings)
 

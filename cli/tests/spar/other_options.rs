@@ -17,11 +17,6 @@ fn a_fork_reports_other_options_and_another_range_of_returns() {
 #[test]
 fn a_refusal_names_the_options_that_differ_and_a_remedy() {
     let scratch = Scratch::with_model("pig,goal=20");
-    scratch.fail(
-        "spar fork model --run x --game pig",
-        2,
-        &["goal is the default, not 20", "spar train --game pig`"],
-    );
     scratch.fail("spar match model random --game pig", 1, &[DIFFERENCE, "use --game pig,goal=20"]);
 
     scratch.succeed("spar fork model --run run");

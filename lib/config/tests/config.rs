@@ -179,3 +179,16 @@ fn a_game_whose_name_is_a_number_needs_no_quotes() {
         assert_eq!(source.resolve(&Registry::builtin(), Hardware::Cpu).unwrap().game, "2048");
     }
 }
+
+#[test]
+fn options_that_change_the_inputs_are_named_when_a_fork_is_refused() {
+    let registry = Registry::builtin();
+    let from = registry.get("pig,goal=20").unwrap().rules;
+    let to = registry.get("pig").unwrap().rules;
+    let config = resolve(b"game = 'pig'", &[]).unwrap();
+    config.expect_start(&from, config.shape(from.geometry), &to).unwrap();
+    let refusal = config.expect_start(&from, config.shape(from.geometry.with_flags(20)), &to).unwrap_err();
+    for words in ["goal is the default, not 20", "20 flags", "spar train --game pig`"] {
+        assert!(refusal.contains(words), "{refusal}");
+    }
+}
