@@ -142,8 +142,11 @@ fn a_full_disk_acknowledges_nothing_and_the_run_recovers() {
         (stuck.games, acknowledged_before)
     );
 
-    let names_the_cause =
-        |alarm: &Alarm| alarm.kind == AlarmKind::NoProgress && alarm.message.contains("database failed");
+    // The alarm quotes the latest failure: that of self-play's games, or of the optimizer's checkpoint.
+    let names_the_cause = |alarm: &Alarm| {
+        let causes = ["database failed", "File too large"];
+        alarm.kind == AlarmKind::NoProgress && causes.iter().any(|cause| alarm.message.contains(cause))
+    };
     scratch.until("the alarm", |status| status.alarms.iter().any(names_the_cause));
 
     limit_to("unlimited");

@@ -21,14 +21,14 @@ fn dice(text: &str) -> Vec<&str> {
 
 #[test]
 fn people_take_any_seats_and_the_model_the_others() {
-    let scratch = Scratch::with_model("pig3,goal=20");
+    let scratch = Scratch::with_model("pig3,goal=60");
     let input = "roll\nhold\n".repeat(200);
     let text = play(&scratch, "--seat 3,1", &input);
     let said = [
         "You are Player 1 and Player 3.",
         "Your move as Player 3 (roll hold)",
         "spar plays",
-        "Goal: 20",
+        "Goal: 60",
         "Returns: Player 1 ",
     ];
     assert_says(&text, &said);

@@ -104,13 +104,13 @@ fn arrays_hold_every_input_and_each_seats_return_but_no_move_of_chance() {
     let mut names = file.names();
     names.sort_unstable();
     assert_eq!(names, ["flags", "game", "legal", "policy", "result", "returns", "scalars", "seat", "value"]);
-    assert_eq!(file.tensor("flags").unwrap().shape(), [4, 26]);
+    assert_eq!(file.tensor("flags").unwrap().shape(), [4, 7]);
     assert_eq!(file.tensor("seat").unwrap().data(), [0, 0, 1, 2].map(i64::to_le_bytes).as_flattened());
     assert_eq!(floats(&file, "policy"), [1.0, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 0.0]);
     assert_eq!(floats(&file, "returns"), [-0.5, -0.5, 1.0].repeat(4));
     assert_eq!([floats(&file, "value"), floats(&file, "result")], [[-1.0, -1.0, -1.0, 1.0]; 2]);
-    // The first seat's turn total, as a share of the goal.
-    assert!((floats(&file, "scalars")[5 + 3] - 0.4).abs() < 1e-3);
+    // The first seat's turn total, where -2 is nothing and 2 is the goal.
+    assert!((floats(&file, "scalars")[5 + 3] + 0.4).abs() < 1e-3);
 }
 
 #[test]

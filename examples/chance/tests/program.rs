@@ -20,7 +20,7 @@ fn succeed(dir: &Path, line: &str) -> String {
 /// Trains a game briefly, and returns the mean returns in a match of networks without search.
 fn means_after_training(game: &str, players: &str) -> Vec<f64> {
     let dir = tempfile::tempdir().unwrap();
-    let settings = "--set stop.steps=500 --set ladder.pairs=0 --set gate.max_pairs=16";
+    let settings = "--set stop.steps=1500 --set ladder.pairs=0 --set gate.max_pairs=16";
     succeed(dir.path(), &format!("train --game {game} --run run --listen 127.0.0.1:0 {settings}"));
     let report = succeed(dir.path(), &format!("match {players} --sims 0 --pairs 200 --json"));
     let mut report: Value = serde_json::from_str(&report).unwrap();

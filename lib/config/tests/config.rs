@@ -153,7 +153,7 @@ fn each_architecture_has_its_own_default_sizes_and_limits() {
     for game in ["game=reversi", "game=tictactoe"] {
         assert_eq!(network(&[game]).unwrap().architecture, Architecture::ResNet);
         let mlp = network(&[game, "network.architecture=mlp"]).unwrap();
-        assert_eq!((mlp.architecture, mlp.blocks, mlp.channels), (Architecture::Mlp, 2, 128));
+        assert_eq!((mlp.architecture, mlp.blocks, mlp.channels), (Architecture::Mlp, 2, 64));
     }
     assert_eq!(network(&["network.channels=1024", "network.architecture=mlp"]).unwrap().channels, 1024);
     let too_wide = network(&["network.channels=1024"]).unwrap_err();
