@@ -62,7 +62,11 @@ impl EvaluationCache {
     pub fn new(rules: &Rules, entries: usize) -> Self {
         let geometry = rules.geometry;
         let mut rng = crate::seeded(&[]);
-        let bit_words = geometry.reals_start() + geometry.actions().div_ceil(64);
+        let has_symmetries = rules.symmetries.len() > 1;
+        // Without symmetries whole words are hashed, so the tables for single inputs stay empty.
+        let bit_words =
+            if has_symmetries { geometry.reals_start() + geometry.actions().div_ceil(64) } else { 0 };
+        let hashed_reals = if has_symmetries { geometry.reals() } else { 0 };
         let random: Vec<u64> = (0..bit_words * 64).map(|_| rng.next_u64()).collect();
         let symmetry = |index: usize| rules.symmetries[index % rules.symmetries.len()];
         let actions: Vec<[u16; SYMMETRIES]> = (0..geometry.actions())
@@ -84,7 +88,7 @@ impl EvaluationCache {
             let square = bit % plane_bits;
             if square < squares { random[bit - square + symmetry(s).square(square, geometry)] } else { 0 }
         };
-        let random_for_reals: Vec<u64> = (0..geometry.reals()).map(|_| rng.next_u64()).collect();
+        let random_for_reals: Vec<u64> = (0..hashed_reals).map(|_| rng.next_u64()).collect();
         let real_code = |real: usize, s: usize| {
             if real >= geometry.real_planes * squares {
                 return random_for_reals[real];
@@ -95,10 +99,8 @@ impl EvaluationCache {
         Self {
             geometry,
             codes: (0..random.len()).map(|bit| std::array::from_fn(|s| code(bit, s))).collect(),
-            real_codes: (0..geometry.reals())
-                .map(|real| std::array::from_fn(|s| real_code(real, s)))
-                .collect(),
-            has_symmetries: rules.symmetries.len() > 1,
+            real_codes: (0..hashed_reals).map(|real| std::array::from_fn(|s| real_code(real, s))).collect(),
+            has_symmetries,
             word_codes: (0..geometry.position_words()).map(|_| rng.next_u64()).collect(),
             slots: vec![Slot::default(); entries.next_power_of_two()],
             ring: vec![

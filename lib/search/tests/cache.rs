@@ -115,3 +115,21 @@ fn an_output_that_was_overwritten_is_a_miss_and_never_another_positions() {
     });
     assert!((40..70).contains(&hits.count()));
 }
+
+#[test]
+fn without_symmetries_positions_that_differ_in_one_scalar_keep_their_own_values() {
+    let rules = spar_search::Registry::builtin().get("pig3").unwrap().rules;
+    let mut cache = EvaluationCache::new(&rules, 1 << 16);
+    let mut batch = Batch::new(rules.geometry);
+    for score in 0..20 {
+        rules.parse_position(&format!("0 {score} 0 1 5")).unwrap().encode(&mut batch);
+    }
+    for (index, position) in batch.iter().enumerate() {
+        let output = NetworkOutput { value: 0.5, other_values: &[index as f32, -1.0], logits: &[0.0, 1.0] };
+        let key = cache.key(7, position);
+        assert_eq!(cache.get(key, position), None);
+        cache.put(key, position, output);
+        assert_eq!(cache.get(key, position), Some(output));
+        assert_eq!(cache.get(cache.key(8, position), position), None);
+    }
+}
