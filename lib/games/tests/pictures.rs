@@ -41,9 +41,8 @@ fn a_backgammon_move_takes_a_checker_along_its_footprint() {
         }
         let before = position.clone();
         let footprint = before.footprint(position.play_random(&mut rng).unwrap());
-        let (Turn::Seat(seat), Some(from), Some(to)) = (before.turn(), footprint.from, footprint.to) else {
-            continue;
-        };
+        let Turn::Seat(seat) = before.turn() else { continue };
+        let Some((from, to)) = footprint.from.zip(footprint.to) else { continue };
         assert_eq!(checkers(&position, seat, from), checkers(&before, seat, from) - 1);
         assert_eq!(checkers(&position, seat, to), checkers(&before, seat, to) + 1);
         touched.extend([from, to]);

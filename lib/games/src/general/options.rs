@@ -86,7 +86,8 @@ impl Options {
     where
         T: FromStr<Err: Display> + Display + PartialOrd,
     {
-        let (min, max) = (range.start(), range.end());
+        let min = range.start();
+        let max = range.end();
         let value = self.read(key, default, Some(&format!("it must be a number such as {min} or {max}")))?;
         if !range.contains(&value) {
             return Err(SetupError(format!("the option {key} is {value}, but must be from {min} to {max}")));
