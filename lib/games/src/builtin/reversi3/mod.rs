@@ -3,6 +3,7 @@
 //! A move must enclose a line of other players' discs, of either colour, and turns them. A player who cannot enclose
 //! any puts a disc beside any other instead, so nobody passes or drops out. The game ends when the board is full.
 
+mod features;
 mod picture;
 
 use std::fmt;
@@ -10,11 +11,13 @@ use std::fmt;
 use crate::{GeneralGame, Geometry, Observation, Options, Setup, SetupError, Symmetry, Turn, bits};
 
 const PLAYERS: usize = 3;
-/// Each seat's discs, each seat's enclosing moves, and the mover's legal moves.
-const GEOMETRY: Geometry = Geometry::placement(8, 8, 2 * PLAYERS + 1);
+/// Each seat's discs, each seat's enclosing moves, the mover's legal moves, the stable discs, and a plane for each seat
+/// that holds the empty squares while it is to move.
+const GEOMETRY: Geometry = Geometry::placement(8, 8, 3 * PLAYERS + 2);
 const NOT_A_FILE: u64 = 0xfefe_fefe_fefe_fefe;
 const NOT_H_FILE: u64 = 0x7f7f_7f7f_7f7f_7f7f;
-/// How far one step in each direction shifts a bitboard, and the squares on which such a step can land.
+/// How far one step in each direction shifts a bitboard, and the squares on which such a step can land. Opposite
+/// directions are neighbours.
 const STEPS: [(i32, u64); 8] = [
     (1, NOT_A_FILE),
     (-1, NOT_H_FILE),
@@ -48,6 +51,9 @@ pub struct Reversi3 {
 }
 
 impl Reversi3 {
+    /// The seats' discs are on c4 and d5, d4 and e5, and e4 and c5.
+    const START: Self = Self { discs: [1 << 26 | 1 << 35, 1 << 27 | 1 << 36, 1 << 28 | 1 << 34], seat: 0 };
+
     fn occupied(&self) -> u64 {
         self.discs.iter().fold(0, |all, discs| all | discs)
     }
@@ -78,9 +84,7 @@ impl GeneralGame for Reversi3 {
     const NAME: &'static str = "reversi3";
 
     fn setup(_: &mut Options) -> Result<Setup<Self>, SetupError> {
-        // c4 and d5, d4 and e5, e4 and c5.
-        let discs = [1 << 26 | 1 << 35, 1 << 27 | 1 << 36, 1 << 28 | 1 << 34];
-        Ok(Setup::new(Self { discs, seat: 0 }, PLAYERS, GEOMETRY)
+        Ok(Setup::new(Self::START, PLAYERS, GEOMETRY)
             .with_returns(-0.5, 1.0)
             .with_max_moves(58)
             .with_symmetries(&Symmetry::ALL)
@@ -129,6 +133,9 @@ impl GeneralGame for Reversi3 {
             write_plane(PLAYERS + later, self.enclosing_moves(seat));
         }
         write_plane(2 * PLAYERS, self.moves());
+        write_plane(2 * PLAYERS + 1, self.stable());
+        // The seat tells who will move last, which a small network cannot work out by counting squares.
+        write_plane(2 * PLAYERS + 2 + self.seat, !self.occupied());
     }
 
     fn owner(&self, square: usize) -> Option<usize> {
