@@ -26,16 +26,19 @@ fn spawn_limited(scratch: &Scratch, line: &str) -> Process {
 fn maxima() -> Vec<(String, String)> {
     let settings = Config::default().settings().into_iter().filter_map(|setting| {
         let most = setting.allowed?.split_once(" to ")?.1.to_owned();
-        // The least window may not exceed the largest.
-        let also = if setting.key == "replay.min_positions" {
-            format!(" --set replay.max_positions={most}")
-        } else {
-            String::new()
+        let also = match setting.key.as_str() {
+            // The least window may not exceed the largest.
+            "replay.min_positions" => format!(" --set replay.max_positions={most}"),
+            // Only an MLP may be so wide.
+            "network.channels" | "network.max_channels" => " --set network.architecture=mlp".into(),
+            _ => String::new(),
         };
         let flags = format!("--set {}={most}{also}", setting.key);
         Some((setting.key, flags))
     });
-    settings.chain([("--threads".into(), format!("--threads {}", u16::MAX))]).collect()
+    let widest_resnet = ("network.channels".into(), "--set network.channels=512".into());
+    let threads = ("--threads".into(), format!("--threads {}", u16::MAX));
+    settings.chain([widest_resnet, threads]).collect()
 }
 
 /// Trains for `seconds`. If that is refused instead, it returns how long the refusal took.
