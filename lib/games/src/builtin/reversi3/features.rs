@@ -35,12 +35,11 @@ impl Reversi3 {
 mod tests {
     use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::IteratorRandom};
 
-    use super::*;
+    use super::{super::CORNERS, *};
     use crate::{GeneralGame, bits};
 
     #[test]
     fn stable_discs_never_turn_and_a_full_board_has_no_others() {
-        const CORNERS: u64 = 0x8100_0000_0000_0081;
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
         let mut positions_with_more_than_corners = 0;
         for _ in 0..200 {

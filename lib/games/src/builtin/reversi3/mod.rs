@@ -14,6 +14,7 @@ const PLAYERS: usize = 3;
 /// Each seat's discs, each seat's enclosing moves, the mover's legal moves, the stable discs, and a plane for each seat
 /// that holds the empty squares while it is to move.
 const GEOMETRY: Geometry = Geometry::placement(8, 8, 3 * PLAYERS + 2);
+const CORNERS: u64 = 0x8100_0000_0000_0081;
 const NOT_A_FILE: u64 = 0xfefe_fefe_fefe_fefe;
 const NOT_H_FILE: u64 = 0x7f7f_7f7f_7f7f_7f7f;
 /// How far one step in each direction shifts a bitboard, and the squares on which such a step can land. Opposite
@@ -144,7 +145,6 @@ impl GeneralGame for Reversi3 {
 
     /// Each seat is taken to win in proportion to its discs, of which one in a corner counts ten times.
     fn heuristic(&self) -> Option<Vec<f32>> {
-        const CORNERS: u64 = 0x8100_0000_0000_0081;
         let weights = self.discs.map(|discs| (discs.count_ones() + 9 * (discs & CORNERS).count_ones()) as f32);
         let total: f32 = weights.iter().sum();
         Some(Self::returns_for(|seat| weights[seat] / total))
