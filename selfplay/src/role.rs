@@ -138,7 +138,7 @@ impl SelfPlayThread<'_> {
         let mut games = None;
         while !halt.is_set() {
             let directive = self.session.directive();
-            let Some(model) = directive.selfplay.filter(|_| self.cores.is_free(self.index)) else {
+            let Some(model) = directive.selfplay.filter(|_| self.index < self.cores.free()) else {
                 halt.sleep(Duration::from_millis(3));
                 continue;
             };
