@@ -232,7 +232,7 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::StatusLine) -> Res
         return Ok(());
     }
     let summary = |((name, _), runs): (&(String, Source), &[compare::Compared])| {
-        let strength = |run: &compare::Compared| Some(comparison.strength(run.samples.last()?)?.value);
+        let strength = |run: &compare::Compared| Some(comparison.strength(run.last())?.value);
         let strengths: Vec<f64> = runs.iter().filter_map(strength).collect();
         let mean = strengths.iter().sum::<f64>() / strengths.len() as f64;
         let decimals = comparison.decimals(mean);

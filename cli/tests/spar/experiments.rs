@@ -111,7 +111,7 @@ fn a_sweep_resumes_and_ranks_a_run_that_learns_above_one_that_cannot() {
         .succeed("spar compare <b> sweep/training.policy_weight=0/seed-1 --sims 0 --pairs 20 -o page.html");
     assert!(
         table.starts_with("run ")
-            && table.contains("training.policy_weight  champion")
+            && table.contains("training.policy_weight  generation")
             && !table.contains(" seed "),
         "{table}"
     );

@@ -7,10 +7,11 @@ use spar_engine::{
     matches::{Opening, PairOutcome},
     players::Entrant,
 };
-use spar_rating::{Estimate, Moments, Pairing};
+use spar_rating::Pairing;
 use spar_search::GameKind;
 use spar_worker::{Cores, Stop};
 
+use super::schedule::Match;
 use crate::{args::device::games_at_once, terminal::progress};
 
 /// On a CPU, a thread plays this many pairs for each time that it prepares two models.
@@ -29,13 +30,12 @@ pub(super) struct Field<'a> {
 pub(super) struct Played {
     /// One for each match.
     pub pairings: Vec<Pairing>,
-    /// One for each player, known in a game for one.
-    pub mean_returns: Vec<Option<Estimate>>,
+    /// For each player, its return in each game of a game for one. Empty lists in other games.
+    pub returns: Vec<Vec<f64>>,
 }
 
 impl Field<'_> {
-    /// Each match is two players and a number of pairs.
-    pub fn play(&self, matches: &[([usize; 2], u32)]) -> Result<Played> {
+    pub fn play(&self, matches: &[Match]) -> Result<Played> {
         if self.game.rules.players() == 1 {
             return self.play_alone(matches);
         }
@@ -43,25 +43,24 @@ impl Field<'_> {
         let outcomes = self.play_lineups(&lineups)?;
         let pairings =
             matches.iter().zip(outcomes).map(|(&(players, _), outcomes)| pairing(players, outcomes));
-        Ok(Played { pairings: pairings.collect(), mean_returns: vec![None; self.players.len()] })
+        Ok(Played { pairings: pairings.collect(), returns: vec![Vec::new(); self.players.len()] })
     }
 
     /// In a game for one, each player plays the openings once, however many matches it is in.
-    fn play_alone(&self, matches: &[([usize; 2], u32)]) -> Result<Played> {
+    fn play_alone(&self, matches: &[Match]) -> Result<Played> {
         let lineup = |player| {
             let own = matches.iter().filter(|(players, _)| players.contains(&player));
             (vec![player], own.map(|&(_, pairs)| pairs).max().unwrap_or(0))
         };
         let outcomes = self.play_lineups(&Vec::from_iter((0..self.players.len()).map(lineup)))?;
         let returns = |player: usize| outcomes[player].iter().map(|outcome| outcome.mean_return(0));
-        let compared = |&([a, b], pairs): &([usize; 2], u32)| {
+        let compared = |&([a, b], pairs): &Match| {
             let both = returns(a).zip(returns(b)).take(pairs as usize);
             pairing([a, b], both.map(|(own, other)| PairOutcome::alone([own, other])))
         };
-        let bounds = self.game.rules.geometry.returns.bounds();
-        let mean_returns =
-            (0..self.players.len()).map(|player| Moments::from_iter(returns(player)).estimate(bounds));
-        Ok(Played { pairings: matches.iter().map(compared).collect(), mean_returns: mean_returns.collect() })
+        let pairings = matches.iter().map(compared).collect();
+        let returns = (0..self.players.len()).map(|player| returns(player).collect()).collect();
+        Ok(Played { pairings, returns })
     }
 
     /// Each lineup is some players and a number of pairs. They are cut up, so that every thread has work to the end.

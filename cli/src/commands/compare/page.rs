@@ -1,6 +1,8 @@
 //! A comparison as one HTML page, with no script.
 
-use super::{Comparison, Sample};
+use std::iter;
+
+use super::{Compared, Comparison, Sample};
 
 const COLOURS: [&str; 8] =
     ["#2f74dd", "#d9700f", "#0f9f8f", "#c9489a", "#8a8f17", "#8a55c8", "#d03c3c", "#7b8594"];
@@ -76,33 +78,59 @@ fn plot(comparison: &Comparison, title: &str, along: impl Fn(&Sample) -> f64) ->
     svg + "</svg>"
 }
 
-pub(super) fn html(comparison: &Comparison) -> String {
-    let keys = [String::new()]
-        .into_iter()
-        .chain(COLOURS.iter().cycle().map(|colour| format!(r#"<span style="color: {colour}">●</span> "#)));
-    let row = |(index, (cells, key)): (usize, (Vec<String>, String))| {
-        let tag = if index == 0 { "th" } else { "td" };
+/// The first row is the heading. Each later row begins with the next of `markers`, which are HTML.
+fn table(rows: Vec<Vec<String>>, mut markers: impl Iterator<Item = String>) -> String {
+    let mut html = String::from("<div><table>");
+    for (index, cells) in rows.iter().enumerate() {
+        let (tag, marker) = if index == 0 { ("<th>", None) } else { ("<td>", markers.next()) };
         let cells: Vec<String> = cells.iter().map(|cell| escape(cell)).collect();
-        format!("<tr><{tag}>{key}{}", cells.join(&format!("<{tag}>")))
+        html += &format!("<tr>{tag}{}{}", marker.unwrap_or_default(), cells.join(tag));
+    }
+    html + "</table></div>"
+}
+
+/// The title, the main table and how it was measured.
+fn summary(comparison: &Comparison) -> String {
+    let marker = |colour| format!(r#"<span style="color: {colour}">●</span> "#);
+    let (title, table) = match comparison.single_run() {
+        Some(run) => {
+            (format!("{} against its own past", escape(&run.name)), table(comparison.rows(), iter::empty()))
+        }
+        None => ("Runs side by side".into(), table(comparison.rows(), COLOURS.iter().cycle().map(marker))),
     };
-    let table: String = comparison.rows().into_iter().zip(keys).enumerate().map(row).collect();
+    let origin = match comparison.single_run() {
+        _ if comparison.is_for_one => String::new(),
+        Some(run) => format!("In the plots, generation {} is 0 Elo. ", run.last().generation),
+        None => "The first run's last model is 0 Elo. ".into(),
+    };
+    format!("<h1>{title}</h1>{table}<p>{origin}{}</p>", comparison.method())
+}
+
+/// A table of each run's models, unless the main table has them.
+fn histories(comparison: &Comparison) -> String {
+    if comparison.single_run().is_some() {
+        return String::new();
+    }
+    let section = |run: &Compared| {
+        format!("<h2>{}</h2>{}", escape(&run.name), table(comparison.history_rows(run), iter::empty()))
+    };
+    comparison.runs.iter().map(section).collect()
+}
+
+pub(super) fn html(comparison: &Comparison) -> String {
     let longest =
         comparison.runs.iter().flat_map(|run| &run.samples).map(|sample| sample.seconds).fold(0.0, f64::max);
     let (unit, size) = [("hours", 3600.0), ("minutes", 60.0)]
         .into_iter()
         .find(|(_, size)| longest >= 4.0 * size)
         .unwrap_or(("seconds", 1.0));
-    let (measure, origin) = if comparison.is_for_one {
-        ("Mean return", "")
-    } else {
-        ("Elo", "The first run's champion is 0 Elo. ")
-    };
+    let measure = if comparison.is_for_one { "Mean return" } else { "Elo" };
     format!(
         "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\
-         <title>spar compare</title><style>{STYLE}</style><h1>Runs side by side</h1><div><table>{table}</table></div>\
-         <p>{origin}{}</p>{}{}</html>\n",
-        comparison.method(),
+         <title>spar compare</title><style>{STYLE}</style>{}{}{}{}</html>\n",
+        summary(comparison),
         plot(comparison, &format!("{measure} by {unit} of training"), |sample| sample.seconds / size),
         plot(comparison, &format!("{measure} by games played"), |sample| sample.games as f64),
+        histories(comparison),
     )
 }
