@@ -57,7 +57,7 @@ enum Command {
     Metrics(dashboard::WriteArgs),
     /// Start a new run from a generation of another, or from a model file
     Fork(fork::Args),
-    /// Compare runs, by playing their models against each other on one Elo scale
+    /// Compare runs with each other, or one run with its own past, by playing their models
     Compare(compare::Args),
     /// Train a grid of settings over several seeds, and compare them
     Sweep(sweep::Args),
@@ -78,7 +78,7 @@ enum Command {
     Engine(engine::Args),
     /// Play against a model in the terminal
     Play(play::Args),
-    /// Annotate games, marking their mistakes
+    /// Show a position's candidate moves, and mark the mistakes that led to it
     Analyze(analyze::Args),
     /// Grade a model's moves on solved positions
     Exam(exam::Args),

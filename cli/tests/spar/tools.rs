@@ -56,10 +56,7 @@ fn analysis_marks_the_move_that_loses_and_no_perfect_one() {
     let text = scratch.succeed("spar analyze model game.txt --sims 2000");
     let proved: Vec<&str> = text.lines().filter(|line| line.contains("exact")).collect();
     assert!(
-        proved.len() > 12
-            && proved
-                .iter()
-                .all(|line| line.contains("first") == line.contains("-1.00") && !line.contains('?')),
+        proved.len() > 12 && proved.iter().all(|line| line.contains("-1.00") && !line.contains('?')),
         "{text}"
     );
 }

@@ -1,6 +1,11 @@
-//! `spar analyze`: each move of a game beside the engine's own choice.
+//! `spar analyze`: each move of a game beside the engine's own choice, and the position that the moves lead to.
 
+mod analyst;
+mod games;
 mod notes;
+mod position;
+mod sides;
+mod text;
 
 use std::{
     io::{self, Write},
@@ -8,23 +13,33 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use serde_json::json;
 use spar_engine::{Engine, for_each_in_order};
-use spar_games::{Rules, Turn, notation::WrittenGame};
+use spar_games::notation::WrittenGame;
 use spar_search::Registry;
 
-use self::notes::{Annotator, Judgement, Note, SEATS};
-use crate::{args::model::EngineArgs, files, terminal::returns};
+use self::{analyst::Analyst, text::Printer};
+use crate::args::model::EngineArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     engine: EngineArgs,
-    /// Games in any format that `spar games convert` reads; - is standard input
-    file: PathBuf,
+    /// Games in any format that `spar games convert` reads; - is standard input [default: the starting position]
+    file: Option<PathBuf>,
+    /// The moves of one game, in place of a file, such as "f5 d6 c3"
+    #[arg(long, conflicts_with_all = ["file", "number"], allow_hyphen_values = true)]
+    moves: Option<String>,
     /// Analyse only the Nth readable game of the file [default: all]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", requires = "file")]
     number: Option<NonZero<usize>>,
+    /// The side whose values the text shows: first, second and so on, a seat's number from 1, or its name in the game
+    #[arg(long, default_value = "first")]
+    side: String,
+    /// The most candidate moves to show for the last position
+    #[arg(long, value_name = "N", default_value = "5")]
+    candidates: NonZero<usize>,
     /// Print one JSON object for each game
     #[arg(long)]
     json: bool,
@@ -33,67 +48,32 @@ pub struct Args {
 pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     let model = args.engine.open(registry)?;
     let rules = model.game.rules;
-    let games = files::read_games(&args.file, &rules, files::ChosenBy::Model)?;
+    let side = sides::parse(&args.side, &rules)?;
+    let games = match &args.file {
+        Some(path) => games::from_file(path, &rules)?,
+        None => games::from_moves(args.moves.as_deref().unwrap_or_default(), &rules)?,
+    };
     let wanted = args.number.map(NonZero::get);
-    if let Some(number) = wanted {
-        anyhow::ensure!(number <= games.len(), "{} has only {} good games", args.file.display(), games.len());
+    if let Some((number, path)) = wanted.zip(args.file.as_ref()) {
+        ensure!(number <= games.len(), "{} has only {} good games", path.display(), games.len());
     }
     let is_wanted = |&(number, _): &(usize, _)| wanted.is_none_or(|wanted| wanted == number);
     let numbered: Vec<(usize, &WrittenGame)> = (1..).zip(&games).filter(is_wanted).collect();
-    let annotate_afresh = |engine: &mut Engine, &(_, game): &(usize, &WrittenGame)| {
+    let analyse_afresh = |engine: &mut Engine, &(_, game): &(usize, &WrittenGame)| {
         // A game's notes must not depend on which one the engine had before it.
         engine.forget();
-        Annotator { engine, limits: args.engine.search.limits(), rules }.annotate(game)
+        let mut analyst = Analyst { engine, limits: args.engine.search.limits(), rules };
+        let notes = analyst.annotate(game)?;
+        let report = analyst.report(&game.end(), args.candidates.get())?;
+        anyhow::Ok((notes, report))
     };
     let mut out = io::stdout().lock();
     let mut engines = model.engines(numbered.len());
-    for_each_in_order(&mut engines, &numbered, annotate_afresh, |&(number, game), notes| {
-        let notes = notes?;
+    for_each_in_order(&mut engines, &numbered, analyse_afresh, |&(number, game), analysed| {
+        let (notes, report) = analysed?;
         if args.json {
-            return Ok(writeln!(out, "{}", serde_json::json!({"game": number, "moves": notes}))?);
+            return Ok(writeln!(out, "{}", json!({"game": number, "moves": notes, "position": report}))?);
         }
-        Ok(print(&mut out, number, game, &notes, &rules)?)
+        Ok(Printer { rules: &rules, game, side }.print(&mut out, number, &notes, &report)?)
     })
-}
-
-fn print(
-    out: &mut impl Write,
-    number: usize,
-    game: &WrittenGame,
-    notes: &[Note],
-    rules: &Rules,
-) -> io::Result<()> {
-    let seat_name = |seat| if rules.is_general { rules.look.seat_name(seat) } else { SEATS[seat] };
-    // One player may have several seats.
-    let name = |seat| match game.tags.player(seat) {
-        Some(player) => format!("{} ({player})", seat_name(seat)),
-        None => seat_name(seat).to_owned(),
-    };
-    let names: Vec<_> = (0..rules.players()).map(name).collect();
-    let mover = |note: &Note| note.seat.map_or(note.player, seat_name);
-    let opening = game.tags.opening.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-    writeln!(out, "game {number}: {}{opening}", names.join(" against "))?;
-    // Room for a mark of two characters and a space.
-    let width = notes.iter().map(|note| note.played.len() + 3).fold(6, usize::max);
-    let player_width = notes.iter().map(|note| mover(note).len() + 1).fold(7, usize::max);
-    for note @ Note { number, played, judgement, .. } in notes {
-        write!(out, "{number:>4}. {:<player_width$}", mover(note))?;
-        let Some(Judgement { value, best, best_value, exact, mark }) = judgement else {
-            writeln!(out, "{played}")?;
-            continue;
-        };
-        let [value, best_value] = [value, best_value].map(|&earned| returns::expected(earned, rules));
-        let better = if mark.is_empty() { String::new() } else { format!("  better: {best} ({best_value})") };
-        let proved = if *exact { " exact" } else { "" };
-        writeln!(out, "{:<width$}{value}{proved}{better}", format!("{played}{mark}"))?;
-    }
-    let end = game.end();
-    if rules.is_general && end.turn() == Turn::Over {
-        writeln!(out, "returns: {}", returns::by_seat(&end.returns(), |seat| names[seat].clone()))?;
-    }
-    let is_marked = |note: &&Note| note.judgement.as_ref().is_some_and(|judged| !judged.mark.is_empty());
-    let marked = |seat| notes.iter().filter(is_marked).filter(|note| note.seat == Some(seat)).count();
-    let counts: Vec<_> =
-        names.iter().enumerate().map(|(seat, name)| format!("{} by {name}", marked(seat))).collect();
-    writeln!(out, "mistakes: {}\n", counts.join(", "))
 }
