@@ -1,6 +1,7 @@
 //! spar as its users run it: real processes, on scratch directories and loopback.
 
 mod alarms;
+mod analysis;
 mod backup;
 mod bad_input;
 mod check;
@@ -26,6 +27,7 @@ mod manual;
 mod memory;
 mod nboard;
 mod other_options;
+mod own_past;
 mod ranks;
 mod reference;
 mod released;
