@@ -3,7 +3,6 @@
 use std::{
     panic,
     thread::{self, JoinHandle},
-    time::{Duration, Instant},
 };
 
 use anyhow::Result;
@@ -12,13 +11,13 @@ use spar_api::{
     frames::{Publication, PublicationHeader},
 };
 use spar_model::Checkpoint;
-use spar_worker::Client;
+use spar_worker::{Client, ThreadTime};
 
 /// Each generation is the parent of the next, so only one is ever on its way.
 pub(crate) struct Publisher {
     client: Client,
     /// Gives the time that it took to encode.
-    in_flight: Option<JoinHandle<Result<Duration>>>,
+    in_flight: Option<JoinHandle<Result<ThreadTime>>>,
 }
 
 impl Publisher {
@@ -36,7 +35,7 @@ impl Publisher {
         let client = self.client.clone();
         let publish = move || {
             let _saving = spar_worker::process::hold_deadline();
-            let start = Instant::now();
+            let start = ThreadTime::now();
             let model = checkpoint.model().to_bytes();
             let frame = Publication { header, model: &model, checkpoint: &checkpoint.to_bytes() }.encode();
             let encoding_time = start.elapsed();
@@ -55,8 +54,8 @@ impl Publisher {
     }
 
     /// Waits until the server has stored all that was started, and gives the CPU time that this took here.
-    pub fn wait(&mut self) -> Result<Duration> {
-        let Some(thread) = self.in_flight.take() else { return Ok(Duration::ZERO) };
+    pub fn wait(&mut self) -> Result<ThreadTime> {
+        let Some(thread) = self.in_flight.take() else { return Ok(ThreadTime::default()) };
         thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
     }
 }

@@ -9,7 +9,7 @@ use spar_config::{Config, Part, TrainingPrecision};
 use spar_device::{FastPaths, Target};
 use spar_games::Rules;
 use spar_model::{Checkpoint, Progress, Shape};
-use spar_worker::Stop;
+use spar_worker::{Stop, ThreadTime};
 
 use crate::{
     cpu::train_state::CpuTrainState,
@@ -97,6 +97,12 @@ impl<'a> Trainer<'a> {
 
     pub fn set_threads(&mut self, threads: usize) {
         self.state.set_threads(threads);
+    }
+
+    /// The time that training has taken on all its CPU threads, since the calling thread read `start`.
+    pub fn time_since(&mut self, start: ThreadTime) -> ThreadTime {
+        let own = start.elapsed();
+        own + self.state.take_helper_time(own)
     }
 
     pub fn progress(&self) -> Progress {
@@ -344,6 +350,18 @@ mod tests {
     #[cfg_attr(not(feature = "libtorch"), ignore = "needs the feature libtorch")]
     fn a_halt_ends_validation_after_one_batch_on_libtorch() {
         assert_a_halt_ends_validation(TrainingPrecision::Fp32);
+    }
+
+    #[test]
+    fn a_steps_time_includes_that_of_its_helper_threads() {
+        let config = config();
+        let window = filled(&config.replay, &stored_games(50), 0);
+        let mut trainer = trainer(&config, &untrained(&config));
+        for (threads, has_helpers) in [(2, true), (1, false)] {
+            trainer.set_threads(threads);
+            trainer.step(&window, 0.0).unwrap();
+            assert_eq!(!trainer.state.take_helper_time(ThreadTime::default()).cpu.is_zero(), has_helpers);
+        }
     }
 
     #[test]

@@ -10,7 +10,7 @@ use spar_api::{
 use spar_device::Target;
 use spar_model::{Checkpoint, Model};
 
-use spar_worker::{Cores, Lease, Session};
+use spar_worker::{Cores, Lease, Session, ThreadTime};
 
 use crate::{
     data::replay_window::ReplayWindow,
@@ -122,7 +122,7 @@ impl<'a> TrainingLoop<'a> {
                 self.trainer.set_threads(threads);
             }
             if allowed > 0 {
-                match self.step(&directive, threads) {
+                match self.step(&directive) {
                     // The steps before this one are sound, and are saved below.
                     Err(error) if libtorch::is_rank_lost(&error) || error.is::<Interrupted>() => break,
                     stepped => stepped?,
@@ -153,19 +153,39 @@ impl<'a> TrainingLoop<'a> {
     }
 
     /// Takes one step, and counts it for the next heartbeat.
-    fn step(&mut self, directive: &Directive, threads: usize) -> Result<()> {
+    fn step(&mut self, directive: &Directive) -> Result<()> {
         let start = Instant::now();
-        self.trainer.step(&self.window, self.share_done(directive))?;
+        let done = self.share_done(directive);
+        self.timed(|trainer, window| trainer.step(window, done))?;
         self.step_seconds += 0.1 * (start.elapsed().as_secs_f64() - self.step_seconds);
         let skips = self.trainer.take_skips();
         self.session.count(|work| {
             work.not_finite += skips;
             work.samples += self.session.config.training.batch_size as u64;
-            work.busy_seconds += threads as f64 * start.elapsed().as_secs_f64();
             // A validation batch costs under half of a step.
             work.closing_seconds = self.step_seconds * (2 + FULL_VALIDATION_BATCHES / 2) as f64;
         });
         Ok(())
+    }
+
+    /// Uses the trainer, and counts the time on its device: the CPU time of all its threads, or the time that a GPU took.
+    fn timed<T>(&mut self, work: impl FnOnce(&mut Trainer<'a>, &ReplayWindow) -> T) -> T {
+        let wall_start = Instant::now();
+        let thread_start = ThreadTime::now();
+        let outcome = work(&mut self.trainer, &self.window);
+        if self.on_cpu {
+            self.session.count_time(self.trainer.time_since(thread_start));
+        } else {
+            self.session.count(|work| work.busy_seconds += wall_start.elapsed().as_secs_f64());
+        }
+        outcome
+    }
+
+    /// Counts work that is done on the CPU, unless the optimizer's figures are those of a GPU.
+    fn count_cpu_work(&self, time: ThreadTime) {
+        if self.on_cpu {
+            self.session.count_time(time);
+        }
     }
 
     /// Backpressure: tells the server how far self-play may get ahead. On a CPU, borrowing cores does that instead.
@@ -212,10 +232,12 @@ impl<'a> TrainingLoop<'a> {
     fn fetch(&mut self, run_positions: u64) -> Result<()> {
         let page =
             self.session.client.get_bytes(&format!("game-records?after_position={}", self.window.end()))?;
+        let start = ThreadTime::now();
         let games: Vec<StoredGame> = ProtocolVersion::CURRENT.decode_games(&page)?;
         for game in &games {
             self.window.push(game).with_context(|| format!("stored game {} is damaged", game.index))?;
         }
+        self.count_cpu_work(start.elapsed());
         // The server has no readable games up to that position, so they were lost to damage.
         if games.is_empty() {
             self.window.skip_to(run_positions);
@@ -247,9 +269,7 @@ impl<'a> TrainingLoop<'a> {
         }
         let batches =
             if is_last { FULL_VALIDATION_BATCHES } else { (steps / 8).clamp(1, FULL_VALIDATION_BATCHES) };
-        let start = Instant::now();
-        let (checkpoint, report) = self.trainer.checkpoint(&self.window, batches)?;
-        self.session.count(|work| work.busy_seconds += start.elapsed().as_secs_f64());
+        let (checkpoint, report) = self.timed(|trainer, window| trainer.checkpoint(window, batches))?;
         self.wait_for_publisher()?;
         let header = PublicationHeader { epoch: self.lease.epoch, parent: self.head, report };
         self.head = Generation(self.head.0 + 1);
@@ -264,10 +284,8 @@ impl<'a> TrainingLoop<'a> {
     }
 
     fn wait_for_publisher(&mut self) -> Result<()> {
-        let cpu_time = self.publisher.wait()?;
-        if self.on_cpu {
-            self.session.count(|work| work.busy_seconds += cpu_time.as_secs_f64());
-        }
+        let encoding_time = self.publisher.wait()?;
+        self.count_cpu_work(encoding_time);
         Ok(())
     }
 }

@@ -84,6 +84,11 @@ impl<'a> TrainingGames<'a> {
         self
     }
 
+    /// Empties every slot. The driver must have abandoned its searches.
+    pub(crate) fn drop_unfinished(&mut self) {
+        self.slots.fill_with(|| None);
+    }
+
     fn simulations(&self) -> u32 {
         static WARNING: Once = Once::new();
         let wanted = self.config.simulations(self.run_positions);

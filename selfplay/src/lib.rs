@@ -8,6 +8,8 @@ mod lockstep;
 mod metrics;
 mod program;
 mod role;
+mod staleness;
+mod turns;
 mod uploader;
 
 pub use games::TrainingGames;

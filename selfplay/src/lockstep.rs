@@ -1,9 +1,6 @@
 //! Self-play in a deterministic run: one thread plays a burst of games, and waits until they have been trained on.
 
-use std::{
-    sync::atomic::AtomicU32,
-    time::{Duration, Instant},
-};
+use std::{sync::atomic::AtomicU32, time::Duration};
 
 use anyhow::{Result, ensure};
 use spar_api::{
@@ -12,7 +9,7 @@ use spar_api::{
 };
 use spar_config::{Config, InferenceSite};
 use spar_engine::Driver;
-use spar_worker::{Inferences, Session};
+use spar_worker::{Inferences, Session, ThreadTime};
 
 use crate::{TrainingGames, metrics, uploader};
 
@@ -79,16 +76,14 @@ pub(crate) fn play(session: &Session) -> Result<()> {
         games.run_positions = directive.positions;
         let mut burst = Burst::default();
         while !burst.fill(&games.finished, config, directive.positions)? {
-            let start = Instant::now();
+            let start = ThreadTime::now();
             let counts = driver.round(games, &mut *inference)?;
             // The solver may have given up in this round, so its games are not those that the seed gives.
             if halt.is_set() {
                 return Ok(());
             }
-            session.count(|work| {
-                metrics::add_round(work, counts, config.selfplay.games_per_thread);
-                work.busy_seconds += start.elapsed().as_secs_f64();
-            });
+            session.count(|work| metrics::add_round(work, counts, config.selfplay.games_per_thread));
+            session.count_time(start.elapsed());
         }
         uploader::send(session, games.finished.drain(..burst.games).as_slice())?;
         session.count(|work| work.games += burst.games as u64);

@@ -1,11 +1,6 @@
 //! Starts a worker's self-play threads and its uploader, and keeps them playing with the server's current model.
 
-use std::{
-    panic,
-    sync::atomic::AtomicU32,
-    thread,
-    time::{Duration, Instant},
-};
+use std::{panic, sync::atomic::AtomicU32, thread, time::Duration};
 
 use anyhow::Result;
 use crossbeam_channel::Sender;
@@ -14,14 +9,21 @@ use spar_config::{ConfigError, InferenceSite};
 use spar_engine::{Driver, LeafCounts};
 use spar_memory::Workload;
 use spar_search::Registry;
-use spar_worker::{ClientError, Cores, Endpoint, Inferences, Session, Stop};
+use spar_worker::{ClientError, Cores, Endpoint, Inferences, Session, Stop, ThreadTime};
 
-use crate::{TrainingGames, double_buffer::DoubleBuffer, lockstep, metrics, uploader};
+use crate::{
+    TrainingGames,
+    double_buffer::DoubleBuffer,
+    lockstep, metrics,
+    staleness::{self, RunProgress},
+    turns::{self, Turns},
+    uploader,
+};
 
 /// The settings that belong to this host. All others come from the server.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// One thread plays on each core, and pauses while another role has borrowed it.
+    /// There is a thread for each core. While other roles have borrowed some, the threads take turns on the rest.
     pub cores: Cores,
     /// Where the network runs.
     pub inference: InferenceSite,
@@ -52,6 +54,7 @@ pub fn play(session: &Session, options: &Options) -> Result<()> {
     }
     let numbers = AtomicU32::new(0);
     let inferences = Inferences::new(session, options.inference, Role::SelfPlay);
+    let turns = Turns::new(&options.cores);
     let (finished, queue) = crossbeam_channel::bounded(uploader::MAX_QUEUED_GAMES);
     thread::scope(|scope| {
         let _halt = session.halt.on_drop();
@@ -64,7 +67,7 @@ pub fn play(session: &Session, options: &Options) -> Result<()> {
             let driver = Driver::with_cache(&session.game, slots, settings.cache);
             let state = SelfPlayThread {
                 session,
-                cores: &options.cores,
+                turns: &turns,
                 index,
                 slots,
                 driver,
@@ -88,8 +91,8 @@ pub fn play(session: &Session, options: &Options) -> Result<()> {
 /// What one self-play thread owns.
 struct SelfPlayThread<'a> {
     session: &'a Session,
-    cores: &'a Cores,
-    /// Which of `cores` is this thread's.
+    turns: &'a Turns<'a>,
+    /// Its number among the worker's threads.
     index: usize,
     slots: usize,
     driver: Driver,
@@ -135,34 +138,46 @@ impl SelfPlayThread<'_> {
         let Session { config, game, halt, worker, .. } = self.session;
         let mut config = config.clone();
         config.selfplay.games_per_thread = self.slots;
-        let mut games = None;
+        let mut in_play = None;
         while !halt.is_set() {
-            let directive = self.session.directive();
-            let Some(model) = directive.selfplay.filter(|_| self.index < self.cores.free()) else {
-                halt.sleep(Duration::from_millis(3));
+            if self.progress().is_none() {
+                halt.sleep(turns::POLL);
                 continue;
-            };
-            let games = games.get_or_insert_with(|| {
-                TrainingGames::new(&config, game.rules, *worker, self.numbers, model)
-                    .for_session(self.session)
-            });
-            games.model = model;
-            games.run_positions = directive.positions;
-            let start = Instant::now();
-            let (counts, waited) = round(&mut self.driver, games)?;
-            self.session.count(|work| {
-                metrics::add_round(work, counts, batch_capacity);
-                work.waiting_seconds += waited.as_secs_f64();
-                work.games += games.finished.len() as u64;
-                work.busy_seconds += start.elapsed().saturating_sub(waited).as_secs_f64();
-            });
-            for game in games.finished.drain(..) {
-                if self.finished.send(game).is_err() {
-                    // The uploader has failed, and reports why.
-                    return Ok(());
+            }
+            let Some(turn) = self.turns.wait(self.index, halt) else { break };
+            let start = ThreadTime::now();
+            while let Some(now) = self.progress() {
+                let (games, before) = in_play.get_or_insert_with(|| {
+                    let games = TrainingGames::new(&config, game.rules, *worker, self.numbers, now.model);
+                    (games.for_session(self.session), now)
+                });
+                staleness::catch_up(&mut self.driver, games, &config.replay, *before, now);
+                *before = now;
+                let (counts, waited) = round(&mut self.driver, games)?;
+                self.session.count(|work| {
+                    metrics::add_round(work, counts, batch_capacity);
+                    work.waiting_seconds += waited.as_secs_f64();
+                    work.games += games.finished.len() as u64;
+                });
+                for game in games.finished.drain(..) {
+                    if self.finished.send(game).is_err() {
+                        // The uploader has failed, and reports why.
+                        return Ok(());
+                    }
+                }
+                if halt.is_set() || turn.is_over() {
+                    break;
                 }
             }
+            self.session.count_time(start.elapsed());
         }
         Ok(())
+    }
+
+    /// Where the run stands, unless it wants no games now.
+    fn progress(&self) -> Option<RunProgress> {
+        let directive = self.session.directive();
+        let model = directive.selfplay?;
+        Some(RunProgress { model, newest: directive.newest, positions: directive.positions })
     }
 }

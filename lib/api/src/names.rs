@@ -200,6 +200,8 @@ pub enum Limit {
     #[serde(rename = "selfplay")]
     #[strum(serialize = "selfplay")]
     SelfPlay,
+    /// A machine's cores, part of which other programs are using.
+    BusyMachine,
 }
 
 /// The kinds of event in a run's log.
@@ -241,6 +243,8 @@ pub enum EventKind {
     Alarm,
     /// Something was lost to damage, or was put right.
     Repair,
+    /// The network grew.
+    Growth,
 }
 
 /// Why a request failed.

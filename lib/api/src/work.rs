@@ -25,8 +25,13 @@ pub struct Work {
     pub not_finite: u64,
     /// How often a fast backend was replaced by fp32.
     pub fallbacks: u64,
-    /// Seconds at work, summed over its threads. Waiting for games, a core or the server does not count.
+    /// The CPU time of its work, summed over its threads, or the time of its work on a GPU. Workers of spar 0.1.0 send
+    /// wall-clock time.
     pub busy_seconds: f64,
+    /// Seconds for which those threads were ready to run, but waited for a core.
+    pub queued_seconds: f64,
+    /// The CPU time of its whole process. Roles that share a process divide this among them.
+    pub process_seconds: f64,
     /// Seconds that self-play's threads waited for answers, the optimizer for games, or requests for a device.
     pub waiting_seconds: f64,
     /// The seconds that this worker expects to need once training ends. `--time` sets them aside.
@@ -36,13 +41,24 @@ pub struct Work {
     pub pause_threshold: Option<u64>,
     /// The number of weights in the largest network that it has memory for, if the run's could outgrow that.
     pub max_weights: Option<u64>,
+    /// The most simulations a move that it has memory for.
+    pub max_simulations: Option<u32>,
     /// From an optimizer that has saved all its steps and waits for games: the run's positions that it has read.
     pub waiting_at_position: Option<u64>,
     /// The cores that its process may use.
     pub cores: u32,
+    /// The share of the last second for which those cores were idle, from 0 to 1.
+    pub idle_share: Option<f64>,
+    /// A number that is the same for all processes of one machine, even in different containers.
+    pub machine: Option<u32>,
 }
 
 impl Work {
+    /// Seconds at work, with or without a core.
+    pub fn runnable_seconds(&self) -> f64 {
+        self.busy_seconds + self.queued_seconds
+    }
+
     /// Combines the counters field by field. The other fields, which are gauges, stay as in `self`.
     fn zip(self, other: Self, whole: fn(u64, u64) -> u64, seconds: fn(f64, f64) -> f64) -> Self {
         Self {
@@ -56,6 +72,8 @@ impl Work {
             fallbacks: whole(self.fallbacks, other.fallbacks),
             // Kept finite, since differences of infinite sums would be NaN.
             busy_seconds: seconds(self.busy_seconds, other.busy_seconds).clamp(0.0, 1e15),
+            queued_seconds: seconds(self.queued_seconds, other.queued_seconds).clamp(0.0, 1e15),
+            process_seconds: seconds(self.process_seconds, other.process_seconds).clamp(0.0, 1e15),
             waiting_seconds: seconds(self.waiting_seconds, other.waiting_seconds).clamp(0.0, 1e15),
             ..self
         }

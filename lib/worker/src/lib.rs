@@ -3,24 +3,30 @@
 
 mod client;
 mod cores;
+mod cpu_time;
 mod endpoint;
 pub mod health;
 mod inference;
 mod interruptible;
 mod load_balancer;
+mod machine;
 mod memory_check;
 pub mod process;
 mod round_robin;
 mod session;
 mod signals;
 mod stop;
+mod thread_time;
 mod token;
 
 pub use client::{Client, ClientError};
 pub use cores::Cores;
+pub use cpu_time::thread_cpu_time;
 pub use endpoint::{Endpoint, JoinArgs, address_facing};
 pub use inference::Inferences;
+pub use machine::sample_machine;
 pub use session::{Lease, Session};
 pub use spar_api::TOKEN_VARIABLE;
 pub use stop::Stop;
+pub use thread_time::ThreadTime;
 pub use token::{Token, TokenArgs};

@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 use spar_search::{GameKind, Registry};
 
 use crate::{
-    Client, ClientError, Cores, Endpoint, Stop, health, load_balancer::LoadBalancer, process::MEMBERSHIP,
+    Client, ClientError, Cores, Endpoint, Stop, ThreadTime, health, load_balancer::LoadBalancer,
+    process::MEMBERSHIP, sample_machine,
 };
 use spar_api::{Directive, Epoch, Hello, Job, RunState, Tenure, Welcome, Work, WorkerId};
 use spar_config::Config;
@@ -87,6 +88,7 @@ impl Session {
                 work: Mutex::new(Work {
                     cores: Cores::new(None).total() as u32,
                     max_weights: caps.and_then(|caps| caps.weights),
+                    max_simulations: caps.map(|caps| caps.simulations),
                     ..Work::default()
                 }),
                 earlier_fallbacks: spar_model::fallbacks(),
@@ -152,6 +154,7 @@ impl Session {
 
     /// Sends a heartbeat now, and halts if the run has finished or its config has changed.
     pub fn refresh(&self) -> Result<Directive, ClientError> {
+        self.count(sample_machine);
         let fresh: Directive =
             self.client.post(&format!("workers/{}/heartbeat", self.worker), &self.work())?;
         *self.directive.lock() = fresh;
@@ -169,6 +172,11 @@ impl Session {
     /// Adds to the work that heartbeats report.
     pub fn count(&self, add: impl FnOnce(&mut Work)) {
         add(&mut self.work.lock());
+    }
+
+    /// Adds to the time at work that heartbeats report.
+    pub fn count_time(&self, time: ThreadTime) {
+        self.count(|work| time.add_to(work));
     }
 
     /// The work done since joining.

@@ -1,8 +1,10 @@
 //! The gradient of the loss over a batch, by spar's own backpropagation.
 
-use std::num::NonZero;
+use std::{mem, num::NonZero};
 
+use parking_lot::Mutex;
 use spar_model::{Architecture, Backprop, FloatKernel, Pass, Shape};
+use spar_worker::ThreadTime;
 
 use crate::{
     data::samples::Samples,
@@ -14,12 +16,30 @@ pub(crate) struct CpuGradient {
     architecture: Architecture,
     backprop: Backprop,
     head_weights: ByHead,
+    helper_time: HelperTime,
+}
+
+/// The summed time of the helper threads that have ended.
+#[derive(Default)]
+struct HelperTime(Mutex<ThreadTime>);
+
+impl HelperTime {
+    fn add_calling_thread(&self) {
+        let own = ThreadTime::now();
+        let mut sum = self.0.lock();
+        *sum = *sum + own;
+    }
 }
 
 impl CpuGradient {
     pub fn new(shape: Shape, head_weights: ByHead, kernel: FloatKernel) -> Self {
         let backprop = Backprop::new(shape, kernel, head_weights.map(|weight| weight > 0.0));
-        Self { architecture: shape.architecture, backprop, head_weights }
+        Self { architecture: shape.architecture, backprop, head_weights, helper_time: HelperTime::default() }
+    }
+
+    /// The time that passes have taken on threads other than their caller's, since the last call.
+    pub fn take_helper_time(&mut self) -> ThreadTime {
+        mem::take(self.helper_time.0.get_mut())
     }
 
     /// How many of the threads on offer a batch of this size can keep busy.
@@ -35,7 +55,8 @@ impl CpuGradient {
         threads: NonZero<usize>,
         interruption: &Interruption,
     ) -> (&[f32], ByHead) {
-        let pass = Pass { threads, gives_up: &interruption.begin() };
+        let on_helper_end = &|| self.helper_time.add_calling_thread();
+        let pass = Pass { threads, gives_up: &interruption.begin(), on_helper_end };
         let shares = self.head_weights.map(|weight| weight / samples.positions.len() as f32);
         let (gradient, losses) =
             self.backprop.gradient(weights, &samples.positions, pass, |index, outputs| {
@@ -52,7 +73,8 @@ impl CpuGradient {
         threads: NonZero<usize>,
         interruption: &Interruption,
     ) -> ByHead {
-        let pass = Pass { threads, gives_up: &interruption.begin() };
+        let on_helper_end = &|| self.helper_time.add_calling_thread();
+        let pass = Pass { threads, gives_up: &interruption.begin(), on_helper_end };
         let losses = self.backprop.reports(weights, &samples.positions, pass, |index, outputs| {
             loss::differentiate(samples, index, ByHead::default(), outputs)
         });

@@ -7,7 +7,7 @@ use spar_config::{Config, Training};
 use spar_device::FastPaths;
 use spar_games::Rules;
 use spar_model::{Checkpoint, FloatKernel, Shape};
-use spar_worker::Stop;
+use spar_worker::{Stop, ThreadTime};
 
 use crate::{
     cpu::{gradient::CpuGradient, update::CpuUpdate},
@@ -82,6 +82,10 @@ impl TrainState for CpuTrainState {
 
     fn set_threads(&mut self, threads: usize) {
         self.threads = NonZero::new(threads).unwrap_or(NonZero::<usize>::MIN);
+    }
+
+    fn take_helper_time(&mut self, _own: ThreadTime) -> ThreadTime {
+        self.network.gradient.take_helper_time()
     }
 
     fn step(&mut self, window: &ReplayWindow, step: TrainingStep, halt: &Stop) -> Result<()> {

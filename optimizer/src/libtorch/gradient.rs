@@ -7,6 +7,7 @@ use spar_config::{Training, TrainingPrecision};
 use spar_device::{FastPath, FastPaths};
 use spar_model::{FloatKernel, Shape};
 use spar_torch::{Stream, TorchError};
+use spar_worker::ThreadTime;
 use tch::{Device, Kind, Tensor};
 
 use crate::{
@@ -102,6 +103,15 @@ impl Gradients {
         // Beside spar's own kernels libtorch only updates the weights, and its idle threads would spin.
         if let Method::Torch(_) = self.method {
             spar_torch::set_threads(self.threads.get());
+        }
+    }
+
+    /// The time that the other CPU threads have taken since the last call, while the calling thread took `own`.
+    pub fn take_helper_time(&mut self, own: ThreadTime) -> ThreadTime {
+        match &mut self.method {
+            Method::Own(gradient) => gradient.take_helper_time(),
+            // libtorch's threads cannot be timed. They divide each operation evenly with the caller, and spin in between.
+            Method::Torch(_) => own * (self.threads.get() as u32 - 1),
         }
     }
 

@@ -5,7 +5,7 @@ use spar_config::{Config, Training};
 use spar_device::{FastPaths, Target};
 use spar_games::Rules;
 use spar_model::{Checkpoint, Progress, Shape};
-use spar_worker::Stop;
+use spar_worker::{Stop, ThreadTime};
 
 use crate::{
     data::{
@@ -81,6 +81,10 @@ impl TrainState for TorchTrainState<'_> {
 
     fn set_threads(&mut self, threads: usize) {
         self.replica.gradients.set_threads(threads);
+    }
+
+    fn take_helper_time(&mut self, own: ThreadTime) -> ThreadTime {
+        self.replica.gradients.take_helper_time(own)
     }
 
     fn step(&mut self, window: &ReplayWindow, step: TrainingStep, halt: &Stop) -> Result<()> {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use spar_device::FastPaths;
 use spar_model::{Checkpoint, Model, Progress, Shape};
-use spar_worker::Stop;
+use spar_worker::{Stop, ThreadTime};
 
 use crate::{
     data::{
@@ -66,6 +66,9 @@ pub(crate) trait TrainState: Send {
     fn usable_threads(&self, offered: usize) -> usize;
 
     fn set_threads(&mut self, threads: usize);
+
+    /// The time that its other CPU threads have taken since the last call, while the calling thread took `own`.
+    fn take_helper_time(&mut self, own: ThreadTime) -> ThreadTime;
 
     /// Draws the step's batch, computes its gradient and updates the state. A failure changes nothing. A slow step is
     /// given up once `halt` is set.

@@ -1,21 +1,15 @@
 //! What a batcher's device has done.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use spar_api::Work;
-
-#[derive(Default)]
-struct State {
-    work: Work,
-    lanes_at_work: u32,
-    counted_until: Option<Instant>,
-}
+use spar_worker::ThreadTime;
 
 /// What counts as a device's busy time.
 #[derive(Clone, Copy)]
 enum Basis {
-    /// The time that its lanes spend in batches, on so many cores.
+    /// The CPU time of its lanes' batches, on so many cores.
     Cores(u32),
     /// The time that its positions would have taken in full batches. A GPU that is given small ones is always at work,
     /// and has most of its capacity left.
@@ -25,28 +19,16 @@ enum Basis {
 /// Shared by the lanes of one device.
 pub(crate) struct Meter {
     basis: Basis,
-    state: Mutex<State>,
+    work: Mutex<Work>,
 }
 
 impl Meter {
     pub fn of_cores(cores: u32) -> Self {
-        Self { basis: Basis::Cores(cores), state: Mutex::default() }
+        Self { basis: Basis::Cores(cores), work: Mutex::default() }
     }
 
     pub fn of_gpu() -> Self {
-        Self { basis: Basis::Capacity, state: Mutex::default() }
-    }
-
-    /// Counts the busy time up to now, and then applies a change.
-    fn update(&self, change: impl FnOnce(&mut State)) -> Work {
-        let mut state = self.state.lock();
-        let now = Instant::now();
-        let passed = state.counted_until.replace(now).map_or(0.0, |since| (now - since).as_secs_f64());
-        if let Basis::Cores(cores) = self.basis {
-            state.work.busy_seconds += passed * f64::from(state.lanes_at_work.min(cores));
-        }
-        change(&mut state);
-        state.work
+        Self { basis: Basis::Capacity, work: Mutex::default() }
     }
 
     /// Counts a batch that could have held `room` positions. Each request comes with its size and its wait.
@@ -58,21 +40,23 @@ impl Meter {
             batch.waiting_seconds += waited.as_secs_f64();
         }
         batch.batch_room = batch.evaluations.max(room as u64);
-        self.update(|state| state.work = state.work + batch);
+        let mut work = self.work.lock();
+        *work = *work + batch;
     }
 
     /// Times a lane's work on a batch.
     pub fn time<T>(&self, run: impl FnOnce() -> T) -> T {
-        self.update(|state| state.lanes_at_work += 1);
+        let Basis::Cores(_) = self.basis else { return run() };
+        let start = ThreadTime::now();
         let outcome = run();
-        self.update(|state| state.lanes_at_work -= 1);
+        start.elapsed().add_to(&mut self.work.lock());
         outcome
     }
 
     /// Counts how long a batch's positions would have taken in full batches.
     pub fn count_useful_seconds(&self, seconds: f64) {
         if let Basis::Capacity = self.basis {
-            self.update(|state| state.work.busy_seconds += seconds);
+            self.work.lock().busy_seconds += seconds;
         }
     }
 
@@ -82,6 +66,6 @@ impl Meter {
             Basis::Cores(cores) => cores,
             Basis::Capacity => 1,
         };
-        Work { cores, ..self.update(|_| ()) }
+        Work { cores, ..*self.work.lock() }
     }
 }

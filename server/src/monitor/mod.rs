@@ -2,6 +2,7 @@
 
 mod alarm;
 mod bottleneck;
+mod contention;
 mod health;
 mod latest_games;
 mod readings;

@@ -71,7 +71,9 @@ impl Monitor {
         self.fallbacks = total_fallbacks;
         let mut locations = run.workers().locations();
         for ((_, work), (location, last)) in run.inference().work().zip(&mut self.processors) {
-            run.workers().count(Role::Inference, location, Work { fallbacks, ..work - *last });
+            let mut done = Work { fallbacks, ..work - *last };
+            spar_worker::sample_machine(&mut done);
+            run.workers().count(Role::Inference, location, done);
             *last = work;
             fallbacks = 0;
             locations.push((Role::Inference, location.clone()));

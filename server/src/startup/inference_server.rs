@@ -134,9 +134,11 @@ impl InferenceServer {
         let max_frame = joined.inference.max_frame();
         let routes = http::guarded(routes, access, move |_| max_frame);
         let serving = Serving::start(&runtime, listener.try_clone()?, routes).context("cannot serve")?;
+        let mut counted = Work::default();
         while !session.halt.sleep(Duration::from_millis(100)) {
-            let start = Work { cores: session.work().cores, ..Work::default() };
-            session.count(|work| *work = joined.inference.work().fold(start, |sum, (_, own)| sum + own));
+            let done = joined.inference.work().fold(Work::default(), |sum, (_, own)| sum + own);
+            session.count(|work| *work = *work + (done - counted));
+            counted = done;
         }
         runtime.block_on(serving.close());
         runtime.shutdown_timeout(http::GRACE);

@@ -1,6 +1,7 @@
 //! What the server knows of its workers, in memory: who is connected, on what device, and how much they have done.
 
 mod admission;
+mod host_usage;
 mod location;
 mod registry;
 mod usage;

@@ -112,6 +112,12 @@ impl WorkerRegistry {
         (reported.elapsed() < SILENCE_LIMIT).then_some(weights)
     }
 
+    /// The most simulations a move that any self-play worker has memory for. None while there is no such worker.
+    pub fn max_simulations(&self) -> Option<u32> {
+        let selfplay = self.workers.iter().filter(|entry| entry.hello.role == Role::SelfPlay);
+        selfplay.map(|entry| entry.work.and_then(|work| work.max_simulations).unwrap_or(u32::MAX)).max()
+    }
+
     /// The workers that have said what they hold, each with a name for messages.
     pub fn workloads(&self) -> Vec<(String, Workload)> {
         let named = |Hello { role, host, workload, .. }: &Hello| {
@@ -152,7 +158,10 @@ impl WorkerRegistry {
         }
         // Its first figures may be from before this server started, or have been counted before it fell silent.
         if let Some(last) = entry.work.replace(work) {
-            self.count(entry.hello.role, &entry.location, work - last);
+            let mut done = work - last;
+            // Only rank 0 reports. The others take as much CPU time, and may be on its host.
+            done.process_seconds *= entry.hello.ranks.map_or(1.0, f64::from);
+            self.count(entry.hello.role, &entry.location, done);
         }
         let (since, before) = *entry.period_start.get_or_insert((now, work));
         if now - since >= RATE_PERIOD {
@@ -180,6 +189,8 @@ impl WorkerRegistry {
     pub fn usage(&self, locations: &BTreeSet<&Location>) -> Usage {
         let mut usage = self.usage.lock();
         usage.locations.retain(|location, _| locations.contains(location));
+        let hosts: BTreeSet<&String> = locations.iter().map(|location| &location.host).collect();
+        usage.hosts.retain(|host, _| hosts.contains(host));
         usage.elapsed = self.start.elapsed().as_secs_f64();
         usage.clone()
     }

@@ -5,7 +5,15 @@ use std::collections::BTreeMap;
 
 use spar_api::{DeviceLoad, Role, Work};
 
-use super::location::Location;
+use super::{host_usage::HostUsage, location::Location};
+
+/// Seconds of work on a device, divided by its number of cores or GPUs.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct DeviceUsage {
+    busy_seconds: f64,
+    /// Those, and the seconds that the work waited for a core.
+    runnable_seconds: f64,
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Usage {
@@ -13,8 +21,9 @@ pub(crate) struct Usage {
     pub elapsed: f64,
     /// By [`Role`]. The server's own batcher counts as an inference server.
     roles: [Work; Role::ALL.len()],
-    /// Seconds of work on each device, divided by its number of cores or GPUs.
-    pub locations: BTreeMap<Location, f64>,
+    pub locations: BTreeMap<Location, DeviceUsage>,
+    /// By the host's name.
+    pub hosts: BTreeMap<String, HostUsage>,
     /// Positions stored.
     pub positions: u64,
     /// Roughly, the seconds for which self-play was paused so that training could catch up.
@@ -27,7 +36,10 @@ impl Usage {
     pub fn add(&mut self, role: Role, location: &Location, work: Work) {
         self.roles[role as usize] = self.of(role) + work;
         let units = if location.is_cpu() { work.cores.max(1) as usize } else { location.gpus() };
-        *self.locations.entry(location.clone()).or_default() += work.busy_seconds / units as f64;
+        let device = self.locations.entry(location.clone()).or_default();
+        device.busy_seconds += work.busy_seconds / units as f64;
+        device.runnable_seconds += work.runnable_seconds() / units as f64;
+        self.hosts.entry(location.host.clone()).or_default().add(work);
         if work.fallbacks > 0 {
             self.fallback_host.clone_from(&location.host);
         }
@@ -42,13 +54,20 @@ impl Usage {
     }
 
     pub fn since(&self, earlier: &Self) -> Self {
-        let busy = |(location, seconds): (&Location, &f64)| {
-            (location.clone(), (seconds - earlier.locations.get(location).unwrap_or(&0.0)).max(0.0))
+        let device_since = |(location, now): (&Location, &DeviceUsage)| {
+            let before = earlier.locations.get(location).copied().unwrap_or_default();
+            let busy_seconds = (now.busy_seconds - before.busy_seconds).max(0.0);
+            let runnable_seconds = (now.runnable_seconds - before.runnable_seconds).max(0.0);
+            (location.clone(), DeviceUsage { busy_seconds, runnable_seconds })
+        };
+        let host_since = |(host, now): (&String, &HostUsage)| {
+            (host.clone(), now.since(earlier.hosts.get(host).copied().unwrap_or_default()))
         };
         Self {
             elapsed: self.elapsed - earlier.elapsed,
             roles: std::array::from_fn(|role| self.roles[role] - earlier.roles[role]),
-            locations: self.locations.iter().map(busy).collect(),
+            locations: self.locations.iter().map(device_since).collect(),
+            hosts: self.hosts.iter().map(host_since).collect(),
             positions: self.positions.saturating_sub(earlier.positions),
             yielding_seconds: self.yielding_seconds - earlier.yielding_seconds,
             fallback_host: self.fallback_host.clone(),
@@ -62,7 +81,12 @@ impl Usage {
 
     /// The share of the time for which a device was busy, in 0..=1.
     pub fn busy(&self, location: &Location) -> f64 {
-        self.locations.get(location).map_or(0.0, |&seconds| self.rate(seconds).min(1.0))
+        self.locations.get(location).map_or(0.0, |device| self.rate(device.busy_seconds).min(1.0))
+    }
+
+    /// The share of a device that the run had work for, whether or not it got it, in 0..=1.
+    pub fn demand(&self, location: &Location) -> f64 {
+        self.locations.get(location).map_or(0.0, |device| self.rate(device.runnable_seconds).min(1.0))
     }
 
     /// How full the batches were, in 0..=1, wherever most of self-play's positions went.

@@ -26,6 +26,8 @@ pub struct Pass<'a> {
     pub threads: NonZero<usize>,
     /// Polled after every few positions. Once it returns true, the rest are left out of the gradient and the reports.
     pub gives_up: &'a (dyn Fn() -> bool + Sync),
+    /// Called on each helper thread that the pass has started, just before that ends.
+    pub on_helper_end: &'a (dyn Fn() + Sync),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -189,11 +191,16 @@ impl<N: Differentiable> Sharded<N> {
             }
             reports
         };
+        let help = move |index: usize, shard: &mut (N::Shard, Buffer)| {
+            let reports = work(index, shard);
+            (pass.on_helper_end)();
+            reports
+        };
         let (first, others) = self.shards[..threads].split_first_mut().expect("there is a thread");
         let reports = thread::scope(|scope| {
             let workers: Vec<_> = (1..)
                 .zip(&mut *others)
-                .map(|(index, shard)| scope.spawn(move || work(index, shard)))
+                .map(|(index, shard)| scope.spawn(move || help(index, shard)))
                 .collect();
             let mut reports = work(0, first);
             for worker in workers {
