@@ -58,6 +58,12 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
             reuse.achieved, reuse.target
         )?;
     }
+    if let Some(network) = &status.network {
+        writeln!(out, "network     {network}")?;
+    }
+    if let Some(simulations) = status.simulations {
+        writeln!(out, "search      {simulations} simulations a move in self-play")?;
+    }
     writeln!(out, "champion    generation {} (the newest is {})", status.champion, status.generation)?;
     if let Some(strength) = &status.strength {
         print_strength(out, strength)?;

@@ -79,6 +79,7 @@ fn a_released_run_reads_as_it_did_and_resumes() {
         assert!(scratch.succeed("spar report --run run").contains(then["run"].as_str().unwrap()));
 
         let before = scratch.stored_status();
+        assert!(before.network.is_some() && before.simulations.is_some());
         scratch.succeed(&format!("spar train --run run --set stop.steps={}", before.step + 200));
         let after = scratch.stored_status();
         assert!(

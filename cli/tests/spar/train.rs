@@ -89,7 +89,10 @@ fn a_network_grows_across_restarts_and_all_its_sizes_stay_usable() {
     // 2x16 has about 10,000 weights, and 2x32 about 41,000.
     let growth = "--set network.growth=0.5 --set network.max_blocks=3 --set network.max_channels=32";
     for (steps, size) in [(30, (2, 16)), (120, (2, 32)), (400, (3, 32))] {
-        scratch.succeed(&format!("spar train --run run --game tictactoe {growth} --set stop.steps={steps}"));
+        let summary = scratch
+            .succeed(&format!("spar train --run run --game tictactoe {growth} --set stop.steps={steps}"));
+        assert!(summary.contains(&format!("network     {}x{} resnet", size.0, size.1)), "{summary}");
+        assert!(summary.contains("simulations a move"), "{summary}");
         let newest =
             RunReader::open(&scratch.path("run")).unwrap().model(Some(scratch.stored_status().generation));
         assert_eq!(newest.map(|model| (model.shape().blocks, model.shape().channels)).unwrap(), size);

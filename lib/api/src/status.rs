@@ -1,7 +1,7 @@
 //! What people and monitors read of a run.
 
 use serde::{Deserialize, Serialize};
-use spar_model::FileHash;
+use spar_model::{FileHash, Shape};
 use spar_rating::Estimate;
 use utoipa::ToSchema;
 
@@ -61,11 +61,12 @@ pub struct Rates {
     pub games: f64,
     /// Samples trained on.
     pub samples: f64,
-    /// Seconds at work: the number of cores that are kept busy.
+    /// CPU time, or time on a GPU: the number of cores or GPUs that are kept busy.
     pub busy: f64,
 }
 
-/// Where the time has gone since the server started. Work is in seconds, summed over all workers' threads.
+/// Where the time has gone since the server started. Work is in seconds of CPU time, or of time on a GPU, summed over
+/// all workers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TimeSpent {
     /// The wall-clock seconds since the server started.
@@ -153,6 +154,36 @@ pub struct Reuse {
     pub target: f64,
 }
 
+/// The size of a network.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct NetworkSize {
+    /// `resnet` or `mlp`.
+    pub architecture: String,
+    /// Its residual blocks.
+    pub blocks: u32,
+    /// The channels in its tower.
+    pub channels: u32,
+    /// Its number of weights.
+    pub weights: u64,
+}
+
+impl From<Shape> for NetworkSize {
+    fn from(shape: Shape) -> Self {
+        Self {
+            architecture: shape.architecture.name().to_owned(),
+            blocks: shape.blocks as u32,
+            channels: shape.channels as u32,
+            weights: shape.weight_count() as u64,
+        }
+    }
+}
+
+impl std::fmt::Display for NetworkSize {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}x{} {} ({} weights)", self.blocks, self.channels, self.architecture, self.weights)
+    }
+}
+
 /// Where a run's first model came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Parent {
@@ -204,6 +235,12 @@ pub struct Status {
     pub generation: Generation,
     /// The champion's generation.
     pub champion: Generation,
+    /// The size of the newest generation's network, unless its file cannot be read.
+    #[serde(default)]
+    pub network: Option<NetworkSize>,
+    /// Self-play's simulations a move, as far as they have grown. A server of spar 0.1.0 does not give them.
+    #[serde(default)]
+    pub simulations: Option<u32>,
     /// How strong the latest rated champion is.
     pub strength: Option<Strength>,
     /// Optimizer ranks at work.

@@ -109,9 +109,31 @@ pub(crate) fn text(status: &Status, work: impl Fn(Role) -> Work, reading: &Figur
     }
     let identity = [status.run.as_str(), &status.name, &status.game];
     metrics.family(("run_info", "Which run this is."), ["run", "name", "game"], [(identity, 1.0)])?;
+    add_sizes(&metrics, status)?;
     add_strength(&metrics, status)?;
     add_health(&metrics, status, work)?;
     TextEncoder::new().encode_to_string(&metrics.0.gather())
+}
+
+fn add_sizes(metrics: &Metrics, status: &Status) -> Result<()> {
+    let network = status.network.as_ref();
+    for (name, help, size) in [
+        ("network_blocks", "The newest generation's residual blocks.", network.map(|it| it.blocks.into())),
+        (
+            "network_channels",
+            "The channels in the newest generation's tower.",
+            network.map(|it| it.channels.into()),
+        ),
+        (
+            "network_weights",
+            "The newest generation's number of weights.",
+            network.map(|it| it.weights as f64),
+        ),
+        ("selfplay_simulations", "Self-play's simulations a move.", status.simulations.map(f64::from)),
+    ] {
+        metrics.one(name, help, size)?;
+    }
+    Ok(())
 }
 
 fn add_strength(metrics: &Metrics, status: &Status) -> Result<()> {
@@ -171,7 +193,7 @@ fn add_health(metrics: &Metrics, status: &Status, work: impl Fn(Role) -> Work) -
         Role::ALL.iter().map(|&role| ([role.as_str()], count(role))),
     )?;
     let busy = Role::ALL.iter().map(|&role| ([role.as_str()], work(role).busy_seconds));
-    metrics.family(("busy_seconds_total", "Time at work, summed over a role's threads."), ["role"], busy)?;
+    metrics.family(("busy_seconds_total", "A role's CPU time, or its time on a GPU."), ["role"], busy)?;
     let loads = status.devices.iter().map(|load| ([load.host.as_str(), &load.device], load.busy));
     metrics.family(
         ("device_busy_ratio", "The share of a device that the run keeps busy."),

@@ -1,4 +1,5 @@
-//! Takes one reading for the charts: the run's speed since the last reading, and statistics of its latest games.
+//! Takes one reading for the charts: the run's speed since the last reading, the sizes of its network and search, and
+//! statistics of its latest games.
 
 use spar_api::Role;
 use spar_run::store::{Figures, Track};
@@ -31,10 +32,18 @@ pub(super) async fn take(
         ("batch/fill", done.batch_fill()),
         ("batch/queue_wait_ms", ratio(1000.0 * inference.waiting_seconds, inference.requests)),
     ];
+    let summary = run.summary().await?;
+    let sizes = [
+        ("growth/weights", summary.network(run.dir()).map(|network| network.weights as f64)),
+        ("growth/simulations", Some(run.simulations(summary.positions).into())),
+    ];
     latest.update(run.store(), *run.rules(), games).await?;
     let statistics = latest.statistics(run.rules());
-    let named =
-        speed.into_iter().chain(statistics).filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    let named = speed
+        .into_iter()
+        .chain(sizes)
+        .chain(statistics)
+        .filter_map(|(name, value)| Some((name.to_owned(), value?)));
 
     // GPUs first, so that they are not the ones left out.
     let mut locations: Vec<_> = done.locations.keys().collect();

@@ -1,19 +1,22 @@
 //! What `spar train` says before and after it trains.
 
 use spar_api::TimeSpent;
+use spar_run::RunDir;
 use spar_server::Plan;
 use spar_worker::Cores;
 
-/// How the cores' time was divided, as in `self-play 62%, training 30%, evaluation 6%, idle 2%`.
+/// How the cores' time was divided, as in `self-play 62%, training 30%, evaluation 6%, idle or other 2%`.
 pub fn shares(spent: &TimeSpent, cores: &Cores) -> String {
     let busy = spent.selfplay + spent.training + spent.evaluation;
-    // Roles overlap for a moment whenever a core changes hands, so they can add up to more than there is.
-    let total = (spent.elapsed * cores.total() as f64).max(busy);
+    // `--threads` may name more cores than there are.
+    let cores = cores.total().min(Cores::new(None).total());
+    // A GPU's time and that of other hosts' workers can add up to more than these cores have.
+    let total = (spent.elapsed * cores as f64).max(busy);
     let parts = [
         ("self-play", spent.selfplay),
         ("training", spent.training),
         ("evaluation", spent.evaluation),
-        ("idle", total - busy),
+        ("idle or other", total - busy),
     ];
     parts.map(|(name, seconds)| format!("{name} {:.0}%", 100.0 * seconds / total)).join(", ")
 }
@@ -22,8 +25,9 @@ pub fn shares(spent: &TimeSpent, cores: &Cores) -> String {
 pub fn describe(plan: &Plan, cores: &Cores) -> Vec<String> {
     let config = &plan.run.config;
     let verb = if plan.run.has_trained { "resuming" } else { "starting" };
-    let shape = config.shape(plan.run.game.rules.geometry);
-    let largest = config.largest_shape(shape.geometry);
+    let first_shape = config.shape(plan.run.game.rules.geometry);
+    let shape = RunDir::new(&plan.run.dir).network().unwrap_or(first_shape);
+    let largest = config.largest_shape(shape.geometry).covering(shape);
     let growth = if largest == shape {
         String::new()
     } else {
@@ -63,4 +67,18 @@ pub fn describe(plan: &Plan, cores: &Cores) -> Vec<String> {
     .chain(plan.describe_memory())
     .chain(changes.map(|(key, old, new)| format!("{key} changes from {old} to {new}")))
     .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::num::NonZero;
+
+    use super::*;
+
+    #[test]
+    fn threads_beyond_the_cores_are_not_idle_cores() {
+        let selfplay = Cores::new(None).total() as f64;
+        let spent = TimeSpent { elapsed: 1.0, selfplay, ..TimeSpent::default() };
+        assert!(shares(&spent, &Cores::new(Some(NonZero::<u16>::MAX))).starts_with("self-play 100%"));
+    }
 }

@@ -124,14 +124,18 @@ impl RunDir {
     /// The size of the network that training continues with, read from the files' headers: the checkpoints', or else
     /// the newest model's. None if the run has no readable weights.
     pub fn network(&self) -> Option<Shape> {
-        let declared = |folder, hash| Shape::declared_by(File::open(self.file(folder, hash)).ok()?);
         let checkpoints = self.list(Folder::Checkpoints).into_iter();
-        let shapes = checkpoints.filter_map(|hash| declared(Folder::Checkpoints, hash));
+        let shapes = checkpoints.filter_map(|hash| self.shape_of(Folder::Checkpoints, hash));
         if let Some(shape) = shapes.reduce(Shape::covering) {
             return Some(shape);
         }
         let models = self.list(Folder::Models).into_iter();
-        declared(Folder::Models, models.max_by_key(|&hash| self.written_at(Folder::Models, hash))?)
+        self.shape_of(Folder::Models, models.max_by_key(|&hash| self.written_at(Folder::Models, hash))?)
+    }
+
+    /// The shape in a stored file's header, if that can be read.
+    pub fn shape_of(&self, folder: Folder, hash: FileHash) -> Option<Shape> {
+        Shape::declared_by(File::open(self.file(folder, hash)).ok()?)
     }
 
     /// Where a champion is exported as ONNX.

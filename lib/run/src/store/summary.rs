@@ -1,11 +1,16 @@
 //! Where the run stands, read in one transaction.
 
-use spar_api::{Generation, GenerationInfo, ModelRef, Parent, Rates, RunState, Status, Strength, Verdict};
+use spar_api::{
+    Generation, GenerationInfo, ModelRef, NetworkSize, Parent, Rates, RunState, Status, Strength, Verdict,
+};
 use spar_config::Config;
 use sqlx::{FromRow, SqliteConnection};
 
 use super::{Store, from_json, generations, parse_hash};
-use crate::error::{Result, RunError};
+use crate::{
+    Folder, RunDir,
+    error::{Result, RunError},
+};
 
 #[derive(FromRow)]
 struct RunRow {
@@ -122,6 +127,11 @@ impl Summary {
         is_due.then_some(self.champion)
     }
 
+    /// The size of the newest generation's network, unless its file in `dir` cannot be read.
+    pub fn network(&self, dir: &RunDir) -> Option<NetworkSize> {
+        dir.shape_of(Folder::Models, self.newest.model).map(NetworkSize::from)
+    }
+
     /// The status, as far as this summary knows it.
     pub fn status(self, name: &str, config: &Config, seconds: f64) -> Status {
         Status {
@@ -138,6 +148,8 @@ impl Summary {
             reuse: None,
             generation: self.newest.generation,
             champion: self.champion.generation,
+            network: None,
+            simulations: Some(config.simulations(self.positions)),
             strength: self.strength,
             ranks: 0,
             report: self.newest.report,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use spar_api::{Generation, Job, ModelRef, RunState, TrainingJob, WorkerId};
+use spar_api::{EventKind, Generation, Job, ModelRef, RunState, TrainingJob, WorkerId};
 use sqlx::SqliteConnection;
 
 use super::{
@@ -74,13 +74,22 @@ impl Store {
         admit(&mut *self.snapshot().await?, parent, new).await.map(drop)
     }
 
-    /// Appends a generation after `parent`, and forgets all but the latest checkpoints.
-    pub async fn publish(&self, parent: Generation, new: &NewGeneration) -> Result<ModelRef> {
+    /// Appends a generation after `parent`, and forgets all but the latest checkpoints. If its network is larger than
+    /// its parent's, `growth` is the text of the event that says so.
+    pub async fn publish(
+        &self,
+        parent: Generation,
+        new: &NewGeneration,
+        growth: Option<&str>,
+    ) -> Result<ModelRef> {
         let mut db = self.write().await?;
         let admitted = admit(&mut db, parent, new).await?;
         let generation = Generation(parent.0 + 1);
         if let Some(revision) = admitted {
             insert(&mut db, generation, new, revision, self.clock.seconds()).await?;
+            if let Some(text) = growth {
+                self.insert_event(&mut db, EventKind::Growth, text).await?;
+            }
             sqlx::query(
                 "UPDATE generations SET checkpoint = NULL WHERE checkpoint IS NOT NULL AND number + ? <= ?",
             )

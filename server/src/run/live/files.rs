@@ -52,12 +52,23 @@ impl LiveRun {
             Ok(())
         })
         .await?;
-        let published = self.store().publish(parent, &generation).await?;
+        let parent_model = self.store().generation(parent).await?.map(|info| info.model);
+        let growth =
+            parent_model.and_then(|parent_model| self.describe_growth(parent_model, generation.model));
+        let published = self.store().publish(parent, &generation, growth.as_deref()).await?;
         let kept = self.store().checkpoints().await?.into_iter().collect();
         let dir = self.dir().clone();
         self.expect_in_place()?;
         blocking(move || Ok(dir.keep_only(Folder::Checkpoints, &kept))).await?;
         Ok(published)
+    }
+
+    /// None unless the model `child` has a larger network than `parent`.
+    fn describe_growth(&self, parent: FileHash, child: FileHash) -> Option<String> {
+        let before = self.dir().shape_of(Folder::Models, parent)?;
+        let after = self.dir().shape_of(Folder::Models, child)?;
+        let has_grown = after.weight_count() > before.weight_count();
+        has_grown.then(|| format!("The network grew from {} to {}.", before.size(), after.size()))
     }
 
     /// Prunes all but the newest `keep` models and those still needed. `has_orphans` carries from call to call whether

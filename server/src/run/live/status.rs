@@ -13,12 +13,16 @@ impl LiveRun {
         *self.findings.lock() = findings;
     }
 
+    /// Self-play's simulations a move once the run has so many positions, within what its workers have memory for.
+    pub fn simulations(&self, positions: u64) -> u32 {
+        let wanted = self.active_config().config.simulations(positions);
+        self.workers.max_simulations().map_or(wanted, |most| wanted.min(most))
+    }
+
     pub async fn status(&self) -> Result<Status> {
-        let status = self.summary().await?.status(
-            &self.name,
-            &self.active_config().config,
-            self.store().clock.seconds(),
-        );
+        let summary = self.summary().await?;
+        let network = summary.network(self.dir());
+        let status = summary.status(&self.name, &self.active_config().config, self.store().clock.seconds());
         let workers = self.workers.live();
         let mut rates = Rates::default();
         for worker in workers.iter().filter(|worker| matches!(worker.role, Role::SelfPlay | Role::Optimizer))
@@ -38,6 +42,8 @@ impl LiveRun {
         let Findings { alarms, bottleneck, devices, batch_fill } = self.findings.lock().clone();
         Ok(Status {
             state,
+            network,
+            simulations: Some(self.simulations(status.positions)),
             reuse: self.store().reuse(status.generation).await?,
             alarms,
             bottleneck: bottleneck.filter(|_| state == RunState::Running),
