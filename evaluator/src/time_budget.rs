@@ -40,12 +40,20 @@ impl<'a> TimeBudget<'a> {
         self.session.count(|work| work.closing_seconds = seconds.iter().sum());
     }
 
-    /// Sleeps for `busy * (1 / share - 1)`, which gives a duty cycle of `share`. It wakes early once the run is no longer
-    /// running, so that the last weights do not wait.
-    pub fn throttle(&self, busy: Duration, share: f64) {
+    /// The run's clock.
+    pub fn run_time(&self) -> Duration {
+        Duration::try_from_secs_f64(self.session.directive().seconds).unwrap_or_default()
+    }
+
+    /// The rest after some work that gives a duty cycle of `share`.
+    pub fn rest_after(busy: Duration, share: f64) -> Duration {
+        busy.mul_f64(1.0 / share - 1.0)
+    }
+
+    /// Sleeps. It wakes early once the run is no longer running, so that the last weights do not wait.
+    pub fn rest(&self, time: Duration) {
         let start = Instant::now();
-        let idle = busy.mul_f64(1.0 / share - 1.0);
-        while start.elapsed() < idle && self.session.directive().state == RunState::Running {
+        while start.elapsed() < time && self.session.directive().state == RunState::Running {
             if self.session.halt.sleep(Duration::from_millis(20)) {
                 return;
             }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use spar_api::{Role, Status, Strength};
+use spar_api::{Role, Status};
 use spar_rating::Estimate;
 use spar_run::RunReader;
 use spar_server::current_status;
@@ -11,7 +11,7 @@ use spar_worker::Client;
 
 use crate::{
     args::target::{RunOrServer, TargetArgs},
-    terminal::progress,
+    terminal::{progress, strength},
 };
 
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
     }
     writeln!(out, "champion    generation {} (the newest is {})", status.champion, status.generation)?;
     if let Some(strength) = &status.strength {
-        print_strength(out, strength)?;
+        strength::print(out, strength, status.seconds)?;
     }
     for (name, losses) in [("training", status.report.training), ("validation", status.report.validation)] {
         match losses {
@@ -115,36 +115,6 @@ pub fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
             "worker {:<4} {} on {} ({}), {rate}, {:.1} cores busy",
             worker.id, worker.role, worker.host, worker.device, worker.rates.busy
         )?;
-    }
-    Ok(())
-}
-
-fn print_strength(out: &mut impl Write, strength: &Strength) -> io::Result<()> {
-    let Strength { generation, simulations, elo, mean_return, exam, beats, against, .. } = strength;
-    let conditions = format!("for generation {generation} at {simulations} simulations");
-    match mean_return {
-        Some(mean) => writeln!(out, "mean return {}, {conditions}", return_interval(*mean))?,
-        None => writeln!(out, "rating      {} Elo above random, {conditions}", interval(*elo, 0))?,
-    }
-    writeln!(
-        out,
-        "beats       {}",
-        if beats.is_empty() { "nobody for certain yet".into() } else { beats.join(", ") }
-    )?;
-    for versus in against.iter().filter(|versus| versus.games > 0) {
-        writeln!(
-            out,
-            "scores      {} against {}, over {} games",
-            interval(versus.score, 2),
-            versus.name,
-            versus.games
-        )?;
-        if let Some(reason) = versus.forfeits.last() {
-            writeln!(out, "            of which it forfeited {}: {reason}", versus.forfeits.len())?;
-        }
-    }
-    if let Some(exam) = exam {
-        writeln!(out, "exam        {} mistakes in {} solved positions", exam.mistakes, exam.positions)?;
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use spar_engine::{GameSlots, Task, matches::Rotation};
 use spar_games::{Action, Position, Rules, Turn};
 use spar_search::{Algorithm, Rng, SearchResult, Settings};
 
-use super::sprt::{Measure, Sprt};
+use super::sprt::{Measure, PriorOdds, Sprt};
 
 /// Keeps the openings' seeds apart from self-play's.
 const OPENING_STREAM: u64 = u64::MAX;
@@ -36,6 +36,8 @@ pub(crate) struct GateGames<'a> {
     job: GateJob,
     slots: Vec<Option<GameInPlay>>,
     started: usize,
+    /// No game starts once this many have.
+    most_games: usize,
     /// Finished games that wait for earlier ones before they are counted.
     finished: BTreeMap<usize, GameInPlay>,
     /// The counted games, without repeats.
@@ -45,30 +47,46 @@ pub(crate) struct GateGames<'a> {
 
 impl<'a> GateGames<'a> {
     pub fn new(config: &'a Config, rules: Rules, job: GateJob, slots: usize) -> Self {
+        let rotation = Rotation { seats: rules.players(), players: 2 };
         Self {
             config,
             rules,
-            rotation: Rotation { seats: rules.players(), players: 2 },
+            rotation,
             job,
             slots: (0..slots).map(|_| None).collect(),
             started: 0,
+            most_games: config.gate.max_pairs as usize * rotation.games(),
             finished: BTreeMap::new(),
             distinct: HashSet::new(),
             test: Sprt::new(&config.gate, Measure::of(&rules)),
         }
     }
 
-    pub fn is_decided(&self) -> bool {
-        self.test.verdict().is_some()
+    /// Starts no further pair. Those in play go on, since dropping them would favour short games.
+    pub fn wind_up(&mut self) {
+        self.most_games = self.most_games.min(self.started.max(1).next_multiple_of(self.rotation.games()));
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.test.verdict().is_some() || self.counted_games() == self.most_games
+    }
+
+    /// How many games have begun.
+    pub fn started(&self) -> usize {
+        self.started
+    }
+
+    pub fn has_result(&self) -> bool {
+        self.test.played() > 0
     }
 
     /// The result so far, decided or not.
-    pub fn result(&self) -> MatchResult {
+    pub fn result(&self, prior: PriorOdds) -> MatchResult {
         MatchResult {
             pairs: self.test.tally(),
             distinct_games: self.distinct.len() as u32,
             llr: self.test.llr(),
-            verdict: self.test.verdict().unwrap_or_else(|| self.test.truncated_verdict()),
+            verdict: self.test.verdict().unwrap_or_else(|| self.test.verdict_in_time(prior)),
             games: (self.rotation.seats > 2).then(|| self.counted_games() as u64),
             mean_returns: self.test.mean_returns(),
         }
@@ -101,7 +119,7 @@ impl<'a> GateGames<'a> {
     fn count_prefix(&mut self) {
         loop {
             let pair = self.counted_games()..self.counted_games() + self.rotation.games();
-            if self.is_decided() || !pair.clone().all(|number| self.finished.contains_key(&number)) {
+            if self.is_over() || !pair.clone().all(|number| self.finished.contains_key(&number)) {
                 return;
             }
             let games: Vec<_> = pair.filter_map(|number| self.finished.remove(&number)).collect();
@@ -115,9 +133,8 @@ impl<'a> GateGames<'a> {
 
 impl GameSlots for GateGames<'_> {
     fn next_task(&mut self, slot: usize) -> Option<Task<'_>> {
-        let most_games = self.config.gate.max_pairs as usize * self.rotation.games();
         // Chance may end a game before anybody has moved.
-        while self.slots[slot].is_none() && self.started < most_games {
+        while self.slots[slot].is_none() && self.started < self.most_games {
             self.advance(slot, self.new_game(self.started));
             self.started += 1;
         }
@@ -219,10 +236,10 @@ mod tests {
         config.gate.max_pairs = 50;
         let mut pairs = GateGames::new(&config, game.rules, job, slots);
         let mut driver = Driver::new(&game, slots);
-        while !pairs.is_decided() {
+        while !pairs.is_over() {
             driver.round(&mut pairs, players).unwrap();
         }
-        pairs.result()
+        pairs.result(PriorOdds::default())
     }
 
     #[test]

@@ -1,4 +1,5 @@
-//! Gating: claims a match between a candidate and the champion, plays it until the SPRT decides, and reports the result.
+//! Gating: claims a match between a candidate and the champion, plays it until the SPRT decides or its time is up, and
+//! reports the result.
 
 mod games;
 mod sprt;
@@ -10,55 +11,66 @@ use spar_api::{GateJob, Generation, Job, MatchReport, MatchResult, Role, RunStat
 use spar_config::InferenceSite;
 use spar_engine::Driver;
 use spar_model::Inference;
-use spar_worker::Inferences;
+use spar_worker::{Inferences, thread_cpu_time};
 
-use self::games::GateGames;
+use self::{games::GateGames, sprt::PriorOdds};
 use crate::{
     Options,
     time_budget::{Activity, TimeBudget},
 };
 
-/// `--time` sets aside enough for the last match to play this many games.
-const LAST_MATCH_GAMES: f64 = 96.0;
-/// However many games run at once, it sets aside this many times as long as one has taken.
-const LEAST_RESERVE: f64 = 1.5;
-/// The last match's games may take this many times as long as those of the match before.
-const SAFETY_FACTOR: f64 = 1.25;
+/// A match and the rest after it last at most about this share of the run so far, which bounds the champion's age.
+const LONGEST_CYCLE: f64 = 0.1;
+/// The rest lasts at least this share, since a candidate that is any closer to the champion is hardly different.
+const SHORTEST_REST: f64 = 0.05;
+/// In a long run, a rest of this length is enough.
+const SUFFICIENT_REST: Duration = Duration::from_secs(600);
+/// In a run's first seconds, a match may still take this long.
+const LEAST_ALLOWANCE: Duration = Duration::from_millis(50);
+/// `--time` sets aside this many times as long as the latest match has taken.
+const RESERVE_FACTOR: f64 = 1.5;
 /// Games at once where large batches gain nothing. With few, less is wasted when the SPRT decides, and it decides sooner.
 const FEW_SLOTS: usize = 8;
 
+/// What a match has used.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    /// On the wall clock, without any wait for an unreachable server.
+    elapsed: Duration,
+    /// This thread's CPU time.
+    cpu_time: Duration,
+    games: usize,
+}
+
+impl Cost {
+    /// What counts against `gate.time_share`. Networks that the server runs take none of this thread's CPU time.
+    fn charged(self, site: InferenceSite) -> Duration {
+        if site == InferenceSite::Local { self.cpu_time } else { self.elapsed }
+    }
+}
+
+struct Gate<'a> {
+    budget: &'a TimeBudget<'a>,
+    site: InferenceSite,
+    inference: Box<dyn Inference>,
+    prior: PriorOdds,
+    /// None before the first match.
+    previous: Option<Cost>,
+}
+
 pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
     let session = budget.session;
-    let mut inference = Inferences::new(session, options.inference, Role::Evaluator).for_thread();
-    // Each batch costs a round trip to the server, and on a GPU a large one takes little longer than a small one.
-    let usual_slots = match options.inference {
-        InferenceSite::Server => session.config.selfplay.games_per_thread,
-        InferenceSite::Local => FEW_SLOTS,
-    };
-    let mut game_time = None;
+    let inference = Inferences::new(session, options.inference, Role::Evaluator).for_thread();
+    let mut gate =
+        Gate { budget, site: options.inference, inference, prior: PriorOdds::default(), previous: None };
     let mut matches_played = 0;
     session.work_on(Job::Gate, |job: GateJob| {
-        let core = options.cores.borrow(1);
-        let directive = session.directive();
-        let seconds_left = directive.seconds_left.filter(|_| directive.state != RunState::Running);
-        let slots = slots_within(seconds_left, usual_slots, game_time);
-        let mut note_game_time = |time: Duration, is_final: bool| {
-            if slots == usual_slots && (is_final || game_time < Some(time)) {
-                budget.reserve(
-                    Activity::Gate,
-                    time.mul_f64(LEAST_RESERVE.max(LAST_MATCH_GAMES / slots as f64)),
-                );
-                game_time = Some(time);
-            }
-        };
-        let Some((result, busy)) =
-            play(budget, job, slots, &mut *inference, |least| note_game_time(least, false))?
-        else {
-            return Ok(());
-        };
+        let core = options.cores.borrow_spare();
+        let Some((result, cost)) = gate.play(job)? else { return Ok(()) };
         drop(core);
-        let games_per_slot = (result.game_count() as f64 / slots as f64).max(1.0);
-        note_game_time(busy.div_f64(games_per_slot), true);
+        gate.prior = gate.prior.after(result.llr);
+        gate.previous = Some(cost);
+        budget.reserve(Activity::Gate, cost.elapsed.mul_f64(RESERVE_FACTOR));
         session
             .client
             .post::<()>(&format!("matches/{}/result", job.id), &MatchReport { epoch: job.epoch, result })?;
@@ -68,7 +80,8 @@ pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
         tracing::info!("generation {candidate} {outcome}: {result} against generation {champion}");
         matches_played += 1;
         if idles_after(matches_played, champion) {
-            budget.throttle(busy, session.config.gate.time_share);
+            let rest = TimeBudget::rest_after(cost.charged(gate.site), session.config.gate.time_share);
+            budget.rest(rest.max(budget.run_time().mul_f64(SHORTEST_REST).min(SUFFICIENT_REST)));
         }
         Ok(())
     })
@@ -76,63 +89,86 @@ pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
 
 /// Whether the gate keeps to its share of the time after a match against this champion.
 ///
-/// The first candidates hardly differ from generation 0, so their matches are long and say little. Idling in proportion
-/// would leave an untrained champion in place for minutes, and after a verdict of `weaker` self-play would use it too.
+/// The first candidates hardly differ from generation 0, so their matches say little. Idling in proportion would leave
+/// an untrained champion in place for long in a slow game, and after a verdict of `weaker` self-play would use it too.
 fn idles_after(matches_played: usize, champion: Generation) -> bool {
     const EARLY_MATCHES: usize = 3;
     champion > Generation(0) || matches_played > EARLY_MATCHES
 }
 
-/// How many games to play at once. They all end at about the same time, so with a deadline the usual number is risked
-/// only if a game is known to end before it. `game_time` is how long one took among that many.
-fn slots_within(seconds_left: Option<f64>, usual_slots: usize, game_time: Option<Duration>) -> usize {
-    let ends_in_time = |left: f64| game_time.is_some_and(|time| SAFETY_FACTOR * time.as_secs_f64() < left);
-    if seconds_left.is_none_or(ends_in_time) { usual_slots } else { FEW_SLOTS }
+/// How many games to play at once. All that have begun are finished, so they must fit in the allowance.
+fn slots_within(allowance: Duration, previous: Option<Cost>, most: usize) -> usize {
+    let Some(Cost { cpu_time, games, .. }) = previous else { return FEW_SLOTS.min(most) };
+    let affordable = games as f64 * allowance.div_duration_f64(cpu_time);
+    (affordable as usize).clamp(1, most)
 }
 
-/// The result, and the time spent playing. None if the match was abandoned: on a halt or a pause, or because training has
-/// ended with newer weights, which are to be gated instead.
-///
-/// A general game may get many times longer as it is learned, and one match may outlast the run. So `games_take` hears
-/// along the way about how long a game takes at least.
-fn play(
-    budget: &TimeBudget<'_>,
-    job: GateJob,
-    slots: usize,
-    inference: &mut dyn Inference,
-    mut games_take: impl FnMut(Duration),
-) -> Result<Option<(MatchResult, Duration)>> {
-    let session = budget.session;
-    let mut lease = session.lease(Job::Gate, job.epoch);
-    let mut busy = Duration::ZERO;
-    let mut pairs = GateGames::new(&session.config, session.game.rules, job, slots);
-    let mut driver = Driver::new(&session.game, slots);
-    while !pairs.is_decided() {
-        if budget.is_deadline_near() && pairs.result().pairs.pairs() > 0 {
-            break;
-        }
+impl Gate<'_> {
+    /// How long the next match may go on starting pairs.
+    fn allowance(&self) -> Duration {
+        let session = self.budget.session;
+        let usual = self.budget.run_time().mul_f64(LONGEST_CYCLE * session.config.gate.time_share);
         let directive = session.directive();
-        let is_superseded =
-            directive.state != RunState::Running && directive.newest > job.candidate.generation;
-        if is_superseded || directive.paused || session.halt.is_set() {
-            return Ok(None);
-        }
-        let start = Instant::now();
-        let counts = driver.round(&mut pairs, inference)?;
-        // A longer round was waiting for an unreachable server, which must not count against the gate's time share.
-        let took = start.elapsed().min(Duration::from_secs(1));
-        busy += took;
-        session.count(|work| {
-            work.evaluations += counts.evaluated as u64;
-            work.busy_seconds += took.as_secs_f64();
-        });
-        if session.game.rules.is_general {
-            let games_per_slot = 1.0 + pairs.result().game_count() as f64 / slots as f64;
-            games_take(busy.div_f64(games_per_slot));
-        }
-        lease.keep()?;
+        let has_deadline = directive.state != RunState::Running && directive.seconds_left.is_some();
+        // Only as much as the previous match took has been set aside.
+        let reserved =
+            self.previous.filter(|_| has_deadline).map_or(usual, |previous| previous.charged(self.site));
+        usual.min(reserved).max(LEAST_ALLOWANCE)
     }
-    Ok(Some((pairs.result(), busy)))
+
+    /// None if the match was abandoned: on a halt or a pause, or because training has ended with newer weights, which
+    /// are to be gated instead.
+    fn play(&mut self, job: GateJob) -> Result<Option<(MatchResult, Cost)>> {
+        let session = self.budget.session;
+        let mut lease = session.lease(Job::Gate, job.epoch);
+        // Each batch costs a round trip to the server, and on a GPU a large one takes little longer than a small one.
+        let most_slots = match self.site {
+            InferenceSite::Server => session.config.selfplay.games_per_thread,
+            InferenceSite::Local => FEW_SLOTS,
+        };
+        let allowance = self.allowance();
+        let slots = slots_within(allowance, self.previous, most_slots);
+        let mut games = GateGames::new(&session.config, session.game.rules, job, slots);
+        let mut driver = Driver::new(&session.game, slots);
+        let mut cost = Cost::default();
+        while !(games.is_over() || self.budget.is_deadline_near() && games.has_result()) {
+            let directive = session.directive();
+            let is_superseded =
+                directive.state != RunState::Running && directive.newest > job.candidate.generation;
+            if is_superseded || directive.paused || session.halt.is_set() {
+                return Ok(None);
+            }
+            self.play_round(&mut driver, &mut games, &mut cost)?;
+            // The games in play are half finished on average, so they will take about half as long again.
+            let to_finish = 1.0 + 0.5 * slots as f64 / games.started().max(slots) as f64;
+            if cost.charged(self.site).mul_f64(to_finish) >= allowance {
+                games.wind_up();
+            }
+            // A game may get many times longer as it is learned.
+            if self.previous.is_none_or(|previous| cost.elapsed > previous.elapsed) {
+                self.budget.reserve(Activity::Gate, cost.elapsed.mul_f64(RESERVE_FACTOR));
+            }
+            lease.keep()?;
+        }
+        cost.games = games.started();
+        Ok(Some((games.result(self.prior), cost)))
+    }
+
+    /// Advances every game by one evaluation, and adds to `cost`.
+    fn play_round(&mut self, driver: &mut Driver, games: &mut GateGames<'_>, cost: &mut Cost) -> Result<()> {
+        let start = Instant::now();
+        let cpu_time_before = thread_cpu_time();
+        let counts = driver.round(games, &mut *self.inference)?;
+        let cpu_time = thread_cpu_time() - cpu_time_before;
+        cost.cpu_time += cpu_time;
+        // A longer round was waiting for an unreachable server, which must not count against the gate's time share.
+        cost.elapsed += start.elapsed().min(Duration::from_secs(1)).max(cpu_time);
+        self.budget.session.count(|work| {
+            work.evaluations += counts.evaluated as u64;
+            work.busy_seconds += cpu_time.as_secs_f64();
+        });
+        Ok(())
+    }
 }
 
 #[cfg(test)]
@@ -148,11 +184,13 @@ mod tests {
     }
 
     #[test]
-    fn the_last_match_fills_its_batches_unless_its_games_might_miss_the_deadline() {
-        let five_seconds = Some(Duration::from_secs(5));
-        assert_eq!(slots_within(None, 512, None), 512);
-        assert_eq!(slots_within(Some(7.0), 512, five_seconds), 512);
-        assert_eq!(slots_within(Some(6.0), 512, five_seconds), FEW_SLOTS);
-        assert_eq!(slots_within(Some(60.0), 512, None), FEW_SLOTS);
+    fn a_match_fills_its_batches_as_far_as_its_allowance_goes() {
+        let second = Duration::from_secs(1);
+        let previous = Some(Cost { elapsed: second, cpu_time: second, games: 100 });
+        assert_eq!(slots_within(second, None, 512), FEW_SLOTS);
+        assert_eq!(
+            [second / 1000, second * 2, second * 60].map(|allowance| slots_within(allowance, previous, 512)),
+            [1, 200, 512]
+        );
     }
 }

@@ -22,6 +22,9 @@
 //! ```
 //!
 //! Taking `σ` about zero, and not about the mean, keeps a short streak from ending the test: `LLR` is at most `2 e n`.
+//!
+//! A match that runs out of time may have only a few pairs. It is decided by its posterior odds, with prior odds that
+//! favour the candidate, which has trained for longer. See [`PriorOdds`].
 
 use spar_api::Verdict;
 use spar_config::Gate;
@@ -33,6 +36,27 @@ use spar_rating::{Moments, RoundedTally, Tally, expected_score};
 const PRIOR_PAIRS: f64 = 8.0;
 /// The variance of the mean of two fair coin tosses.
 const PRIOR_VARIANCE: f64 = 0.125;
+
+/// The logarithm of the odds, before a match, that its candidate is stronger than the champion.
+///
+/// They start at 3 to 1, and each match's log-likelihood ratio is added, within the range from even to those. So a row of
+/// short matches that each trail slightly is caught as one long match would be. That is the CUSUM test (Page, "Continuous
+/// Inspection Schemes", 1954).
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PriorOdds(f64);
+
+impl Default for PriorOdds {
+    fn default() -> Self {
+        Self(3_f64.ln())
+    }
+}
+
+impl PriorOdds {
+    /// The odds for the next match, after one with this log-likelihood ratio.
+    pub fn after(self, llr: f64) -> Self {
+        Self((self.0 + llr).clamp(0.0, Self::default().0))
+    }
+}
 
 /// What the test compares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,8 +156,16 @@ impl Sprt {
     }
 
     /// The verdict if the test must end between its bounds. A tie goes to the candidate, which has trained for longer.
-    pub fn truncated_verdict(&self) -> Verdict {
+    fn truncated_verdict(&self) -> Verdict {
         if self.played() > 0 && self.leads.sum >= 0.0 { Verdict::Ahead } else { Verdict::Behind }
+    }
+
+    /// The verdict if the match's time is up.
+    pub fn verdict_in_time(&self, prior: PriorOdds) -> Verdict {
+        match self.truncated_verdict() {
+            Verdict::Behind if self.played() > 0 && prior.0 + self.llr() > 0.0 => Verdict::Close,
+            verdict => verdict,
+        }
     }
 }
 
@@ -144,13 +176,18 @@ mod tests {
 
     use super::*;
 
+    /// The stated error rates are those of a test that is seldom truncated.
+    fn long_gate() -> Gate {
+        Gate { max_pairs: 400, ..Gate::default() }
+    }
+
     /// The share of simulated candidates that pass. In a `lopsided` share of pairs the opening decides both games.
     fn pass_rate(elo: f64, lopsided: f64) -> f64 {
         const MATCHES: u32 = 4000;
         let mut rng = spar_search::seeded(&[1]);
         let win = 0.5 + (expected_score(elo) - 0.5) / (1.0 - lopsided);
         let mut passes = || {
-            let mut test = Sprt::new(&Gate::default(), Measure::Score);
+            let mut test = Sprt::new(&long_gate(), Measure::Score);
             loop {
                 let wins = if rng.random_bool(lopsided) {
                     1
@@ -180,7 +217,27 @@ mod tests {
     #[test]
     fn no_evidence_promotes_nobody() {
         let test = Sprt::new(&Gate::default(), Measure::Score);
-        assert_eq!((test.llr(), test.verdict(), test.truncated_verdict()), (0.0, None, Verdict::Behind));
+        assert_eq!((test.llr(), test.verdict()), (0.0, None));
+        assert_eq!(test.verdict_in_time(PriorOdds::default()), Verdict::Behind);
+    }
+
+    #[test]
+    fn a_short_match_is_lost_only_by_clear_evidence_or_by_a_row_of_bad_results() {
+        let mut prior = PriorOdds::default();
+        let mut verdict = |scores: &[f64]| {
+            let mut test = Sprt::new(&Gate::default(), Measure::Score);
+            scores.iter().for_each(|&score| test.add_pair(score, [0.0; 2]));
+            let verdict = test.verdict_in_time(prior);
+            prior = prior.after(test.llr());
+            verdict
+        };
+        assert_eq!(
+            [[0.0]; 4].map(|pair| verdict(&pair)),
+            [Verdict::Close, Verdict::Close, Verdict::Behind, Verdict::Behind]
+        );
+        assert_eq!(verdict(&[1.0; 4]), Verdict::Ahead);
+        assert_eq!(verdict(&[0.0, 0.5, 0.5, 0.5]), Verdict::Close);
+        assert_eq!(verdict(&[0.0; 3]), Verdict::Behind);
     }
 
     /// The share of simulated candidates that pass on their returns, if `lead` draws each pair's difference.
@@ -188,7 +245,7 @@ mod tests {
         const MATCHES: u32 = 2000;
         let mut rng = spar_search::seeded(&[2]);
         let mut passes = || {
-            let mut test = Sprt::new(&Gate::default(), Measure::Return);
+            let mut test = Sprt::new(&long_gate(), Measure::Return);
             while test.verdict().is_none() {
                 let lead = lead(&mut rng);
                 test.add_pair(f64::from(lead > 0.0), [100.0 + lead, 100.0]);

@@ -1,26 +1,57 @@
-//! The rating ladder. In each round, one champion plays the baselines near its level, earlier champions and outside
-//! engines, and takes the exam. The server fits the ratings. The gate's games never count: a champion is chosen for
-//! winning them, so they would bias its rating upwards.
+//! The rating ladder. A champion's *round* lasts until the next champion is due, and is played in short *slices* with a
+//! rest after each. The server fits the ratings. The gate's games never count: they are played with another search.
 
+mod costs;
+mod exam;
+mod games;
+mod plan;
 mod round;
 mod server_inference;
+mod stopwatch;
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use anyhow::Result;
-use spar_api::RunState;
+use spar_api::{ModelRef, RunState};
 use spar_config::InferenceSite;
-use spar_engine::MoveError;
+use spar_engine::{MoveError, ShouldStop};
 
-use self::{round::Round, server_inference::ServerInference};
+use self::{
+    costs::{Costs, Purpose},
+    exam::Exam,
+    games::Games,
+    plan::{Plan, Planner},
+    round::Round,
+    server_inference::ServerInference,
+};
 use crate::{
     Options,
     time_budget::{Activity, TimeBudget},
 };
 
+/// A round lasts this share of the run so far.
+const ROUND_SHARE: f64 = 0.15;
+/// In a long run, it may end after this many seconds.
+const LONGEST_ROUND_SECONDS: f64 = 3600.0;
+/// The last champion's round gets this share of the usual time, since training has ended and waits for it.
+const LAST_ROUND_SHARE: f64 = 0.4;
+/// A round may play for this many seconds however young the run.
+const LEAST_ROUND_ALLOWANCE: f64 = 0.5;
+/// `--time` sets aside this many times as long as the last round should take.
+const RESERVE_FACTOR: f64 = 1.25;
+const POLL_PERIOD: Duration = Duration::from_millis(50);
+
+/// What lasts from round to round.
+struct Rater<'a> {
+    budget: &'a TimeBudget<'a>,
+    options: &'a Options,
+    games: Games<'a>,
+    costs: Costs,
+    exam: Exam,
+}
+
 pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
     let session = budget.session;
-    let mut exam_positions = None;
     let wanted = &session.config.stop.opponent;
     if !options.ladder.knows(wanted) {
         tracing::warn!("stop.opponent is {wanted}, but this evaluator has no --opponent of that name");
@@ -29,31 +60,125 @@ pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
         InferenceSite::Server => Some(ServerInference::start(session)?),
         InferenceSite::Local => None,
     };
-    while !session.halt.sleep(Duration::from_millis(50)) {
+    let games = Games::new(session, options, server.as_ref());
+    let mut rater = Rater { budget, options, games, costs: Costs::new(&session.game), exam: Exam::default() };
+    while !session.halt.sleep(POLL_PERIOD) {
         let Some(champion) = session.directive().to_rate else { continue };
-        let core = options.cores.borrow(1);
-        let ladder = session.client.get("ladder")?;
-        let is_superseded = || {
+        match rater.play_round(champion) {
+            // A halt cuts requests off, which is no failure.
+            Err(error) if !session.halt.is_set() => return Err(error),
+            _ => session.refresh().map(drop)?,
+        }
+    }
+    Ok(())
+}
+
+impl Rater<'_> {
+    /// Plays and reports slices until another champion is due or the run ends.
+    fn play_round(&mut self, champion: ModelRef) -> Result<()> {
+        let budget = self.budget;
+        let session = budget.session;
+        let mut round = Round::open(session, champion)?;
+        let is_held_up = || {
             let directive = session.directive();
             directive.paused || (directive.state != RunState::Running && directive.to_rate != Some(champion))
         };
-        let should_stop = || session.halt.is_set() || budget.is_deadline_near() || is_superseded();
-        let mut round =
-            Round::new(budget, options, server.as_ref(), ladder, &should_stop, champion.generation);
-        match round.play(champion, &mut exam_positions) {
-            Ok(()) => budget.reserve(Activity::Ladder, round.recurring_time().mul_f64(1.5)),
-            // A halt cuts requests off, which is no failure.
-            Err(MoveError::Failed(error)) if !session.halt.is_set() => return Err(error),
-            // A partial round is reported only if there will be no time for a whole one.
-            Err(_) if budget.is_deadline_near() => {}
-            Err(_) => continue,
+        let should_stop = || session.halt.is_set() || budget.is_deadline_near() || is_held_up();
+        let mut rest = Duration::ZERO;
+        // The seconds played in all when training ended.
+        let mut spent_before_end = None;
+        while !session.halt.is_set() && !budget.is_deadline_near() {
+            if self.is_superseded(&round) {
+                break;
+            }
+            if is_held_up() {
+                session.halt.sleep(POLL_PERIOD);
+                continue;
+            }
+            let is_last = session.directive().state != RunState::Running;
+            let spent_before = self.costs.spent_in_all();
+            let spent_since_end =
+                is_last.then(|| spent_before - *spent_before_end.get_or_insert(spent_before));
+            let core = self.options.cores.borrow_spare();
+            let plan = self.plan(&round, spent_since_end, &should_stop);
+            // The server ends the run once the last champion is rated, so that one is reported only at the end.
+            if !is_last && !plan.as_ref().is_some_and(Plan::is_essential) {
+                round.report(session)?;
+            }
+            drop(core);
+            let Some(plan) = plan else { break };
+            budget.rest(mem::take(&mut rest));
+            if !is_last && (session.directive().state != RunState::Running || self.is_superseded(&round)) {
+                continue;
+            }
+            self.carry_out(plan, &mut round, &should_stop)?;
+            let cost = Duration::from_secs_f64(self.costs.spent_in_all() - spent_before);
+            rest = TimeBudget::rest_after(cost, session.config.ladder.time_share);
         }
-        drop(core);
-        if !round.report.encounters.is_empty() {
-            session.client.post::<()>(&format!("workers/{}/rounds", session.worker), &round.report)?;
-            session.refresh()?;
-        }
-        budget.throttle(round.cost(), session.config.ladder.time_share);
+        round.report(session)?;
+        budget.rest(rest);
+        Ok(())
     }
-    Ok(())
+
+    /// Whether another champion's round should begin.
+    fn is_superseded(&self, round: &Round) -> bool {
+        let directive = self.budget.session.directive();
+        let champion = round.champion();
+        let Some(next) = directive.to_rate.filter(|&next| next != champion.model) else { return false };
+        let length = (ROUND_SHARE * champion.seconds).min(LONGEST_ROUND_SECONDS);
+        let is_due = directive.seconds >= champion.seconds + length
+            && round.has_games()
+            && plan::goal_pairs_wanted(&self.games, round) == 0;
+        let is_rollback = next.generation < champion.model.generation;
+        is_due || is_rollback || directive.state != RunState::Running
+    }
+
+    /// The seconds of play that a round is expected to have.
+    fn allowance(&self) -> f64 {
+        let length = (ROUND_SHARE * self.budget.run_time().as_secs_f64()).min(LONGEST_ROUND_SECONDS);
+        (length * self.budget.session.config.ladder.time_share).max(LEAST_ROUND_ALLOWANCE)
+    }
+
+    /// The next slice. `spent_since_end` has the seconds that the last champion has played since training ended. None
+    /// once that has had its time.
+    fn plan(
+        &mut self,
+        round: &Round,
+        spent_since_end: Option<f64>,
+        should_stop: ShouldStop<'_>,
+    ) -> Option<Plan> {
+        let stopwatch = self.games.stopwatch();
+        let allowance = self.allowance();
+        let last_allowance = (LAST_ROUND_SHARE * allowance).max(LEAST_ROUND_ALLOWANCE);
+        let planner = Planner::new(&self.games, round, &mut self.costs, allowance, should_stop);
+        let plan = match spent_since_end {
+            None => planner.next(&self.exam),
+            Some(spent) => planner.next_at_end(&self.exam, last_allowance, spent),
+        };
+        let reserve = last_allowance + planner.closing_extras(&self.exam);
+        self.budget.reserve(Activity::Ladder, Duration::from_secs_f64(RESERVE_FACTOR * reserve));
+        self.costs.spend(Purpose::Rating, stopwatch.stop_local());
+        plan
+    }
+
+    fn carry_out(&mut self, plan: Plan, round: &mut Round, should_stop: ShouldStop<'_>) -> Result<()> {
+        let _core = self.options.cores.borrow_spare();
+        let outcome = match plan {
+            Plan::Exam { seconds } => {
+                let (spent, outcome) = self.exam.take(&mut self.games, round, seconds, should_stop);
+                self.costs.spend(Purpose::Exam, spent);
+                outcome
+            }
+            Plan::Games(slice) => {
+                let (played, outcome) = self.games.play(&slice, round, should_stop);
+                self.costs.add_slice(&slice, &played);
+                round.add(&slice, played);
+                outcome
+            }
+        };
+        match outcome {
+            Err(MoveError::Failed(error)) => Err(error),
+            _ => Ok(()),
+        }
+    }
 }

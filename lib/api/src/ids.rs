@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 macro_rules! ids {
     ($($(#[$doc:meta])+ $name:ident($type:ty);)+) => {$(
         $(#[$doc])+
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
         pub struct $name(pub $type);
 
         impl fmt::Display for $name {

@@ -15,7 +15,7 @@ pub fn generation_name(generation: Generation) -> String {
 
 /// A pairing: the games between two players of the ladder.
 #[doc(alias = "Pairing")]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LadderEncounter {
     /// The two players' names. Generation N is called `@N`.
     pub players: [String; 2],
@@ -24,6 +24,32 @@ pub struct LadderEncounter {
     /// The reason for each game that an outside engine forfeited. The cross table leaves these out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub forfeits: Vec<String>,
+    /// The part of `pairs` that were spot checks, if any were.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spot_checks: Option<SpotChecks>,
+}
+
+/// Games between a champion and a baseline that is rated far below it. They look for blind spots, and the ratings leave
+/// them out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct SpotChecks {
+    /// The results, from the first player's side.
+    pub pairs: Tally,
+    /// The games that the champion lost.
+    pub upsets: u32,
+}
+
+/// A game of a spot check that the champion lost.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct UpsetGame {
+    /// The champion.
+    pub generation: Generation,
+    /// The baseline's name. It had every other seat, or in a game for one earned more with the same dice.
+    pub opponent: String,
+    /// The champion's seat, from 0.
+    pub seat: usize,
+    /// The number of every action from the start, the random opening's and chance's included.
+    pub moves: Vec<u16>,
 }
 
 /// The result of the exam, a test on positions that the game's exact solver has solved.
@@ -35,24 +61,33 @@ pub struct ExamScore {
     pub mistakes: u32,
 }
 
-/// `POST /workers/{id}/rounds`: what an evaluator played to rate one champion.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+/// `POST /workers/{id}/rounds`: what an evaluator has played so far to rate one champion.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LadderRound {
     /// The champion that was rated.
     pub generation: Generation,
-    /// Its games, and any between baselines.
+    /// How many slices of games the round has had. A report replaces the same worker's earlier one that had fewer.
+    #[serde(default)]
+    pub slices: u32,
+    /// Its games, and any between earlier champions and baselines.
     pub encounters: Vec<LadderEncounter>,
     /// Its exam result, unless it took none.
     pub exam: Option<ExamScore>,
     /// The game's seats, unless there are two.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seats: Option<usize>,
+    /// Whether the game has chance.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_chance: bool,
     /// In a game for one, the returns of each player by its name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub returns: BTreeMap<String, Moments>,
     /// The least and the greatest that those returns can be, if the game has such bounds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub return_bounds: Option<[f32; 2]>,
+    /// Some of the games that the champion lost in spot checks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub upset_games: Vec<UpsetGame>,
 }
 
 /// A champion on the ladder.
@@ -62,11 +97,24 @@ pub struct RatedGeneration {
     pub model: ModelRef,
     /// The optimizer steps behind it.
     pub step: u64,
+    /// When it was published, in seconds on the run's clock.
+    #[serde(default)]
+    pub seconds: f64,
     /// Its rating, if games connect it to the random player.
     pub elo: Option<Estimate>,
     /// Its mean return, in a game for one. That says more than its rating does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mean_return: Option<Estimate>,
+    /// In a game for one, the returns of its own games.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub returns: Option<Moments>,
+    /// Its lead over the champion from which the status measures the gain, in Elo or in a game for one in mean return.
+    /// The interval is that of the difference, and so is much narrower than a rating's.
+    #[serde(default)]
+    pub lead: Option<Estimate>,
+    /// What it gained for each doubling of time since about a quarter of its own, in the same unit.
+    #[serde(default)]
+    pub gain_per_doubling: Option<Estimate>,
     /// Its exam result, unless it took none.
     pub exam: Option<ExamScore>,
 }
@@ -92,6 +140,9 @@ pub struct Ladder {
     pub opponents: Vec<RatedOpponent>,
     /// The cross table: one entry for each two players that have met.
     pub encounters: Vec<LadderEncounter>,
+    /// The latest of the games that the status counts as upsets, newest first.
+    #[serde(default)]
+    pub upset_games: Vec<UpsetGame>,
 }
 
 impl Ladder {
@@ -102,48 +153,7 @@ impl Ladder {
 
     /// All of one player's pairs against another.
     pub fn tally(&self, player: &str, other: &str) -> Tally {
-        let own = |played: &LadderEncounter| match &played.players {
-            [a, b] if a == player && b == other => Some(played.pairs),
-            [a, b] if b == player && a == other => Some(played.pairs.reversed()),
-            _ => None,
-        };
-        self.encounters.iter().find_map(own).unwrap_or_default()
+        let played = self.encounters.iter().find(|played| played.is_between(player, other));
+        played.map(|played| played.pairs_of(player)).unwrap_or_default()
     }
-}
-
-/// A champion against one baseline or outside engine.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Versus {
-    /// The opponent's name.
-    pub name: String,
-    /// The champion's rating minus the opponent's.
-    pub elo: Option<Estimate>,
-    /// Games that the two have played with each other.
-    pub games: u64,
-    /// The champion's mean score in those games, from 0 to 1, if there are any.
-    pub score: Option<Estimate>,
-    /// The reason for each game that the opponent forfeited.
-    pub forfeits: Vec<String>,
-}
-
-/// How strong the latest rated champion is.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Strength {
-    /// The champion's generation. A newer champion may still be waiting to be rated.
-    pub generation: Generation,
-    /// The optimizer steps behind it.
-    pub step: u64,
-    /// The simulations per move with which it was rated.
-    pub simulations: u32,
-    /// Its rating, in Elo above the random player.
-    pub elo: Option<Estimate>,
-    /// Its mean return, in a game for one. That says more than its rating does.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mean_return: Option<Estimate>,
-    /// Its exam result, unless it took none.
-    pub exam: Option<ExamScore>,
-    /// The opponents that it is significantly stronger than: the 95% interval of the difference is above zero.
-    pub beats: Vec<String>,
-    /// Every rated opponent, weakest first.
-    pub against: Vec<Versus>,
 }

@@ -11,11 +11,13 @@ mod history;
 mod ids;
 mod jobs;
 mod ladder;
+mod league;
 mod names;
 mod play;
 mod protocol;
 mod record;
 mod status;
+mod strength;
 mod work;
 mod workers;
 
@@ -26,8 +28,8 @@ use utoipa::ToSchema;
 pub use spar_config::Setting;
 
 pub use self::{
-    control::*, features::*, history::*, ids::*, jobs::*, ladder::*, names::*, play::*, protocol::*,
-    record::*, status::*, work::*, workers::*,
+    control::*, features::*, history::*, ids::*, jobs::*, ladder::*, league::*, names::*, play::*,
+    protocol::*, record::*, status::*, strength::*, work::*, workers::*,
 };
 
 /// The header that holds the id of the run that a worker has joined. A server of any other run refuses the request.

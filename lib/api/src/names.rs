@@ -110,13 +110,16 @@ pub enum RunState {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Verdict {
-    /// The test found the candidate stronger. It is promoted.
+    /// The test ruled out that the candidate is `gate.margin_elo` weaker. It is promoted. It may still be only level:
+    /// the interval of the match's `score` says how much the games show.
     Stronger,
     /// The test ran out of pairs or time with the candidate ahead or level. It is promoted.
     Ahead,
+    /// The test ran out of time with the candidate behind by too little to tell. It has trained for longer, and is promoted.
+    Close,
     /// The test ran out of pairs or time with the candidate behind.
     Behind,
-    /// The test found the candidate weaker.
+    /// The test ruled out that the candidate is `gate.margin_elo` stronger.
     Weaker,
 }
 
@@ -139,9 +142,9 @@ pub enum Verdict {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum AlarmKind {
-    /// Much more training has brought no higher rating.
+    /// More time would gain little or nothing.
     RatingStalled,
-    /// New models are far weaker than earlier ones.
+    /// New models are weaker than earlier ones.
     RatingFell,
     /// The validation losses have diverged from the training losses.
     Overfitting,
@@ -297,7 +300,7 @@ pub enum ErrorCode {
 impl Verdict {
     /// Whether the candidate becomes the champion.
     pub fn promotes(self) -> bool {
-        matches!(self, Self::Stronger | Self::Ahead)
+        matches!(self, Self::Stronger | Self::Ahead | Self::Close)
     }
 }
 

@@ -117,6 +117,9 @@ pub struct Directive {
     pub state: RunState,
     /// The config's revision. When it changes, workers join again to get the new config.
     pub config_revision: u32,
+    /// The run's clock.
+    #[serde(default)]
+    pub seconds: f64,
     /// Games ever stored.
     pub games: u64,
     /// Their positions that carry a training target.

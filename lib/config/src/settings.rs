@@ -181,9 +181,10 @@ config! {
         /// How often it may mistake one for the other. An equal candidate passes half of the time.
         error_rate: f64 = 0.05, in 0.001..=0.4;
         /// A match that is undecided after this many pairs goes to whoever leads.
-        max_pairs: u32 = 400, in 1..=100_000;
-        /// The evaluator's one thread plays for at most this share of the time, resting between matches.
-        time_share: f64 = 0.08, in 0.001..=1.0;
+        max_pairs: u32 = 200, in 1..=100_000;
+        /// The evaluator's one thread plays for at most this share of the time, resting between matches. A match
+        /// ends early once it has used this share of a tenth of the run's time so far.
+        time_share: f64 = 0.04, in 0.001..=1.0;
     }
 
     /// The league in which champions are rated, with the random player at 0 Elo.
@@ -193,12 +194,13 @@ config! {
         baselines: Vec<PlayerName> = ["random", "greedy", "alphabeta:1", "alphabeta:2", "alphabeta:3", "alphabeta:4", "alphabeta:6"].map(PlayerName::from).to_vec();
         /// Simulations a move, with no solver. Ratings compare only at the same number, so a change starts a new league.
         simulations: u32 = 32, in 0..=100_000;
-        /// Pairs of games against each opponent in a round. 0 turns the ladder off.
+        /// Pairs of games that a champion plays against an outside engine, and at most in a slice or in the spot checks
+        /// against one baseline. 0 turns the ladder off.
         pairs: u32 = 16, in 0..=10_000;
         /// Solved positions on which each rated champion is graded.
         exam_positions: usize = 200, in 0..=10_000;
         /// The ladder's one thread plays for at most this share of the time.
-        time_share: f64 = 0.06, in 0.001..=1.0;
+        time_share: f64 = 0.09, in 0.001..=1.0;
     }
 
     /// Files that the server writes besides its own.

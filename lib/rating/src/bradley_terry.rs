@@ -16,13 +16,13 @@ use nalgebra::{DMatrix, DVector};
 
 use crate::{Estimate, Tally, Z95};
 
-const ELO_PER_LOGIT: f64 = 400.0 / LN_10;
+pub(crate) const ELO_PER_LOGIT: f64 = 400.0 / LN_10;
 /// The prior: each player has this many virtual pairs with an even score, divided among its opponents. That keeps the
 /// rating of an unbeaten player finite, and fades as real games come in.
-const PRIOR_PAIRS: f64 = 0.25;
-const MAX_NEWTON_STEPS: usize = 200;
+pub(crate) const PRIOR_PAIRS: f64 = 0.25;
+pub(crate) const MAX_NEWTON_STEPS: usize = 200;
 /// The fit has converged once a step changes no pairing's difference in strength by this many logits.
-const TOLERANCE: f64 = 1e-6;
+pub(crate) const TOLERANCE: f64 = 1e-6;
 
 /// All the pairs of games between two players.
 #[derive(Clone, Copy, Debug)]
@@ -37,9 +37,9 @@ pub struct Pairing {
 #[derive(Clone, Debug)]
 pub struct Ratings {
     /// In logits. None for a player that no chain of games connects to the anchor.
-    strengths: Vec<Option<f64>>,
+    pub(crate) strengths: Vec<Option<f64>>,
     /// `[players, players]`, in logits squared.
-    covariance: DMatrix<f64>,
+    pub(crate) covariance: DMatrix<f64>,
 }
 
 impl Ratings {
@@ -48,7 +48,7 @@ impl Ratings {
         let is_played =
             |pairing: &Pairing| pairing.tally.pairs() > 0 && pairing.players[0] != pairing.players[1];
         let pairings: Vec<Pairing> = pairings.iter().copied().filter(is_played).collect();
-        let is_connected = connected(players, anchor, &pairings);
+        let is_connected = connected(players, anchor, pairings.iter().map(|pairing| pairing.players));
         let free: Vec<usize> =
             (0..players).filter(|&player| is_connected[player] && player != anchor).collect();
 
@@ -84,12 +84,20 @@ impl Ratings {
     /// How many Elo stronger `player` is than `other`, if games connect both to the anchor.
     pub fn difference(&self, player: usize, other: usize) -> Option<Estimate> {
         let value = (self.strengths[player]? - self.strengths[other]?) * ELO_PER_LOGIT;
-        let covariance = &self.covariance;
-        let variance =
-            covariance[(player, player)] + covariance[(other, other)] - 2.0 * covariance[(player, other)];
+        let variance = covariance_of_differences(&self.covariance, [player, other], [player, other]);
         let error = Z95 * ELO_PER_LOGIT * variance.max(0.0).sqrt();
         Some(Estimate { value, low: value - error, high: value + error })
     }
+}
+
+/// The expected score of a player who is this many logits stronger.
+pub(crate) fn logistic(lead: f64) -> f64 {
+    1.0 / (1.0 + f64::exp(-lead))
+}
+
+/// The covariance of `s[a] - s[b]` and `s[c] - s[d]`, given that of `s`.
+pub(crate) fn covariance_of_differences(of: &DMatrix<f64>, [a, b]: [usize; 2], [c, d]: [usize; 2]) -> f64 {
+    of[(a, c)] + of[(b, d)] - (of[(a, d)] + of[(c, b)])
 }
 
 /// The derivatives of the log-likelihood by the strengths, with the prior.
@@ -114,7 +122,7 @@ impl Derivatives {
         let mut gradient_variance = DMatrix::zeros(players, players);
         for &Pairing { players: [a, b], tally } in pairings {
             let prior_pairs = PRIOR_PAIRS * (1.0 / opponents[a] + 1.0 / opponents[b]);
-            let expected = 1.0 / (1.0 + f64::exp(strengths[b] - strengths[a]));
+            let expected = logistic(strengths[a] - strengths[b]);
 
             let residual = tally.sum(|score| score - expected) + prior_pairs * (0.5 - expected);
             gradient[a] += residual;
@@ -133,7 +141,7 @@ impl Derivatives {
 }
 
 /// Adds a weighted edge between two players to a graph Laplacian, which both `H` and `B` are.
-fn add_edge(laplacian: &mut DMatrix<f64>, [a, b]: [usize; 2], weight: f64) {
+pub(crate) fn add_edge(laplacian: &mut DMatrix<f64>, [a, b]: [usize; 2], weight: f64) {
     laplacian[(a, a)] += weight;
     laplacian[(b, b)] += weight;
     laplacian[(a, b)] -= weight;
@@ -154,10 +162,13 @@ fn invert_over(matrix: &DMatrix<f64>, free: &[usize]) -> Option<DMatrix<f64>> {
     Some(inverse)
 }
 
-/// For each player, whether a chain of pairings leads from it to the anchor.
-fn connected(players: usize, anchor: usize, pairings: &[Pairing]) -> Vec<bool> {
+/// For each player, whether a chain of edges leads from it to the anchor.
+pub(crate) fn connected(
+    players: usize,
+    anchor: usize,
+    edges: impl Iterator<Item = [usize; 2]> + Clone,
+) -> Vec<bool> {
     let mut reached: Vec<bool> = (0..players).map(|player| player == anchor).collect();
-    let edges = pairings.iter().map(|pairing| pairing.players);
     while let Some([a, b]) = edges.clone().find(|&[a, b]| reached[a] != reached[b]) {
         reached[a] = true;
         reached[b] = true;

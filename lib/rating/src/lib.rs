@@ -1,13 +1,21 @@
-//! Scores and Elo ratings with intervals.
+//! Scores and Elo ratings with intervals, a run's learning curve, and the choice of the games that measure it best.
 //!
 //! The two games of a colour-swapped pair share an opening, so they are not independent. Pairs are, and every
 //! interval here is computed on pairs. With three or more seats, a "pair" has a game for each rotation of the seats.
 
 mod bradley_terry;
+mod curve;
+mod design;
+mod league;
+mod mean_returns;
 mod moments;
 mod pentanomial;
+mod prior;
 
 pub use bradley_terry::{Pairing, Ratings};
+pub use curve::{Assessment, Checkpoint, Curve, CurveGain, Trend};
+pub use league::{CALIBRATION_PAIRS, League, LeagueFit, Player};
+pub use mean_returns::ReturnsFit;
 pub use moments::Moments;
 pub use pentanomial::{RoundedTally, Tally};
 use serde::{Deserialize, Serialize};
@@ -24,6 +32,23 @@ pub struct Estimate {
     pub low: f64,
     /// The interval's upper end.
     pub high: f64,
+}
+
+impl Estimate {
+    /// The estimate of a normal distribution's mean.
+    fn normal(value: f64, variance: f64) -> Self {
+        let error = Z95 * variance.max(0.0).sqrt();
+        Self { value, low: value - error, high: value + error }
+    }
+
+    /// Half the width of the interval.
+    pub fn margin(self) -> f64 {
+        (self.high - self.low) / 2.0
+    }
+
+    fn map(self, change: impl Fn(f64) -> f64) -> Self {
+        Self { value: change(self.value), low: change(self.low), high: change(self.high) }
+    }
 }
 
 /// How many games a pair between two players has, in a game with this many seats.

@@ -31,6 +31,11 @@ impl Tally {
         self
     }
 
+    /// These pairs, other than those of `part`.
+    pub fn without(self, part: Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index].saturating_sub(part.0[index])))
+    }
+
     /// The sum of `of(x)` over all pairs, where `x` is a pair's mean score in 0..=1.
     pub fn sum(self, of: impl Fn(f64) -> f64) -> f64 {
         (0..5)

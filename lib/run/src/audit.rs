@@ -25,10 +25,10 @@ const RULES: [&str; 5] = [
      FROM pruned_numbers JOIN games USING (worker) WHERE number BETWEEN first_number AND last_number",
     "SELECT 'generation ' || p.generation || ' was promoted without beating the champion before it'
      FROM (SELECT *, lag(generation) OVER (ORDER BY id) AS before FROM promotions) p
-     LEFT JOIN matches m ON m.id = p.match_id AND m.verdict IN ('stronger', 'ahead')
+     LEFT JOIN matches m ON m.id = p.match_id AND m.verdict IN ('stronger', 'ahead', 'close')
      WHERE p.before IS NOT NULL AND p.event IS NULL AND (m.candidate IS NOT p.generation OR m.champion IS NOT p.before)",
     "SELECT 'match ' || id || ' was won, but nobody was promoted' FROM matches
-     WHERE verdict IN ('stronger', 'ahead') AND NOT EXISTS (SELECT * FROM promotions WHERE match_id = matches.id)",
+     WHERE verdict IN ('stronger', 'ahead', 'close') AND NOT EXISTS (SELECT * FROM promotions WHERE match_id = matches.id)",
 ];
 
 #[derive(FromRow)]

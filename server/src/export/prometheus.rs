@@ -152,6 +152,14 @@ fn add_strength(metrics: &Metrics, status: &Status) -> Result<()> {
         ["estimate"],
         bounds(strength.and_then(|strength| strength.mean_return)),
     )?;
+    metrics.family(
+        (
+            "gain_per_doubling",
+            "The Elo or mean return that each doubling of time has lately gained, and its 95% interval.",
+        ),
+        ["estimate"],
+        bounds(strength.and_then(|strength| Some(strength.gain?.per_doubling))),
+    )?;
     let against = strength.into_iter().flat_map(|strength| &strength.against);
     let scores = against.filter_map(|versus| Some(([versus.name.as_str()], versus.score?.value)));
     metrics.family(

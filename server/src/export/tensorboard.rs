@@ -153,7 +153,11 @@ impl Tensorboard {
             held = blocking(scanned).await?.with_context(failed)?;
         }
         for track in Track::ALL {
-            let points = store.points_after(track, held.keys[track as usize]).await?;
+            let mut points = store.points_after(track, held.keys[track as usize]).await?;
+            // An event cannot be changed, and the latest champion has most of its games still to play.
+            if track == Track::Ratings && store.summary().await?.state != spar_api::RunState::Finished {
+                points.pop();
+            }
             let path = self.path.clone();
             if !points.is_empty() {
                 let appended = move || Ok(append(&path, &mut held, track, &points).map(|()| held));

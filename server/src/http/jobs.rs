@@ -5,7 +5,8 @@ use axum::{
     extract::{Path, State},
 };
 use spar_api::{
-    GateJob, Job, LadderEncounter, LadderRound, MatchId, MatchReport, Tenure, TrainingJob, WorkerId,
+    GateJob, Job, LadderEncounter, LadderRound, MatchId, MatchReport, Tenure, TrainingJob, UpsetGame,
+    Verdict, WorkerId,
 };
 use spar_config::is_player_name;
 
@@ -67,7 +68,8 @@ pub async fn finish_match(
     Path(id): Path<MatchId>,
     Json(report): Json<MatchReport>,
 ) -> Result<Json<()>> {
-    if report.result.verdict.promotes() && !report.result.favours_candidate() {
+    let claims_lead = matches!(report.result.verdict, Verdict::Stronger | Verdict::Ahead);
+    if claims_lead && !report.result.favours_candidate() {
         return Err(HttpError::bad_request("the verdict promotes a candidate that the pairs do not favour"));
     }
     run.store().finish_match(id, report).await?;
@@ -75,7 +77,7 @@ pub async fn finish_match(
     Ok(Json(()))
 }
 
-/// Adds a round of the ladder, and refits the ratings.
+/// Adds a round of the ladder or more of one, and refits the ratings.
 #[utoipa::path(
     post, path = "/workers/{worker}/rounds",
     params(("worker" = u32, Path)),
@@ -99,6 +101,16 @@ pub async fn add_round(
     if round.encounters.is_empty() || round.encounters.len() > 200 || !round.encounters.iter().all(is_sound) {
         return Err(HttpError::bad_request(
             "a round has 1 to 200 encounters, between named players and generations up to its own",
+        ));
+    }
+    let is_own = |game: &UpsetGame| {
+        game.generation == round.generation
+            && is_player_name(&game.opponent)
+            && game.seat < run.rules().players()
+    };
+    if !round.upset_games.iter().all(is_own) {
+        return Err(HttpError::bad_request(
+            "a round's upset games are its own champion's, against named players",
         ));
     }
     // No sum of squares of a game's returns comes near this, and the sums of all rounds must stay finite.

@@ -35,16 +35,16 @@ UPDATE promotions SET match_id = NULL WHERE match_id NOT IN (SELECT id FROM matc
 INSERT INTO promotions (generation, created_ms) SELECT 0, 0 WHERE NOT EXISTS (SELECT * FROM promotions);
 INSERT INTO promotions (generation, match_id, created_ms)
 SELECT candidate, id, coalesce(finished_ms, created_ms) FROM matches
-WHERE verdict IN ('stronger', 'ahead') AND id > (SELECT coalesce(max(match_id), 0) FROM promotions)
+WHERE verdict IN ('stronger', 'ahead', 'close') AND id > (SELECT coalesce(max(match_id), 0) FROM promotions)
   AND finished_ms > (SELECT created_ms FROM promotions ORDER BY id DESC LIMIT 1)
 ORDER BY id;
 DELETE FROM matches
-WHERE verdict IN ('stronger', 'ahead') AND id NOT IN (SELECT match_id FROM promotions WHERE match_id IS NOT NULL);
+WHERE verdict IN ('stronger', 'ahead', 'close') AND id NOT IN (SELECT match_id FROM promotions WHERE match_id IS NOT NULL);
 
 -- A promotion whose reason is lost stands on this repair's word.
 UPDATE promotions SET event = (SELECT max(id) FROM events) WHERE event NOT IN (SELECT id FROM events) OR id IN (
     SELECT p.id FROM (SELECT *, lag(generation) OVER (ORDER BY id) AS before FROM promotions) p
-    LEFT JOIN matches m ON m.id = p.match_id AND m.verdict IN ('stronger', 'ahead')
+    LEFT JOIN matches m ON m.id = p.match_id AND m.verdict IN ('stronger', 'ahead', 'close')
     WHERE p.before IS NOT NULL AND p.event IS NULL AND (m.candidate IS NOT p.generation OR m.champion IS NOT p.before)
 );
 UPDATE generations SET pruned_ms = 0 WHERE pruned_ms > 0 AND number IN (SELECT generation FROM promotions);

@@ -7,7 +7,7 @@ use spar_api::{
 };
 use sqlx::{FromRow, SqliteConnection};
 
-use super::{Store, Summary, from_json, leases, now_ms, to_json};
+use super::{Store, Summary, from_json, leases, now_ms, rounds, to_json};
 use crate::error::{Result, RunError};
 
 #[derive(FromRow)]
@@ -45,6 +45,12 @@ pub(super) async fn of_candidates(
     let select = "SELECT id, candidate, champion, result FROM matches
                   WHERE candidate BETWEEN ? AND ? AND result IS NOT NULL ORDER BY candidate";
     sqlx::query_as(select).bind(first.0).bind(last.0).fetch_all(db).await?.into_iter().map(info).collect()
+}
+
+/// The latest finished matches, newest first.
+pub(super) async fn latest(db: &mut SqliteConnection, limit: u32) -> Result<Vec<MatchInfo>> {
+    let select = "SELECT id, candidate, champion, result FROM matches WHERE result IS NOT NULL ORDER BY id DESC LIMIT ?";
+    sqlx::query_as(select).bind(limit).fetch_all(db).await?.into_iter().map(info).collect()
 }
 
 impl Store {
@@ -123,6 +129,8 @@ impl Store {
                 sqlx::query("INSERT INTO promotions (generation, match_id, created_ms) VALUES (?, ?, ?)");
             promote.bind(candidate).bind(id.0).bind(now_ms()).execute(&mut *db).await?;
         }
+        // The outlook depends on the latest matches.
+        rounds::refit(&mut db).await?;
         db.commit().await?;
         self.expiries.end(Job::Gate);
         Ok(())
@@ -130,7 +138,6 @@ impl Store {
 
     /// The latest finished matches, newest first.
     pub async fn matches(&self, limit: u32) -> Result<Vec<MatchInfo>> {
-        let select = "SELECT id, candidate, champion, result FROM matches WHERE result IS NOT NULL ORDER BY id DESC LIMIT ?";
-        sqlx::query_as(select).bind(limit).fetch_all(self.readers()).await?.into_iter().map(info).collect()
+        latest(&mut *self.readers().acquire().await?, limit).await
     }
 }

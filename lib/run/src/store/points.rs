@@ -167,11 +167,14 @@ impl Store {
             let returns = rated.mean_return.map(|mean| {
                 [("return/mean", mean.value), ("return/low", mean.low), ("return/high", mean.high)]
             });
+            let gain = rated.gain_per_doubling.map(|gain| {
+                [("gain/per_doubling", gain.value), ("gain/low", gain.low), ("gain/high", gain.high)]
+            });
             let figures =
                 [(Track::Ratings.marker(), elo.value), ("rating/low", elo.low), ("rating/high", elo.high)]
                     .into_iter()
                     .chain(mistakes.map(|share| ("exam/mistakes", share)))
-                    .chain(returns.into_iter().flatten());
+                    .chain(returns.into_iter().chain(gain).flatten());
             let figures = figures.map(|(name, value)| (name.to_owned(), value)).collect();
             Some(Point { key: rated.step, step: rated.step, seconds, created_ms, figures })
         });

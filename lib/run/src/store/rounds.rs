@@ -3,10 +3,10 @@
 use spar_api::{Generation, Ladder, LadderRound, ModelRef, WorkerId};
 use sqlx::SqliteConnection;
 
-use super::{Store, from_json, now_ms, parse_hash, to_json, workers};
+use super::{Store, from_json, matches, now_ms, parse_hash, to_json, workers};
 use crate::{
     error::{Result, RunError, blocking},
-    ratings::{self, Round},
+    ratings::{self, Circumstances, Rejections, Round},
 };
 
 /// Fits the ratings again, to the rounds that were played at the active config's `ladder.simulations`.
@@ -16,22 +16,25 @@ pub(crate) async fn refit(db: &mut SqliteConnection) -> Result<()> {
     )
     .fetch_one(&mut *db)
     .await?;
-    let select = "SELECT model, step, json FROM rounds JOIN generations ON number = generation WHERE simulations = ? ORDER BY number";
-    let rows: Vec<(String, u64, String)> =
+    let select = "SELECT model, step, seconds, json FROM rounds JOIN generations ON number = generation
+                  WHERE simulations = ? ORDER BY number";
+    let rows: Vec<(String, u64, f64, String)> =
         sqlx::query_as(select).bind(simulations).fetch_all(&mut *db).await?;
+    let circumstances = circumstances(db, simulations).await?;
     let select = "SELECT generation FROM promotions WHERE generation IN (SELECT generation FROM rounds WHERE simulations = ?)
                   ORDER BY id DESC LIMIT 1";
     let latest = sqlx::query_scalar(select).bind(simulations).fetch_optional(&mut *db).await?.map(Generation);
     let (strength, ladder) = blocking(move || {
-        let round = |(hash, step, json): &(String, u64, String)| {
+        let round = |(hash, step, seconds, json): &(String, u64, f64, String)| {
             let played: LadderRound = from_json(json)?;
             Ok(Round {
                 model: ModelRef { generation: played.generation, hash: parse_hash(hash)? },
                 step: *step,
+                seconds: *seconds,
                 played,
             })
         };
-        Ok(ratings::fit(&rows.iter().map(round).collect::<Result<Vec<_>>>()?, latest, simulations))
+        Ok(ratings::fit(&rows.iter().map(round).collect::<Result<Vec<_>>>()?, latest, &circumstances))
     })
     .await?;
     sqlx::query("REPLACE INTO ratings VALUES (1, ?, ?)")
@@ -42,8 +45,19 @@ pub(crate) async fn refit(db: &mut SqliteConnection) -> Result<()> {
     Ok(())
 }
 
+async fn circumstances(db: &mut SqliteConnection, simulations: u32) -> Result<Circumstances> {
+    let select = "SELECT coalesce(parent ->> '$.inherited_steps', 0) FROM run";
+    let inherited_steps = sqlx::query_scalar(select).fetch_one(&mut *db).await?;
+    let latest = matches::latest(db, Rejections::MATCHES).await?;
+    let rejections = Rejections::of(&latest);
+    let rejected = latest.first().filter(|_| rejections.matches > 0).map_or(0, |last| last.candidate.0);
+    let select = sqlx::query_scalar("SELECT step FROM generations WHERE number = ?").bind(rejected);
+    let rejected_step = select.fetch_optional(db).await?.unwrap_or(0);
+    Ok(Circumstances { simulations, inherited_steps, rejections, rejected_step })
+}
+
 impl Store {
-    /// Stores a round, unless the worker has sent it before. It needs no lease: rounds only add up.
+    /// Stores a round, in place of the worker's earlier report of it if that had fewer slices. It needs no lease: rounds only add up.
     pub async fn add_round(&self, worker: WorkerId, round: &LadderRound) -> Result<()> {
         let mut db = self.write().await?;
         workers::find(&mut db, worker).await?;
@@ -54,8 +68,10 @@ impl Store {
         }
         // The worker played by the config that it was given when it joined.
         sqlx::query(
-            "INSERT OR IGNORE INTO rounds SELECT ?, id, json ->> '$.ladder.simulations', ?, ?
-             FROM workers JOIN configs ON revision = config WHERE id = ?",
+            "INSERT INTO rounds SELECT ?, id, configs.json ->> '$.ladder.simulations', ?, ?
+             FROM workers JOIN configs ON revision = config WHERE id = ?
+             ON CONFLICT DO UPDATE SET json = excluded.json
+             WHERE excluded.json ->> '$.slices' > rounds.json ->> '$.slices'",
         )
         .bind(round.generation.0)
         .bind(to_json(round))

@@ -29,7 +29,9 @@ impl LiveRun {
         let is_selfplay_turn = !config.deterministic || has_trained || is_waiting;
         let enough_games = config.stop.games > 0 && summary.games >= config.stop.games;
         let has_room = self.disk().is_none_or(|disk| !disk.is_low);
-        let wants_games = summary.state == RunState::Running
+        // Within `--time`, self-play does not wait for the last weights' gate and rating. A resumed run trains on these games.
+        let is_closing = summary.state == RunState::Finishing && self.time_limit.is_some();
+        let wants_games = (summary.state == RunState::Running || is_closing)
             && !enough_games
             && has_room
             && !paused
@@ -39,6 +41,7 @@ impl LiveRun {
         Ok(Directive {
             state: summary.state,
             config_revision: *revision,
+            seconds: self.store().clock.seconds(),
             games: summary.games,
             positions: summary.positions,
             allowance: *allowance,
