@@ -29,7 +29,7 @@ fn a_rate_too_low_to_learn_stalls_the_rating() {
     let scratch = Scratch::new();
     let train = scratch
         .spawn(&format!("{TRAIN} {EAGER} --set training.learning_rate=1e-7 --set training.batch_size=16"));
-    expect(&scratch, &train, AlarmKind::RatingStalled, "four times the training");
+    expect(&scratch, &train, AlarmKind::RatingStalled, "More time will gain little");
 }
 
 #[test]

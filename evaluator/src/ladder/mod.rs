@@ -30,11 +30,13 @@ use crate::{
 };
 
 /// A round lasts this share of the run so far.
-const ROUND_SHARE: f64 = 0.15;
+const ROUND_SHARE: f64 = 0.2;
 /// In a long run, it may end after this many seconds.
 const LONGEST_ROUND_SECONDS: f64 = 3600.0;
 /// The last champion's round gets this share of the usual time, since training has ended and waits for it.
-const LAST_ROUND_SHARE: f64 = 0.4;
+const LAST_ROUND_SHARE: f64 = 0.3;
+/// In a short run it gets all of the usual time, up to this many seconds.
+const SHORT_ROUND_SECONDS: f64 = 2.0;
 /// A round may play for this many seconds however young the run.
 const LEAST_ROUND_ALLOWANCE: f64 = 0.5;
 /// `--time` sets aside this many times as long as the last round should take.
@@ -125,18 +127,22 @@ impl Rater<'_> {
         let directive = self.budget.session.directive();
         let champion = round.champion();
         let Some(next) = directive.to_rate.filter(|&next| next != champion.model) else { return false };
-        let length = (ROUND_SHARE * champion.seconds).min(LONGEST_ROUND_SECONDS);
-        let is_due = directive.seconds >= champion.seconds + length
+        let is_due = directive.seconds >= champion.seconds + self.round_seconds(champion.seconds)
             && round.has_games()
             && plan::goal_pairs_wanted(&self.games, round) == 0;
         let is_rollback = next.generation < champion.model.generation;
         is_due || is_rollback || directive.state != RunState::Running
     }
 
+    /// How long a round lasts that begins at this time on the run's clock.
+    fn round_seconds(&self, start: f64) -> f64 {
+        let shortest = LEAST_ROUND_ALLOWANCE / self.budget.session.config.ladder.time_share;
+        (ROUND_SHARE * start).max(shortest).min(LONGEST_ROUND_SECONDS)
+    }
+
     /// The seconds of play that a round is expected to have.
     fn allowance(&self) -> f64 {
-        let length = (ROUND_SHARE * self.budget.run_time().as_secs_f64()).min(LONGEST_ROUND_SECONDS);
-        (length * self.budget.session.config.ladder.time_share).max(LEAST_ROUND_ALLOWANCE)
+        self.round_seconds(self.budget.run_time().as_secs_f64()) * self.budget.session.config.ladder.time_share
     }
 
     /// The next slice. `spent_since_end` has the seconds that the last champion has played since training ended. None
@@ -149,7 +155,7 @@ impl Rater<'_> {
     ) -> Option<Plan> {
         let stopwatch = self.games.stopwatch();
         let allowance = self.allowance();
-        let last_allowance = (LAST_ROUND_SHARE * allowance).max(LEAST_ROUND_ALLOWANCE);
+        let last_allowance = (LAST_ROUND_SHARE * allowance).max(allowance.min(SHORT_ROUND_SECONDS));
         let planner = Planner::new(&self.games, round, &mut self.costs, allowance, should_stop);
         let plan = match spent_since_end {
             None => planner.next(&self.exam),

@@ -24,7 +24,7 @@ const RATING_WEIGHT: f64 = 0.6;
 pub(crate) struct Design {
     /// `[players, players]`.
     covariance: DMatrix<f64>,
-    /// Each figure is a difference between two players, and has a weight.
+    /// Each figure is a difference between two players, and has a weight. The first is the rating, and the others are gains.
     figures: Vec<([usize; 2], f64)>,
 }
 
@@ -55,11 +55,20 @@ impl Design {
 
     /// The value of measuring the difference between two players with this much Fisher information.
     pub fn value(&self, players: [usize; 2], information: f64) -> f64 {
+        self.value_for(&self.figures, players, information)
+    }
+
+    /// The same for the rating alone.
+    pub fn value_for_rating(&self, players: [usize; 2], information: f64) -> f64 {
+        self.value_for(&self.figures[..self.figures.len().min(1)], players, information)
+    }
+
+    fn value_for(&self, figures: &[([usize; 2], f64)], players: [usize; 2], information: f64) -> f64 {
         let measured_variance = self.variance(players) + 1.0 / information;
         let share_removed = |figure: [usize; 2]| {
             let covariance = covariance_of_differences(&self.covariance, figure, players);
             covariance.powi(2) / measured_variance / self.variance(figure).max(1e-12)
         };
-        self.figures.iter().map(|&(figure, weight)| weight * share_removed(figure)).sum()
+        figures.iter().map(|&(figure, weight)| weight * share_removed(figure)).sum()
     }
 }

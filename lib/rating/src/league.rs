@@ -134,7 +134,12 @@ impl LeagueFit {
         let flattening = 1.0 / (1.0 + PI * self.design.variance(players) / 8.0).sqrt();
         let expected = logistic(flattening * lead);
         let information = f64::from(pairs) * flattening * expected * (1.0 - expected) / self.dispersion;
-        Some(self.design.value(players, information))
+        // Strength is not quite transitive, so a gain against a baseline may differ from that against the run's own past.
+        if players.iter().all(|player| self.champions.contains(player)) {
+            Some(self.design.value(players, information))
+        } else {
+            Some(self.design.value_for_rating(players, information))
+        }
     }
 }
 

@@ -16,7 +16,7 @@
 use nalgebra::{Cholesky, DMatrix, DVector, Dyn};
 
 /// The standard deviation of the first champion's strength.
-const LEVEL: f64 = 8.0;
+const LEVEL: f64 = 4.0;
 /// That of the gain in the first doubling.
 const SLOPE: f64 = 1.5;
 /// The grid's standard deviations of the slope's change over a doubling.

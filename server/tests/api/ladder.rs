@@ -13,15 +13,12 @@ pub fn round(
     let encounter = |&(a, b, pairs): &(&str, &str, [u32; 5])| LadderEncounter {
         players: [a.into(), b.into()],
         pairs: Tally(pairs),
-        forfeits: Vec::new(),
+        ..LadderEncounter::default()
     };
     let round = LadderRound {
-        seats: None,
-        return_bounds: None,
-        returns: std::collections::BTreeMap::new(),
         generation: Generation(generation),
         encounters: encounters.iter().map(encounter).collect(),
-        exam: None,
+        ..LadderRound::default()
     };
     rig.client.post(&format!("workers/{worker}/rounds"), &round)
 }
@@ -53,13 +50,55 @@ fn ratings_come_from_rounds_alone_and_a_repeat_counts_once() {
     let strength = rig.status().strength.unwrap();
     // A score of 0.75 is 191 Elo, twice over.
     assert!((375.0..385.0).contains(&strength.elo.unwrap().value), "{strength:?}");
-    assert_eq!(strength.beats, ["random", "greedy"]);
+    // It has not played the random player.
+    assert_eq!(strength.beats, ["greedy"]);
     assert!(strength.against.iter().map(|versus| versus.games).eq([0, 200, 20]));
     assert_eq!(rig.directive(worker).to_rate, None);
 
     let rig = rig.restart(&["ladder.simulations=7"]);
     assert_eq!(rig.status().strength, None);
     assert_eq!(rig.restart(&["ladder.simulations=0"]).status().strength, Some(strength));
+}
+
+/// Generation 1's round after some slices, in each of which it has won 50 pairs and split 50 against `random`.
+fn sliced(slices: u32) -> LadderRound {
+    let pairs = Tally([0, 0, 50 * slices, 0, 50 * slices]);
+    let encounter = LadderEncounter { players: ["@1".into(), "random".into()], pairs, ..LadderEncounter::default() };
+    LadderRound { generation: Generation(1), slices, encounters: vec![encounter], ..LadderRound::default() }
+}
+
+#[test]
+fn a_round_grows_by_its_slices_and_a_late_report_takes_nothing_away() {
+    let (rig, worker, _) = promoted(&[]);
+    let games_after = |slices| {
+        rig.client.post::<()>(&format!("workers/{worker}/rounds"), &sliced(slices)).unwrap();
+        rig.status().strength.unwrap().against[0].games
+    };
+    assert_eq!([1, 3, 2, 3].map(games_after), [200, 600, 600, 600]);
+}
+
+#[test]
+fn spot_checks_name_the_upsets_and_leave_the_rating_alone() {
+    let (rig, worker, _) = promoted(&[]);
+    let post = |round: &LadderRound| rig.client.post::<()>(&format!("workers/{worker}/rounds"), round);
+    let mut round = sliced(1);
+    post(&round).unwrap();
+    let before = rig.status().strength.unwrap();
+
+    let pairs = Tally([0, 0, 7, 0, 3]);
+    round.slices += 1;
+    round.encounters[0].pairs += pairs;
+    round.encounters[0].spot_checks = Some(SpotChecks { pairs, upsets: 7 });
+    let game = UpsetGame { generation: Generation(1), opponent: "random".into(), seat: 1, moves: vec![4, 0] };
+    round.upset_games = vec![UpsetGame { seat: 2, ..game.clone() }];
+    assert_eq!(refusal(post(&round)).0, ErrorCode::BadRequest);
+    round.upset_games = vec![game];
+    post(&round).unwrap();
+
+    let after = rig.status().strength.unwrap();
+    assert_eq!((after.elo, before.upsets), (before.elo, vec![]));
+    assert_eq!(after.upsets, [Upsets { opponent: "random".into(), since: Generation(1), games: 20, won: 7 }]);
+    assert_eq!(rig.client.get::<Ladder>("ladder").unwrap().upset_games, round.upset_games);
 }
 
 #[test]
