@@ -11,7 +11,7 @@ use spar_api::{GateJob, Generation, Job, MatchReport, MatchResult, Role, RunStat
 use spar_config::InferenceSite;
 use spar_engine::Driver;
 use spar_model::Inference;
-use spar_worker::{Inferences, thread_cpu_time};
+use spar_worker::{Inferences, ThreadTime};
 
 use self::{games::GateGames, sprt::PriorOdds};
 use crate::{
@@ -157,15 +157,15 @@ impl Gate<'_> {
     /// Advances every game by one evaluation, and adds to `cost`.
     fn play_round(&mut self, driver: &mut Driver, games: &mut GateGames<'_>, cost: &mut Cost) -> Result<()> {
         let start = Instant::now();
-        let cpu_time_before = thread_cpu_time();
+        let before = ThreadTime::now();
         let counts = driver.round(games, &mut *self.inference)?;
-        let cpu_time = thread_cpu_time() - cpu_time_before;
-        cost.cpu_time += cpu_time;
+        let used = before.elapsed();
+        cost.cpu_time += used.cpu;
         // A longer round was waiting for an unreachable server, which must not count against the gate's time share.
-        cost.elapsed += start.elapsed().min(Duration::from_secs(1)).max(cpu_time);
+        cost.elapsed += start.elapsed().min(Duration::from_secs(1)).max(used.cpu);
         self.budget.session.count(|work| {
             work.evaluations += counts.evaluated as u64;
-            work.busy_seconds += cpu_time.as_secs_f64();
+            used.add_to(work);
         });
         Ok(())
     }

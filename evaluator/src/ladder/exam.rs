@@ -1,14 +1,13 @@
 //! A champion's exam on solved positions.
 
-use std::{
-    num::NonZero,
-    time::{Duration, Instant},
-};
+use std::{num::NonZero, time::Instant};
 
 use spar_engine::{
     Engine, MoveError, ShouldStop,
     exam::{self, ExamPosition},
 };
+
+use spar_worker::ThreadTime;
 
 use super::{
     games::{Games, SEARCHES_AT_ONCE},
@@ -59,7 +58,7 @@ impl Exam {
         };
         let outcome = grade(games, round, positions, should_stop);
         self.seconds_needed = if games.batcher().is_some() {
-            stopwatch.stop_shared(Duration::ZERO)
+            stopwatch.stop_shared(ThreadTime::default())
         } else {
             stopwatch.stop_local()
         };

@@ -21,7 +21,7 @@ use spar_engine::{
 };
 use spar_games::Action;
 use spar_model::{FileHash, HashedModel, Model};
-use spar_worker::{ClientError, Session, thread_cpu_time};
+use spar_worker::{ClientError, Session, ThreadTime};
 
 use super::{
     costs::Purpose, plan::Slice, round::Round, server_inference::ServerInference, stopwatch::Stopwatch,
@@ -139,7 +139,7 @@ impl<'a> Games<'a> {
             (Ok(first), Ok(second)) => [first, second],
             (Err(error), _) | (_, Err(error)) => return (played, Err(error)),
         };
-        let mut of_helpers = Duration::ZERO;
+        let mut of_helpers = ThreadTime::default();
         let outcome = self.play_pairs(&players, slice, round, should_stop, &mut played, &mut of_helpers);
         let is_shared = players.iter().any(|player| player.is_outside() || player.batched_limits().is_some());
         played.seconds = if is_shared { stopwatch.stop_shared(of_helpers) } else { stopwatch.stop_local() };
@@ -175,7 +175,7 @@ impl<'a> Games<'a> {
         (rand::Rng::next_u64(&mut spar_search::seeded(&parts)), 0)
     }
 
-    /// Adds to `played`, and adds the CPU time of any other threads to `of_helpers`.
+    /// Adds to `played`, and adds the time of any other threads to `of_helpers`.
     fn play_pairs(
         &self,
         players: &[Entrant; 2],
@@ -183,7 +183,7 @@ impl<'a> Games<'a> {
         round: &Round,
         should_stop: ShouldStop<'_>,
         played: &mut Played,
-        of_helpers: &mut Duration,
+        of_helpers: &mut ThreadTime,
     ) -> Result<(), MoveError> {
         let Session { config, game, .. } = self.session;
         let (seed, first_pair) = self.seed(slice, round);
@@ -202,16 +202,16 @@ impl<'a> Games<'a> {
                 return None;
             }
             let mut rng = spar_search::seeded(&[seed, index]);
-            let before = thread_cpu_time();
+            let before = ThreadTime::now();
             let games = play_pair(&game.rules, opening, bots, &mut rng, should_stop);
-            Some((games, thread_cpu_time() - before))
+            Some((games, before.elapsed()))
         };
         // The first pairs to finish are the short games, so only an unbroken prefix counts if it is cut short.
         let outcome =
             for_each_in_order(&mut bots, &numbered, play_timed, |_, timed| -> Result<(), MoveError> {
-                let Some((games, cpu_time)) = timed else { return Ok(()) };
+                let Some((games, used)) = timed else { return Ok(()) };
                 if threads > 1 {
-                    *of_helpers += cpu_time;
+                    *of_helpers = *of_helpers + used;
                 }
                 let games = games?;
                 for forfeit in games.iter().filter_map(|game| game.forfeit.as_ref()) {

@@ -142,7 +142,8 @@ impl Rater<'_> {
 
     /// The seconds of play that a round is expected to have.
     fn allowance(&self) -> f64 {
-        self.round_seconds(self.budget.run_time().as_secs_f64()) * self.budget.session.config.ladder.time_share
+        self.round_seconds(self.budget.run_time().as_secs_f64())
+            * self.budget.session.config.ladder.time_share
     }
 
     /// The next slice. `spent_since_end` has the seconds that the last champion has played since training ended. None

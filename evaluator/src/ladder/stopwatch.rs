@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use spar_worker::{Session, thread_cpu_time};
+use spar_worker::{Session, ThreadTime};
 
 use super::server_inference::ServerInference;
 
@@ -11,30 +11,30 @@ pub(super) struct Stopwatch<'a> {
     session: &'a Session,
     server: Option<&'a ServerInference>,
     start: Instant,
-    cpu_time_at_start: Duration,
+    thread_time: ThreadTime,
 }
 
 impl<'a> Stopwatch<'a> {
     pub fn start(session: &'a Session, server: Option<&'a ServerInference>) -> Self {
-        Self { session, server, start: Instant::now(), cpu_time_at_start: thread_cpu_time() }
+        Self { session, server, start: Instant::now(), thread_time: ThreadTime::now() }
     }
 
     /// For work that was all on this thread: its CPU time.
     pub fn stop_local(self) -> f64 {
-        self.count_cpu_time(Duration::ZERO).as_secs_f64()
+        self.count_cpu_time(ThreadTime::default()).as_secs_f64()
     }
 
     /// For work that waited for the server or an outside engine: the time that has passed without an outage of the
-    /// server, or the CPU time if that is more. `of_helpers` is the CPU time of any other threads that took part.
-    pub fn stop_shared(self, of_helpers: Duration) -> f64 {
+    /// server, or the CPU time if that is more. `of_helpers` is the time of any other threads that took part.
+    pub fn stop_shared(self, of_helpers: ThreadTime) -> f64 {
         let outage = self.server.map_or(Duration::ZERO, ServerInference::take_outage_time);
         let elapsed = self.start.elapsed().saturating_sub(outage);
         elapsed.max(self.count_cpu_time(of_helpers)).as_secs_f64()
     }
 
-    fn count_cpu_time(&self, of_helpers: Duration) -> Duration {
-        let cpu_time = thread_cpu_time() - self.cpu_time_at_start + of_helpers;
-        self.session.count(|work| work.busy_seconds += cpu_time.as_secs_f64());
-        cpu_time
+    fn count_cpu_time(&self, of_helpers: ThreadTime) -> Duration {
+        let used = self.thread_time.elapsed() + of_helpers;
+        self.session.count_time(used);
+        used.cpu
     }
 }

@@ -8,5 +8,3 @@ pub const OPENING_VARIETY: &str = "games/opening_variety";
 pub const CAPPED: &str = "games/capped";
 /// The geometric mean of the number of legal actions in a general game.
 pub const BRANCHING: &str = "games/branching";
-/// The share of the moves that are chance's, in a game that has chance.
-pub const CHANCE_MOVES: &str = "games/chance_moves";

@@ -3,7 +3,6 @@
 
 mod client;
 mod cores;
-mod cpu_time;
 mod endpoint;
 pub mod health;
 mod inference;
@@ -21,7 +20,6 @@ mod token;
 
 pub use client::{Client, ClientError};
 pub use cores::Cores;
-pub use cpu_time::thread_cpu_time;
 pub use endpoint::{Endpoint, JoinArgs, address_facing};
 pub use inference::Inferences;
 pub use machine::sample_machine;

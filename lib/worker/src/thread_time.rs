@@ -7,9 +7,8 @@ use std::{
     time::Duration,
 };
 
+use rustix::time::{ClockId, clock_gettime};
 use spar_api::Work;
-
-use crate::thread_cpu_time;
 
 /// The time for which threads were runnable. Sleep and waits for a server or a lock are no part of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,7 +22,8 @@ pub struct ThreadTime {
 impl ThreadTime {
     /// The calling thread's, since it began.
     pub fn now() -> Self {
-        Self { cpu: thread_cpu_time(), queued: run_queue_time().unwrap_or_default() }
+        let cpu = clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default();
+        Self { cpu, queued: run_queue_time().unwrap_or_default() }
     }
 
     /// The calling thread's, since it took this reading.

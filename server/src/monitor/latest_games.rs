@@ -185,7 +185,7 @@ impl LatestGames {
             (series::OPENING_VARIETY, has_rivals && !rules.has_chance, self.opening_variety()),
             (series::CAPPED, can_judge_cap, self.mean(|game| game.is_truncated.into())),
             (series::BRANCHING, rules.is_general, self.pooled(|game| game.log_branching).map(f64::exp)),
-            (series::CHANCE_MOVES, rules.has_chance, self.pooled(chance_moves)),
+            ("games/chance_moves", rules.has_chance, self.pooled(chance_moves)),
         ]
         .map(|(name, applies, value)| (name, value.filter(|_| applies)))
     }

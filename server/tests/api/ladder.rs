@@ -63,7 +63,8 @@ fn ratings_come_from_rounds_alone_and_a_repeat_counts_once() {
 /// Generation 1's round after some slices, in each of which it has won 50 pairs and split 50 against `random`.
 fn sliced(slices: u32) -> LadderRound {
     let pairs = Tally([0, 0, 50 * slices, 0, 50 * slices]);
-    let encounter = LadderEncounter { players: ["@1".into(), "random".into()], pairs, ..LadderEncounter::default() };
+    let encounter =
+        LadderEncounter { players: ["@1".into(), "random".into()], pairs, ..LadderEncounter::default() };
     LadderRound { generation: Generation(1), slices, encounters: vec![encounter], ..LadderRound::default() }
 }
 
