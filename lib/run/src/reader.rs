@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use spar_api::{Generation, GenerationInfo, MatchInfo, Status, frames::StoredGame};
+use spar_api::{Generation, GenerationInfo, Ladder, MatchInfo, Status, frames::StoredGame};
 use spar_config::Config;
 use spar_model::Model;
 use spar_search::Registry;
@@ -115,6 +115,11 @@ impl RunReader {
     /// The latest finished matches, newest first.
     pub fn matches(&self, limit: u32) -> Result<Vec<MatchInfo>> {
         self.read(self.store.matches(limit))
+    }
+
+    /// The league: its ratings, its cross table and the latest upsets.
+    pub fn ladder(&self) -> Result<Ladder> {
+        self.read(self.store.ladder())
     }
 
     /// The games that are stored now, oldest first, read a page at a time.

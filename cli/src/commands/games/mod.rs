@@ -1,22 +1,19 @@
 //! `spar games`: game files, and moving games out of and into a run.
 
 pub(crate) mod arrays;
+mod export;
 pub(crate) mod import;
+mod output;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use spar_api::frames::StoredGame;
 use spar_config::Overrides;
-use spar_games::{
-    Rules,
-    notation::{self, Format, Tags, WrittenGame},
-};
-use spar_run::RunReader;
 use spar_search::Registry;
 use spar_server::ServerArgs;
 use spar_worker::TokenArgs;
 
+use self::output::Output;
 use crate::files::{self, GameArg};
 
 #[derive(clap::Subcommand)]
@@ -32,13 +29,7 @@ pub enum Command {
         output: Output,
     },
     /// Write a run's games, oldest first
-    Export {
-        /// The run's directory; it may be training
-        #[arg(long, value_name = "DIR", env = "SPAR_RUN")]
-        run: PathBuf,
-        #[command(flatten)]
-        output: Output,
-    },
+    Export(export::Args),
     /// Write a run's newest positions and their targets as arrays, for NumPy or PyTorch
     Arrays(arrays::Args),
     /// Add finished games to a run, to be trained on; creates the run if need be
@@ -56,42 +47,6 @@ pub enum Command {
     },
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum OutputFormat {
-    Transcript,
-    Ggf,
-    Pgn,
-    Csv,
-}
-
-#[derive(clap::Args)]
-pub struct Output {
-    /// The format to write
-    #[arg(long, visible_alias = "format", default_value = "transcript")]
-    to: OutputFormat,
-    /// The file to write [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
-}
-
-impl Output {
-    fn write(&self, rules: &Rules, games: impl Iterator<Item = Result<WrittenGame>>) -> Result<()> {
-        let format = match self.to {
-            OutputFormat::Transcript => Format::Transcript,
-            OutputFormat::Ggf => Format::Ggf,
-            OutputFormat::Pgn => Format::Pgn,
-            OutputFormat::Csv => Format::Csv,
-        };
-        files::write(self.output.as_deref(), |out| {
-            out.write_all(notation::file_header(rules, format).as_bytes())?;
-            for game in games {
-                out.write_all(notation::write_game(&game?, rules, format)?.as_bytes())?;
-            }
-            Ok(())
-        })
-    }
-}
-
 pub fn run(command: &Command, registry: &Registry) -> Result<()> {
     match command {
         Command::Convert { files, game, output } => {
@@ -102,27 +57,11 @@ pub fn run(command: &Command, registry: &Registry) -> Result<()> {
                 .collect::<Result<Vec<_>>>()?;
             output.write(&rules, games.into_iter().flatten().map(Ok))
         }
-        Command::Export { run, output } => {
-            let run = RunReader::open(run)?;
-            let rules = registry.get(&run.config().game)?.rules;
-            output.write(&rules, run.games()?.map(|stored| Ok(written(stored?, &rules))))
-        }
+        Command::Export(args) => export::run(args, registry),
         Command::Arrays(args) => arrays::run(args, registry),
         Command::Import { files, run, overrides, token } => {
             let args = ServerArgs::private(run, overrides.clone(), spar_device::Device::Auto);
             import::run(files, token.read()?, &args, registry)
         }
-    }
-}
-
-fn written(stored: StoredGame, rules: &Rules) -> WrittenGame {
-    let player = stored.generation.map(|generation| format!("spar generation {generation}"));
-    let event = Some(if player.is_some() { "self-play" } else { "imported" }.to_owned());
-    let tags = Tags { event, comment: Some(format!("game {}", stored.index)), ..Tags::default() }
-        .with_players(vec![player; rules.players()]);
-    WrittenGame {
-        start: rules.start(),
-        moves: stored.record.moves.iter().map(|step| step.action).collect(),
-        tags,
     }
 }
