@@ -69,7 +69,7 @@ def test_a_new_run_shows_what_it_is_waiting_for(browser, tmp_path):
     with running(BIN / "spar-server", "--run", tmp_path, "--listen", url[7:], "--game=connect4"):
         until(url, "the server")
         with visit(browser, url) as page:
-            expect(page.locator(".verdicts")).to_contain_text(re.compile("Not rated yet.*start spar-selfplay"))
+            expect(page.locator(".verdicts")).to_contain_text(re.compile("Too early.*Not rated.*start spar-selfplay"))
             for view, words in [("matches", "No match has"), ("workers", "No worker is"), ("games", "No game is")]:
                 page.goto(f"{url}/#{view}")
                 expect(page.get_by_text(words)).to_be_visible()

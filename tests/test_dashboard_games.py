@@ -220,14 +220,15 @@ def test_a_stored_game_is_replayed_from_a_server_and_from_a_report(browser, trai
                 expect(page.locator(".returns")).to_be_visible()
                 assert numbers(page.locator(".returns").inner_text()) == newest["returns"]
                 if game not in ["pig", "backgammon"]:
-                    cells = page.locator("tbody tr").first.locator("td").all_inner_texts()
+                    stored = page.locator(".card", has_text="Stored games")
+                    cells = stored.locator("tbody tr").first.locator("td").all_inner_texts()
                     assert numbers(" · ".join(cells[1:-3])) == newest["returns"]
 
 
 @pytest.mark.parametrize("game, measure", [("2048", "mean return"), ("pig3", "Elo")])
 def test_the_other_views_show_only_what_suits_the_game(browser, trained, game, measure):
     with serving("dashboard", trained(game)) as url, visit(browser, url) as page:
-        expect(page.locator(".headline").first).to_contain_text(measure)
+        expect(page.locator(".verdict", has_text="Strength").locator(".headline").last).to_contain_text(measure)
         expect(page.locator(".chart.large h2")).to_contain_text("Mean return" if game == "2048" else "Rating")
         titles = set(page.locator(".chart:visible h2").all_inner_texts())
         assert "Value loss" in titles and not titles & {"Exam mistakes", "Ownership loss", "Different openings"}

@@ -9,12 +9,24 @@ type Alarm = { kind: string; message: string; cause: string; next_step: string }
 type Versus = { name: string; games: number; score: Estimate | null };
 type RunEvent = { kind: string; text: string; seconds: number; step: number; created_ms: number };
 type Setting = { key: string; value: string; meaning: string; allowed: string | null; live: boolean };
-type Curves = Record<string, { seconds: number[]; values: number[] }>;
+type Curve = { seconds: number[]; values: number[] };
+type Curves = Record<string, Curve>;
 type Rated = { elo: Estimate | null; mean_return?: Estimate };
 type Opponent = Rated & { name: string };
+type Gain = { since: number; since_seconds: number; total: Estimate; per_doubling: Estimate };
+type Outlook = { trend: string; text: string; advice: string | null };
+type Upsets = { opponent: string; since: number; games: number; won: number };
+type UpsetGame = { generation: number; opponent: string; seat: number; moves: number[] };
+type Encounter = { players: string[]; pairs: Tally; spot_checks?: { pairs: Tally; upsets: number } };
+type NetworkSize = { architecture: string; blocks: number; channels: number; weights: number };
 
 interface Strength extends Rated {
   generation: number;
+  seconds: number;
+  margin_among_runs: number | null;
+  gain: Gain | null;
+  outlook: Outlook;
+  upsets: Upsets[];
   simulations: number;
   beats: string[];
   against: Versus[];
@@ -32,6 +44,8 @@ interface Status {
   reuse: { achieved: number; target: number } | null;
   generation: number;
   champion: number;
+  network?: NetworkSize | null;
+  simulations?: number | null;
   strength: Strength | null;
   seconds_left: number | null;
   rates: Rates;
@@ -64,9 +78,10 @@ interface LineageEntry extends Rated {
 }
 
 interface Ladder {
-  generations: (Rated & { model: { generation: number } })[];
+  generations: (Rated & { model: { generation: number }; seconds: number; lead: Estimate | null })[];
   opponents: Opponent[];
-  encounters: { players: string[]; pairs: Tally }[];
+  encounters: Encounter[];
+  upset_games: UpsetGame[];
 }
 
 type GameInfo = { index: number; worker: number | null; generation: number | null; moves: number; result: number; returns?: number[] };
@@ -130,6 +145,11 @@ interface Surface {
   showDice?(board: Board): void;
 }
 
+/** An opponent's strength, as a line across the large chart. */
+type Level = { name: string; value: number };
+/** The point on the large chart of the champion from which the gain is measured. */
+type Reference = { seconds: number; value: number };
+
 type Child = string | Node | null | false;
 
 /** One tab of the page. It is built once, and updated while it is shown. */
@@ -144,6 +164,7 @@ declare class uPlot {
   constructor(options: object, data: (number | null)[][], parent: HTMLElement);
   ctx: CanvasRenderingContext2D;
   bbox: { left: number; top: number; width: number; height: number };
+  scales: Record<"x" | "y", { min: number; max: number }>;
   cursor: { idx: number | null; left: number };
   data: (number | null)[][];
   valToPos(value: number, scale: string, inCanvasPixels?: boolean): number;

@@ -18,6 +18,14 @@ export const percent = (share) => `${Number((100 * share).toFixed(share < 0.1 ? 
 export const decimals = (score) => score.toFixed(2);
 /** @param {number} value */
 export const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(2);
+/**
+ * A format that also gives the sign, unless the number rounds to zero.
+ * @type {(format: (value: number) => string) => (value: number) => string}
+ */
+export const withSign = (format) => (value) => {
+  const size = format(Math.abs(value));
+  return size === format(0) ? size : (value < 0 ? "−" : "+") + size;
+};
 /** @param {Tally} tally */
 export const pairsIn = (tally) => tally.reduce((sum, pairs) => sum + pairs, 0);
 

@@ -12,6 +12,12 @@ function lineOf(actions, query) {
   return moves.length <= LONGEST_QUERY ? get(`line?moves=${moves}&${query}`) : post(`line/moves?${query}`, { moves: actions });
 }
 
+/**
+ * The same without the token, unless something on the way refuses so long an address.
+ * @type {(actions: number[], query: string) => Promise<Line>}
+ */
+export const readLine = (actions, query) => get(`line?moves=${actions.join(",")}&${query}`).catch(() => lineOf(actions, query));
+
 /** @param {Line} line */
 const actionsOf = (line) => line.turns.map((turn) => turn.played.action);
 

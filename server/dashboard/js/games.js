@@ -1,11 +1,12 @@
-// The stored games, each to be replayed with its searches.
+// The stored games, each to be replayed with its searches, and the upsets.
 
 import { Unreachable, get, isReport, refresh } from "./api.js";
 import { attempt, card, el, fill, form, messageLine, note, pager, table } from "./dom.js";
 import { NONE, whole } from "./format.js";
 import { replayWidget } from "./replay.js";
-import { isSolo, resultName, returnText } from "./seats.js";
+import { isSolo, resultName, returnText, seatOf } from "./seats.js";
 import { PAGE, Timeline, coalesced } from "./timeline.js";
+import { isUpsetKey, upsetKey, upsetLoader, upsetPlayers } from "./upsets.js";
 
 /** @param {Look} look */
 function legend(look) {
@@ -36,6 +37,19 @@ function resultColumns(look) {
   return Object.fromEntries(look.seats.map(({ name }, seat) => [isSolo(look) ? "#Return" : `#${name}'s return`, cell(seat)]));
 }
 
+/** @type {(look: Look, games: UpsetGame[], opened: string) => HTMLElement} */
+function upsetTable(look, games, opened) {
+  /** @param {UpsetGame} game */
+  const link = (game) => (upsetKey(game) === opened ? el("b", {}, "On the board") : el("a", { href: `#games/${upsetKey(game)}` }, "Replay"));
+  return table(games, "", {
+    Game: link,
+    Winner: ({ opponent }) => opponent,
+    Champion: ({ generation }) => `generation ${generation}`,
+    ...(isSolo(look) ? {} : { "Its seat": ({ seat }) => seatOf(look, seat).name }),
+    "#Moves": ({ moves }) => whole(moves.length),
+  });
+}
+
 /**
  * @param {Look} look
  * @returns {View}
@@ -47,9 +61,15 @@ export function gamesView(look) {
   const list = card("Stored games", el("div", { class: "row" }, finder, el("span", { class: "grow" }), pages.root), message, rows);
   const title = el("h2", {});
   const excerpt = note("");
-  const about = el("section", { class: "card" }, title, note(legend(look)), excerpt);
+  const description = note("");
+  const about = el("section", { class: "card" }, title, description, excerpt);
+  const upsetRows = el("div", {});
+  const upsetList = card("Upsets", note("The latest games that a champion lost to a baseline rated far below it."), upsetRows);
+  upsetList.hidden = true;
   let timeline = new Timeline(null);
   let opened = "";
+  /** @type {{ counts: string, games: UpsetGame[] }} */
+  let known = { counts: "[]", games: [] };
   const replay = replayWidget(look, { onSeek: coalesced((at) => attempt(message, () => seek(at))) }, about);
   replay.root.hidden = true;
 
@@ -60,33 +80,66 @@ export function gamesView(look) {
     if (sought === timeline) replay.show({ timeline, at });
   }
 
-  /** @param {string} index */
-  async function open(index) {
-    opened = index;
-    /** @type {(from: number, limit: number) => Promise<Line>} */
-    const load = (from, limit) => get(`games/${encodeURIComponent(index)}?from=${from}&limit=${limit}`);
+  /**
+   * Where a game's moves come from, and what is said of it.
+   * @param {string} key A stored game's number, or an upset's key.
+   * @param {UpsetGame[]} upsets
+   */
+  function sourceOf(key, upsets) {
+    if (!isUpsetKey(key)) {
+      /** @type {(from: number, limit: number) => Promise<Line>} */
+      const load = (from, limit) => get(`games/${encodeURIComponent(key)}?from=${from}&limit=${limit}`);
+      return { load, heading: `Game ${whole(Number(key))}`, text: legend(look) };
+    }
+    const index = upsets.map(upsetKey).indexOf(key);
+    if (index < 0) throw new Error("That game is no longer among the latest upsets.");
+    return { load: upsetLoader(upsets, index), heading: `An upset by ${upsets[index].opponent}`, text: upsetPlayers(look, upsets[index]) };
+  }
+
+  /**
+   * @param {string} key
+   * @param {UpsetGame[]} upsets
+   */
+  async function open(key, upsets) {
+    opened = key;
+    const { load, heading, text } = sourceOf(key, upsets);
     const line = await load(0, PAGE).catch((error) => {
       if (error instanceof Unreachable) opened = "";
       throw error;
     });
     timeline = new Timeline(isReport ? null : load);
     timeline.take(line);
-    fill(title, `Game ${whole(Number(index))}`);
+    fill(title, heading);
+    fill(description, text);
     fill(excerpt, line.first > 0 && `A report holds only the last ${whole(line.turns.length)} of this game's ${whole(line.length)} moves.`);
     replay.root.hidden = false;
     await seek(firstSearched(line));
     scrollTo(0, 0);
   }
 
+  /**
+   * The ladder is large, so it is fetched only when the status counts other upsets.
+   * @param {Strength | null} strength
+   */
+  async function latestUpsets(strength) {
+    const counts = JSON.stringify(strength ? strength.upsets : []);
+    if (counts !== known.counts) known = { counts, games: (await get("ladder")).upset_games };
+    return known.games;
+  }
+
   /** @type {View["update"]} */
-  async function update(_status, argument) {
+  async function update({ strength }, argument) {
     // A list that moved under the pointer could not be clicked.
-    if (rows.matches(":hover, :focus-within") && (!argument || argument === opened)) return;
+    const isPointedAt = [rows, upsetRows].some((listed) => listed.matches(":hover, :focus-within"));
+    if (isPointedAt && (!argument || argument === opened)) return;
     /** @type {GameInfo[]} */
     const games = await get(`games?returns=${!look.is_win_draw_loss}&${pages.query()}`);
     pages.show(games.map((game) => game.index));
     const wanted = argument || opened || (games.length ? String(games[0].index) : "");
-    if (wanted !== opened) await attempt(message, () => open(wanted));
+    const upsets = await latestUpsets(strength);
+    if (wanted !== opened) await attempt(message, () => open(wanted, upsets));
+    upsetList.hidden = !upsets.length;
+    fill(upsetRows, upsetTable(look, upsets, opened));
     const gameRows = table(games, "No game is stored yet.", {
       Game: ({ index }) => el("a", { href: `#games/${index}` }, whole(index)),
       ...resultColumns(look),
@@ -97,5 +150,5 @@ export function gamesView(look) {
     fill(rows, gameRows);
   }
 
-  return { root: el("div", { class: "stack" }, replay.root, list), update };
+  return { root: el("div", { class: "stack" }, replay.root, upsetList, list), update };
 }

@@ -3,7 +3,7 @@
 import { command, get, isLive, isReport, refresh } from "./api.js";
 import { attempt, button, card, el, fill, interval, messageLine, note, pager, table } from "./dom.js";
 import { NONE, duration, whole } from "./format.js";
-import { gamesIn, matchScore, measureOf, verdictPill } from "./matches.js";
+import { ABOUT_BADGES, gamesIn, matchScore, measureOf, verdictPill } from "./matches.js";
 
 /** @param {LineageEntry} entry */
 function evidence({ gate, generation, promoted }) {
@@ -25,7 +25,7 @@ export function generationsView(look) {
     refresh();
   });
   const filter = el("label", { class: "row needs-server" }, onlyGated, "Only gated ones");
-  const about = note("Each is trained from the one before. The gate takes the newest whenever it is free, and skips the rest. Its test tells a clear gain from a clear loss, so an equal candidate passes half of the time.");
+  const about = note(`Each is trained from the one before, and only some are gated. ${ABOUT_BADGES}`);
   const tools = el("div", { class: "row" }, filter, el("span", { class: "grow" }), pages.root);
 
   /**

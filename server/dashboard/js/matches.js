@@ -8,11 +8,23 @@ import { isSolo } from "./seats.js";
 /** So many more of the rated champions are shown at each asking, the latest first. */
 const CHAMPIONS = 8;
 
-/** @type {Record<string, string>} */
-const TONES = { stronger: "good", ahead: "good", behind: "", weaker: "warn" };
+const PROMOTING_VERDICTS = ["stronger", "ahead", "close"];
 
-/** @param {MatchInfo} match */
-export const verdictPill = ({ result }) => el("span", { class: `pill ${TONES[result.verdict]}` }, result.verdict);
+/** What a badge means, for the views that show one. */
+export const ABOUT_BADGES =
+  "The gate promotes a candidate unless its games speak against it, so a promotion alone shows no gain. " +
+  "A badge says stronger or weaker only if the 95% interval of the match's score excludes one half.";
+
+/**
+ * The verdict `stronger` only rules out that the candidate is much weaker, so any claim comes from the score.
+ * @param {MatchInfo} match
+ */
+export function verdictPill({ result, score }) {
+  const decision = PROMOTING_VERDICTS.includes(result.verdict) ? "promoted" : "not promoted";
+  if (score.low > 0.5) return el("span", { class: "pill good" }, `${decision}, stronger`);
+  if (score.high < 0.5) return el("span", { class: "pill warn" }, `${decision}, weaker`);
+  return el("span", { class: decision === "promoted" ? "pill accent" : "pill" }, decision);
+}
 
 /** @param {MatchInfo} match */
 export const gamesIn = ({ result }) => result.games || 2 * pairsIn(result.pairs);
@@ -32,13 +44,16 @@ export const measureOf = (look) =>
 
 /**
  * @param {Look} look
- * @param {Tally | undefined} tally
+ * @param {Encounter | undefined} encounter From the side of the cell's row.
  */
-function scoreCell(look, tally) {
-  if (!tally || !pairsIn(tally)) return el("td", {});
+function scoreCell(look, encounter) {
+  if (!encounter || !pairsIn(encounter.pairs)) return el("td", {});
+  const { pairs: tally, spot_checks: checks } = encounter;
   const score = tally.reduce((points, pairs, halves) => points + (pairs * halves) / 4, 0) / pairsIn(tally);
-  const games = Math.max(2, look.seats.length) * pairsIn(tally);
-  const cell = el("td", { class: score < 0.5 ? "lost" : "won", title: `${games} games` }, decimals(score));
+  const gamesPerPair = Math.max(2, look.seats.length);
+  const games = `${gamesPerPair * pairsIn(tally)} games`;
+  const title = checks ? `${games}, ${gamesPerPair * pairsIn(checks.pairs)} of them spot checks` : games;
+  const cell = el("td", { class: score < 0.5 ? "lost" : "won", title }, decimals(score), checks ? "*" : null);
   cell.style.setProperty("--weight", `${Math.round(70 * Math.abs(score - 0.5))}%`);
   return cell;
 }
@@ -55,12 +70,16 @@ function crossTable(look, { generations, opponents, encounters }, champions) {
   const rating = (player) => (measure.of(player) || { value: -Number.MAX_VALUE }).value;
   const players = generations.slice(-champions).map((rated) => ({ ...rated, name: `@${rated.model.generation}` }));
   const ranked = [...players, ...opponents].sort((a, b) => rating(b) - rating(a));
-  /** @type {Map<string, Tally>} */
-  const tallies = new Map();
-  for (const { players: [a, b], pairs } of encounters) tallies.set(`${a} ${b}`, pairs).set(`${b} ${a}`, [...pairs].reverse());
+  /** @type {Map<string, Encounter>} */
+  const byPlayers = new Map();
+  for (const encounter of encounters) {
+    const [a, b] = encounter.players;
+    byPlayers.set(`${a} ${b}`, encounter);
+    byPlayers.set(`${b} ${a}`, { ...encounter, pairs: [...encounter.pairs].reverse() });
+  }
   const head = ["Player", measure.name, ...ranked.map((_player, index) => String(index + 1))].map((name) => el("th", { scope: "col" }, name));
   const rows = ranked.map((player, index) => {
-    const scores = ranked.map((other) => (other === player ? el("td", { class: "self" }) : scoreCell(look, tallies.get(`${player.name} ${other.name}`))));
+    const scores = ranked.map((other) => (other === player ? el("td", { class: "self" }) : scoreCell(look, byPlayers.get(`${player.name} ${other.name}`))));
     const name = el("th", { scope: "row" }, el("small", {}, `${index + 1} `), player.name.replace(/^@/, "generation "));
     return el("tr", {}, name, el("td", { class: "elo" }, interval(measure.of(player), measure.format)), ...scores);
   });
@@ -99,12 +118,13 @@ export function matchesView(look) {
 
   const about = isSolo(look)
     ? "How often each row scored more than each column, with the same luck."
-    : "Each row's mean score against each column. The ratings are fitted to these games alone.";
+    : "Each row's mean score against each column. The ratings are fitted to these games, other than the spot checks.";
+  const aboutChecks = "A star marks a score that includes spot checks: games against a far weaker baseline, which look for blind spots.";
   const root = el(
     "div",
     { class: "stack" },
-    card("The league", note(about), league, el("div", {}, more)),
-    card("The gate's latest matches", note("A candidate that is stronger or ahead becomes the champion."), gate),
+    card("The league", note(`${about} ${aboutChecks}`), league, el("div", {}, more)),
+    card("The gate's latest matches", note(ABOUT_BADGES), gate),
   );
   return { root, update };
 }

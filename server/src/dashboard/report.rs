@@ -2,30 +2,38 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
+use spar_games::{Action, Rules};
 
 use super::assets::{self, Asset};
 use crate::{
     error::Result,
     export::{history, thinned},
-    play::{self, Window},
+    play::{self, Playthrough, Window},
     run::ServedRun,
 };
 
 const GAMES: u32 = 10;
 /// Of a longer general game, the report holds only the end.
-const MOVES: u32 = 480;
+const MOVES: usize = 480;
 const ROWS: u32 = 200;
 
-/// By route, without the query.
+/// The part that a report holds of a game with so many moves.
+fn window(rules: &Rules, moves: usize) -> Window {
+    let from = if rules.is_general { moves.saturating_sub(MOVES) } else { 0 };
+    Window::new(rules, from, None)
+}
+
+/// By route, without the query. `upsets/N` stands for the `line` of the ladder's upset game N, from 0.
 async fn snapshot(run: &ServedRun) -> Result<Value> {
     let store = run.store();
     let rules = run.rules();
     let games = run.view().games_with_returns(None, GAMES).await?;
+    let ladder = store.ladder().await?;
     let mut answers = json!({
         "status": run.status().await?,
         "history": history(thinned(store, 500).await?),
         "events": store.events(ROWS).await?,
-        "ladder": store.ladder().await?,
+        "ladder": ladder,
         "matches": store.matches(ROWS).await?,
         "generations": store.lineage(None, ROWS, true).await?,
         "settings": run.config().settings(),
@@ -33,10 +41,14 @@ async fn snapshot(run: &ServedRun) -> Result<Value> {
         "games": games,
     });
     for game in games {
-        let from = if rules.is_general { game.moves.saturating_sub(MOVES) } else { 0 };
-        let window = Window::new(rules, from as usize, None);
+        let window = window(rules, game.moves as usize);
         let line = play::stored_line(rules, &store.game(game.index).await?, window)?;
         answers[format!("games/{}", game.index)] = json!(line);
+    }
+    for (index, upset) in ladder.upset_games.iter().enumerate() {
+        let actions = upset.moves.iter().copied().map(Action);
+        let replay = Playthrough::of_actions(rules, actions, window(rules, upset.moves.len()))?;
+        answers[format!("upsets/{index}")] = json!(replay.line(0));
     }
     Ok(answers)
 }
