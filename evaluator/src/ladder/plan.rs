@@ -246,7 +246,7 @@ impl<'a> Planner<'a> {
     /// Against a baseline that the champion has played fewer than `enough` pairs with, and that `credit` pays for.
     /// Undecided ones come first, and then the one that has taken the least time, so that quick ones get more games.
     fn against_baseline(&self, enough: u32, credit: f64) -> Option<Slice> {
-        let enough = enough.min(self.config.ladder.pairs);
+        let enough = enough.max(FIRST_PAIRS);
         let own_cost = self.costs.of_champion(self.round.champions()).unwrap_or(0.0);
         let is_wanted = |(name, cost): &&(String, f64)| {
             let is_long_beaten_and_slow = self.is_far_below(name) && *cost > SLOW_BASELINE * own_cost;

@@ -5,13 +5,14 @@ use axum::{
     extract::{Path, State},
 };
 use spar_api::{
-    GateJob, Job, LadderEncounter, LadderRound, MatchId, MatchReport, Tenure, TrainingJob, UpsetGame,
-    Verdict, WorkerId,
+    GateJob, Generation, Job, LadderEncounter, LadderRound, MatchId, MatchReport, Tenure, TrainingJob,
+    UpsetGame, Verdict, WorkerId,
 };
 use spar_config::is_player_name;
+use spar_games::{Action, Rules};
 
 use super::Live;
-use crate::error::{HttpError, Result};
+use crate::error::{HttpError, Result, blocking};
 
 /// Claims the lease on training. Gives null if another optimizer holds it, or training is over.
 #[utoipa::path(
@@ -103,19 +104,28 @@ pub async fn add_round(
             "a round has 1 to 200 encounters, between named players and generations up to its own",
         ));
     }
-    let is_own = |game: &UpsetGame| {
-        game.generation == round.generation
-            && is_player_name(&game.opponent)
-            && game.seat < run.rules().players()
-    };
-    if !round.upset_games.iter().all(is_own) {
-        return Err(HttpError::bad_request(
-            "a round's upset games are its own champion's, against named players",
-        ));
-    }
+    expect_own_upsets(*run.rules(), round.generation, round.upset_games.clone()).await?;
     // No sum of squares of a game's returns comes near this, and the sums of all rounds must stay finite.
     if !round.returns.values().all(|moments| moments.sum.abs().max(moments.sum_of_squares.abs()) < 1e100) {
         return Err(HttpError::bad_request("a round's returns are larger than any game's can be"));
     }
     Ok(Json(run.store().add_round(worker, &round).await?))
+}
+
+/// Fails unless each game is this champion's, and can be replayed.
+async fn expect_own_upsets(rules: Rules, champion: Generation, games: Vec<UpsetGame>) -> Result<()> {
+    let is_sound = move |game: &UpsetGame| {
+        let mut position = rules.start();
+        let is_legal = game.moves.iter().all(|&action| position.play(Action(action)));
+        is_legal
+            && game.generation == champion
+            && game.seat < rules.players()
+            && is_player_name(&game.opponent)
+    };
+    if blocking(move || Ok(games.iter().all(is_sound))).await? {
+        return Ok(());
+    }
+    Err(HttpError::bad_request(
+        "a round's upset games are legal games of its own champion against named players",
+    ))
 }

@@ -91,8 +91,10 @@ fn spot_checks_name_the_upsets_and_leave_the_rating_alone() {
     round.encounters[0].pairs += pairs;
     round.encounters[0].spot_checks = Some(SpotChecks { pairs, upsets: 7 });
     let game = UpsetGame { generation: Generation(1), opponent: "random".into(), seat: 1, moves: vec![4, 0] };
-    round.upset_games = vec![UpsetGame { seat: 2, ..game.clone() }];
-    assert_eq!(refusal(post(&round)).0, ErrorCode::BadRequest);
+    for unsound in [UpsetGame { seat: 2, ..game.clone() }, UpsetGame { moves: vec![4, 4], ..game.clone() }] {
+        round.upset_games = vec![unsound];
+        assert_eq!(refusal(post(&round)).0, ErrorCode::BadRequest);
+    }
     round.upset_games = vec![game];
     post(&round).unwrap();
 

@@ -1,6 +1,6 @@
 //! The ladder's rounds, and the ratings that are fitted to them.
 
-use spar_api::{Generation, Ladder, LadderRound, ModelRef, WorkerId};
+use spar_api::{Generation, Ladder, LadderRound, ModelRef, RatedGeneration, Strength, WorkerId};
 use sqlx::SqliteConnection;
 
 use super::{Store, from_json, matches, now_ms, parse_hash, to_json, workers};
@@ -9,8 +9,8 @@ use crate::{
     ratings::{self, Circumstances, Rejections, Round},
 };
 
-/// Fits the ratings again, to the rounds that were played at the active config's `ladder.simulations`.
-pub(crate) async fn refit(db: &mut SqliteConnection) -> Result<()> {
+/// Fits the ratings to the rounds that were played at the active config's `ladder.simulations`.
+async fn fit(db: &mut SqliteConnection) -> Result<(Option<Strength>, Ladder)> {
     let simulations: u32 = sqlx::query_scalar(
         "SELECT json ->> '$.ladder.simulations' FROM configs ORDER BY revision DESC LIMIT 1",
     )
@@ -24,7 +24,7 @@ pub(crate) async fn refit(db: &mut SqliteConnection) -> Result<()> {
     let select = "SELECT generation FROM promotions WHERE generation IN (SELECT generation FROM rounds WHERE simulations = ?)
                   ORDER BY id DESC LIMIT 1";
     let latest = sqlx::query_scalar(select).bind(simulations).fetch_optional(&mut *db).await?.map(Generation);
-    let (strength, ladder) = blocking(move || {
+    blocking(move || {
         let round = |(hash, step, seconds, json): &(String, u64, f64, String)| {
             let played: LadderRound = from_json(json)?;
             Ok(Round {
@@ -36,13 +36,30 @@ pub(crate) async fn refit(db: &mut SqliteConnection) -> Result<()> {
         };
         Ok(ratings::fit(&rows.iter().map(round).collect::<Result<Vec<_>>>()?, latest, &circumstances))
     })
-    .await?;
+    .await
+}
+
+/// Fits the ratings again, and stores them.
+pub(crate) async fn refit(db: &mut SqliteConnection) -> Result<()> {
+    let (strength, ladder) = fit(db).await?;
     sqlx::query("REPLACE INTO ratings VALUES (1, ?, ?)")
         .bind(to_json(&strength))
         .bind(to_json(&ladder))
         .execute(db)
         .await?;
     Ok(())
+}
+
+/// The stored strength. Release 0.1.0 stored only the ratings, so until such a run is started again, the rest is
+/// worked out on reading.
+pub(super) async fn completed_strength(db: &mut SqliteConnection, stored: Strength) -> Strength {
+    if !stored.outlook.text.is_empty() {
+        return stored;
+    }
+    match fit(db).await {
+        Ok((Some(fitted), _)) => Strength { elo: stored.elo, against: stored.against, ..fitted },
+        _ => stored,
+    }
 }
 
 async fn circumstances(db: &mut SqliteConnection, simulations: u32) -> Result<Circumstances> {
@@ -85,8 +102,17 @@ impl Store {
 
     /// The ratings as last fitted.
     pub async fn ladder(&self) -> Result<Ladder> {
-        from_json(
-            &sqlx::query_scalar::<_, String>("SELECT ladder FROM ratings").fetch_one(self.readers()).await?,
-        )
+        let mut db = self.snapshot().await?;
+        let json: String = sqlx::query_scalar("SELECT ladder FROM ratings").fetch_one(&mut *db).await?;
+        let mut ladder: Ladder = from_json(&json)?;
+        // Release 0.1.0 stored neither the champions' times nor their gains.
+        if ladder.generations.last().is_some_and(|latest| latest.seconds == 0.0) {
+            let (_, fitted) = fit(&mut db).await?;
+            for (stored, fitted) in ladder.generations.iter_mut().zip(fitted.generations) {
+                *stored = RatedGeneration { elo: stored.elo, ..fitted };
+            }
+        }
+        db.commit().await?;
+        Ok(ladder)
     }
 }

@@ -6,7 +6,7 @@ use spar_api::{
 use spar_config::Config;
 use sqlx::{FromRow, SqliteConnection};
 
-use super::{Store, from_json, generations, parse_hash};
+use super::{Store, from_json, generations, parse_hash, rounds};
 use crate::{
     Folder, RunDir,
     error::{Result, RunError},
@@ -79,7 +79,10 @@ impl Summary {
             sqlx::query_as(select).bind(newest.generation.0).fetch_one(&mut *db).await?;
         let trusts_training = trusts_training(db, Generation(champion)).await?;
         // This is only a cache, which every start refits, so one that cannot be read must not close the run.
-        let strength: Option<Strength> = from_json(&strength).unwrap_or(None);
+        let strength = match from_json(&strength).unwrap_or(None) {
+            Some(stored) => Some(rounds::completed_strength(db, stored).await),
+            None => None,
+        };
         let is_rated = strength.as_ref().is_some_and(|strength| strength.generation.0 == champion);
         let mut summary = Self {
             id,
