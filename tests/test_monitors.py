@@ -28,7 +28,7 @@ def test_tensorboard_has_each_point_once_after_a_torn_write_or_the_loss_of_its_f
             assert [step for step, _ in found[tag]] == [step for step, _ in stored], tag
             # Ratings are refitted as the league grows.
             close = all(abs(a - b) <= 1e-6 * abs(b) for (_, a), (_, b) in zip(found[tag], stored, strict=True))
-            assert close or tag.startswith("rating/"), tag
+            assert close or tag.startswith(("rating/", "gain/")), tag
         assert found["training/policy"][-1][0] == steps
 
     train(100)

@@ -1,6 +1,6 @@
 //! Ratings while a run trains.
 
-use spar_api::RunState;
+use spar_api::{Ladder, RunState};
 
 use crate::harness::{Scratch, binary};
 
@@ -40,4 +40,40 @@ fn a_broken_engine_is_reported_and_does_not_meet_the_goal() {
     assert_eq!(status.step, 300);
     let bad = status.strength.unwrap().against.into_iter().find(|versus| versus.name == "bad").unwrap();
     assert_eq!((bad.score, bad.elo), (None, None));
+}
+
+#[test]
+fn runs_with_different_seeds_share_their_baselines_ratings_and_claim_only_what_they_played() {
+    let train = |seed: u64| {
+        let scratch = Scratch::new();
+        let flags =
+            "--set ladder={time_share=1,exam_positions=0} --set 'ladder.baselines=[\"random\",\"greedy\"]'";
+        scratch.succeed(&format!(
+            "spar train --run run --game tictactoe --set seed={seed} --set stop.steps=600 {flags}"
+        ));
+        let strength = scratch.stored_status().strength.unwrap();
+        for versus in &strength.against {
+            let has_beaten = versus.score.is_some_and(|score| score.low > 0.5);
+            assert_eq!(strength.beats.contains(&versus.name), has_beaten, "{strength:?}");
+        }
+        assert!(strength.gain.is_some() && strength.margin_among_runs.is_some(), "{strength:?}");
+        let ladder: Ladder = serde_json::from_str(&scratch.sql("SELECT ladder FROM ratings")[0]).unwrap();
+        (ladder.tally("greedy", "random"), ladder.elo_of("greedy").unwrap().value.round())
+    };
+    let first = train(1);
+    assert_eq!(first.0.pairs(), 50);
+    assert_eq!(first, train(2));
+}
+
+#[test]
+fn a_baseline_that_would_take_hours_does_not_hold_up_the_ratings() {
+    let scratch = Scratch::new();
+    let flags = "--set 'ladder.baselines=[\"random\",\"mcts:1000000\"]' --set ladder.simulations=0 --set stop.steps=30";
+    scratch.succeed(&format!(
+        "spar train --run run --game gomoku9 --set network={{blocks=1,channels=16}} {flags}"
+    ));
+    let status = scratch.stored_status();
+    let strength = status.strength.unwrap();
+    assert_eq!(strength.generation, status.champion);
+    assert!(strength.against.iter().map(|versus| &versus.name).eq(["random"]), "{strength:?}");
 }

@@ -29,13 +29,13 @@ pub(super) enum Purpose {
 
 impl Purpose {
     /// The most that it may take of the ladder's time.
-    fn share(self) -> f64 {
+    pub fn share(self) -> f64 {
         match self {
             Self::Rating | Self::Goal => 1.0,
-            Self::Baselines => 0.15,
+            Self::Baselines => 0.12,
             Self::Engines => 0.3,
             Self::Calibration => 0.25,
-            Self::Exam => 0.06,
+            Self::Exam => 0.04,
         }
     }
 }
@@ -54,7 +54,7 @@ pub(super) struct Costs {
     by_player: HashMap<String, f64>,
     probes: HashMap<String, Probe>,
     by_purpose: HashMap<Purpose, f64>,
-    /// What the champions' games against each opponent have taken, other than those for the rating.
+    /// What each baseline has taken of [`Purpose::Baselines`].
     by_opponent: HashMap<String, f64>,
 }
 
@@ -94,7 +94,7 @@ impl Costs {
 
     pub fn add_slice(&mut self, slice: &Slice, played: &Played) {
         self.spend(slice.purpose, played.seconds);
-        if slice.purpose != Purpose::Rating {
+        if slice.purpose == Purpose::Baselines {
             *self.by_opponent.entry(slice.players[1].clone()).or_default() += played.seconds;
         }
         let thinking: Duration = played.thinking.iter().sum();

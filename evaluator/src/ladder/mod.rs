@@ -29,7 +29,7 @@ use crate::{
     time_budget::{Activity, TimeBudget},
 };
 
-/// A round lasts this share of the run so far.
+/// A round lasts until the run's clock is past its champion's by this share.
 const ROUND_SHARE: f64 = 0.2;
 /// In a long run, it may end after this many seconds.
 const LONGEST_ROUND_SECONDS: f64 = 3600.0;

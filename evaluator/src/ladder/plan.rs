@@ -243,21 +243,22 @@ impl<'a> Planner<'a> {
         score.low > 0.5 || score.high < 0.5
     }
 
-    /// Against a baseline that the champion has played fewer than `enough` pairs with, and that `credit` pays for.
+    /// Against a baseline that the champion has played fewer than `enough` pairs with, if `credit` pays for that.
     /// Undecided ones come first, and then the one that has taken the least time, so that quick ones get more games.
     fn against_baseline(&self, enough: u32, credit: f64) -> Option<Slice> {
-        let enough = enough.max(FIRST_PAIRS);
         let own_cost = self.costs.of_champion(self.round.champions()).unwrap_or(0.0);
-        let is_wanted = |(name, cost): &&(String, f64)| {
+        let wanted =
+            |name: &str| enough.max(FIRST_PAIRS).saturating_sub(self.pairs_against(name)).min(FIRST_PAIRS);
+        let seconds = |name: &str, cost: f64| f64::from(wanted(name)) * self.costs.of_pair([own_cost, cost]);
+        // The credit is saved up for one that a round's share pays for. Quicker ones would otherwise always take it first.
+        let affordable = credit.max(Purpose::Baselines.share() * self.allowance);
+        let is_candidate = |(name, cost): &&(String, f64)| {
             let is_long_beaten_and_slow = self.is_far_below(name) && *cost > SLOW_BASELINE * own_cost;
-            let missing = enough.saturating_sub(self.pairs_against(name));
-            let least_cost = f64::from(missing.min(FIRST_PAIRS)) * self.costs.of_pair([own_cost, *cost]);
-            missing > 0 && least_cost <= credit && !is_long_beaten_and_slow
+            wanted(name) > 0 && seconds(name, *cost) <= affordable && !is_long_beaten_and_slow
         };
         let order = |name: &str| (self.is_decided(name), (1e3 * self.costs.spent_against(name)) as u64);
-        let (name, _) = self.baselines.iter().filter(is_wanted).min_by_key(|(name, _)| order(name))?;
-        let wanted = (enough - self.pairs_against(name)).min(FIRST_PAIRS);
-        Some(self.against(Purpose::Baselines, name, wanted))
+        let (name, cost) = self.baselines.iter().filter(is_candidate).min_by_key(|(name, _)| order(name))?;
+        (seconds(name, *cost) <= credit).then(|| self.against(Purpose::Baselines, name, wanted(name)))
     }
 
     fn undecided_baseline(&self, credit: f64) -> Option<Slice> {

@@ -184,7 +184,7 @@ config! {
         max_pairs: u32 = 200, in 1..=100_000;
         /// The evaluator's one thread plays for at most this share of the time, resting between matches. A match
         /// ends early once it has used this share of a tenth of the run's time so far.
-        time_share: f64 = 0.04, in 0.001..=1.0;
+        time_share: f64 = 0.03, in 0.001..=1.0;
     }
 
     /// The league in which champions are rated, with the random player at 0 Elo.
@@ -200,7 +200,7 @@ config! {
         /// Solved positions on which each rated champion is graded.
         exam_positions: usize = 200, in 0..=10_000;
         /// The ladder's one thread plays for at most this share of the time.
-        time_share: f64 = 0.09, in 0.001..=1.0;
+        time_share: f64 = 0.11, in 0.001..=1.0;
     }
 
     /// Files that the server writes besides its own.

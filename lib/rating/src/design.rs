@@ -17,8 +17,9 @@ use crate::{
 const GAIN_WEIGHT: f64 = 1.0;
 /// That of its gain since half of the time, which tells whether it is still gaining.
 const RECENT_GAIN_WEIGHT: f64 = 0.5;
-/// That of its rating, by which runs are compared.
-const RATING_WEIGHT: f64 = 0.6;
+/// That of its rating, by which runs are compared. It is the highest because these games still help later champions,
+/// while those for a gain soon fall out of its span.
+const RATING_WEIGHT: f64 = 1.8;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Design {
