@@ -31,7 +31,8 @@ impl Purpose {
     /// The most that it may take of the ladder's time.
     pub fn share(self) -> f64 {
         match self {
-            Self::Rating | Self::Goal => 1.0,
+            Self::Rating => 1.0,
+            Self::Goal => 0.6,
             Self::Baselines => 0.12,
             Self::Engines => 0.3,
             Self::Calibration => 0.25,

@@ -31,8 +31,8 @@ const SPOT_CHECK_ELO: f64 = 400.0;
 const SLOW_BASELINE: f64 = 2.0;
 /// The last champion's round ends early once this many times `ladder.pairs` count towards the ratings.
 const LAST_ROUND_SLICES: u64 = 8;
-/// The share of the last round that the first pairs against the baselines may take.
-const LAST_ROUND_BASELINES: f64 = 0.6;
+/// The share of the last round that the games against the baselines may take.
+const LAST_ROUND_BASELINES: f64 = 0.7;
 
 /// Some pairs of games between two players.
 #[derive(Clone, Debug)]
@@ -132,9 +132,9 @@ impl<'a> Planner<'a> {
             return Some(Plan::Games(Slice { is_essential: true, ..slice }));
         }
         let later = || {
-            self.against_goal()
+            self.calibration(credit(Purpose::Calibration))
+                .or_else(|| self.against_goal().filter(|_| credit(Purpose::Goal) > 0.0))
                 .or_else(|| self.against_engine(self.config.ladder.pairs, credit(Purpose::Engines)))
-                .or_else(|| self.calibration(credit(Purpose::Calibration)))
                 .or_else(|| self.against_baseline(self.config.ladder.pairs, credit(Purpose::Baselines)))
                 .unwrap_or_else(|| self.most_informative())
         };
@@ -147,20 +147,19 @@ impl<'a> Planner<'a> {
         if !self.round.has_games() {
             return Some(Plan::Games(self.most_informative()));
         }
+        let for_baselines = LAST_ROUND_BASELINES * allowance - spent;
+        let slice = self.against_baseline(FIRST_PAIRS, for_baselines);
+        if let Some(slice) = slice.or_else(|| self.undecided_baseline(for_baselines)) {
+            return Some(Plan::Games(slice));
+        }
         let pairs = self.config.ladder.pairs;
-        let left = allowance - spent;
-        let wants_more = left > 0.0 && self.round.rated_pairs() < LAST_ROUND_SLICES * u64::from(pairs);
-        let first_pairs = self.against_baseline(FIRST_PAIRS, LAST_ROUND_BASELINES * allowance - spent);
-        let games = || {
+        let wants_more = spent < allowance && self.round.rated_pairs() < LAST_ROUND_SLICES * u64::from(pairs);
+        let later = || {
             self.against_goal()
                 .or_else(|| self.against_engine(pairs, f64::INFINITY))
-                .or_else(|| self.undecided_baseline(LAST_ROUND_BASELINES * allowance - spent))
                 .or_else(|| wants_more.then(|| self.most_informative()))
         };
-        first_pairs
-            .map(Plan::Games)
-            .or_else(|| self.exam(exam, allowance))
-            .or_else(|| games().map(Plan::Games))
+        self.exam(exam, allowance).or_else(|| later().map(Plan::Games))
     }
 
     /// The seconds that the last round needs beyond its allowance.
