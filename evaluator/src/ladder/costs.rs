@@ -29,7 +29,7 @@ pub(super) enum Purpose {
 
 impl Purpose {
     /// The most that it may take of the ladder's time.
-    pub fn share(self) -> f64 {
+    fn share(self) -> f64 {
         match self {
             Self::Rating => 1.0,
             Self::Goal => 0.6,

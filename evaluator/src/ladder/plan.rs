@@ -29,6 +29,8 @@ const REACH_ELO: f64 = 100.0;
 const SPOT_CHECK_ELO: f64 = 400.0;
 /// Such a baseline is skipped if it takes this many times as long as the champion.
 const SLOW_BASELINE: f64 = 2.0;
+/// The most that is saved up for the first pairs against one baseline, as a share of a round's time.
+const SAVED_UP_SHARE: f64 = 0.33;
 /// The last champion's round ends early once this many times `ladder.pairs` count towards the ratings.
 const LAST_ROUND_SLICES: u64 = 8;
 /// The share of the last round that the games against the baselines may take.
@@ -249,8 +251,8 @@ impl<'a> Planner<'a> {
         let wanted =
             |name: &str| enough.max(FIRST_PAIRS).saturating_sub(self.pairs_against(name)).min(FIRST_PAIRS);
         let seconds = |name: &str, cost: f64| f64::from(wanted(name)) * self.costs.of_pair([own_cost, cost]);
-        // The credit is saved up for one that a round's share pays for. Quicker ones would otherwise always take it first.
-        let affordable = credit.max(Purpose::Baselines.share() * self.allowance);
+        // The credit is saved up for a slower one. Quicker ones would otherwise always take it first.
+        let affordable = credit.max(SAVED_UP_SHARE * self.allowance);
         let is_candidate = |(name, cost): &&(String, f64)| {
             let is_long_beaten_and_slow = self.is_far_below(name) && *cost > SLOW_BASELINE * own_cost;
             wanted(name) > 0 && seconds(name, *cost) <= affordable && !is_long_beaten_and_slow
