@@ -91,7 +91,7 @@ def train_and_watch(run: Path, game: str, duration: str) -> None:
     samples = []
     while process.poll() is None:
         try:
-            with urllib.request.urlopen(f"{address}/api/v1/status") as response:
+            with urllib.request.urlopen(f"http://{address}/api/v1/status") as response:
                 status = json.load(response)
         except OSError:
             break

@@ -16,6 +16,9 @@ use super::sprt::{Measure, PriorOdds, Sprt};
 
 /// Keeps the openings' seeds apart from self-play's.
 const OPENING_STREAM: u64 = u64::MAX;
+/// A candidate that has lost every pair plays this many, even if the match's time is up. Fewer may be bad luck, and
+/// would not show a network that has collapsed.
+const PAIRS_AFTER_LOSING_ALL: u32 = 3;
 /// The candidate's index among the players of a pair.
 const CANDIDATE: usize = 0;
 /// The champion's.
@@ -36,8 +39,7 @@ pub(crate) struct GateGames<'a> {
     job: GateJob,
     slots: Vec<Option<GameInPlay>>,
     started: usize,
-    /// No game starts once this many have.
-    most_games: usize,
+    is_out_of_time: bool,
     /// Finished games that wait for earlier ones before they are counted.
     finished: BTreeMap<usize, GameInPlay>,
     /// The counted games, without repeats.
@@ -47,28 +49,35 @@ pub(crate) struct GateGames<'a> {
 
 impl<'a> GateGames<'a> {
     pub fn new(config: &'a Config, rules: Rules, job: GateJob, slots: usize) -> Self {
-        let rotation = Rotation { seats: rules.players(), players: 2 };
         Self {
             config,
             rules,
-            rotation,
+            rotation: Rotation { seats: rules.players(), players: 2 },
             job,
             slots: (0..slots).map(|_| None).collect(),
             started: 0,
-            most_games: config.gate.max_pairs as usize * rotation.games(),
+            is_out_of_time: false,
             finished: BTreeMap::new(),
             distinct: HashSet::new(),
             test: Sprt::new(&config.gate, Measure::of(&rules)),
         }
     }
 
-    /// Starts no further pair. Those in play go on, since dropping them would favour short games.
+    /// Says that the match's time is up. The pairs in play go on, since dropping them would favour short games.
     pub fn wind_up(&mut self) {
-        self.most_games = self.most_games.min(self.started.max(1).next_multiple_of(self.rotation.games()));
+        self.is_out_of_time = true;
+    }
+
+    fn wants_another_game(&self) -> bool {
+        let is_within_pair = !self.started.is_multiple_of(self.rotation.games());
+        let pairs = (self.started / self.rotation.games()) as u32;
+        let is_in_doubt =
+            pairs == self.test.played() && pairs < PAIRS_AFTER_LOSING_ALL && self.test.has_lost_every_pair();
+        is_within_pair || pairs < self.config.gate.max_pairs && (!self.is_out_of_time || is_in_doubt)
     }
 
     pub fn is_over(&self) -> bool {
-        self.test.verdict().is_some() || self.counted_games() == self.most_games
+        self.test.verdict().is_some() || self.counted_games() == self.started && !self.wants_another_game()
     }
 
     /// How many games have begun.
@@ -119,7 +128,9 @@ impl<'a> GateGames<'a> {
     fn count_prefix(&mut self) {
         loop {
             let pair = self.counted_games()..self.counted_games() + self.rotation.games();
-            if self.is_over() || !pair.clone().all(|number| self.finished.contains_key(&number)) {
+            if self.test.verdict().is_some()
+                || !pair.clone().all(|number| self.finished.contains_key(&number))
+            {
                 return;
             }
             let games: Vec<_> = pair.filter_map(|number| self.finished.remove(&number)).collect();
@@ -134,9 +145,10 @@ impl<'a> GateGames<'a> {
 impl GameSlots for GateGames<'_> {
     fn next_task(&mut self, slot: usize) -> Option<Task<'_>> {
         // Chance may end a game before anybody has moved.
-        while self.slots[slot].is_none() && self.started < self.most_games {
-            self.advance(slot, self.new_game(self.started));
+        while self.slots[slot].is_none() && self.wants_another_game() {
+            let game = self.new_game(self.started);
             self.started += 1;
+            self.advance(slot, game);
         }
         let game = self.slots[slot].as_ref()?;
         let seat = game.position.turn().seat().expect("a game in a slot waits for a seat");
@@ -217,11 +229,17 @@ mod tests {
         play_at("reversi6", &mut Players, [candidate, champion], slots)
     }
 
-    fn play_at(
+    fn play_at(game: &str, players: &mut dyn Inference, names: [&str; 2], slots: usize) -> MatchResult {
+        play_rounds(game, players, names, slots, usize::MAX)
+    }
+
+    /// The match's time is up after `rounds_in_time` of the driver's rounds.
+    fn play_rounds(
         game: &str,
         players: &mut dyn Inference,
         [candidate, champion]: [&str; 2],
         slots: usize,
+        rounds_in_time: usize,
     ) -> MatchResult {
         let game = Registry::builtin().get(game).unwrap();
         let model = |name: &str| ModelRef { generation: Generation(0), hash: FileHash::of(name.as_bytes()) };
@@ -236,8 +254,13 @@ mod tests {
         config.gate.max_pairs = 50;
         let mut pairs = GateGames::new(&config, game.rules, job, slots);
         let mut driver = Driver::new(&game, slots);
+        let mut rounds = 0;
         while !pairs.is_over() {
             driver.round(&mut pairs, players).unwrap();
+            rounds += 1;
+            if rounds == rounds_in_time {
+                pairs.wind_up();
+            }
         }
         pairs.result(PriorOdds::default())
     }
@@ -253,6 +276,18 @@ mod tests {
     fn the_better_player_is_found_on_either_side() {
         assert_eq!(play("corners", "other", 16).verdict, Verdict::Stronger);
         assert_eq!(play("other", "corners", 16).verdict, Verdict::Weaker);
+    }
+
+    #[test]
+    fn a_match_out_of_time_finishes_its_pairs_and_plays_on_only_while_the_candidate_loses_them_all() {
+        let hurried = |names, slots| {
+            let result = play_rounds("pig3", &mut Habits, names, slots, 1);
+            (result.pairs.pairs(), result.verdict)
+        };
+        assert_eq!(hurried(["other", "other"], 1), (1, Verdict::Ahead));
+        assert_eq!(hurried(["other", "other"], 7), (3, Verdict::Ahead));
+        let collapsed = play_rounds("2048", &mut Habits, ["other", "steady"], 1, 1);
+        assert!(collapsed.pairs.pairs() > 1 || collapsed.verdict == Verdict::Ahead, "{collapsed:?}");
     }
 
     #[test]

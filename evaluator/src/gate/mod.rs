@@ -31,6 +31,8 @@ const LEAST_ALLOWANCE: Duration = Duration::from_millis(50);
 const RESERVE_FACTOR: f64 = 1.5;
 /// Games at once where large batches gain nothing. With few, less is wasted when the SPRT decides, and it decides sooner.
 const FEW_SLOTS: usize = 8;
+/// Games at once that make a request to the server worth its round trip.
+const BATCHED_SLOTS: usize = 32;
 
 /// What a match has used.
 #[derive(Clone, Copy, Default)]
@@ -97,10 +99,13 @@ fn idles_after(matches_played: usize, champion: Generation) -> bool {
 }
 
 /// How many games to play at once. All that have begun are finished, so they must fit in the allowance.
+///
+/// A GPU takes hardly longer for many games than for one, so the previous match's time on the wall clock alone never
+/// brings them below [`BATCHED_SLOTS`].
 fn slots_within(allowance: Duration, previous: Option<Cost>, most: usize) -> usize {
-    let Some(Cost { cpu_time, games, .. }) = previous else { return FEW_SLOTS.min(most) };
-    let affordable = games as f64 * allowance.div_duration_f64(cpu_time);
-    (affordable as usize).clamp(1, most)
+    let Some(Cost { elapsed, cpu_time, games }) = previous else { return FEW_SLOTS.min(most) };
+    let affordable = |time: Duration| (games as f64 * allowance.div_duration_f64(time)) as usize;
+    affordable(cpu_time).min(affordable(elapsed).max(BATCHED_SLOTS)).clamp(1, most)
 }
 
 impl Gate<'_> {

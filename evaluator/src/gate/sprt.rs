@@ -160,10 +160,15 @@ impl Sprt {
         if self.played() > 0 && self.leads.sum >= 0.0 { Verdict::Ahead } else { Verdict::Behind }
     }
 
+    /// Also true before the first pair.
+    pub fn has_lost_every_pair(&self) -> bool {
+        self.tally().0[0] == self.played()
+    }
+
     /// The verdict if the match's time is up.
     pub fn verdict_in_time(&self, prior: PriorOdds) -> Verdict {
         match self.truncated_verdict() {
-            Verdict::Behind if self.played() > 0 && prior.0 + self.llr() > 0.0 => Verdict::Close,
+            Verdict::Behind if !self.has_lost_every_pair() && prior.0 + self.llr() > 0.0 => Verdict::Close,
             verdict => verdict,
         }
     }
@@ -232,12 +237,11 @@ mod tests {
             verdict
         };
         assert_eq!(
-            [[0.0]; 4].map(|pair| verdict(&pair)),
-            [Verdict::Close, Verdict::Close, Verdict::Behind, Verdict::Behind]
+            [[0.0, 0.5]; 3].map(|pairs| verdict(&pairs)),
+            [Verdict::Close, Verdict::Close, Verdict::Behind]
         );
         assert_eq!(verdict(&[1.0; 4]), Verdict::Ahead);
-        assert_eq!(verdict(&[0.0, 0.5, 0.5, 0.5]), Verdict::Close);
-        assert_eq!(verdict(&[0.0; 3]), Verdict::Behind);
+        assert_eq!(verdict(&[0.0]), Verdict::Behind);
     }
 
     /// The share of simulated candidates that pass on their returns, if `lead` draws each pair's difference.

@@ -33,9 +33,9 @@ impl Exam {
         self.positions.as_ref().is_none_or(|positions| !positions.is_empty()).then_some(self.seconds_needed)
     }
 
-    /// What an exam takes if its positions are ready, and otherwise 0.
-    pub fn grading_seconds(&self) -> f64 {
-        if self.positions.is_some() { self.seconds_needed } else { 0.0 }
+    /// What an exam takes, if its positions are ready.
+    pub fn grading_seconds(&self) -> Option<f64> {
+        self.positions.as_ref().map(|_| self.seconds_needed)
     }
 
     /// Grades the round's champion, or first tries for `seconds` to generate the positions. Also returns what that cost.

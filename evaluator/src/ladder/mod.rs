@@ -9,10 +9,13 @@ mod round;
 mod server_inference;
 mod stopwatch;
 
-use std::{mem, time::Duration};
+use std::{
+    mem,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
-use spar_api::{ModelRef, RunState};
+use spar_api::{Ladder, ModelRef, RunState};
 use spar_config::InferenceSite;
 use spar_engine::{MoveError, ShouldStop};
 
@@ -41,6 +44,8 @@ const SHORT_ROUND_SECONDS: f64 = 2.0;
 const LEAST_ROUND_ALLOWANCE: f64 = 0.5;
 /// `--time` sets aside this many times as long as the last round should take.
 const RESERVE_FACTOR: f64 = 1.25;
+/// Each report makes the server fit the ratings, so a round is reported at most this often.
+const REPORT_PERIOD: Duration = Duration::from_secs(2);
 const POLL_PERIOD: Duration = Duration::from_millis(50);
 
 /// What lasts from round to round.
@@ -64,8 +69,9 @@ pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
     };
     let games = Games::new(session, options, server.as_ref());
     let mut rater = Rater { budget, options, games, costs: Costs::new(&session.game), exam: Exam::default() };
+    let mut unfinished = rater.latest_rated()?;
     while !session.halt.sleep(POLL_PERIOD) {
-        let Some(champion) = session.directive().to_rate else { continue };
+        let Some(champion) = session.directive().to_rate.or(unfinished.take()) else { continue };
         match rater.play_round(champion) {
             // A halt cuts requests off, which is no failure.
             Err(error) if !session.halt.is_set() => return Err(error),
@@ -76,6 +82,17 @@ pub(crate) fn work(budget: &TimeBudget<'_>, options: &Options) -> Result<()> {
 }
 
 impl Rater<'_> {
+    /// The champion whose round a restart or a change of settings has cut short. None if its model is lost.
+    fn latest_rated(&mut self) -> Result<Option<ModelRef>> {
+        let session = self.budget.session;
+        if session.config.ladder.pairs == 0 {
+            return Ok(None);
+        }
+        let ladder: Ladder = session.client.get("ladder")?;
+        let latest = ladder.generations.last().map(|latest| latest.model);
+        Ok(latest.filter(|&model| self.games.download(model).is_ok()))
+    }
+
     /// Plays and reports slices until another champion is due or the run ends.
     fn play_round(&mut self, champion: ModelRef) -> Result<()> {
         let budget = self.budget;
@@ -87,6 +104,7 @@ impl Rater<'_> {
         };
         let should_stop = || session.halt.is_set() || budget.is_deadline_near() || is_held_up();
         let mut rest = Duration::ZERO;
+        let mut reported_at = None;
         // The seconds played in all when training ended.
         let mut spent_before_end = None;
         while !session.halt.is_set() && !budget.is_deadline_near() {
@@ -104,8 +122,10 @@ impl Rater<'_> {
             let core = self.options.cores.borrow_spare();
             let plan = self.plan(&round, spent_since_end, &should_stop);
             // The server ends the run once the last champion is rated, so that one is reported only at the end.
-            if !is_last && !plan.as_ref().is_some_and(Plan::is_essential) {
+            let is_report_due = reported_at.is_none_or(|time: Instant| time.elapsed() >= REPORT_PERIOD);
+            if !is_last && is_report_due && !plan.as_ref().is_some_and(Plan::is_essential) {
                 round.report(session)?;
+                reported_at = Some(Instant::now());
             }
             drop(core);
             let Some(plan) = plan else { break };
@@ -114,7 +134,7 @@ impl Rater<'_> {
                 continue;
             }
             self.carry_out(plan, &mut round, &should_stop)?;
-            let cost = Duration::from_secs_f64(self.costs.spent_in_all() - spent_before);
+            let cost = Duration::from_secs_f64((self.costs.spent_in_all() - spent_before).max(0.0));
             rest = TimeBudget::rest_after(cost, session.config.ladder.time_share);
         }
         round.report(session)?;
@@ -162,7 +182,7 @@ impl Rater<'_> {
             None => planner.next(&self.exam),
             Some(spent) => planner.next_at_end(&self.exam, last_allowance, spent),
         };
-        let reserve = last_allowance + planner.closing_extras(&self.exam);
+        let reserve = planner.seconds_at_end(&self.exam, last_allowance);
         self.budget.reserve(Activity::Ladder, Duration::from_secs_f64(RESERVE_FACTOR * reserve));
         self.costs.spend(Purpose::Rating, stopwatch.stop_local());
         plan

@@ -161,15 +161,21 @@ impl<'a> Planner<'a> {
                 .or_else(|| self.against_engine(pairs, f64::INFINITY))
                 .or_else(|| wants_more.then(|| self.most_informative()))
         };
-        self.exam(exam, allowance).or_else(|| later().map(Plan::Games))
+        // There is no time for another attempt at generating the exam.
+        let for_exam = if exam.grading_seconds().is_some() { allowance } else { 0.0 };
+        self.exam(exam, for_exam).or_else(|| later().map(Plan::Games))
     }
 
-    /// The seconds that the last round needs beyond its allowance.
-    pub fn closing_extras(&self, exam: &Exam) -> f64 {
-        let engines = self.games.options.ladder.opponents.iter().map(|(name, _)| self.pair_cost(name));
-        let for_engines = f64::from(self.config.ladder.pairs) * engines.flatten().sum::<f64>();
-        let first_pair = self.pair_cost(&self.champion).unwrap_or(0.0);
-        first_pair + (for_engines + exam.grading_seconds()).min(2.0 * self.allowance)
+    /// The seconds that the last round will take, given its allowance. Its first slice is played whatever that is.
+    pub fn seconds_at_end(&self, exam: &Exam, allowance: f64) -> f64 {
+        let pairs = f64::from(self.config.ladder.pairs);
+        let own_cost = self.pair_cost(&self.champion);
+        let first_slice = own_cost.map_or(0.0, |cost| cost * f64::from(self.pairs_within(0.0, own_cost)));
+        // The baselines get about as many games as the rating does.
+        let most_games = own_cost.map_or(allowance, |cost| 2.0 * LAST_ROUND_SLICES as f64 * pairs * cost);
+        let engines = self.games.options.ladder.opponents.iter().filter_map(|(name, _)| self.pair_cost(name));
+        let extras = pairs * engines.sum::<f64>() + exam.grading_seconds().unwrap_or(0.0);
+        first_slice + allowance.min(most_games) + extras.min(2.0 * self.allowance)
     }
 
     fn exam(&self, exam: &Exam, seconds: f64) -> Option<Plan> {
@@ -185,14 +191,14 @@ impl<'a> Planner<'a> {
 
     /// How many pairs of this cost fit in `seconds`: at least one, and at most `ladder.pairs`.
     fn pairs_within(&self, seconds: f64, pair_cost: Option<f64>) -> u32 {
-        let pairs = pair_cost.map_or(1, |cost| (seconds / cost) as u32);
-        // Games that share the server's batches take little longer together than alone.
-        let least = if self.games.batcher().is_some() { FIRST_PAIRS } else { 1 };
-        pairs.max(least).min(self.config.ladder.pairs)
+        let fitting = |seconds: f64| pair_cost.map_or(1, |cost| (seconds / cost) as u32);
+        // Games that share the server's batches take little longer together than alone, so a slice may be a whole round.
+        let least = if self.games.batcher().is_some() { fitting(self.allowance).max(FIRST_PAIRS) } else { 1 };
+        fitting(seconds).max(least).min(self.config.ladder.pairs)
     }
 
     fn slice_seconds(&self) -> f64 {
-        // In a long run, shorter slices would only make the server fit the ratings more often.
+        // In a long run, shorter slices would only mean fitting the ratings more often.
         SLICE_SECONDS.min(self.allowance / 4.0).max(self.allowance / 40.0)
     }
 
@@ -226,8 +232,11 @@ impl<'a> Planner<'a> {
     /// Against an outside engine that the champion has played fewer than `enough` pairs with.
     fn against_engine(&self, enough: u32, credit: f64) -> Option<Slice> {
         let engines = self.games.options.ladder.opponents.iter().map(|(name, _)| name);
-        let is_wanted =
-            |name: &&String| self.pairs_against(name) < enough && self.round.forfeits(name) < MAX_FORFEITS;
+        let is_wanted = |name: &&String| {
+            // Beyond its first pair, the goal has rules of its own.
+            let enough = if **name == *self.config.stop.opponent { 1 } else { enough };
+            self.pairs_against(name) < enough && self.round.forfeits(name) < MAX_FORFEITS
+        };
         let name =
             engines.filter(is_wanted).min_by_key(|name| self.pairs_against(name)).filter(|_| credit > 0.0)?;
         let wanted = self.config.ladder.pairs - self.pairs_against(name);

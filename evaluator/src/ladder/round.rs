@@ -35,8 +35,10 @@ impl Round {
             session.client.get(&format!("generations?limit=1&before={before}"))?;
         let info = &entries.first().context("the server does not know its champion")?.info;
         // A champion that was chosen by hand may be older than some that are rated.
-        champions.retain(|rated| rated.model.generation < champion.generation);
-        champions.push(RatedGeneration::unrated(champion, info.step, info.seconds));
+        champions.retain(|rated| rated.model.generation <= champion.generation);
+        if champions.last().is_none_or(|last| last.model != champion) {
+            champions.push(RatedGeneration::unrated(champion, info.step, info.seconds));
+        }
         let rules = &session.game.rules;
         let seats = rules.players();
         let played = LadderRound {
@@ -76,7 +78,7 @@ impl Round {
     }
 
     pub fn has_exam(&self) -> bool {
-        self.played.exam.is_some()
+        self.played.exam.or(self.champion().exam).is_some()
     }
 
     /// All of one player's pairs against another, in any round.

@@ -19,9 +19,10 @@ fn alarm(kind: AlarmKind, message: impl Into<String>, cause: &str, next_step: &s
 
 /// The alarms that the stored losses, ratings and matches raise now. There is at most one of each kind.
 pub async fn learning_alarms(store: &Store) -> Result<Vec<Alarm>> {
-    let outlook = store.summary().await?.strength.map(|strength| strength.outlook);
+    let summary = store.summary().await?;
+    let rejections = Rejections::of(&store.matches(Rejections::MATCHES).await?, summary.champion.generation);
     // The gate shows a fall even while the ladder is off.
-    let outlook = Rejections::of(&store.matches(Rejections::MATCHES).await?).fall().or(outlook);
+    let outlook = rejections.fall().or(summary.strength.map(|strength| strength.outlook));
     let generations = store.latest_points(Track::Generations, GENERATIONS as u64).await?;
     let reading = store.latest_points(Track::Readings, 1).await?.pop();
     let games = reading.map(|reading| reading.figures).unwrap_or_default();

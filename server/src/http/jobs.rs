@@ -69,8 +69,12 @@ pub async fn finish_match(
     Path(id): Path<MatchId>,
     Json(report): Json<MatchReport>,
 ) -> Result<Json<()>> {
-    let claims_lead = matches!(report.result.verdict, Verdict::Stronger | Verdict::Ahead);
-    if claims_lead && !report.result.favours_candidate() {
+    let is_supported = match report.result.verdict {
+        Verdict::Stronger | Verdict::Ahead => report.result.favours_candidate(),
+        Verdict::Close => report.result.pairs.sum(|score| score) > 0.0,
+        Verdict::Behind | Verdict::Weaker => true,
+    };
+    if !is_supported {
         return Err(HttpError::bad_request("the verdict promotes a candidate that the pairs do not favour"));
     }
     run.store().finish_match(id, report).await?;

@@ -1,6 +1,6 @@
 //! Whether more training is worth it, and what to change if not.
 
-use spar_api::{MatchInfo, Outlook, RatedGeneration};
+use spar_api::{Generation, MatchInfo, Outlook, RatedGeneration};
 use spar_rating::{Assessment, Curve, Estimate, Tally, Trend};
 
 /// Before this, a network that has gained nothing may just not have started.
@@ -24,7 +24,7 @@ pub(crate) struct Circumstances {
     pub rejected_step: u64,
 }
 
-/// The gate's latest matches, if it promoted none of their candidates. Such candidates are never rated, so a fall or a
+/// The gate's latest matches, for as far back as the present champion has turned their candidates down. Such candidates are never rated, so a fall or a
 /// stall may show only here.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Rejections {
@@ -40,9 +40,11 @@ impl Rejections {
     const SEVERAL: usize = 3;
 
     /// `latest` has the gate's latest matches, newest first.
-    pub fn of(latest: &[MatchInfo]) -> Self {
+    pub fn of(latest: &[MatchInfo], champion: Generation) -> Self {
+        let is_rejection =
+            |played: &&MatchInfo| played.champion == champion && !played.result.verdict.promotes();
         let mut rejections = Self::default();
-        for rejected in latest.iter().take_while(|played| !played.result.verdict.promotes()) {
+        for rejected in latest.iter().take_while(is_rejection) {
             rejections.matches += 1;
             rejections.pairs += rejected.result.pairs;
         }
@@ -160,7 +162,7 @@ fn stalled(evidence: &str, champion: &RatedGeneration) -> Outlook {
 
 #[cfg(test)]
 mod tests {
-    use spar_api::{Generation, ModelRef, fit_returns};
+    use spar_api::{ModelRef, fit_returns};
     use spar_model::FileHash;
 
     use super::*;

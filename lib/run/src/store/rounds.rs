@@ -66,7 +66,9 @@ async fn circumstances(db: &mut SqliteConnection, simulations: u32) -> Result<Ci
     let select = "SELECT coalesce(parent ->> '$.inherited_steps', 0) FROM run";
     let inherited_steps = sqlx::query_scalar(select).fetch_one(&mut *db).await?;
     let latest = matches::latest(db, Rejections::MATCHES).await?;
-    let rejections = Rejections::of(&latest);
+    let select = "SELECT generation FROM promotions ORDER BY id DESC LIMIT 1";
+    let champion = sqlx::query_scalar(select).fetch_optional(&mut *db).await?.unwrap_or(0);
+    let rejections = Rejections::of(&latest, Generation(champion));
     let rejected = latest.first().filter(|_| rejections.matches > 0).map_or(0, |last| last.candidate.0);
     let select = sqlx::query_scalar("SELECT step FROM generations WHERE number = ?").bind(rejected);
     let rejected_step = select.fetch_optional(db).await?.unwrap_or(0);

@@ -9,6 +9,9 @@ use crate::{
     run::state::{ActiveConfig, ControlState},
 };
 
+/// A rating with a wider margin than this must exceed `stop.rating` by the excess.
+const TRUSTED_MARGIN_ELO: f64 = 200.0;
+
 impl LiveRun {
     pub async fn directive(&self, active: &ActiveConfig) -> Result<Directive> {
         let ActiveConfig { config, revision, allowance } = active;
@@ -86,6 +89,8 @@ fn is_goal(config: &Config, seats: usize, strength: &Strength) -> bool {
     let stop = &config.stop;
     let games = spar_rating::games_per_pair(seats) * u64::from(config.goal_pairs());
     let versus = strength.against.iter().find(|versus| versus.name == stop.opponent && versus.games >= games);
-    (stop.rating > 0.0 && strength.elo.is_some_and(|elo| elo.value >= stop.rating))
+    // A champion's first few games may give it any rating.
+    let doubt = (strength.margin_among_runs.unwrap_or(0.0) - TRUSTED_MARGIN_ELO).max(0.0);
+    (stop.rating > 0.0 && strength.elo.is_some_and(|elo| elo.value - doubt >= stop.rating))
         || versus.and_then(|versus| versus.score).is_some_and(|score| score.value >= stop.score)
 }
