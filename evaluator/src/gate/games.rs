@@ -286,8 +286,10 @@ mod tests {
         };
         assert_eq!(hurried(["other", "other"], 1), (1, Verdict::Ahead));
         assert_eq!(hurried(["other", "other"], 7), (3, Verdict::Ahead));
-        let collapsed = play_rounds("2048", &mut Habits, ["other", "steady"], 1, 1);
-        assert!(collapsed.pairs.pairs() > 1 || collapsed.verdict == Verdict::Ahead, "{collapsed:?}");
+        let weak = play_rounds("reversi6", &mut Players, ["other", "corners"], 1, 1);
+        let lost = weak.pairs.0[0];
+        assert!(lost > 0, "{weak:?}");
+        assert_eq!(weak.pairs.pairs(), PAIRS_AFTER_LOSING_ALL.min(lost + 1));
     }
 
     #[test]

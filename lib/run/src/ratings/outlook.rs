@@ -24,8 +24,8 @@ pub(crate) struct Circumstances {
     pub rejected_step: u64,
 }
 
-/// The gate's latest matches, for as far back as the present champion has turned their candidates down. Such candidates are never rated, so a fall or a
-/// stall may show only here.
+/// The gate's latest matches, for as far back as the present champion has turned their candidates down. Such
+/// candidates are never rated, so a fall or a stall may show only here.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Rejections {
     pub matches: usize,
