@@ -289,7 +289,7 @@ mod tests {
         let weak = play_rounds("reversi6", &mut Players, ["other", "corners"], 1, 1);
         let lost = weak.pairs.0[0];
         assert!(lost > 0, "{weak:?}");
-        assert_eq!(weak.pairs.pairs(), PAIRS_AFTER_LOSING_ALL.min(lost + 1));
+        assert_eq!(weak.pairs.pairs(), u64::from(PAIRS_AFTER_LOSING_ALL.min(lost + 1)));
     }
 
     #[test]
