@@ -6,7 +6,6 @@ use spar_rating::Trend;
 use crate::{
     error::Result,
     game_series as series,
-    ratings::Rejections,
     store::{Figures, Point, Store, Track},
 };
 
@@ -20,7 +19,7 @@ fn alarm(kind: AlarmKind, message: impl Into<String>, cause: &str, next_step: &s
 /// The alarms that the stored losses, ratings and matches raise now. There is at most one of each kind.
 pub async fn learning_alarms(store: &Store) -> Result<Vec<Alarm>> {
     let summary = store.summary().await?;
-    let rejections = Rejections::of(&store.matches(Rejections::MATCHES).await?, summary.champion.generation);
+    let rejections = store.rejections().await?;
     // The gate shows a fall even while the ladder is off.
     let outlook = rejections.fall().or(summary.strength.map(|strength| strength.outlook));
     let generations = store.latest_points(Track::Generations, GENERATIONS as u64).await?;

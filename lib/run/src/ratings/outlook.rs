@@ -5,6 +5,8 @@ use spar_rating::{Assessment, Curve, Estimate, Tally, Trend};
 
 /// Before this, a network that has gained nothing may just not have started.
 const FIRST_STALL_STEP: u64 = 2000;
+/// Before this, candidates may lose to an untrained champion whose fixed preferences happen to suit the game.
+const FIRST_FALL_STEP: u64 = 200;
 /// The least gain in Elo for which it is worth doubling the time.
 const WORTHWHILE_ELO: f64 = 15.0;
 /// The same where luck decides many games, and so keeps even unequal players' ratings close.
@@ -20,8 +22,6 @@ pub(crate) struct Circumstances {
     /// The steps behind a fork's first model.
     pub inherited_steps: u64,
     pub rejections: Rejections,
-    /// The steps of the latest candidate that the gate has rejected since its last promotion, or 0.
-    pub rejected_step: u64,
 }
 
 /// The gate's latest matches, for as far back as the present champion has turned their candidates down. Such
@@ -31,6 +31,8 @@ pub(crate) struct Rejections {
     pub matches: usize,
     /// The candidates' results.
     pub pairs: Tally,
+    /// How many steps the latest of them had trained.
+    pub step: u64,
 }
 
 impl Rejections {
@@ -39,11 +41,11 @@ impl Rejections {
     /// So many rejections in a row are more than bad luck.
     const SEVERAL: usize = 3;
 
-    /// `latest` has the gate's latest matches, newest first.
-    pub fn of(latest: &[MatchInfo], champion: Generation) -> Self {
+    /// `latest` has the gate's latest matches, newest first. The newest candidate had trained for `step` steps.
+    pub fn of(latest: &[MatchInfo], step: u64, champion: Generation) -> Self {
         let is_rejection =
             |played: &&MatchInfo| played.champion == champion && !played.result.verdict.promotes();
-        let mut rejections = Self::default();
+        let mut rejections = Self { step, ..Self::default() };
         for rejected in latest.iter().take_while(is_rejection) {
             rejections.matches += 1;
             rejections.pairs += rejected.result.pairs;
@@ -53,8 +55,8 @@ impl Rejections {
 
     /// The outlook, if the candidates are clearly weaker than the champion.
     pub fn fall(self) -> Option<Outlook> {
-        let Self { matches, pairs } = self;
-        let has_fallen = matches >= Self::SEVERAL && pairs.score().high < 0.4;
+        let Self { matches, pairs, step } = self;
+        let has_fallen = matches >= Self::SEVERAL && step >= FIRST_FALL_STEP && pairs.score().high < 0.4;
         let evidence =
             format!("the last {matches} candidates scored {:.2} against the champion", pairs.mean());
         has_fallen.then(|| falling(&evidence))
@@ -98,7 +100,7 @@ pub(super) fn of(
     has_chance: bool,
     circumstances: &Circumstances,
 ) -> Outlook {
-    let Circumstances { inherited_steps, rejections, rejected_step, .. } = *circumstances;
+    let Circumstances { inherited_steps, rejections, .. } = *circumstances;
     let champion = &champions[latest];
     // A fork's first doublings of its own time are small beside all of its training.
     let can_stall = |step: u64| step >= FIRST_STALL_STEP.max(inherited_steps);
@@ -106,8 +108,8 @@ pub(super) fn of(
         return outlook;
     }
     if rejections.matches >= Rejections::SEVERAL
-        && can_stall(rejected_step)
-        && rejected_step / 2 >= champion.step
+        && can_stall(rejections.step)
+        && rejections.step / 2 >= champion.step
     {
         return stalled("twice the training has given no better champion", champion);
     }
@@ -212,12 +214,13 @@ mod tests {
 
     #[test]
     fn rejected_candidates_overrule_the_gain_of_an_old_champion() {
-        let trend = |pairs, rejected_step| {
-            let rejections = Rejections { matches: 3, pairs: Tally(pairs) };
-            let circumstances = Circumstances { rejections, rejected_step, ..Circumstances::default() };
+        let trend = |pairs, step| {
+            let rejections = Rejections { matches: 3, pairs: Tally(pairs), step };
+            let circumstances = Circumstances { rejections, ..Circumstances::default() };
             outlook(&[50.0, 60.0, 70.0], 1000, &circumstances).trend
         };
         assert_eq!(trend([20, 0, 10, 0, 0], 5000), Trend::Falling);
+        assert_eq!(trend([20, 0, 10, 0, 0], 20), Trend::Improving);
         assert_eq!(trend([12, 0, 10, 0, 8], 5000), Trend::Improving);
         assert_eq!(trend([12, 0, 10, 0, 8], 8000), Trend::Stalled);
     }

@@ -65,17 +65,24 @@ pub(super) async fn completed_strength(db: &mut SqliteConnection, stored: Streng
 async fn circumstances(db: &mut SqliteConnection, simulations: u32) -> Result<Circumstances> {
     let select = "SELECT coalesce(parent ->> '$.inherited_steps', 0) FROM run";
     let inherited_steps = sqlx::query_scalar(select).fetch_one(&mut *db).await?;
+    Ok(Circumstances { simulations, inherited_steps, rejections: rejections(db).await? })
+}
+
+async fn rejections(db: &mut SqliteConnection) -> Result<Rejections> {
     let latest = matches::latest(db, Rejections::MATCHES).await?;
     let select = "SELECT generation FROM promotions ORDER BY id DESC LIMIT 1";
     let champion = sqlx::query_scalar(select).fetch_optional(&mut *db).await?.unwrap_or(0);
-    let rejections = Rejections::of(&latest, Generation(champion));
-    let rejected = latest.first().filter(|_| rejections.matches > 0).map_or(0, |last| last.candidate.0);
-    let select = sqlx::query_scalar("SELECT step FROM generations WHERE number = ?").bind(rejected);
-    let rejected_step = select.fetch_optional(db).await?.unwrap_or(0);
-    Ok(Circumstances { simulations, inherited_steps, rejections, rejected_step })
+    let candidate = latest.first().map_or(0, |last| last.candidate.0);
+    let select = sqlx::query_scalar("SELECT step FROM generations WHERE number = ?").bind(candidate);
+    let step = select.fetch_optional(db).await?.unwrap_or(0);
+    Ok(Rejections::of(&latest, step, Generation(champion)))
 }
 
 impl Store {
+    pub(crate) async fn rejections(&self) -> Result<Rejections> {
+        rejections(&mut *self.readers().acquire().await?).await
+    }
+
     /// Stores a round, in place of the worker's earlier report of it if that had fewer slices. It needs no lease: rounds only add up.
     pub async fn add_round(&self, worker: WorkerId, round: &LadderRound) -> Result<()> {
         let mut db = self.write().await?;
