@@ -4,6 +4,7 @@
 mod costs;
 mod exam;
 mod games;
+mod next_baseline;
 mod plan;
 mod round;
 mod server_inference;

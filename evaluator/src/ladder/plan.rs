@@ -13,6 +13,7 @@ use super::{
     costs::{Costs, Purpose},
     exam::Exam,
     games::{Games, MAX_FORFEITS},
+    next_baseline::{self, Candidate, FIRST_PAIRS},
     round::Round,
 };
 
@@ -20,8 +21,6 @@ use super::{
 const SLICE_SECONDS: f64 = 0.6;
 /// An outside engine is started for each slice, so its slices are this many times as long.
 const ENGINE_SLICE_FACTOR: f64 = 20.0;
-/// The fewest pairs that can show that one player beats another.
-const FIRST_PAIRS: u32 = 4;
 /// The champion also meets the next baseline if the one before is at most this many Elo above it.
 const REACH_ELO: f64 = 100.0;
 /// Games against a baseline that is this many Elo below the champion are spot checks. A loss to one shows a blind spot,
@@ -149,12 +148,11 @@ impl<'a> Planner<'a> {
         if !self.round.has_games() {
             return Some(Plan::Games(self.most_informative()));
         }
-        let for_baselines = LAST_ROUND_BASELINES * allowance - spent;
-        let slice = self.against_baseline(FIRST_PAIRS, for_baselines);
-        if let Some(slice) = slice.or_else(|| self.undecided_baseline(for_baselines)) {
-            return Some(Plan::Games(slice));
-        }
         let pairs = self.config.ladder.pairs;
+        let for_baselines = LAST_ROUND_BASELINES * allowance - spent;
+        if let Some(next) = next_baseline::at_end(&self.wanted_baselines(pairs), for_baselines) {
+            return Some(Plan::Games(self.against(Purpose::Baselines, next.name, next.pairs)));
+        }
         let wants_more = spent < allowance && self.round.rated_pairs() < LAST_ROUND_SLICES * u64::from(pairs);
         let later = || {
             self.against_goal()
@@ -253,27 +251,34 @@ impl<'a> Planner<'a> {
         score.low > 0.5 || score.high < 0.5
     }
 
-    /// Against a baseline that the champion has played fewer than `enough` pairs with, if `credit` pays for that.
-    /// Undecided ones come first, and then the one that has taken the least time, so that quick ones get more games.
-    fn against_baseline(&self, enough: u32, credit: f64) -> Option<Slice> {
+    /// The baselines that the champion has played fewer than `enough` pairs with.
+    fn wanted_baselines(&self, enough: u32) -> Vec<Candidate<'_>> {
         let own_cost = self.costs.of_champion(self.round.champions()).unwrap_or(0.0);
-        let wanted =
-            |name: &str| enough.max(FIRST_PAIRS).saturating_sub(self.pairs_against(name)).min(FIRST_PAIRS);
-        let seconds = |name: &str, cost: f64| f64::from(wanted(name)) * self.costs.of_pair([own_cost, cost]);
-        // The credit is saved up for a slower one. Quicker ones would otherwise always take it first.
-        let affordable = credit.max(SAVED_UP_SHARE * self.allowance);
-        let is_candidate = |(name, cost): &&(String, f64)| {
+        let mut candidates = Vec::new();
+        for (name, cost) in &self.baselines {
+            let played = self.pairs_against(name);
+            let pairs = enough.max(FIRST_PAIRS).saturating_sub(played).min(FIRST_PAIRS);
             let is_long_beaten_and_slow = self.is_far_below(name) && *cost > SLOW_BASELINE * own_cost;
-            wanted(name) > 0 && seconds(name, *cost) <= affordable && !is_long_beaten_and_slow
-        };
-        let order = |name: &str| (self.is_decided(name), (1e3 * self.costs.spent_against(name)) as u64);
-        let (name, cost) = self.baselines.iter().filter(is_candidate).min_by_key(|(name, _)| order(name))?;
-        (seconds(name, *cost) <= credit).then(|| self.against(Purpose::Baselines, name, wanted(name)))
+            if pairs == 0 || is_long_beaten_and_slow {
+                continue;
+            }
+            candidates.push(Candidate {
+                name,
+                played,
+                is_decided: self.is_decided(name),
+                pairs,
+                seconds: f64::from(pairs) * self.costs.of_pair([own_cost, *cost]),
+                spent: self.costs.spent_against(name),
+            });
+        }
+        candidates
     }
 
-    fn undecided_baseline(&self, credit: f64) -> Option<Slice> {
-        self.against_baseline(self.config.ladder.pairs, credit)
-            .filter(|slice| !self.is_decided(&slice.players[1]))
+    /// Against a baseline that the champion has played fewer than `enough` pairs with, if `credit` pays for that.
+    fn against_baseline(&self, enough: u32, credit: f64) -> Option<Slice> {
+        let most_saved = SAVED_UP_SHARE * self.allowance;
+        let next = next_baseline::while_training(&self.wanted_baselines(enough), credit, most_saved)?;
+        Some(self.against(Purpose::Baselines, next.name, next.pairs))
     }
 
     /// Between the weakest two neighbouring baselines that lack games, if `credit` pays for all that they lack. Fewer
