@@ -63,12 +63,14 @@ pub fn measure(model: Option<Model>, period: Duration, registry: &Registry) -> R
     let plan = |name: &str, shape, settings: &[&str]| {
         workloads::scratch_run(&scratch.path().join(name), shape, settings, Device::Cpu, registry)
     };
-    // Quantisation's errors mean something only on a trained network.
+    // Quantisation's errors mean something only on a trained network. A deterministic run gives the same one however
+    // busy the machine is.
     let model = model.map_or_else(
         || {
             tracing::info!("training a network to measure");
             let shape = Shape::resnet(game.rules.geometry, 4, 32, 64);
-            workloads::train(plan("brief", shape, &["stop.steps=300"])?, registry)
+            let settings = ["stop.steps=300", "deterministic=true", "seed=1"];
+            workloads::train(plan("brief", shape, &settings)?, registry)
         },
         Ok,
     )?;
