@@ -18,6 +18,8 @@ mod terminal;
 use std::{env, path::PathBuf, process::ExitCode};
 
 #[doc(hidden)]
+pub use args::model::read as read_model;
+#[doc(hidden)]
 pub use commands::help_files::programs;
 pub use spar_games::{
     Action, ExhaustiveSolver, Footprint, Game, Geometry, Goal, Grid, Look, Outcome, Patience, Player,
@@ -47,7 +49,8 @@ pub mod notation {
 /// Under a name that ends in `-server`, `-selfplay`, `-optimizer` or `-evaluator`, as a link can give it, the program
 /// is that role. Under any other it is the `spar` command.
 pub fn main(registry: &Registry) -> ExitCode {
-    let name = PathBuf::from(env::args_os().next().unwrap_or_default());
+    let args = spar_interpreter::get().map_or_else(|| env::args_os().collect(), |python| python.args());
+    let name = PathBuf::from(args.into_iter().next().unwrap_or_default());
     match name.file_stem().and_then(|name| name.to_str()?.rsplit_once('-')).map(|(_, role)| role) {
         Some("server") => spar_server::main(registry),
         Some("selfplay") => spar_selfplay::main(registry),

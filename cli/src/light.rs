@@ -1,4 +1,5 @@
-//! Stands in for `libtorch.rs` in a build without libtorch. It refuses GPUs, and has no checks or baselines to offer.
+//! Stands in for `libtorch.rs` in a build without libtorch. It has no checks or baselines to offer, and reaches a
+//! GPU only through the Python package.
 
 use anyhow::Result;
 use spar_device::{Device, PhysicalDevice, Target};
@@ -10,11 +11,11 @@ pub fn resolve(device: Device) -> Result<PhysicalDevice> {
 }
 
 pub fn leaf_batcher(target: Target, _max_batch: usize) -> Result<LeafBatcher> {
-    unreachable!("{target} cannot have been opened without libtorch")
+    Ok(LeafBatcher::start(move || spar_server::python_runner(target))?)
 }
 
-pub fn backend(_model: &Model, _target: Target, _max_batch: usize) -> Result<Option<Box<dyn Backend>>> {
-    Ok(None)
+pub fn backend(model: &Model, target: Target, _max_batch: usize) -> Result<Option<Box<dyn Backend>>> {
+    Ok(target.device.gpu().map(|gpu| spar_interpreter::torch_backend(model, Some(gpu))))
 }
 
 pub const LIBRARY_CHECK: Option<fn() -> Result<String>> = None;

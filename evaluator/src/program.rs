@@ -6,7 +6,7 @@ use clap::Parser;
 use spar_config::InferenceSite;
 use spar_search::Registry;
 use spar_worker::{
-    Cores, JoinArgs,
+    Cores, JoinArgs, command_line,
     process::{self, ProcessArgs},
 };
 
@@ -34,7 +34,7 @@ pub fn command() -> clap::Command {
 
 /// Runs `spar-evaluator`, with the games of `registry`.
 pub fn main(registry: &Registry) -> ExitCode {
-    let Args { join, inference, ladder, process } = Args::parse();
+    let Args { join, inference, ladder, process } = command_line::parse::<Args>();
     let options = Options { cores: Cores::new(None), inference, ladder, shared_process: None };
     process::run_role(process, |stop| {
         let (server, games) = join.read(registry)?;

@@ -2,7 +2,7 @@
 //! It knows neither SQLite nor who the champion is.
 //!
 //! From the outside in: `role` joins a run, `training_loop` does the IO, `trainer` decides each step, and a
-//! `TrainState` takes it, with spar's own kernels (`cpu`) or with `libtorch`.
+//! `TrainState` takes it, with spar's own kernels (`cpu`), with `libtorch`, or with the user's torch (`python`).
 
 mod cpu;
 mod data;
@@ -14,6 +14,7 @@ mod loss;
 mod offline_trainer;
 mod program;
 mod publisher;
+mod python;
 mod replay_ratio;
 mod role;
 mod schedule;

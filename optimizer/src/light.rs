@@ -26,6 +26,7 @@ pub(crate) fn open(device: Device, _local_rank: usize) -> Result<PhysicalDevice>
 pub fn expect_precision(precision: TrainingPrecision) -> Result<(), ConfigError> {
     match precision {
         TrainingPrecision::Auto => Ok(()),
+        _ if spar_interpreter::get().is_some() => Ok(()),
         TrainingPrecision::Fp32 | TrainingPrecision::Bf16 => {
             Err(light::refusal("training.precision", "training in fp32 or bf16", "set it to \"auto\""))
         }

@@ -7,7 +7,7 @@ use spar_config::ConfigError;
 use spar_device::{Device, FastPathArgs, GpuMemory, Launch};
 use spar_search::Registry;
 use spar_worker::{
-    Cores, JoinArgs,
+    Cores, JoinArgs, command_line,
     process::{self, ProcessArgs},
 };
 
@@ -71,7 +71,7 @@ pub fn command() -> clap::Command {
 
 /// The whole program, for these games.
 pub fn main(registry: &Registry) -> ExitCode {
-    let args = Args::parse();
+    let args = command_line::parse::<Args>();
     process::run_role(args.process, |stop| {
         args.memory.enforce()?;
         let (server, games) = args.join.read(registry)?;

@@ -21,6 +21,7 @@ use crate::{
     interval_stats::IntervalStats,
     libtorch::{self, ProcessGroup},
     loss::MeanLosses,
+    python::PythonTrainState,
     replay_ratio::ReplayBudget,
     schedule,
     step::train_state::{LATEST, SLOTS, StepOutcome, TrainState, TrainingStep},
@@ -71,7 +72,10 @@ impl<'a> Trainer<'a> {
         let needs_libtorch = target.device.is_cuda()
             || group.is_some()
             || config.training.precision != TrainingPrecision::Auto;
-        let state = if needs_libtorch {
+        let shape = checkpoint.model().shape();
+        let state = if shape.is_module() || (needs_libtorch && spar_interpreter::get().is_some()) {
+            Box::new(PythonTrainState::restore(config, rules, checkpoint, target)?)
+        } else if needs_libtorch {
             libtorch::restore(config, rules, checkpoint, target, group)?
         } else {
             Box::new(CpuTrainState::restore(config, rules, checkpoint))

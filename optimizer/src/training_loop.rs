@@ -10,6 +10,7 @@ use spar_api::{
 use spar_device::Target;
 use spar_model::{Checkpoint, Model};
 
+use spar_games::GameRecord;
 use spar_worker::{Cores, Lease, Session, ThreadTime};
 
 use crate::{
@@ -23,6 +24,8 @@ use crate::{
     trainer::Trainer,
 };
 
+/// How many games of a batched game are replayed side by side.
+const GAMES_REPLAYED_TOGETHER: usize = 256;
 /// Training takes one core from self-play for every this many steps of backlog.
 const STEPS_BEHIND_PER_CORE: u64 = 48;
 /// The final weights are validated on this many batches. Earlier ones get as many as cost a few percent of training.
@@ -234,8 +237,11 @@ impl<'a> TrainingLoop<'a> {
             self.session.client.get_bytes(&format!("game-records?after_position={}", self.window.end()))?;
         let start = ThreadTime::now();
         let games: Vec<StoredGame> = ProtocolVersion::CURRENT.decode_games(&page)?;
-        for game in &games {
-            self.window.push(game).with_context(|| format!("stored game {} is damaged", game.index))?;
+        for games in games.chunks(GAMES_REPLAYED_TOGETHER) {
+            let _positions = GameRecord::prefetch(&self.session.game.rules, games.iter().map(|game| &game.record));
+            for game in games {
+                self.window.push(game).with_context(|| format!("stored game {} is damaged", game.index))?;
+            }
         }
         self.count_cpu_work(start.elapsed());
         // The server has no readable games up to that position, so they were lost to damage.

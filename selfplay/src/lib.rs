@@ -6,6 +6,7 @@ mod endgame;
 mod games;
 mod lockstep;
 mod metrics;
+pub mod processes;
 mod program;
 mod role;
 mod staleness;

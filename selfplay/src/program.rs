@@ -6,7 +6,7 @@ use clap::Parser;
 use spar_config::InferenceSite;
 use spar_search::Registry;
 use spar_worker::{
-    Cores, JoinArgs,
+    Cores, JoinArgs, command_line,
     process::{self, ProcessArgs},
 };
 
@@ -38,7 +38,7 @@ pub fn command() -> clap::Command {
 
 /// Runs `spar-selfplay`, with the games of `registry`.
 pub fn main(registry: &Registry) -> ExitCode {
-    let Args { join, threads, inference, games_per_thread, process } = Args::parse();
+    let Args { join, threads, inference, games_per_thread, process } = command_line::parse::<Args>();
     let options = Options { cores: Cores::new(threads), inference, games_per_thread, shared_process: None };
     process::run_role(process, |stop| {
         let (server, games) = join.read(registry)?;

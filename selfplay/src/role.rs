@@ -14,7 +14,7 @@ use spar_worker::{ClientError, Cores, Endpoint, Inferences, Session, Stop, Threa
 use crate::{
     TrainingGames,
     double_buffer::DoubleBuffer,
-    lockstep, metrics,
+    lockstep, metrics, processes,
     staleness::{self, RunProgress},
     turns::{self, Turns},
     uploader,
@@ -44,7 +44,18 @@ impl Options {
 /// Plays for a server until its run finishes or `stop` is set.
 pub fn run(server: &Endpoint, options: &Options, registry: &Registry, stop: &Stop) -> Result<()> {
     let hello = Hello::new(Role::SelfPlay, &options.inference.device()).with_workload(options.workload()?);
-    Session::serve(server, hello, registry, stop, |session| play(session, options))
+    // Only the run's config says whether threads will do. If not, this worker leaves, and its children join.
+    let serving = stop.child();
+    let mut for_processes = None;
+    Session::serve(server, hello, registry, &serving, |session| {
+        if !processes::are_needed(&session.config, options) {
+            return play(session, options);
+        }
+        for_processes = Some(session.config.clone());
+        serving.set();
+        Ok(())
+    })?;
+    for_processes.map_or(Ok(()), |config| processes::run(server, options, &config, stop))
 }
 
 /// Plays until the session halts, and then uploads what has finished.

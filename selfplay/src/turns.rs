@@ -12,7 +12,7 @@ use parking_lot::{Condvar, Mutex};
 use spar_worker::{Cores, Stop};
 
 /// Long enough that handing a core over costs next to nothing, and short beside the time between generations.
-const TIME_SLICE: Duration = Duration::from_millis(100);
+pub(crate) const TIME_SLICE: Duration = Duration::from_millis(100);
 /// Nothing signals that a loan has ended, so waiting threads poll.
 pub(crate) const POLL: Duration = Duration::from_millis(3);
 

@@ -113,16 +113,22 @@ pub fn load(name: &Path, registry: &Registry) -> Result<(Model, GameKind)> {
 /// Loads a model, and checks that it fits its game.
 pub fn load_from(path: &ModelPath, registry: &Registry) -> Result<(Model, GameKind)> {
     let load = || {
-        let model = match path {
-            ModelPath::Champion(dir) => read_champion(dir)?,
-            ModelPath::Generation(dir, generation) => RunReader::open(dir)?.model(Some(*generation))?,
-            ModelPath::File(file) => read_file(file)?,
-        };
+        let model = read(path)?;
         let game = registry.get(model.game())?;
         model.expect_game(game.rules.name, game.rules.geometry)?;
+        spar_interpreter::expect_runnable(model.shape())?;
         anyhow::Ok((model, game))
     };
     load().with_context(|| format!("cannot use {path} as a model"))
+}
+
+/// Reads a model, whatever its game.
+pub fn read(path: &ModelPath) -> Result<Model> {
+    match path {
+        ModelPath::Champion(dir) => read_champion(dir),
+        ModelPath::Generation(dir, generation) => RunReader::open(dir)?.model(Some(*generation)),
+        ModelPath::File(file) => read_file(file),
+    }
 }
 
 fn read_champion(dir: &Path) -> Result<Model> {

@@ -47,7 +47,7 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     })?;
     let (model, _) = args.model.load(registry)?;
     let bytes = match format {
-        Format::Onnx => model.to_onnx(),
+        Format::Onnx => spar_interpreter::to_onnx(&model)?,
         Format::Safetensors => model.to_bytes(),
     };
     files::write(Some(&args.output), |out| Ok(out.write_all(&bytes)?))

@@ -27,7 +27,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use spar_search::Registry;
-use spar_worker::process::{self, ProcessArgs};
+use spar_worker::{command_line, process::{self, ProcessArgs}};
 
 use crate::terminal::progress;
 
@@ -108,7 +108,7 @@ pub fn command() -> clap::Command {
 }
 
 pub fn main(registry: &Registry) -> ExitCode {
-    let args = Args::parse();
+    let args = command_line::parse::<Args>();
     let line = progress::StatusLine::new();
     process::log_to(args.process, line.log_writer());
     process::exit_code(process::catching(|| match args.command {

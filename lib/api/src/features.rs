@@ -26,6 +26,8 @@ pub enum Feature {
     Mlp,
     /// The worker's Gumbel search applies `gumbel.prior_temperature`.
     PriorTemperature,
+    /// The worker knows of Python's games and modules, and says so itself if it lacks their code.
+    Python,
 }
 
 /// The facts about a run that decide which features its workers need.
@@ -47,6 +49,7 @@ impl Feature {
             Self::GeneralGames => "the game may have chance, scores, options or other than two players",
             Self::Mlp => "the network is an mlp",
             Self::PriorTemperature => "gumbel.prior_temperature is not 1",
+            Self::Python => "the game or the network is written in Python",
         }
     }
 
@@ -55,6 +58,7 @@ impl Feature {
             Self::WeightCap => role == Role::Optimizer && run.max_weights.is_some(),
             Self::GeneralGames => run.rules.is_general,
             Self::Mlp => run.config.network.architecture == Architecture::Mlp,
+            Self::Python => run.rules.is_in_python() || run.config.network.architecture == Architecture::Module,
             Self::PriorTemperature => {
                 matches!(role, Role::SelfPlay | Role::Evaluator) && run.config.gumbel.prior_temperature != 1.0
             }

@@ -157,7 +157,7 @@ pub struct Reuse {
 /// The size of a network.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct NetworkSize {
-    /// `resnet` or `mlp`.
+    /// `resnet`, `mlp`, or `module` for the user's own, whose blocks and channels are 0.
     pub architecture: String,
     /// Its residual blocks.
     pub blocks: u32,
@@ -169,10 +169,11 @@ pub struct NetworkSize {
 
 impl From<Shape> for NetworkSize {
     fn from(shape: Shape) -> Self {
+        let size = |size: usize| if shape.is_module() { 0 } else { size as u32 };
         Self {
             architecture: shape.architecture.name().to_owned(),
-            blocks: shape.blocks as u32,
-            channels: shape.channels as u32,
+            blocks: size(shape.blocks),
+            channels: size(shape.channels),
             weights: shape.weight_count() as u64,
         }
     }
@@ -180,7 +181,10 @@ impl From<Shape> for NetworkSize {
 
 impl std::fmt::Display for NetworkSize {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}x{} {} ({} weights)", self.blocks, self.channels, self.architecture, self.weights)
+        if self.blocks > 0 {
+            write!(f, "{}x{} ", self.blocks, self.channels)?;
+        }
+        write!(f, "{} ({} weights)", self.architecture, self.weights)
     }
 }
 

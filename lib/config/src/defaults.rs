@@ -1,7 +1,8 @@
 //! A game's default settings, for a CPU or for a GPU.
 //!
 //! Each of these overrides the one before: the base defaults in `settings.rs`; `defaults/gpu.toml`, on a GPU;
-//! `defaults/other.toml`; what follows from the rules; `defaults/mlp.toml`, for an MLP; and the game's own `Game::DEFAULTS`.
+//! `defaults/other.toml`; what follows from the rules; `defaults/mlp.toml`, for an MLP; the game's own
+//! `Game::DEFAULTS`; and `defaults/module.toml`, for a user's module.
 
 use spar_games::Rules;
 use spar_search::Baseline;
@@ -11,6 +12,7 @@ use crate::{Architecture, ConfigError, Source, source::Assignment};
 const GPU_DEFAULTS: &str = include_str!("../defaults/gpu.toml");
 const ANY_GAME_DEFAULTS: &str = include_str!("../defaults/other.toml");
 const MLP_DEFAULTS: &str = include_str!("../defaults/mlp.toml");
+const MODULE_DEFAULTS: &str = include_str!("../defaults/module.toml");
 
 /// The kind of machine that a new run's defaults are chosen for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +47,11 @@ pub(crate) fn defaults(
     if architecture == Architecture::Mlp {
         source = source.then(&for_hardware("defaults", MLP_DEFAULTS, hardware)?);
     }
-    Ok(source.then(&own))
+    source = source.then(&own);
+    if architecture == Architecture::Module {
+        source = source.then(&for_hardware("defaults", MODULE_DEFAULTS, hardware)?);
+    }
+    Ok(source)
 }
 
 /// What a game's rules decide about its openings, its search and its ladder.

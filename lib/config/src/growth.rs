@@ -42,17 +42,20 @@ const MLP_SIZES: [(usize, usize); 14] = [
 ];
 
 impl Config {
-    /// The shape that a run starts with.
+    /// The shape that a run starts with. That of a module lacks its tensors if this process does not have its code.
     pub fn shape(&self, geometry: Geometry) -> Shape {
         let Network { architecture, blocks, channels, value_units, .. } = self.network;
-        Shape { architecture, geometry, blocks, channels, value_units }
+        if architecture == Architecture::Module {
+            return Shape::module(geometry, spar_interpreter::module_layout(&self.network.module, geometry).ok());
+        }
+        Shape { architecture, geometry, blocks, channels, value_units, module: None }
     }
 
     /// The shape that it may grow to.
     pub fn largest_shape(&self, geometry: Geometry) -> Shape {
         let first = self.shape(geometry);
         let Network { max_blocks, max_channels, growth, .. } = &self.network;
-        if *growth == 0.0 {
+        if *growth == 0.0 || first.is_module() {
             return first;
         }
         Shape { blocks: first.blocks.max(*max_blocks), channels: first.channels.max(*max_channels), ..first }
@@ -60,6 +63,9 @@ impl Config {
 
     /// Every model that the run may have stored fits within this, whatever limits its growth has had.
     pub fn shape_bound(&self, geometry: Geometry) -> Shape {
+        if self.network.architecture == Architecture::Module {
+            return Shape::module(geometry, None);
+        }
         let channels = self.network.architecture.max_channels();
         Shape { blocks: Shape::MAX_BLOCKS, channels, ..self.shape(geometry) }
     }
@@ -69,15 +75,16 @@ impl Config {
         if (samples as f64) < self.network.growth * shape.weight_count() as f64 {
             return None;
         }
+        let sizes = match shape.architecture {
+            Architecture::ResNet => RESNET_SIZES,
+            Architecture::Mlp => MLP_SIZES,
+            Architecture::Module => return None,
+        };
         let largest = self.largest_shape(shape.geometry);
         let grown = |(blocks, channels): (usize, usize)| Shape {
             blocks: blocks.min(largest.blocks).max(shape.blocks),
             channels: channels.min(largest.channels).max(shape.channels),
             ..shape
-        };
-        let sizes = match shape.architecture {
-            Architecture::ResNet => RESNET_SIZES,
-            Architecture::Mlp => MLP_SIZES,
         };
         sizes.into_iter().chain([(largest.blocks, largest.channels)]).map(grown).find(|&next| next != shape)
     }
@@ -105,6 +112,7 @@ mod tests {
     fn a_network_grows_from_its_first_size_to_its_largest_and_never_shrinks() {
         let network = Network {
             architecture: Architecture::ResNet,
+            module: String::new(),
             blocks: 3,
             channels: 16,
             max_blocks: 5,
@@ -117,7 +125,7 @@ mod tests {
             [(3, 16), (3, 32), (4, 32), (4, 48), (5, 48), (5, 64), (5, 80)]
         );
         assert_eq!(sizes(network.clone(), 700_000), [(3, 16), (3, 32), (4, 32)]);
-        assert_eq!(sizes(Network { growth: 0.0, ..network }, u64::MAX), [(3, 16)]);
+        assert_eq!(sizes(Network { growth: 0.0, ..network.clone() }, u64::MAX), [(3, 16)]);
         assert_eq!(sizes(Network { blocks: 9, channels: 96, ..network }, u64::MAX), [(9, 96)]);
     }
 

@@ -3,7 +3,7 @@
 use spar_search::Registry;
 
 use crate::{
-    Config, ConfigError, FORMAT_VERSION, Hardware, Source, defaults::defaults, expect_format,
+    Architecture, Config, ConfigError, FORMAT_VERSION, Hardware, Source, defaults::defaults, expect_format,
     source::Assignment,
 };
 
@@ -35,6 +35,10 @@ impl Source {
             let problem = format!("{} is {value}, but must be {}", impossible.key, impossible.needs);
             self.error_at(&impossible.key, problem)
         })?;
+        if config.network.architecture == Architecture::Module {
+            spar_interpreter::module_layout(&config.network.module, rules.geometry)
+                .map_err(|error| self.error_at("network.module", format!("{error:#}")))?;
+        }
         Ok(config)
     }
 

@@ -37,8 +37,11 @@ config! {
     /// The network's kind and size, and how it grows. Its kind and its size at the start are fixed once the run exists.
     [network] Network {
         /// "resnet" is a tower of convolutions, and needs a board. "mlp" is a tower of dense layers, which is many times
-        /// faster and knows nothing of neighbouring squares. Each has its own default sizes.
+        /// faster and knows nothing of neighbouring squares. Each has its own default sizes. "module" is the user's
+        /// own torch.nn.Module, which --network selects, and to which the sizes below do not apply.
         architecture: Architecture = Architecture::ResNet;
+        /// The name of that module's class. A file of your own may also give it as "FILE.py:CLASS".
+        module: String = String::new();
         /// Residual blocks at the start. A small network learns fastest at first; a large one ends up stronger.
         blocks: usize = 2, in 1..=64;
         /// Channels at the start; a multiple of 16, and at most 512 in a resnet. Twice as many cost four times as much.
@@ -342,6 +345,10 @@ impl Config {
             "network.architecture",
             format!("\"mlp\", since {} has no board", self.game),
         )?;
+        let is_module = architecture == Architecture::Module;
+        require(is_module || self.network.module.is_empty(), "network.architecture", "\"module\" while network.module is set".into())?;
+        require(!is_module || !self.network.module.is_empty(), "network.module", "a torch.nn.Module; give --network FILE.py:CLASS".into())?;
+        require(!is_module || training.frozen.is_empty(), "training.frozen", "empty for a module; freeze its parameters with requires_grad".into())?;
         for (key, channels) in [("network.channels", channels), ("network.max_channels", max_channels)] {
             let most = architecture.max_channels();
             require(channels.is_multiple_of(16), key, "a multiple of 16".into())?;

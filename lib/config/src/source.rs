@@ -36,6 +36,10 @@ impl Source {
         let mut source = Self::default();
         source.set_game(ORIGIN, model.game());
         source.assign(ORIGIN, "network.architecture", shape.architecture.name());
+        if let Some(layout) = shape.module {
+            source.assign(ORIGIN, "network.module", layout.name.as_str());
+            return source;
+        }
         source.assign(ORIGIN, "network.blocks", shape.blocks as i64);
         source.assign(ORIGIN, "network.channels", shape.channels as i64);
         source.assign(ORIGIN, "network.value_units", shape.value_units as i64);

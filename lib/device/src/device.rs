@@ -54,6 +54,14 @@ impl PhysicalDevice {
     pub fn is_cuda(self) -> bool {
         matches!(self, Self::Cuda(_))
     }
+
+    /// Its index, if it is a GPU.
+    pub fn gpu(self) -> Option<usize> {
+        match self {
+            Self::Cpu => None,
+            Self::Cuda(index) => Some(index),
+        }
+    }
 }
 
 impl From<PhysicalDevice> for Device {

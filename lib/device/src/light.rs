@@ -3,10 +3,13 @@
 use std::sync::Once;
 
 use spar_config::ConfigError;
+use spar_interpreter::Interpreter;
 
 use crate::{Device, PhysicalDevice, has_nvidia_driver};
 
 const HOW_TO_GET_LIBTORCH: &str = "run `make build`, or build with the cargo feature `libtorch`";
+
+static WARNING: Once = Once::new();
 
 /// The error for something that needs libtorch. `origin` is the flag, variable or setting that asked for it.
 pub fn refusal(origin: &str, request: &str, alternative: &str) -> ConfigError {
@@ -15,9 +18,11 @@ pub fn refusal(origin: &str, request: &str, alternative: &str) -> ConfigError {
     ConfigError::new(origin, problem)
 }
 
-/// Gives the CPU, unless a GPU was asked for. Warns once if `auto` leaves a GPU unused.
+/// Gives the CPU, unless a GPU was asked for, which only the Python package can then use. Warns once if `auto` leaves a GPU unused.
 pub fn open(device: Device) -> Result<PhysicalDevice, ConfigError> {
-    static WARNING: Once = Once::new();
+    if let Some(python) = spar_interpreter::get() {
+        return open_in_python(python, device);
+    }
     match device {
         Device::AnyCuda | Device::Cuda(_) => {
             return Err(refusal("--device", &device.to_string(), "pass --device cpu"));
@@ -31,4 +36,22 @@ pub fn open(device: Device) -> Result<PhysicalDevice, ConfigError> {
         Device::Auto | Device::Cpu => {}
     }
     Ok(PhysicalDevice::Cpu)
+}
+
+/// Opens a GPU through the user's torch. Importing that takes seconds, so `auto` tries only where there seems to be one.
+fn open_in_python(python: &dyn Interpreter, device: Device) -> Result<PhysicalDevice, ConfigError> {
+    let index = match device {
+        Device::Cuda(index) => index,
+        Device::AnyCuda => 0,
+        Device::Auto if has_nvidia_driver() || python.has_other_gpu() => 0,
+        Device::Auto | Device::Cpu => return Ok(PhysicalDevice::Cpu),
+    };
+    match python.open_gpu(index) {
+        Ok(()) => Ok(PhysicalDevice::Cuda(index)),
+        Err(error) if device == Device::Auto => {
+            WARNING.call_once(|| tracing::warn!("this host's GPU stays unused: {error:#}"));
+            Ok(PhysicalDevice::Cpu)
+        }
+        Err(error) => Err(ConfigError::new("--device", format!("{error:#}"))),
+    }
 }

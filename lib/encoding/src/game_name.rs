@@ -7,6 +7,12 @@ pub fn split_options(game: &str) -> (&str, &str) {
     game.split_once(',').unwrap_or((game, ""))
 }
 
+/// Whether this is the name of a game whose rules run in Python: `python:CLASS` or `openspiel:NAME`. No other game's
+/// name may have a colon.
+pub fn is_in_python(game: &str) -> bool {
+    split_options(game).0.contains(':')
+}
+
 /// How the options of two names of one game differ, as in `gammons is true, not the default`. None if the games
 /// differ, or if nothing does.
 pub fn option_differences(expected: &str, found: &str) -> Option<String> {
@@ -33,7 +39,7 @@ pub fn option_differences(expected: &str, found: &str) -> Option<String> {
 
 /// The flag that chooses a game, as it is typed into a shell.
 pub fn game_flag(game: &str) -> String {
-    let is_plain = game.chars().all(|c| c.is_alphanumeric() || ",=._-".contains(c));
+    let is_plain = game.chars().all(|c| c.is_alphanumeric() || ",=._-:".contains(c));
     if is_plain { format!("--game {game}") } else { format!("--game '{}'", game.replace('\'', r"'\''")) }
 }
 

@@ -11,7 +11,7 @@ pub mod reals;
 mod returns;
 
 pub use batch::{Batch, Encoded, Inputs, MalformedBatch};
-pub use game_name::{game_flag, option_differences, split_options};
+pub use game_name::{game_flag, is_in_python, option_differences, split_options};
 pub use geometry::Geometry;
 pub use output::{NetworkOutput, NetworkOutputs};
 pub use returns::{MAX_PLAYERS, ReturnRange, ValueScale};

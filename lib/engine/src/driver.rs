@@ -64,6 +64,8 @@ struct Slot {
     search: Box<dyn Search>,
     /// The model of the search in progress. None between tasks.
     model: Option<FileHash>,
+    /// Whether its search waits for a batched game to compute a move.
+    is_deferred: bool,
 }
 
 /// A fixed number of game slots, each with its own reusable search.
@@ -78,7 +80,8 @@ pub struct Driver {
 impl Driver {
     /// A driver with idle slots and no evaluation cache.
     pub fn new(game: &GameKind, slots: usize) -> Self {
-        let slots = (0..slots).map(|_| Slot { search: game.new_search(), model: None }).collect();
+        let idle = |_| Slot { search: game.new_search(), model: None, is_deferred: false };
+        let slots = (0..slots).map(idle).collect();
         Self { geometry: game.rules.geometry, slots, cache: None, spare: Leaves::default() }
     }
 
@@ -116,8 +119,13 @@ impl Driver {
 
     /// Takes a leaf from each of these slots. Their previous leaves must have been delivered.
     pub fn gather(&mut self, slots: Range<usize>, games: &mut impl GameSlots, leaves: &mut Leaves) {
-        for slot in slots {
-            self.gather_one(slot, games, leaves);
+        // The first deferred search to go on has the moves of them all computed, so they come last.
+        for is_deferred in [false, true] {
+            for slot in slots.clone() {
+                if self.slots[slot].is_deferred == is_deferred {
+                    self.gather_one(slot, games, leaves);
+                }
+            }
         }
     }
 
@@ -142,6 +150,7 @@ impl Driver {
     /// Runs a slot until one of its leaves needs the network, finishing and starting searches on the way.
     fn gather_one(&mut self, index: usize, games: &mut impl GameSlots, leaves: &mut Leaves) {
         let slot = &mut self.slots[index];
+        slot.is_deferred = false;
         let hit_limit = leaves.cache_hits + MAX_HITS_IN_A_ROW;
         while leaves.cache_hits < hit_limit {
             let Some(model) = slot.model else {
@@ -167,6 +176,10 @@ impl Driver {
                     }
                 },
                 (Step::Waiting, _) => {}
+                (Step::Deferred, _) => {
+                    slot.is_deferred = true;
+                    return;
+                }
                 (Step::Done, _) => {
                     games.finish_task(index, slot.search.conclude());
                     slot.model = None;

@@ -316,6 +316,10 @@ impl State for Position {
         self.0.picture()
     }
 
+    fn is_ready(&self) -> bool {
+        self.0.is_ready()
+    }
+
     fn material(&self) -> i32 {
         self.0.material()
     }

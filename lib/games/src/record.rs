@@ -145,6 +145,25 @@ impl GameRecord {
         Ok((position, outcome))
     }
 
+    /// Has a batched game compute the positions of all these games side by side. While the result is kept, replaying
+    /// one of them computes nothing. For any other game it does nothing.
+    #[must_use]
+    pub fn prefetch<'a>(rules: &Rules, records: impl IntoIterator<Item = &'a Self>) -> Vec<Position> {
+        let mut positions = Vec::new();
+        if !rules.is_batched {
+            return positions;
+        }
+        let mut games: Vec<_> = records.into_iter().map(|record| (rules.start(), record.moves.iter())).collect();
+        while !games.is_empty() {
+            games.retain_mut(|(position, moves)| {
+                let is_played = moves.next().is_some_and(|step| position.play(step.action));
+                positions.push(position.clone());
+                is_played
+            });
+        }
+        positions
+    }
+
     /// A game of random moves, each with a target that favours the move played. It stands in for
     /// self-play in benchmarks and tests.
     pub fn random(rules: &Rules, rng: &mut impl rand::RngExt) -> Self {

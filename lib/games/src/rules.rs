@@ -112,6 +112,7 @@ pub struct Rules {
     pub look: Look,
     /// How its games and positions are written in files.
     pub notation: &'static dyn Notation,
+    pub(crate) is_batched: bool,
     definition: &'static dyn DynDefinition,
 }
 
@@ -155,6 +156,7 @@ impl Rules {
             symmetries: spec.symmetries,
             look: spec.look,
             notation: spec.notation,
+            is_batched: spec.is_batched,
             definition: Box::leak(Box::new(definition)),
         }
     }
@@ -168,6 +170,11 @@ impl Rules {
     /// [`Outcome`](crate::Outcome) then say all that there is to say, and the search backs up a single value.
     pub fn is_minimax(&self) -> bool {
         self.geometry.returns == ReturnRange::WinDrawLoss && !self.geometry.has_points && !self.has_chance
+    }
+
+    /// Whether its rules run in Python.
+    pub fn is_in_python(&self) -> bool {
+        spar_encoding::is_in_python(self.name)
     }
 
     /// A position from a general game's own text for it.

@@ -100,7 +100,7 @@ impl Estimate<'_> {
         let copies = match shape.architecture {
             Architecture::ResNet if self.workload.has_int8 && Int8Backend::supports(shape) => 1.5,
             Architecture::ResNet => 5.0,
-            Architecture::Mlp => 3.0,
+            Architecture::Mlp | Architecture::Module => 3.0,
         };
         self.copies(count * copies)
     }

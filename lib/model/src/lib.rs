@@ -30,6 +30,7 @@ pub use network::{
     architecture::Architecture,
     heads::{Head, HeadLoss, HeadOutput, Part, PerHead},
     input::TowerInput,
+    module::{ModuleDescription, ModuleLayout, ModuleTensor},
     ops::TowerOps,
     parameter::{Layer, Operation, Parameter, ParameterKind},
     shape::Shape,

@@ -1,6 +1,6 @@
 //! A consistent copy of a run, which may be training.
 
-use std::fs::File;
+use std::fs::{self, File};
 
 use anyhow::Context;
 use spar_files::write_whole;
@@ -24,6 +24,21 @@ pub(crate) async fn copy(from: &RunDir, store: &Store, to: &RunDir) -> Result<()
     Ok(File::open(to.database()).and_then(|file| file.sync_all()).context("cannot write the copy")?)
 }
 
+/// Copies what the run remembers of its Python code, if it has any.
+fn copy_code(from: &RunDir, to: &RunDir) -> anyhow::Result<()> {
+    if !from.code().exists() {
+        return Ok(());
+    }
+    fs::create_dir_all(to.code())?;
+    for entry in fs::read_dir(from.code())? {
+        let entry = entry?;
+        if entry.file_type()?.is_file() {
+            write_whole(&to.code().join(entry.file_name()), &fs::read(entry.path())?)?;
+        }
+    }
+    Ok(())
+}
+
 async fn complete(from: &RunDir, copy: &Store, to: &RunDir) -> Result<()> {
     // Workers of the original have seen games and generations that the copy has not, so they must not join it.
     copy.renew_id().await?;
@@ -34,6 +49,7 @@ async fn complete(from: &RunDir, copy: &Store, to: &RunDir) -> Result<()> {
             to.put(folder, &bytes)?;
         }
     }
+    copy_code(from, to)?;
     for note in Recovery::run(to, copy, Scope::InUse(None), new_quarantine(to.path())).await? {
         tracing::warn!(
             "{} is damaged, and the copy goes on without what is lost. {note}",

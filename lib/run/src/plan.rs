@@ -113,6 +113,9 @@ impl RunPlan {
                 return Err(advise(ConfigError::new(origin, problem)).into());
             }
         }
+        if let Some(stored) = dir.network().filter(|_| previous.is_some()) {
+            spar_interpreter::expect_runnable(stored).map_err(|error| ConfigError::new("--network", format!("{error:#}")))?;
+        }
         Ok(Self {
             dir: path.to_owned(),
             game: registry.get(&config.game)?,

@@ -34,6 +34,10 @@ pub enum Scope {
 pub(crate) fn gives_finite_outputs(model: &Model) -> bool {
     let mut outputs = NetworkOutputs::default();
     let batch = spar_model::probe(model.shape().geometry, 4);
+    // A module that cannot be run here is no proof of damage.
+    if model.shape().is_module() {
+        return spar_interpreter::torch_backend(model, None).evaluate(&batch, &mut outputs).is_err() || outputs.is_finite();
+    }
     Fp32Backend::new(model).evaluate(&batch, &mut outputs).is_ok() && outputs.is_finite()
 }
 

@@ -5,7 +5,7 @@ use std::thread::available_parallelism;
 use spar_api::Allowance;
 use spar_config::Config;
 use spar_files::write_whole;
-use spar_model::{Model, Shape};
+use spar_model::Shape;
 
 use crate::{
     directory::{Folder, RunDir, expect_local_disk, new_quarantine},
@@ -55,10 +55,13 @@ impl StartedRun {
         } else if let Some((model, parent)) = &plan.origin {
             Some((dir.put(Folder::Models, &model.to_bytes())?, Some(parent)))
         } else {
-            let model = Model::untrained(&config.game, config.shape(geometry), config.seed);
+            let model = spar_interpreter::untrained(&config.game, config.shape(geometry), config.seed)?;
             Some((dir.put(Folder::Models, &model.to_bytes())?, None))
         };
         dir.remove_partial_files();
+        if let Some(python) = spar_interpreter::get() {
+            python.remember(&dir.code(), &config.game, &config.network.module)?;
+        }
         if config.export.onnx {
             dir.make_onnx_folder()?;
         }
@@ -83,7 +86,7 @@ pub async fn export_champion(dir: &RunDir, store: &Store, config: &Config) -> Re
         return Ok(());
     }
     let dir = dir.clone();
-    blocking(move || Ok(write_whole(&path, &dir.model(champion.hash)?.to_onnx())?)).await
+    blocking(move || Ok(write_whole(&path, &spar_interpreter::to_onnx(&dir.model(champion.hash)?)?)?)).await
 }
 
 /// The weights match their hashes, so if they do not fit the config, it is the config that was damaged.

@@ -9,7 +9,7 @@ use std::{
 use spar_games::{
     Action, Game, GameVisitor, GeneralGame, GeneralGameVisitor, Position, Rules, SetupError, UnsupportedGame,
     definition::{Definition, DefinitionWithPanicContext, PanicContext, SizedState},
-    general::{GeneralDefinition, split_options},
+    general::{GeneralDefinition, is_in_python, split_options},
 };
 
 use crate::{
@@ -22,6 +22,10 @@ use crate::{
 
 /// Sets a game up with options, which are `KEY=VALUE,...` or empty.
 type SetUp = fn(&str) -> Result<GameKind, SetupError>;
+
+/// Finds a game whose rules run in Python, among those that this host's user has named. The name may come from a
+/// server or a model file, so it must never be taken for the place of code to run.
+pub type PythonGames = fn(&str) -> Result<GameKind, String>;
 
 /// A game's rules, with the search and the baselines that were compiled for its type of state.
 #[derive(Clone, Copy, Debug)]
@@ -76,8 +80,9 @@ impl GameKind {
         Ok(game)
     }
 
-    /// The positions of `rules` must downcast to `S`.
-    fn compiled_for<S: SizedState>(rules: Rules) -> Self {
+    /// The entry for rules whose positions downcast to `S`, with a search that is compiled for that type.
+    #[doc(hidden)]
+    pub fn compiled_for<S: SizedState>(rules: Rules) -> Self {
         if rules.is_minimax() {
             Self::compiled_with::<S, Minimax>(rules)
         } else {
@@ -146,16 +151,25 @@ pub enum UnknownGame {
     /// The game refuses the options.
     #[error("{0}: {1}")]
     Options(&'static str, SetupError),
+    /// The game's rules run in Python, and cannot be had.
+    #[error("{0}")]
+    Python(String),
 }
 
 /// The games that a program knows.
 #[derive(Clone, Debug)]
-pub struct Registry(Vec<GameKind>);
+pub struct Registry {
+    /// The default comes first.
+    games: Vec<GameKind>,
+    python: Option<PythonGames>,
+    /// Whether it has been narrowed to one game.
+    is_narrowed: bool,
+}
 
 impl Registry {
     /// The built-in games.
     pub fn builtin() -> Self {
-        let mut registry = Self(Vec::new());
+        let mut registry = Self { games: Vec::new(), python: None, is_narrowed: false };
         spar_games::visit_builtin(&mut registry);
         spar_games::visit_builtin_general(&mut registry);
         registry
@@ -186,24 +200,34 @@ impl Registry {
         Ok(self.with_default(GameKind::boxed(Rules::new(definition)?)))
     }
 
+    /// With the games of a Python interpreter.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_python(self, python: PythonGames) -> Self {
+        Self { python: Some(python), ..self }
+    }
+
     fn with_default(mut self, game: GameKind) -> Self {
-        self.0.retain(|other| other.rules.name != game.rules.name);
-        self.0.insert(0, game);
+        self.games.retain(|other| other.rules.name != game.rules.name);
+        self.games.insert(0, game);
         self
     }
 
     /// The game that is meant where none is named.
     #[doc(hidden)]
     pub fn default_game(&self) -> GameKind {
-        self.0[0]
+        self.games[0]
     }
 
     /// The game of this name, which may be followed by options: `NAME,KEY=VALUE,...`.
     #[doc(hidden)]
     pub fn get(&self, name: &str) -> Result<GameKind, UnknownGame> {
-        let find = |name: &str| self.0.iter().find(|game| game.rules.name == name).copied();
+        let find = |name: &str| self.games.iter().find(|game| game.rules.name == name).copied();
         if let Some(game) = find(name) {
             return Ok(game);
+        }
+        if is_in_python(name) {
+            return self.python_game(name);
         }
         let (name, options) = split_options(name);
         let game = find(name)
@@ -212,38 +236,51 @@ impl Registry {
         set_up.and_then(|set_up| set_up(options)).map_err(|why| UnknownGame::Options(game.rules.name, why))
     }
 
+    fn python_game(&self, name: &str) -> Result<GameKind, UnknownGame> {
+        let is_other = |game: &GameKind| split_options(game.rules.name).0 != split_options(name).0;
+        if self.is_narrowed && self.games.iter().all(is_other) {
+            return Err(UnknownGame::Name { name: name.to_owned(), known: self.names().collect() });
+        }
+        let Some(python) = self.python else {
+            return Err(UnknownGame::Python(format!(
+                "the game {name:?} needs Python; use the commands that `pip install sparzero` installs"
+            )));
+        };
+        python(name).map_err(UnknownGame::Python)
+    }
+
     /// A registry of just the game of this name.
     #[doc(hidden)]
     pub fn only(&self, name: &str) -> Result<Self, UnknownGame> {
-        self.get(name).map(Self::of)
+        Ok(Self { python: self.python, ..Self::of(self.get(name)?) })
     }
 
     /// A registry of just this game.
     #[doc(hidden)]
     pub fn of(game: GameKind) -> Self {
-        Self(vec![game])
+        Self { games: vec![game], python: None, is_narrowed: true }
     }
 
     /// Every game.
     #[doc(hidden)]
     pub fn games(&self) -> impl Iterator<Item = &GameKind> {
-        self.0.iter()
+        self.games.iter()
     }
 
     /// Every game's name.
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.0.iter().map(|game| game.rules.name)
+        self.games.iter().map(|game| game.rules.name)
     }
 }
 
 impl GameVisitor for Registry {
     fn visit<G: Game>(&mut self) {
-        self.0.push(GameKind::of::<G>());
+        self.games.push(GameKind::of::<G>());
     }
 }
 
 impl GeneralGameVisitor for Registry {
     fn visit<G: GeneralGame>(&mut self) {
-        self.0.push(GameKind::general::<G>("").expect("a built-in game's default options are valid"));
+        self.games.push(GameKind::general::<G>("").expect("a built-in game's default options are valid"));
     }
 }

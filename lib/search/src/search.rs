@@ -30,6 +30,9 @@ pub enum Step {
     Leaf,
     /// It has no leaf yet. Answer those that are pending, if any, and call again.
     Waiting,
+    /// It has made a move that a batched game has not computed yet. Advance other searches first, so that their moves
+    /// are computed with this one, and call again.
+    Deferred,
     /// All simulations are complete.
     Done,
 }

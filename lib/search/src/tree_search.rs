@@ -22,6 +22,8 @@ pub(crate) struct TreeSearch<S: SizedState, B: Backup<S>> {
     /// Simulations begun, pending ones included.
     started: u32,
     pending: VecDeque<NodeId>,
+    /// The new node at which a descent has paused, because its state was not ready.
+    deferred: Option<NodeId>,
     /// One draw for each root move, made once a search.
     noise: Vec<f32>,
     scratch: Vec<f32>,
@@ -45,6 +47,7 @@ impl<S: SizedState, B: Backup<S>> TreeSearch<S, B> {
             rng: Rng::seed_from_u64(0),
             started: 0,
             pending: VecDeque::with_capacity(1),
+            deferred: None,
             noise: Vec::with_capacity(actions),
             scratch: Vec::with_capacity(actions),
             policy: Vec::with_capacity(actions),
@@ -69,13 +72,24 @@ impl<S: SizedState, B: Backup<S>> TreeSearch<S, B> {
         }
     }
 
-    /// Selection: walks to a terminal node, or to a new one for the network. None if it runs into a leaf that is already pending.
+    /// Selection: walks to a terminal node, or to a new one for the network. None if it runs into a leaf that is already pending,
+    /// or if it pauses at a new node whose state is not ready.
     #[inline]
     fn descend(&mut self) -> Option<NodeId> {
         let mut id = ROOT;
+        if let Some(deferred) = self.deferred.take() {
+            if self.backup.enter(&mut self.tree, deferred) {
+                return Some(deferred);
+            }
+            id = deferred;
+        }
         loop {
             let choice = self.backup.fixed_choice(&mut self.tree, id).unwrap_or_else(|| self.select(id));
             let (child, is_new) = self.tree.child(id, choice);
+            if is_new && !self.tree.node(child).state.is_ready() {
+                self.deferred = Some(child);
+                return None;
+            }
             let is_leaf = if is_new {
                 self.backup.enter(&mut self.tree, child)
             } else {
@@ -107,6 +121,7 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
         assert!(state.turn().seat().is_some(), "only a position with a seat to move can be searched");
         self.tree.reset(state.clone(), settings.simulations);
         self.pending.clear();
+        self.deferred = None;
         self.settings = settings;
         self.rng = Rng::seed_from_u64(seed);
         self.started = 0;
@@ -116,7 +131,8 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
     fn resume(&mut self, position: &Position, settings: Settings, seed: u64) {
         // Noise and sequential halving belong to one root, so only a plain PUCT tree carries over.
         let is_plain = matches!(settings.algorithm, Algorithm::Puct(puct) if puct.noise_share == 0.0);
-        let can_keep = is_plain && settings.algorithm == self.settings.algorithm && self.pending.is_empty();
+        let is_at_rest = self.pending.is_empty() && self.deferred.is_none();
+        let can_keep = is_plain && settings.algorithm == self.settings.algorithm && is_at_rest;
         let is_kept = match position.downcast() {
             Some(state) if can_keep => self.tree.reroot(state, Self::MAX_REUSE_DEPTH),
             _ => false,
@@ -158,7 +174,9 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
             }
             self.backup.back_up(&mut self.tree, leaf, 0);
         }
-        if self.pending.is_empty() && self.started == self.settings.simulations {
+        if self.deferred.is_some() {
+            Step::Deferred
+        } else if self.pending.is_empty() && self.started == self.settings.simulations {
             Step::Done
         } else {
             Step::Waiting

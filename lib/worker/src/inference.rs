@@ -5,6 +5,7 @@ use std::{num::NonZero, sync::Arc};
 use lru::LruCache;
 use parking_lot::Mutex;
 use spar_encoding::{Batch, NetworkOutputs};
+use spar_interpreter::cpu_backend;
 use spar_model::{Backend, CpuBackend, FileHash, Inference, Model};
 
 use crate::{Client, ClientError, Session, Stop, interruptible, load_balancer::LoadBalancer};
@@ -82,7 +83,7 @@ impl Inference for Local {
         batch: &Batch,
         outputs: &mut NetworkOutputs,
     ) -> anyhow::Result<()> {
-        let load = || self.shared.download(model).map(|model| CpuBackend::best().load(&model));
+        let load = || self.shared.download(model).map(|model| cpu_backend(CpuBackend::best(), &model));
         let backend = self.backends.try_get_or_insert_mut(model, load)?;
         interruptible::evaluate(&mut **backend, batch, outputs, &self.shared.halt)?;
         anyhow::ensure!(outputs.is_finite(), ApiError::not_finite(model));

@@ -2,6 +2,7 @@
 //! inference servers, the token, signals and logs. It knows nothing of SQLite.
 
 mod client;
+pub mod command_line;
 mod cores;
 mod endpoint;
 pub mod health;

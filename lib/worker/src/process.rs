@@ -37,6 +37,13 @@ pub struct ProcessArgs {
     pub log_format: LogFormat,
 }
 
+impl LogFormat {
+    /// The format of this process's logs.
+    pub fn current() -> Self {
+        if LOGS_ARE_JSON.load(Ordering::Relaxed) { Self::Json } else { Self::Text }
+    }
+}
+
 /// Sends logs to `writer`, filtered by `SPAR_LOG`, which takes levels such as `debug` or `warn`.
 pub fn log_to(args: ProcessArgs, writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static) {
     start_log(args, &format!("{MEMBERSHIP}=warn,"), writer);
@@ -77,9 +84,18 @@ pub fn exit_code(result: anyhow::Result<()>) -> ExitCode {
     ExitCode::from(if error.chain().any(|cause| cause.is::<ConfigError>()) { 2 } else { 1 })
 }
 
-/// Turns a panic into an error. The panic hook has printed it already.
+/// Ends the process without running exit handlers, which could wait for threads that are still at work.
+pub fn exit_at_once(status: u8) -> ! {
+    signal_hook::low_level::exit(status.into())
+}
+
+/// Turns a panic into an error. The panic hook has printed it already. An exception in a user's Python code is the
+/// cause of whatever else has failed since, so it takes the place of any other result.
 pub fn catching<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
     let caught = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+    if let Some(failure) = spar_interpreter::get().and_then(|python| python.take_failure()) {
+        anyhow::bail!(failure);
+    }
     caught.unwrap_or_else(|cause| Err(anyhow::anyhow!("{}", spar_games::panic_message(&*cause))))
 }
 

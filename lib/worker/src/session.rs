@@ -14,7 +14,7 @@ use crate::{
     process::MEMBERSHIP, sample_machine,
 };
 use spar_api::{Directive, Epoch, Hello, Job, RunState, Tenure, Welcome, Work, WorkerId};
-use spar_config::Config;
+use spar_config::{Config, InferenceSite};
 use spar_memory::Caps;
 
 /// A worker's view of the run that it has joined, kept fresh by a background thread.
@@ -61,9 +61,8 @@ impl Session {
                 Err(ClientError::Unavailable(_)) => break,
                 welcome => welcome?,
             };
-            let game = registry.get(&welcome.config.game)?;
-            let caps = match check_run(&mut welcome, &hello, &game) {
-                Ok(caps) => caps,
+            let (game, caps) = match check_run(&mut welcome, &hello, registry) {
+                Ok(fit) => fit,
                 Err(unfit) => {
                     let _ = client.delete(&format!("workers/{}", welcome.worker));
                     return Err(unfit);
@@ -219,9 +218,11 @@ impl Session {
     }
 }
 
-/// Fails if this worker lacks a feature, the encoding or the memory that the run needs. Returns the caps that its memory sets.
-fn check_run(welcome: &mut Welcome, hello: &Hello, game: &GameKind) -> anyhow::Result<Option<Caps>> {
+/// Fails if this worker lacks a feature, the game, the network or the memory that the run needs. Returns the game, and
+/// the caps that its memory sets.
+fn check_run(welcome: &mut Welcome, hello: &Hello, registry: &Registry) -> anyhow::Result<(GameKind, Option<Caps>)> {
     hello.features.expect_all(&welcome.requires)?;
+    let game = registry.get(&welcome.config.game)?;
     let own = game.rules.geometry;
     if let Some(geometry) = welcome.geometry.filter(|&geometry| geometry != own) {
         anyhow::bail!(
@@ -229,7 +230,11 @@ fn check_run(welcome: &mut Welcome, hello: &Hello, game: &GameKind) -> anyhow::R
             game.rules.name
         );
     }
-    Ok(crate::memory_check::fit_to_memory(welcome, hello, game)?)
+    if let Some(shape) = welcome.network.filter(|_| hello.device != InferenceSite::Server.device()) {
+        spar_interpreter::expect_runnable(shape)?;
+    }
+    let caps = crate::memory_check::fit_to_memory(welcome, hello, &game)?;
+    Ok((game, caps))
 }
 
 /// A held lease. The thread that does the work renews it, so a worker that hangs loses it.

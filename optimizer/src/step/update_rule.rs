@@ -1,5 +1,5 @@
-//! The definition of the weight update, which `cpu/update.rs` and `libtorch/update.rs` both implement: Muon for the
-//! hidden matrices, and AdamW for the other parameters.
+//! The definition of the weight update, which `cpu/update.rs`, `libtorch/update.rs` and the Python package's
+//! `torch/_update.py` implement: Muon for the hidden matrices, and AdamW for the other parameters.
 //!
 //! At step `t`, with learning rate `η`, weight decay `λ`, weights `w` and gradient `g` (zero wherever `w` is frozen):
 //!
@@ -34,7 +34,7 @@ use spar_model::{Operation, Parameter, Shape};
 pub(crate) const BETA1: f64 = 0.9;
 /// The decay of the second moment.
 pub(crate) const BETA2: f64 = 0.99;
-const EPSILON: f64 = 1e-8;
+pub(crate) const EPSILON: f64 = 1e-8;
 /// The root mean square of Muon's step. It is about AdamW's, so that one learning rate serves both.
 pub(crate) const MUON_RMS: f64 = 0.25;
 /// Jordan's `a`, `b` and `c`. They trade accuracy for speed: singular values end up between about 0.7 and 1.3.
@@ -91,7 +91,7 @@ impl UpdateRule {
                 range,
                 algorithm,
                 weight_decay: if parameter.decays() { training.weight_decay as f32 } else { 0.0 },
-                is_frozen: training.frozen.contains(&parameter.part),
+                is_frozen: training.frozen.contains(&parameter.part) || parameter.is_buffer(),
             };
             if parameter.is_hidden_matrix() {
                 parameters

@@ -17,7 +17,11 @@ const figure = (name, ...value) => el("div", {}, el("dt", {}, name), el("dd", {}
 
 /** @param {NetworkSize} network */
 const networkFigure = ({ architecture, blocks, channels, weights }) =>
-  figure("Network", `${blocks}×${channels}`, el("small", {}, `${architecture}, ${compact(weights)} weights`));
+  figure(
+    "Network",
+    blocks > 0 ? `${blocks}×${channels}` : "Your own",
+    el("small", {}, `${architecture}, ${compact(weights)} weights`),
+  );
 
 /** @param {Status} status */
 function figures(status) {

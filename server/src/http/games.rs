@@ -6,8 +6,8 @@ use axum::{
     extract::{Path, Query, State},
 };
 use serde::Deserialize;
-use spar_api::{ProtocolVersion, Stored, WorkerId, frames::FramedGame};
-use spar_games::Rules;
+use spar_api::{ProtocolVersion, Stored, WorkerId, frames::{FramedGame, ImportedGame, PlayedGame}};
+use spar_games::{GameRecord, Rules};
 use spar_run::{RunError, store::CheckedGame};
 
 use super::{Live, openapi::Frame};
@@ -35,7 +35,8 @@ pub async fn upload(
     if !run.workers().has(worker) {
         run.store().worker(worker).await?;
     }
-    store(&run, version, body, move |game, rules| CheckedGame::played(worker, game, rules)).await
+    let check = move |game: &PlayedGame, rules: &Rules| CheckedGame::played(worker, game, rules);
+    store(&run, version, body, |game| &game.record, check).await
 }
 
 /// Replays and stores games from files.
@@ -49,23 +50,26 @@ pub async fn import(
     Extension(version): Extension<ProtocolVersion>,
     body: Bytes,
 ) -> Result<Json<Stored>> {
-    store(&run, version, body, CheckedGame::imported).await
+    store(&run, version, body, |game: &ImportedGame| &game.record, CheckedGame::imported).await
 }
 
-async fn store<T: FramedGame>(
+async fn store<T: FramedGame + 'static>(
     run: &LiveRun,
     version: ProtocolVersion,
     body: Bytes,
+    record: fn(&T) -> &GameRecord,
     check: impl Fn(&T, &Rules) -> std::result::Result<CheckedGame, RunError> + Send + 'static,
 ) -> Result<Json<Stored>> {
     run.expect_room()?;
     let rules = *run.rules();
-    let is_small = body.len() <= SMALL_UPLOAD_BYTES;
+    // Python's rules wait for the interpreter's lock, which must not hold up other requests.
+    let is_quick = body.len() <= SMALL_UPLOAD_BYTES && !rules.is_in_python();
     let replay = move || -> Result<Vec<CheckedGame>> {
         let games: Vec<T> = version.decode_games(&body).map_err(HttpError::bad_request)?;
+        let _positions = GameRecord::prefetch(&rules, games.iter().map(record));
         games.iter().map(|game| Ok(check(game, &rules)?)).collect()
     };
-    let games = if is_small { replay()? } else { blocking(replay).await? };
+    let games = if is_quick { replay()? } else { blocking(replay).await? };
     Ok(Json(run.store().add_games(games).await?))
 }
 

@@ -36,7 +36,7 @@ pub(crate) struct InferenceService {
 
 impl InferenceService {
     pub fn start(config: &Config, geometry: Geometry, processors: &Processors) -> std::io::Result<Self> {
-        let plans = processors.plans(config.server.max_batch);
+        let plans = processors.plans(config);
         Ok(Self {
             meters: plans.iter().map(|(name, plan)| (name.clone(), plan.meter.clone())).collect(),
             game: config.game.clone(),

@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use anyhow::Result;
-use spar_config::Hardware;
+use spar_config::{Architecture, Config, Hardware};
 use spar_device::{Device, FastPathPolicy, Target};
 use spar_model::{Backend, CpuBackend, Model, NullBackend};
 use spar_worker::Cores;
@@ -23,7 +23,7 @@ pub const LANES_PER_GPU: usize = 2;
 pub enum Processor {
     /// The fastest backend of this CPU.
     Cpu,
-    /// libtorch, which is for GPUs.
+    /// libtorch, or in the Python package the user's torch. It is for GPUs.
     Torch(Target),
     /// Nothing at all, for benchmarks of the rest.
     Null,
@@ -41,18 +41,20 @@ impl Processor {
         matches!(self, Self::Torch(target) if target.device.is_cuda())
     }
 
-    fn plan(self, max_batch: usize) -> DevicePlan {
+    fn plan(self, config: &Config) -> DevicePlan {
+        let max_batch = config.server.max_batch;
         let cores = Cores::new(None).total();
         let meter = Arc::new(Meter::of_cores(cores as u32));
         let cached = |load: fn(&Model) -> Box<dyn Backend>| -> NewRunner {
             Arc::new(move || Box::new(BackendCache::new(load)))
         };
         match self {
-            // A CPU is no faster on large batches, so merging requests would only leave other cores idle.
+            // spar's kernels are no faster on large batches, so merging requests would only leave other cores idle.
+            // A module pays for Python with each call.
             Self::Cpu => DevicePlan {
                 lanes: cores,
-                max_batch: 1,
-                new_runner: cached(|model| CpuBackend::best().load(model)),
+                max_batch: if config.network.architecture == Architecture::Module { max_batch } else { 1 },
+                new_runner: cached(|model| spar_interpreter::cpu_backend(CpuBackend::best(), model)),
                 meter,
             },
             Self::Torch(target) => {
@@ -70,6 +72,7 @@ impl fmt::Display for Processor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Cpu => write!(f, "cpu ({})", CpuBackend::best()),
+            Self::Torch(target) if spar_interpreter::get().is_some() => write!(f, "{target} (torch)"),
             Self::Torch(target) => write!(f, "{target} (libtorch)"),
             Self::Null => f.write_str("nothing"),
         }
@@ -108,8 +111,8 @@ impl Processors {
     }
 
     /// Each processor's name, and how the batcher is to feed it.
-    pub(crate) fn plans(&self, max_batch: usize) -> Vec<(String, DevicePlan)> {
-        self.0.iter().map(|processor| (processor.to_string(), processor.plan(max_batch))).collect()
+    pub(crate) fn plans(&self, config: &Config) -> Vec<(String, DevicePlan)> {
+        self.0.iter().map(|processor| (processor.to_string(), processor.plan(config))).collect()
     }
 }
 

@@ -3,6 +3,7 @@
 use std::{num::NonZero, sync::Arc};
 
 use lru::LruCache;
+use spar_device::Target;
 use spar_encoding::{Batch, NetworkOutputs};
 use spar_model::{Backend, BackendError, FileHash, HashedModel, Model, ModelRunner};
 
@@ -11,6 +12,11 @@ pub(crate) const LOADED_MODELS: NonZero<usize> = NonZero::new(8).unwrap();
 
 /// Makes a lane's runner, on the lane's own thread.
 pub(crate) type NewRunner = Arc<dyn Fn() -> Box<dyn ModelRunner> + Send + Sync>;
+
+/// Runs models through the user's torch, in the Python package.
+pub fn python_runner(target: Target) -> impl ModelRunner {
+    BackendCache::new(move |model| spar_interpreter::torch_backend(model, target.device.gpu()))
+}
 
 /// A backend for each of the models that were used last.
 pub(crate) struct BackendCache<Load> {

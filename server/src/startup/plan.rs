@@ -8,6 +8,7 @@ use std::{
 use anyhow::Result;
 use spar_config::{ConfigError, Overrides, Source, parse_time};
 use spar_device::{Device, FastPathArgs, GpuMemory};
+use spar_interpreter::Examination;
 use spar_memory::Workload;
 use spar_run::{Host, RunPlan};
 use spar_search::Registry;
@@ -61,7 +62,7 @@ impl ServerArgs {
         let game = settings.game(registry)?;
         // In a player's name on a command line, a comma or an equals sign would end the path, and others need quotes.
         let is_awkward = |c: char| !c.is_alphanumeric() && !matches!(c, '_' | '.');
-        let name = if game.contains(',') { game.replace(is_awkward, "-") } else { game };
+        let name = if game.contains([',', ':']) { game.replace(is_awkward, "-") } else { game };
         Ok(self.run.clone().unwrap_or_else(|| Path::new("runs").join(name)))
     }
 
@@ -107,6 +108,18 @@ impl Plan {
     /// Fails if this process lacks the memory for the run.
     pub fn expect_memory(&self) -> Result<(), ConfigError> {
         self.run.expect_memory(&self.workload)
+    }
+
+    /// Has the doctor look briefly at a game whose rules run in Python. It fails on a slip, and warns of a doubt.
+    pub fn examine_python_game(&self) -> Result<()> {
+        let rules = self.run.game.rules;
+        let Some(python) = spar_interpreter::get().filter(|_| rules.is_in_python()) else { return Ok(()) };
+        let examined = python.examine(rules.name, Examination::Brief);
+        let (_, doubts) = examined.map_err(|error| ConfigError::new("--game", format!("{error:#}")))?;
+        for doubt in doubts {
+            tracing::warn!("{doubt}");
+        }
+        Ok(())
     }
 
     /// A sentence on the memory that it needs to start, and may take later.

@@ -7,7 +7,7 @@ use spar_config::ConfigError;
 use spar_memory::Workload;
 use spar_search::Registry;
 use spar_worker::{
-    Endpoint, JoinArgs,
+    Endpoint, JoinArgs, command_line,
     process::{self, ProcessArgs},
 };
 
@@ -30,7 +30,7 @@ struct Args {
     /// With --join, where workers reach this server [default: its address on the route to the run's server]
     #[arg(long, value_name = "URL", env = "SPAR_ADVERTISE", requires = "join")]
     advertise: Option<Endpoint>,
-    /// LiveRun no network and answer every position with zeros, for load tests
+    /// Run no network and answer every position with zeros, for load tests
     #[arg(long)]
     null_backend: bool,
     #[command(flatten)]
@@ -44,7 +44,7 @@ pub fn command() -> clap::Command {
 
 /// The whole program, for these games.
 pub fn main(registry: &Registry) -> ExitCode {
-    let matches = Args::command().get_matches();
+    let matches = command_line::matches(Args::command());
     let Args { server: args, join, advertise, null_backend, process } =
         Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     process::run_role(process, |stop| {
@@ -52,7 +52,9 @@ pub fn main(registry: &Registry) -> ExitCode {
         let processors = if null_backend { Processor::Null.into() } else { args.processors()? };
         let Some(server) = join else {
             let workload = Workload { stores_run: true, ..processors.workload()? };
-            let server = Server::start(Plan { processors, workload, ..Plan::new(&args, registry)? })?;
+            let plan = Plan { processors, workload, ..Plan::new(&args, registry)? };
+            plan.examine_python_game()?;
+            let server = Server::start(plan)?;
             tracing::info!("listening on {}", server.url());
             server.wait(stop);
             return server.shut_down();

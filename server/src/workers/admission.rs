@@ -27,6 +27,8 @@ pub(crate) fn check_hello(hello: &Hello, rules: &Rules) -> Result<()> {
         Some(theirs) if *theirs != geometry => format!("encodes it in another way than as {geometry}"),
         // The worker compares the geometry itself, once it has been told the options.
         None if hello.games.contains_key(split_options(game).0) => return Ok(()),
+        // The same goes for a game of OpenSpiel's, which a worker loads only once it knows the name.
+        None if rules.is_in_python() => return Ok(()),
         None if !hello.games.is_empty() => {
             format!("plays only {}", hello.games.keys().map(String::as_str).collect::<Vec<_>>().join(", "))
         }

@@ -14,7 +14,7 @@ use spar_model::{Backend, CpuBackend, FileHash, Model, Shape};
 use spar_run::RunReader;
 use spar_search::{GameKind, Registry};
 use spar_selfplay::TrainingGames;
-use spar_server::{Plan, Processor, Server, ServerArgs};
+use spar_server::{Plan, Server, ServerArgs};
 use spar_worker::{Cores, Session, Stop};
 
 use super::timing;
@@ -89,10 +89,10 @@ pub fn scratch_run(
 /// Runs all the roles until the plan's limit, and returns the last weights.
 pub fn train(plan: Plan, registry: &Registry) -> Result<Model> {
     let dir = plan.run.dir.clone();
-    let server = Server::start(plan)?;
+    let server = Server::start(plan.clone())?;
     roles::run(
         &server,
-        Processor::Cpu,
+        &plan,
         &Cores::new(None),
         &LadderArgs::default(),
         registry,

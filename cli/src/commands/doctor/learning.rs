@@ -4,7 +4,7 @@ use std::{collections::HashSet, num::NonZero};
 
 use anyhow::{Context, Result, ensure};
 use spar_api::Generation;
-use spar_config::{Config, Hardware, Overrides, Source};
+use spar_config::{Architecture, Config, Hardware, Overrides, Source};
 use spar_device::Target;
 use spar_encoding::Batch;
 use spar_engine::{Engine, SearchLimits, exam};
@@ -111,20 +111,25 @@ fn keep_distinct_choices(games: &mut [GameRecord], rules: &Rules) -> Result<()> 
 }
 
 /// Checks that training can overfit one batch. Its moves are random, so they can only be memorised.
-pub fn fit(GameKind { rules, .. }: &GameKind, target: Target, registry: &Registry) -> Result<String> {
+pub fn fit(GameKind { rules, .. }: &GameKind, network: Option<&str>, target: Target, registry: &Registry) -> Result<String> {
     const POSITIONS: usize = 32;
     let settings = [
         ("training", "{batch_size = 32, warmup_steps = 10, learning_rate = 0.003, average_share = 0}"),
         ("replay", "{validation_share = 0, window_share = 1}"),
     ];
-    let config = config(rules, &settings, registry)?;
+    let mut config = config(rules, &settings, registry)?;
+    if let Some(network) = network {
+        config.network.architecture = Architecture::Module;
+        config.network.module = spar_interpreter::require(network)?.load_network(network)?;
+        spar_interpreter::module_layout(&config.network.module, rules.geometry)?;
+    }
     let mut games = random_games(rules, POSITIONS);
     if rules.is_general {
         keep_distinct_choices(&mut games, rules)?;
     } else {
         keep_late_moves(&mut games);
     }
-    let model = Model::untrained(rules.name, config.shape(rules.geometry), 0);
+    let model = spar_interpreter::untrained(rules.name, config.shape(rules.geometry), 0)?;
     let mut trainer = OfflineTrainer::new(&config, *rules, &model, &games, target)?;
     let first = trainer.fit(10)?;
     let mut now = first;
@@ -139,7 +144,11 @@ pub fn fit(GameKind { rules, .. }: &GameKind, target: Target, registry: &Registr
             ));
         }
     }
-    let method = if rules.is_general { "observe" } else { "write_planes" };
+    let method = match rules.is_general {
+        _ if rules.is_in_python() => "observation",
+        true => "observe",
+        false => "write_planes",
+    };
     anyhow::bail!(
         "it cannot fit {POSITIONS} positions: the policy's loss goes from {:.2} to {:.2}, and the value's from {:.3} to \
          {:.3}; check that {method} tells positions apart, and try --device cpu",
@@ -178,10 +187,9 @@ pub fn whole_loop(target: Target) -> Result<String> {
             ServerArgs::private(dir.path(), Overrides { set, ..Overrides::default() }, target.device.into());
         args.gpu.fast_paths = target.policy;
         let plan = Plan::new(&args, &registry)?;
-        let processor = plan.processors.first();
-        let server = Server::start(plan)?;
+        let server = Server::start(plan.clone())?;
         let cores = Cores::new(NonZero::new(2));
-        roles::run(&server, processor, &cores, &LadderArgs::default(), &registry, &Stop::default(), |_| ())?;
+        roles::run(&server, &plan, &cores, &LadderArgs::default(), &registry, &Stop::default(), |_| ())?;
         let newest = server.status()?.generation;
         server.shut_down()?;
         before = mistakes(Generation(0))?;

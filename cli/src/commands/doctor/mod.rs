@@ -23,6 +23,9 @@ pub struct Args {
     /// The game to check [default: reversi]
     #[arg(long)]
     game: Option<String>,
+    /// A torch.nn.Module to check in place of the built-in network; only in the Python package
+    #[arg(long, value_name = "FILE.py:CLASS")]
+    network: Option<String>,
     /// The device to check: auto, cpu, cuda or cuda:N
     #[arg(long, default_value = "auto", env = "SPAR_DEVICE")]
     device: Device,
@@ -65,7 +68,7 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     // The remaining checks need the device and the rules, and would only repeat their failure.
     if has_device && conforms {
         passed &= report("backends", || learning::backends(&game, target()?, registry))?;
-        passed &= report("network", || learning::fit(&game, target()?, registry))?;
+        passed &= report("network", || learning::fit(&game, args.network.as_deref(), target()?, registry))?;
         passed &= report("loop", || learning::whole_loop(target()?))?;
     }
     ensure!(passed, "some checks failed");

@@ -2,8 +2,9 @@
 
 use std::panic;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use spar_games::{Rules, builtin_rules, conformance::Violation};
+use spar_interpreter::Examination;
 
 /// Shrinking a failure to a short line of moves may make the game panic thousands of times.
 fn check_quietly(rules: &Rules, games: usize) -> Result<(), Violation> {
@@ -15,6 +16,12 @@ fn check_quietly(rules: &Rules, games: usize) -> Result<(), Violation> {
 }
 
 pub fn check(rules: &Rules) -> Result<String> {
+    if rules.is_in_python() {
+        let python = spar_interpreter::require(rules.name)?;
+        let (checked, doubts) = python.examine(rules.name, Examination::Thorough)?;
+        ensure!(doubts.is_empty(), doubts.join("\n"));
+        return Ok(checked);
+    }
     // A general game's cap may lie far beyond the length of its games, and it is asked more in each position.
     let (moves, most_games) =
         if rules.is_general { (rules.max_moves.min(1000), 50) } else { (rules.max_moves, 500) };
@@ -24,11 +31,12 @@ pub fn check(rules: &Rules) -> Result<String> {
     Ok(format!("{} conforms, near the start and in {games} random games", rules.name))
 }
 
-/// Briefly checks a user's general game. Hidden randomness would otherwise show only as rejected games, or as a model
+/// Briefly checks a user's general game in Rust. Hidden randomness would otherwise show only as rejected games, or as a model
 /// that knows one deal. Some checks are statistical, so a fault does not stop the run.
 pub fn warn_of_faults(rules: &Rules) {
     let is_builtin = || builtin_rules().iter().any(|builtin| builtin.family == rules.family);
     if rules.is_general
+        && !rules.is_in_python()
         && !is_builtin()
         && let Err(violation) = check_quietly(rules, 2)
     {

@@ -111,6 +111,7 @@ impl Conditions {
                 PlayerKind::Outside(engine) => {
                     Entrant::outside(name, engine.clone().with_timeout(self.engine_timeout))
                 }
+                PlayerKind::OpenSpielMcts(simulations) => Entrant::open_spiel_mcts(*simulations)?,
                 PlayerKind::Model(path, _) if !path.exists() => {
                     return Err(ConfigError::new(name, format!("no such run or file\n\n{PLAYERS}")).into());
                 }
@@ -143,9 +144,8 @@ impl Conditions {
 
     fn openings(&self, rules: &Rules, chosen_by: ChosenBy) -> Result<Openings> {
         let Some(path) = &self.openings else {
-            // Chance makes games differ, and random moves would only lower everybody's returns.
-            let usual = if rules.has_chance { 0 } else { (rules.max_moves / 4).min(6) };
-            return Ok(Openings::Random { moves: self.opening_moves.map_or(usual, usize::from) });
+            let chosen = self.opening_moves.map(|moves| Openings::Random { moves: moves.into() });
+            return Ok(chosen.unwrap_or_else(|| Openings::usual(rules)));
         };
         let mut listed = files::read_games(path, rules, chosen_by)?;
         let all = listed.len();

@@ -22,6 +22,7 @@ pub const PLAYERS: &str = "\
 A player is one of these, optionally after NAME=
   MODEL[,sims=N][,move-time=100ms][,no-solver]   a run directory, DIR@N or a model file
   random, greedy, mcts:PLAYOUTS, alphabeta:DEPTH
+  openspiel-mcts:SIMULATIONS                     OpenSpiel's bot, in its games
   gtp:COMMAND, nboard:DEPTH:COMMAND              an outside engine";
 
 #[derive(clap::Args)]

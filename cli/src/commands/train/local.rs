@@ -98,6 +98,7 @@ impl<'a> LocalTraining<'a> {
         let start = Instant::now();
         args.ladder.check(&plan.run.game.rules, stop)?;
         crate::commands::doctor::warn_of_faults(&plan.run.game.rules);
+        plan.examine_python_game()?;
         let server = Server::start(plan.clone())?;
         for line in describe(plan, cores) {
             tracing::info!("{line}");
@@ -106,7 +107,7 @@ impl<'a> LocalTraining<'a> {
         let before = server.status()?;
         let mut reporter = line.reporter();
         let worked =
-            roles::run(&server, plan.processors.first(), cores, &args.ladder, registry, stop, |status| {
+            roles::run(&server, plan, cores, &args.ladder, registry, stop, |status| {
                 reporter.show(status)
             });
         drop(reporter);

@@ -1,4 +1,5 @@
 //! Runs the server and the three workers in one process. They talk over loopback, just as separate ones do.
+//! Self-play that runs Python code gets a process for each core.
 
 use std::{panic, thread, time::Duration};
 
@@ -9,7 +10,8 @@ use spar_device::Target;
 use spar_evaluator::LadderArgs;
 use spar_memory::Workload;
 use spar_search::Registry;
-use spar_server::{Processor, Processors, Server};
+use spar_selfplay::processes;
+use spar_server::{Plan, Processor, Processors, Server};
 use spar_worker::{Cores, Stop};
 
 /// Where the workers' networks run, and where the optimizer trains.
@@ -38,14 +40,14 @@ pub fn workload(processors: &Processors, cores: &Cores) -> Result<Workload, Conf
 /// Works until the run finishes, `stop` is set or a role fails, showing `watch` the status all the while.
 pub fn run(
     server: &Server,
-    processor: Processor,
+    plan: &Plan,
     cores: &Cores,
     ladder: &LadderArgs,
     registry: &Registry,
     stop: &Stop,
     mut watch: impl FnMut(&Status),
 ) -> Result<()> {
-    let (inference, target) = placement(processor);
+    let (inference, target) = placement(plan.processors.first());
     let url = server.url();
     let stop = &stop.child();
     let selfplay = spar_selfplay::Options {
@@ -67,8 +69,17 @@ pub fn run(
         ladder: ladder.clone(),
         shared_process: Some(server.workload().clone()),
     };
+    let config = &plan.run.config;
+    let play = || {
+        if processes::are_needed(config, &selfplay) {
+            processes::run(url, &selfplay, config, stop)
+        } else {
+            spar_selfplay::run(url, &selfplay, registry, stop)
+        }
+    };
+    let python_has_failed = || spar_interpreter::get().is_some_and(|python| python.has_failed());
     let roles: [(&str, &(dyn Fn() -> Result<()> + Sync)); 3] = [
-        ("selfplay", &|| spar_selfplay::run(url, &selfplay, registry, stop)),
+        ("selfplay", &play),
         ("optimizer", &|| spar_optimizer::run(url, &optimizer, registry, stop)),
         ("evaluator", &|| spar_evaluator::run(url, &evaluator, registry, stop)),
     ];
@@ -82,7 +93,7 @@ pub fn run(
                 role().with_context(|| format!("the {name} role failed"))
             })?);
         }
-        while !stop.sleep(Duration::from_millis(200)) && !server.has_failed() {
+        while !stop.sleep(Duration::from_millis(200)) && !server.has_failed() && !python_has_failed() {
             match server.status() {
                 Ok(status) if status.state == RunState::Finished => break,
                 Ok(status) => watch(&status),

@@ -5,6 +5,7 @@ use std::{num::NonZero, thread};
 use crossbeam_channel::{Receiver, Sender};
 use spar_encoding::{Batch, NetworkOutputs};
 use spar_games::Rules;
+use spar_interpreter::cpu_backend;
 use spar_model::{Backend, BackendError, CpuBackend, HashedModel, Int8Kernel, Model};
 use spar_search::{CacheKey, EvaluationCache, Search, Step};
 
@@ -101,15 +102,15 @@ impl LeafPool {
     pub fn new(rules: &Rules, model: &Model, threads: NonZero<usize>) -> Self {
         let cpu = CpuBackend::best();
         let backend = LeafBackend::Cpu {
-            deterministic: CpuBackend::Int8(Int8Kernel::best()).load(model),
-            fastest: matches!(cpu, CpuBackend::Winograd(_)).then(|| cpu.load(model)),
+            deterministic: cpu_backend(CpuBackend::Int8(Int8Kernel::best()), model),
+            fastest: matches!(cpu, CpuBackend::Winograd(_)).then(|| cpu_backend(cpu, model)),
             min_efficient_batch: cpu.least_batch(),
         };
         Self {
             backend,
             leaves: LeafBatch::new(rules),
             extra_threads: (1..threads.get())
-                .map(|_| InferenceThread::start(rules, cpu.load(model)))
+                .map(|_| InferenceThread::start(rules, cpu_backend(cpu, model)))
                 .collect(),
             cache: EvaluationCache::new(rules, CACHE_CAPACITY),
             cache_version: 0,

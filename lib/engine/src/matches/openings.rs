@@ -37,6 +37,12 @@ pub enum Openings {
 }
 
 impl Openings {
+    /// Random openings of the usual length for a game.
+    pub fn usual(rules: &Rules) -> Self {
+        // Chance makes games differ, and random moves would only lower everybody's returns.
+        Self::Random { moves: if rules.has_chance { 0 } else { (rules.max_moves / 4).min(6) } }
+    }
+
     /// The first `count` openings for a seed. A larger count gives the same ones first. None repeats until they run out.
     pub fn take(&self, rules: &Rules, count: usize, seed: u64) -> Vec<Opening> {
         let with_dice =

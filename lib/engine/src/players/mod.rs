@@ -6,7 +6,8 @@ mod spec;
 use std::{num::NonZero, sync::Arc};
 
 pub use model_path::{ModelPath, generation_of};
-use spar_games::{Action, Rules};
+use rand::RngExt;
+use spar_games::{Action, Position, Rules};
 use spar_model::{FileHash, HashedModel, Model};
 use spar_search::{Baseline, GameKind};
 pub use spec::{PlayerKind, PlayerSpec};
@@ -42,12 +43,25 @@ impl Bot for ModelBot {
     }
 }
 
+/// Chooses a legal move, given the position and a seed.
+type MoveFunction = dyn Fn(&Position, u64) -> anyhow::Result<Action> + Send + Sync;
+
+struct FunctionBot(Arc<MoveFunction>);
+
+impl Bot for FunctionBot {
+    fn choose(&mut self, request: MoveRequest<'_>) -> Result<Action, MoveError> {
+        Ok(self.0(request.position, request.rng.random())?)
+    }
+}
+
 #[derive(Clone)]
 enum Source {
     Baseline(Baseline),
     Model(Arc<Model>, SearchLimits),
     BatchedModel(HashedModel, SearchLimits, LeafBatcher),
     Outside(OutsideEngine),
+    /// With its fingerprint.
+    Function(String, Arc<MoveFunction>),
 }
 
 /// A named player. Each thread that plays its games makes a [`Bot`] from it.
@@ -81,6 +95,21 @@ impl Entrant {
     /// Another program, which is started when it first has to move.
     pub fn outside(name: &str, engine: OutsideEngine) -> Self {
         Self { name: name.to_owned(), source: Source::Outside(engine) }
+    }
+
+    /// A function that chooses a legal move, given the position and a seed. Its name is also its fingerprint.
+    pub fn function(
+        name: &str,
+        choose: impl Fn(&Position, u64) -> anyhow::Result<Action> + Send + Sync + 'static,
+    ) -> Self {
+        Self { name: name.to_owned(), source: Source::Function(name.to_owned(), Arc::new(choose)) }
+    }
+
+    /// OpenSpiel's own MCTS bot, for OpenSpiel's games.
+    pub fn open_spiel_mcts(simulations: u32) -> anyhow::Result<Self> {
+        let name = format!("openspiel-mcts:{simulations}");
+        let python = spar_interpreter::require(&name)?;
+        Ok(Self::function(&name, move |position, seed| python.open_spiel_move(position, simulations, seed)))
     }
 
     /// Its search limits, if it is a model whose network runs through a batcher.
@@ -125,6 +154,7 @@ impl Entrant {
                 Box::new(ModelBot { engine, limits: *limits })
             }
             Source::Outside(engine) => engine.new_bot(game.rules),
+            Source::Function(_, choose) => Box::new(FunctionBot(choose.clone())),
         }
     }
 
@@ -137,6 +167,7 @@ impl Entrant {
                 format!("{}, in batches", model_fingerprint(&hashed.model, *limits))
             }
             Source::Outside(engine) => engine.to_string(),
+            Source::Function(fingerprint, _) => fingerprint.clone(),
         }
     }
 }

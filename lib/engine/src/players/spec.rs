@@ -20,6 +20,8 @@ pub enum PlayerKind {
     Model(ModelPath, SearchLimitArgs),
     /// `gtp:COMMAND` or `nboard:DEPTH:COMMAND`.
     Outside(OutsideEngine),
+    /// `openspiel-mcts:SIMULATIONS`
+    OpenSpielMcts(u32),
 }
 
 /// A player as a command line gives it: `[NAME=]PLAYER`.
@@ -45,7 +47,7 @@ impl FromStr for PlayerSpec {
             (Some(name), _) => name.to_owned(),
             (None, PlayerKind::Baseline(baseline)) => baseline.to_string(),
             (None, PlayerKind::Outside(engine)) => engine.short_name(),
-            (None, PlayerKind::Model(..)) => rest.replace(char::is_control, "?"),
+            (None, PlayerKind::Model(..) | PlayerKind::OpenSpielMcts(_)) => rest.replace(char::is_control, "?"),
         };
         Ok(Self { name, kind })
     }
@@ -68,6 +70,10 @@ fn parse_kind(text: &str) -> Result<PlayerKind, String> {
             let (depth, command) = parts.ok_or("expected nboard:DEPTH:COMMAND")?;
             OutsideEngine::new(Protocol::NBoard { depth }, command).map(PlayerKind::Outside)
         }
+        ("openspiel-mcts", count) => match count.parse() {
+            Ok(count @ 2..=1_000_000) => Ok(PlayerKind::OpenSpielMcts(count)),
+            _ => Err(format!("{text:?} needs a number from 2 to 1000000")),
+        },
         ("random" | "greedy" | "mcts" | "alphabeta", _) => baseline,
         _ => parse_model(text).map(|(path, limits)| PlayerKind::Model(path, limits)),
     }

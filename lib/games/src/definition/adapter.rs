@@ -23,6 +23,7 @@ impl<G: Game> Definition for GameDefinition<G> {
             max_moves: G::MAX_MOVES,
             has_chance: false,
             is_general: false,
+            is_batched: false,
             symmetries: G::SYMMETRIES,
             one_sided_random_play: G::ONE_SIDED_RANDOM_PLAY,
             defaults: G::DEFAULTS,

@@ -42,6 +42,8 @@ pub struct Spec {
     pub has_chance: bool,
     /// Whether it is written as a [`GeneralGame`](crate::GeneralGame), and so adjudicated at `max_moves`.
     pub is_general: bool,
+    /// Whether its moves are computed many at a time. See [`State::is_ready`].
+    pub is_batched: bool,
     /// The symmetries of the rules, the identity first.
     pub symmetries: &'static [Symmetry],
     /// Turns off the conformance check for results that are given to the wrong side.
@@ -64,6 +66,7 @@ impl Spec {
             max_moves,
             has_chance: false,
             is_general: false,
+            is_batched: false,
             symmetries: &[Symmetry::IDENTITY],
             one_sided_random_play: false,
             defaults: "",
@@ -206,6 +209,13 @@ pub trait State: Any + Debug + Send + Sync {
     /// A general game's own drawing.
     fn picture(&self) -> Option<Picture> {
         None
+    }
+
+    /// Whether the last move has been computed. A batched game puts that off until it is first asked about the new
+    /// position, and then computes all the moves that wait on that thread together.
+    #[inline]
+    fn is_ready(&self) -> bool {
+        true
     }
 
     /// The state inside this one, if it is a wrapper. [`Position::downcast`](crate::Position::downcast) finds either.

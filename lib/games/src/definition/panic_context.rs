@@ -138,6 +138,10 @@ impl<S: SizedState> State for PanicContext<S> {
         self.in_context(format_args!("picture"), || self.state.picture())
     }
 
+    fn is_ready(&self) -> bool {
+        self.state.is_ready()
+    }
+
     fn wrapped(&self) -> Option<&dyn Any> {
         self.state.wrapped().or(Some(&self.state))
     }

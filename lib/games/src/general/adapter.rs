@@ -372,6 +372,11 @@ impl<G: GeneralGame> State for GeneralState<G> {
         self.game.picture()
     }
 
+    #[inline]
+    fn is_ready(&self) -> bool {
+        true
+    }
+
     fn wrapped(&self) -> Option<&dyn Any> {
         Some(&self.game)
     }

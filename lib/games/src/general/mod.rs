@@ -17,7 +17,7 @@ pub use contract::BROKEN_CONTRACT;
 pub use observation::Observation;
 pub use options::{Options, SetupError};
 pub use setup::Setup;
-pub use spar_encoding::{game_flag, option_differences, split_options};
+pub use spar_encoding::{game_flag, is_in_python, option_differences, split_options};
 
 use crate::{Footprint, Picture, Symmetry, Turn};
 

@@ -83,6 +83,7 @@ impl Backprop {
             Architecture::Mlp => {
                 ByArchitecture::Mlp(Sharded::new(shape, MlpGradient::new(shape, kernel, is_trained)))
             }
+            Architecture::Module => unreachable!("only Python runs a module"),
         })
     }
 
@@ -115,7 +116,7 @@ impl Backprop {
     /// How many of the threads on offer a batch of this size is divided among.
     pub fn threads_used(architecture: Architecture, batch_size: usize, offered: usize) -> usize {
         let share = match architecture {
-            Architecture::ResNet => share::<WinogradGradient>(batch_size, offered),
+            Architecture::ResNet | Architecture::Module => share::<WinogradGradient>(batch_size, offered),
             Architecture::Mlp => share::<MlpGradient>(batch_size, offered),
         };
         batch_size.div_ceil(share).max(1)

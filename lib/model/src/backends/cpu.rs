@@ -43,9 +43,13 @@ impl CpuBackend {
 
     /// Prepares a model without comparing it with the reference. Where integers cannot run it, it gets the best float
     /// kernel instead.
+    ///
+    /// # Panics
+    /// For a user's module.
     pub fn unchecked(self, model: &Model) -> Box<dyn Backend> {
         let shape = model.shape();
         match (self, shape.architecture) {
+            (_, Architecture::Module) => unreachable!("only Python runs a module"),
             (Self::Int8(kernel), _) if Int8Backend::supports(shape) => {
                 Box::new(Int8Backend::new(model, kernel))
             }

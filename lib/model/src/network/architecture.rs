@@ -16,17 +16,20 @@ pub enum Architecture {
     ResNet,
     /// A residual tower of dense layers, which reads all inputs as one vector.
     Mlp,
+    /// A user's `torch.nn.Module`, with its own heads. Nothing in this crate can run or initialise it.
+    Module,
 }
 
 impl Architecture {
     /// Every architecture that this build knows.
-    pub const ALL: &[Self] = &[Self::ResNet, Self::Mlp];
+    pub const ALL: &[Self] = &[Self::ResNet, Self::Mlp, Self::Module];
 
     /// Its name in a model's header and in a config.
     pub fn name(self) -> &'static str {
         match self {
             Self::ResNet => "resnet",
             Self::Mlp => "mlp",
+            Self::Module => "module",
         }
     }
 
@@ -45,7 +48,7 @@ impl Architecture {
     pub const fn max_channels(self) -> usize {
         match self {
             Self::ResNet => 512,
-            Self::Mlp => 2048,
+            Self::Mlp | Self::Module => 2048,
         }
     }
 
@@ -54,6 +57,7 @@ impl Architecture {
         match self {
             Self::ResNet => resnet::forward(ops, shape, input),
             Self::Mlp => mlp::forward(ops, shape, input),
+            Self::Module => unreachable!("only Python runs a module"),
         }
     }
 
@@ -62,6 +66,7 @@ impl Architecture {
         match self {
             Self::ResNet => resnet::layers(shape),
             Self::Mlp => mlp::layers(shape),
+            Self::Module => unreachable!("a module lists its own tensors"),
         }
     }
 

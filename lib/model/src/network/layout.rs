@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{
+    architecture::Architecture,
     heads::{Head, Part},
     parameter::{Init, Layer, LayerSpec, Operation, Parameter, ParameterKind},
     shape::Shape,
@@ -49,6 +50,9 @@ fn head_layers(Shape { architecture, geometry, channels, value_units, .. }: Shap
 impl Shape {
     /// Every tensor, in the order of the flat vector.
     pub fn parameters(&self) -> Vec<Parameter> {
+        if self.architecture == Architecture::Module {
+            return self.module.map(|layout| layout.parameters()).unwrap_or_default();
+        }
         let mut parameters = Vec::new();
         let mut end = 0;
         let layers = self.architecture.layers(*self).into_iter().chain(head_layers(*self));

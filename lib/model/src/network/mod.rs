@@ -6,6 +6,7 @@ pub(crate) mod heads;
 pub(crate) mod input;
 pub(crate) mod layout;
 mod mlp;
+pub(crate) mod module;
 pub(crate) mod ops;
 pub(crate) mod parameter;
 mod resnet;

@@ -27,6 +27,13 @@ pub enum Layer {
     Hidden,
     /// A head's own linear layer.
     Head(Head),
+    /// A single tensor of a user's module.
+    Module {
+        /// The tensor's whole name.
+        name: &'static str,
+        /// False for a buffer.
+        is_trained: bool,
+    },
 }
 
 /// These names are part of the file format.
@@ -43,6 +50,7 @@ impl fmt::Display for Layer {
             Self::Pool(block) => write!(f, "blocks.{block}.pool"),
             Self::Hidden => f.write_str("hidden"),
             Self::Head(head) => f.write_str(head.name()),
+            Self::Module { name, .. } => f.write_str(name),
         }
     }
 }
@@ -123,6 +131,9 @@ pub struct Parameter {
 impl Parameter {
     /// Its name in a file, such as `blocks.0.conv1.weight`.
     pub fn name(&self) -> String {
+        if let Layer::Module { name, .. } = self.layer {
+            return name.to_owned();
+        }
         let suffix = match self.kind {
             ParameterKind::Matrix => "weight",
             ParameterKind::Bias => "bias",
@@ -133,6 +144,11 @@ impl Parameter {
     /// Whether it is a bias.
     pub fn is_bias(&self) -> bool {
         self.kind == ParameterKind::Bias
+    }
+
+    /// Whether it is a tensor of a user's module that the optimizer leaves alone.
+    pub fn is_buffer(&self) -> bool {
+        matches!(self.layer, Layer::Module { is_trained: false, .. })
     }
 
     /// Whether weight decay applies to it.

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use spar_encoding::Geometry;
 
-use super::{architecture::Architecture, heads::Head};
+use super::{architecture::Architecture, heads::Head, module::ModuleLayout};
 
 /// Everything that fixes the number of weights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,6 +21,10 @@ pub struct Shape {
     pub channels: usize,
     /// Units in the hidden layer of the value head.
     pub value_units: usize,
+    /// The tensors of a user's module, for which the three sizes above mean nothing. A module's shape without them is
+    /// only a bound, within which every module fits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<ModuleLayout>,
 }
 
 impl Shape {
@@ -29,12 +33,22 @@ impl Shape {
 
     /// A ResNet of these sizes.
     pub const fn resnet(geometry: Geometry, blocks: usize, channels: usize, value_units: usize) -> Self {
-        Self { architecture: Architecture::ResNet, geometry, blocks, channels, value_units }
+        Self { architecture: Architecture::ResNet, geometry, blocks, channels, value_units, module: None }
     }
 
     /// An MLP of these sizes.
     pub const fn mlp(geometry: Geometry, blocks: usize, channels: usize, value_units: usize) -> Self {
-        Self { architecture: Architecture::Mlp, geometry, blocks, channels, value_units }
+        Self { architecture: Architecture::Mlp, geometry, blocks, channels, value_units, module: None }
+    }
+
+    /// A user's module.
+    pub const fn module(geometry: Geometry, module: Option<ModuleLayout>) -> Self {
+        Self { architecture: Architecture::Module, module, ..Self::mlp(geometry, 1, 16, 1) }
+    }
+
+    /// Whether it is a user's module.
+    pub fn is_module(&self) -> bool {
+        self.architecture == Architecture::Module
     }
 
     /// Whether release 0.1.0 can run it.
@@ -54,10 +68,11 @@ impl Shape {
             && (is_trained || head.is_used_in_play() || self.architecture.is_spatial())
     }
 
-    /// Its blocks and channels as people read them: `2x32` for a ResNet, and `2x128 mlp` for an MLP.
+    /// Its blocks and channels as people read them: `2x32` for a ResNet, `2x128 mlp` for an MLP, and a module's name.
     pub fn size(&self) -> String {
         match self.architecture {
             Architecture::ResNet => format!("{}x{}", self.blocks, self.channels),
+            Architecture::Module => self.module.map_or_else(|| "module".into(), |layout| layout.name.clone()),
             architecture => format!("{}x{} {architecture}", self.blocks, self.channels),
         }
     }
@@ -65,6 +80,7 @@ impl Shape {
     /// Whether the sizes are within spar's limits.
     pub(crate) fn is_supported(&self) -> bool {
         self.geometry.is_supported()
+            && self.is_module() == self.module.is_some()
             && matches!(self.blocks, 1..=Self::MAX_BLOCKS)
             && (self.geometry.has_board() || !self.architecture.is_spatial())
             && (16..=self.architecture.max_channels()).contains(&self.channels)
@@ -76,6 +92,7 @@ impl Shape {
     pub fn fits_within(&self, other: Self) -> bool {
         self.architecture == other.architecture
             && self.geometry == other.geometry
+            && (self.module == other.module || other.module.is_none())
             && self.value_units == other.value_units
             && self.blocks <= other.blocks
             && self.channels <= other.channels
@@ -90,6 +107,9 @@ impl Shape {
 
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_module() {
+            return write!(f, "{} on {}", self.size(), self.geometry);
+        }
         write!(f, "{} ({} value units) on {}", self.size(), self.value_units, self.geometry)
     }
 }

@@ -27,6 +27,9 @@ impl Model {
     }
 
     /// Where training starts. The heads are zero, so it gives a uniform policy and a value of 0 everywhere.
+    ///
+    /// # Panics
+    /// For a user's module, which only Python can initialise.
     pub fn untrained(game: &str, shape: Shape, seed: u64) -> Self {
         Self::sampled(game, shape, seed, 0.0)
     }
@@ -39,6 +42,7 @@ impl Model {
     /// He initialisation (He et al., 2015): each weight is normal, with deviation `gain * sqrt(2 / fan_in)`.
     /// `zero_scale` scales the biases and the layers that training starts at zero.
     fn sampled(game: &str, shape: Shape, seed: u64, zero_scale: f32) -> Self {
+        assert!(!shape.is_module(), "only Python initialises a module");
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let mut weights = Vec::new();
         for parameter in shape.parameters() {

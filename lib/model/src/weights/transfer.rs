@@ -17,7 +17,12 @@ impl Shape {
         if self.architecture != target.architecture {
             return Err(format!("architecture {} cannot become {}", self.architecture, target.architecture));
         }
-        if !self.architecture.is_spatial() && (from.rows, from.cols) != (to.rows, to.cols) {
+        if let Some((old, new)) = self.module.zip(target.module)
+            && let Some(difference) = new.difference_from(old)
+        {
+            return Err(format!("module has changed: {difference}"));
+        }
+        if !self.is_module() && !self.architecture.is_spatial() && (from.rows, from.cols) != (to.rows, to.cols) {
             return Err(format!(
                 "{}x{} board cannot become {}x{}, since an {} has weights of its own for each square",
                 from.rows, from.cols, to.rows, to.cols, self.architecture
@@ -58,6 +63,9 @@ impl Model {
             found: format!("{}, whose {why}", self.game()),
         };
         old.expect_transferable(target).map_err(mismatch)?;
+        if old.is_module() {
+            return Ok((Self::new(game, target, self.weights().to_vec())?, "the whole module was carried over".into()));
+        }
         let is_rescaled = from.value_scale() != to.value_scale();
         let mut weights = Vec::new();
         for parameter in old.parameters() {

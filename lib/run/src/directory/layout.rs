@@ -94,6 +94,18 @@ impl RunDir {
         self.0.join("config.toml")
     }
 
+    /// Where a run remembers the code of a game or a network that is written in Python.
+    pub(crate) fn code(&self) -> PathBuf {
+        self.0.join("python")
+    }
+
+    /// Lets the Python package find the run's code, should it come to need it.
+    pub(crate) fn recall_code(&self) {
+        if let Some(python) = spar_interpreter::get() {
+            python.recall(&self.code());
+        }
+    }
+
     /// Where a server keeps a token that it has made.
     pub fn token(&self) -> PathBuf {
         self.0.join("token")

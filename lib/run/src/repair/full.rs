@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use spar_config::Config;
-use spar_model::{FileHash, Model};
+use spar_model::FileHash;
 use spar_search::Registry;
 
 use super::{
@@ -45,6 +45,7 @@ pub fn repair(path: &Path, registry: &Registry, is_token: impl Fn(&Path) -> bool
     let dir = RunDir::new(path);
     ensure!(dir.has_run_files(), no_run_in(path));
     let _lock = dir.lock()?;
+    dir.recall_code();
     let quarantine = new_quarantine(path);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let failed = || format!("cannot repair {}", path.display());
@@ -70,8 +71,8 @@ async fn mend(dir: &RunDir, registry: &Registry, quarantine: &Path) -> Result<Ve
         notes = rebuild(dir, &config, registry, &problem, RunId::Renew, quarantine).await?;
     }
     let geometry = registry.get(&config.game)?.rules.geometry;
-    let scope =
-        Scope::Everything { untrained: Model::untrained(&config.game, config.shape(geometry), config.seed) };
+    let untrained = spar_interpreter::untrained(&config.game, config.shape(geometry), config.seed)?;
+    let scope = Scope::Everything { untrained };
     let store = Store::open(&dir.database()).await?;
     let recovered = Recovery::run(dir, &store, scope, quarantine.to_owned()).await;
     let named = store.wanted_models().await;

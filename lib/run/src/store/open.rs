@@ -90,6 +90,7 @@ impl Store {
 
     /// Opens a run's database without writing. None if no run was ever created in `dir`.
     pub async fn read_only_in(dir: &RunDir) -> anyhow::Result<Option<Self>> {
+        dir.recall_code();
         let store = Self::open_read_only(&dir.database()).await.map_err(|error| error.explain(dir.path()))?;
         if store.is_none() && dir.has_trained_weights() {
             let cause = "it holds checkpoints, but its run.sqlite is missing or empty";

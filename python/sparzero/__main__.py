@@ -1,0 +1,5 @@
+"""`python -m sparzero` is the `spar` command."""
+
+from sparzero._programs import spar
+
+spar()

@@ -1,0 +1,1 @@
+"""Where a user's code is, and how another process gets it."""
