@@ -39,8 +39,15 @@ def flag_of(game: GameLike, options: Mapping[str, Any] | None) -> str:
     return ",".join(filter(None, [game.removesuffix("()"), naming.format_options(options or {})]))
 
 
+def from_class(cls: type, options: Mapping[str, Any]) -> LoadedGame:
+    game = prepare(classes.declare(cls, options))
+    # A clone that shares state would otherwise show as some puzzling exception, as soon as anything plays the game.
+    checks.examine(game, checks.LOADING_SECONDS)
+    return game
+
+
 def from_source(source: Source) -> LoadedGame:
-    return prepare(classes.declare(source.load(), naming.parse_options(source.options)))
+    return from_class(source.load(), naming.parse_options(source.options))
 
 
 def from_open_spiel(text: str) -> LoadedGame:
@@ -50,7 +57,7 @@ def from_open_spiel(text: str) -> LoadedGame:
 def resolve(game: GameLike, options: Mapping[str, Any] | None = None) -> AnyGame:
     """The game that the user has given. This runs the user's code."""
     if isinstance(game, type):
-        loaded = prepare(classes.declare(game, options or {}))
+        loaded = from_class(game, options or {})
         return AnyGame(loaded.rules, loaded)
     text = flag_of(game, options)
     if not is_in_python(text):

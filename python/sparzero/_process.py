@@ -35,15 +35,21 @@ class TrainingProcess:
             # Ctrl-C then reaches only this process, which passes it on once.
             start_new_session=True,
         )
-        self._reader = threading.Thread(target=self._read, name="sparzero-log", daemon=True)
-        self._reader.start()
+        # Not the thread's own `join`, which takes the thread for ended if Ctrl-C interrupts it.
+        self._has_ended = threading.Event()
+        threading.Thread(target=self._read, name="sparzero-log", daemon=True).start()
 
     def _read(self) -> None:
         """Its standard error closes once it and all of its own children have ended."""
-        with self._process, self._folder:
-            assert self._process.stderr
-            for line in self._process.stderr:
-                self._take(line.rstrip("\n"))
+        try:
+            with self._folder, self._process:
+                assert self._process.stderr
+                for line in self._process.stderr:
+                    self._take(line.rstrip("\n"))
+                # Leaving the block closes its input, which would ask a process that is still ending to stop.
+                self._process.wait()
+        finally:
+            self._has_ended.set()
 
     def _take(self, line: str) -> None:
         try:
@@ -63,8 +69,7 @@ class TrainingProcess:
 
     def wait(self, seconds: float | None) -> bool:
         """Whether it has ended, after waiting at most this long for that."""
-        self._reader.join(seconds)
-        return not self._reader.is_alive()
+        return self._has_ended.wait(seconds)
 
     def ask_to_stop(self) -> None:
         self._was_asked_to_stop = True

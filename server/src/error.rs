@@ -68,5 +68,8 @@ impl From<anyhow::Error> for HttpError {
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(HttpError::internal)?
+    tokio::task::spawn_blocking(work).await.map_err(|error| match error.try_into_panic() {
+        Ok(panic) => HttpError::internal(spar_games::panic_message(&*panic)),
+        Err(error) => HttpError::internal(error),
+    })?
 }

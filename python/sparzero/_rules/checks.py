@@ -12,9 +12,12 @@ from sparzero._rules.loaded import LoadedGame
 from sparzero._rules.sampling import View, Viewer, random_action
 from sparzero.game import CHANCE
 
+# The time for each examination: whenever a game is loaded, before training, and in `spar doctor`.
+LOADING_SECONDS = 0.05
 BRIEF_SECONDS = 0.5
 THOROUGH_SECONDS = 5.0
 _MOST_GAMES = 2000
+_LEAST_MOVES = 20
 # Fewer games than this prove nothing by all ending alike.
 _ENOUGH_GAMES = 30
 _USE_CHANCE = "Luck must be a turn of its own: return sparzero.CHANCE from current_player(), and add chance_outcomes()"
@@ -32,8 +35,7 @@ def examine(game: LoadedGame, seconds: float) -> Findings:
     """Raises CodeError for a slip."""
     examination = _Examination(game, time.monotonic() + seconds)
     examination.expect_no_generator()
-    examination.play_a_game()
-    while not examination.is_out_of_time() and len(examination.endings) < _MOST_GAMES:
+    while not examination.is_over():
         examination.play_a_game()
     summary = f"{game.name} conforms, in {examination.moves} moves of random games"
     return Findings(summary, [f"{game.name}: {doubt}" for doubt in examination.doubts()])
@@ -51,13 +53,17 @@ class _Examination:
         self._deadline = deadline
         self._view = Viewer(game.declaration.methods.observation).view
         self._rng = random.Random(1)
+        self._clone_advice = "A clone must copy all of the state, and share none"
+        if game.declaration.methods.advance:
+            self._clone_advice = "Rows of a batch must not affect one another, and all of the state must be in arrays"
         self._observations: set[int] = set()
         self._truncations = 0
         self.moves = 0
         self.endings: list[tuple[float, ...]] = []
 
-    def is_out_of_time(self) -> bool:
-        return time.monotonic() > self._deadline
+    def is_over(self) -> bool:
+        is_out_of_time = time.monotonic() > self._deadline and self.moves >= _LEAST_MOVES
+        return is_out_of_time or len(self.endings) >= _MOST_GAMES
 
     def expect_no_generator(self) -> None:
         """A generator is copied with its position, so every check would pass, and the search would foresee the luck."""
@@ -77,7 +83,7 @@ class _Examination:
             self._check_position(position, view, images)
             if _global_generators() != generators:
                 position.fail(f"it calls `random` or `numpy.random` inside its rules. {_USE_CHANCE}")
-            if not view.actions or (self.is_out_of_time() and self.moves > 0):
+            if not view.actions or self.is_over():
                 break
             action = random_action(view, self._rng)
             if view.player == CHANCE:
@@ -88,7 +94,7 @@ class _Examination:
             position, view = self._play_on_clones(position, view, action, generators)
             uncloned.apply_action(action)
             if method := view.difference(self._view(uncloned)):
-                position.fail(f"a clone goes on differently from its original, in {method}; clone() must copy it all")
+                position.fail(f"a clone goes on differently from its original, in {method}. {self._clone_advice}")
             self.moves += 1
         if not view.actions:
             self.endings.append(tuple(view.returns))
@@ -114,10 +120,7 @@ class _Examination:
         for sibling, other in zip(siblings, view.actions, strict=False):
             sibling.apply_action(other)
         if method := child_view.difference(self._view(twin)):
-            cause = "Rows of a batch must not affect one another" if self._game.declaration.methods.advance else (
-                "Clones must share nothing that a move changes"
-            )
-            child.fail(f"the same move gave two results, which differ in {method}. {cause}. {_USE_CHANCE}")
+            child.fail(f"the same move gave two results, which differ in {method}. {self._clone_advice}. {_USE_CHANCE}")
         return child, child_view
 
     def _check_position(self, position: _native.Position, view: View, images: dict[int, _native.Position]) -> None:

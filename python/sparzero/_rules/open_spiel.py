@@ -5,6 +5,7 @@ import importlib
 import math
 import operator
 import re
+import threading
 from typing import Any
 
 from sparzero._rules import naming
@@ -15,6 +16,10 @@ PREFIX = "openspiel:"
 _MAX_MOVES = 100_000
 # Returns within a wider range than this are taken for scores, whose useful size random games then show.
 _WIDEST_RANGE = 1000
+_DEFAULTS = {
+    # It has as many actions as squares, but those of a pawn are steps from where it stands, and so belong to no square.
+    "quoridor": {"network.architecture": "mlp"},
+}
 
 
 def pyspiel() -> Any:
@@ -31,12 +36,14 @@ def load(text: str) -> tuple[str, Any]:
         raise SparError(f"expected openspiel:NAME or openspiel:NAME(KEY=VALUE,...), and not {text[:250]!r}")
     short_name = parts[1]
     given = _split_parameters(parts[2] or parts[3] or "")
-    _expect_supported_type(_game_type(short_name))
+    game_type = _game_type(short_name)
+    # A wrapper, such as misere, has the type of the game that it is given.
+    if game_type.default_loadable:
+        _expect_supported_type(game_type)
     try:
         game = pyspiel().load_game(f"{short_name}({','.join(given)})")
     except (pyspiel().SpielError, ValueError, IndexError) as error:
         raise SparError(f"OpenSpiel cannot load {text}: {str(error).strip()}") from None
-    # A game's parameters can change its type.
     _expect_supported_type(game.get_type())
     return ",".join([PREFIX + short_name, *sorted(_changed(short_name, game, given))]), game
 
@@ -103,7 +110,7 @@ def declare(name: str, game: Any) -> Declaration:
     methods = Methods(
         start=game.new_initial_state,
         clone=clone,
-        observation=operator.methodcaller("observation_tensor"),
+        observation=_Observer(game).observe,
         text=str,
         action_names=_action_names,
     )
@@ -117,11 +124,23 @@ def declare(name: str, game: Any) -> Declaration:
         has_points=game_type.reward_model == kinds.RewardModel.REWARDS,
         bounds=bounds if bounds[1] - bounds[0] <= _WIDEST_RANGE else None,
         zero_sum=game_type.utility == kinds.Utility.ZERO_SUM,
+        defaults=_DEFAULTS.get(game_type.short_name, {}),
         is_open_spiel=True,
         board=_board(game),
         to_object=_expect_state,
         from_object=clone,
     )
+
+
+class _Observer(threading.local):
+    """Fills an array, where `observation_tensor` would make a list at many times the cost. Each thread has its own."""
+
+    def __init__(self, game: Any) -> None:
+        self._observation = importlib.import_module("open_spiel.python.observation").make_observation(game)
+
+    def observe(self, state: Any) -> Any:
+        self._observation.set_from(state, state.current_player())
+        return self._observation.tensor
 
 
 def _expect_state(position: Any) -> Any:
@@ -138,8 +157,9 @@ def _action_names(state: Any, actions: list[int]) -> list[str]:
 def _board(game: Any) -> tuple[int, int, int] | None:
     shape = game.observation_tensor_shape()
     # Gomoku lays each plane out as one row.
-    if len(shape) == 2 and shape[1] == game.num_distinct_actions() == math.isqrt(shape[1]) ** 2:
-        shape = [shape[0], math.isqrt(shape[1]), math.isqrt(shape[1])]
+    side = math.isqrt(shape[-1])
+    if game.get_type().short_name == "gomoku" and side**2 == shape[-1] == game.num_distinct_actions():
+        shape = [shape[0], side, side]
     if len(shape) != 3 or shape[0] > 64 or max(shape[1:]) > 32:
         return None
     return shape[0], shape[1], shape[2]

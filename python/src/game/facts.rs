@@ -15,6 +15,9 @@ pub struct Facts {
     /// The shape of what `observation` returns. Empty while that is not known yet, and the game cannot be encoded.
     #[serde(default)]
     pub observation_shape: Vec<usize>,
+    /// The planes of the observation that hold one number each, and become the scalars, in ascending order.
+    #[serde(default)]
+    pub uniform_planes: Vec<usize>,
     /// OpenSpiel's observations need not say who is to move, so a flag for each seat follows them. Their numbers have any
     /// size, so large ones are compressed, and any but 0 counts as 1 where bits are expected.
     #[serde(default)]

@@ -57,27 +57,46 @@ pub fn pack(facts: &Facts, numbers: &[f32], seat: usize, inputs: &mut [u64]) -> 
     if facts.is_open_spiel {
         bits::set(&mut inputs[geometry.flags_start()..], geometry.flags - geometry.players + seat);
     }
-    let set = numbers.iter().copied().enumerate().filter(|&(_, number)| number != 0.0);
-    if geometry.reals() > 0 {
-        for (index, number) in set {
-            let number = if facts.is_open_spiel { compressed(number) } else { number };
-            require!(
-                number.abs() <= reals::MAX,
-                "observation() holds {number}, which is not finite or is beyond ±65,504; scale each input to about -1..1"
-            );
-            reals::set(&mut inputs[geometry.reals_start()..], index, number);
-        }
-        return Ok(());
-    }
-    // Without a board, the flags come first, like one long plane.
+    // Without a board, the observation is like one long plane, since its flags or its scalars come first.
     let plane_size = if geometry.has_board() { geometry.squares() } else { numbers.len() };
-    for (index, number) in set {
+    let is_real = geometry.reals() > facts.uniform_planes.len();
+    let mut planes = 0;
+    for (index, plane) in numbers.chunks(plane_size).enumerate() {
+        if let Ok(scalar) = facts.uniform_planes.binary_search(&index) {
+            write_reals(facts, &plane[..1], geometry.real_planes * plane_size + scalar, inputs)?;
+            continue;
+        }
+        if is_real {
+            write_reals(facts, plane, planes * plane_size, inputs)?;
+        } else {
+            write_bits(facts, plane, &mut inputs[planes * geometry.plane_words()..])?;
+        }
+        planes += 1;
+    }
+    Ok(())
+}
+
+fn write_bits(facts: &Facts, numbers: &[f32], words: &mut [u64]) -> Result<(), Fault> {
+    for (index, &number) in numbers.iter().enumerate().filter(|&(_, &number)| number != 0.0) {
         require!(
             number == 1.0 || facts.is_open_spiel,
             "observation() holds {number}, and it was taken for bits, since it held only 0 and 1 in random games; \
              set the class's `real_observation = True`, and start a new run"
         );
-        bits::set(&mut inputs[index / plane_size * geometry.plane_words()..], index % plane_size);
+        bits::set(words, index);
+    }
+    Ok(())
+}
+
+/// `first` is the place of the first number among all of the real inputs.
+fn write_reals(facts: &Facts, numbers: &[f32], first: usize, inputs: &mut [u64]) -> Result<(), Fault> {
+    for (index, &number) in (first..).zip(numbers).filter(|&(_, &number)| number != 0.0) {
+        let number = if facts.is_open_spiel { compressed(number) } else { number };
+        require!(
+            number.abs() <= reals::MAX,
+            "observation() holds {number}, which is not finite or is beyond ±65,504; scale each input to about -1..1"
+        );
+        reals::set(&mut inputs[facts.geometry.reals_start()..], index, number);
     }
     Ok(())
 }

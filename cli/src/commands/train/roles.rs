@@ -77,7 +77,6 @@ pub fn run(
             spar_selfplay::run(url, &selfplay, registry, stop)
         }
     };
-    let python_has_failed = || spar_interpreter::get().is_some_and(|python| python.has_failed());
     let roles: [(&str, &(dyn Fn() -> Result<()> + Sync)); 3] = [
         ("selfplay", &play),
         ("optimizer", &|| spar_optimizer::run(url, &optimizer, registry, stop)),
@@ -93,7 +92,7 @@ pub fn run(
                 role().with_context(|| format!("the {name} role failed"))
             })?);
         }
-        while !stop.sleep(Duration::from_millis(200)) && !server.has_failed() && !python_has_failed() {
+        while !stop.sleep(Duration::from_millis(200)) && !server.has_failed() {
             match server.status() {
                 Ok(status) if status.state == RunState::Finished => break,
                 Ok(status) => watch(&status),
