@@ -1,6 +1,6 @@
 # Two cargo profiles are used. `release` optimises everything, and is what `make build` gives. `quick` optimises only
 # the code that plays and trains, and compiles in a fraction of the time. The tests and `make train` use it.
-FEATURES = --workspace --locked $(if $(NCCL),--features spar/nccl)
+FEATURES = --workspace --exclude spar-python --locked $(if $(NCCL),--features spar/nccl)
 RELEASE = --release $(FEATURES)
 QUICK = --profile quick $(FEATURES)
 LIGHT = --profile quick --package spar --no-default-features --locked
@@ -9,8 +9,12 @@ TARGET = $(or $(CARGO_TARGET_DIR),target)
 TORCH = $(realpath $(or $(LIBTORCH),.libtorch))
 HAS_GPU = $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes)
 
-.PHONY: build quick light train dist gpu-kit stand-in light-copy test test-onnx test-system test-slow bless lint \
-	check-aarch64 libtorch
+# The Python package, installed for its tests, and the torch that libtorch came with.
+PACKAGE = $(abspath $(TARGET)/package)
+PACKAGE_TESTS = PYTHONPATH=$(PACKAGE):$(dir $(TORCH)) $(PYTHON) -m pytest tests/package
+
+.PHONY: build quick light train dist wheel gpu-kit stand-in light-copy package test test-onnx test-system test-python \
+	test-slow bless lint check-aarch64 libtorch
 
 # Every binary, with libtorch, in target/release.
 build: libtorch
@@ -29,6 +33,21 @@ train: $(if $(HAS_GPU),build,light)
 
 dist: build
 	@scripts/dist
+
+# The Python package, in target/wheels. It holds no libtorch.
+WHEEL_PROFILE = release
+wheel: $(TARGET)/maturin/bin/maturin
+	rm -rf python/sparzero/licenses "$(TARGET)/wheels"
+	scripts/copy-licenses python/sparzero/licenses --package spar-python
+	$< build --profile $(WHEEL_PROFILE) --out "$(TARGET)/wheels"
+
+$(TARGET)/maturin/bin/maturin:
+	$(PYTHON) -m venv "$(TARGET)/maturin"
+	"$(TARGET)/maturin/bin/pip" install --quiet --disable-pip-version-check 'maturin>=1.9,<2'
+
+package: wheel
+	rm -rf "$(PACKAGE)"
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --target "$(PACKAGE)" "$(TARGET)"/wheels/*.whl
 
 gpu-kit: build
 	@scripts/gpu-kit
@@ -61,13 +80,18 @@ test-onnx: quick
 
 # Tests among other programs, which .ci/run installs. Those marked as slow are left to test-slow.
 test-system: quick
-	SPAR_BIN=$(abspath $(or $(SPAR_BIN),$(TARGET)/quick)) $(PYTHON) -m pytest tests -m "not slow" --durations 10
+	SPAR_BIN=$(abspath $(or $(SPAR_BIN),$(TARGET)/quick)) $(PYTHON) -m pytest tests --ignore tests/package -m "not slow" --durations 10
+
+test-python: WHEEL_PROFILE = quick
+test-python: libtorch package
+	$(PACKAGE_TESTS) -m "not slow" --durations 10
 
 # Tests that take minutes, and need the machine to themselves. The system tests among them need root and Docker.
-test-slow: build stand-in gpu-kit
+test-slow: build stand-in gpu-kit package
 	cargo test $(RELEASE) --test spar -- --ignored --test-threads 1 --nocapture
 	cargo build $(RELEASE) --examples
-	$(PYTHON) -m pytest tests -m slow
+	$(PYTHON) -m pytest tests --ignore tests/package -m slow
+	$(PACKAGE_TESTS) -m slow
 
 # Writes the generated references, and adds new names to the list of promises.
 bless: quick
@@ -75,12 +99,12 @@ bless: quick
 
 lint: libtorch
 	cargo fmt --all --check
-	cargo clippy $(QUICK) --all-targets -- -D warnings
-	cargo package --workspace --exclude hex-game --exclude chance-games --locked --allow-dirty --no-verify --no-metadata --quiet
+	cargo clippy --profile quick --workspace --locked $(if $(NCCL),--features spar/nccl) --all-targets -- -D warnings
+	cargo package --workspace --exclude hex-game --exclude chance-games --exclude spar-python --locked --allow-dirty --no-verify --no-metadata --quiet
 	shellcheck scripts/* .ci/run docker/assemble docker/healthcheck docker/offline-bases docs/examples/*.sh
 	ruff check .
 	ruff format --check .
-	mypy --ignore-missing-imports --disallow-untyped-defs benches examples/python
+	mypy --ignore-missing-imports --disallow-untyped-defs python/sparzero benches examples/python
 	NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 server/dashboard/js/*.js
 	tsc -p server/dashboard
 

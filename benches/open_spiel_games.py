@@ -74,7 +74,9 @@ def main() -> None:
     parser.add_argument("measure", choices=["every", "strength"])
     parser.add_argument("games", nargs="*", help="by default, all that qualify, or the ten that the seed draws")
     parser.add_argument("--time", default="20s")
-    parser.add_argument("--jobs", type=int, default=1, help="how many games `every` trains, or `strength` plays, at once")
+    parser.add_argument(
+        "--jobs", type=int, default=1, help="how many games `every` trains, or `strength` plays, at once"
+    )
     parser.add_argument("--pairs", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, help="a folder for the runs; `strength` does not train those in it again")
@@ -91,7 +93,10 @@ def main() -> None:
             for name in names:
                 if not (folder / name).exists():
                     sparzero.train(f"openspiel:{name}", run=folder / name, time=args.time, progress=False)
-            print(f"| Game | Games trained on | Against {BASELINE} | Score | Beats it |\n|---|---|---|---|---|", flush=True)
+            print(
+                f"| Game | Games trained on | Against {BASELINE} | Score | Beats it |\n|---|---|---|---|---|",
+                flush=True,
+            )
             play = functools.partial(play_the_baseline, pairs=args.pairs, folder=folder)
             for row in ProcessPoolExecutor(args.jobs).map(play, names):
                 print(row, flush=True)

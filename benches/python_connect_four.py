@@ -27,7 +27,16 @@ def python_player(run: str, simulations: int) -> Player:
 
 
 def built_in_player(run: str, simulations: int) -> Player:
-    command = [sys.executable, "-m", "sparzero", "engine", run, "--protocol=json", f"--sims={simulations}", "--no-solver"]
+    command = [
+        sys.executable,
+        "-m",
+        "sparzero",
+        "engine",
+        run,
+        "--protocol=json",
+        f"--sims={simulations}",
+        "--no-solver",
+    ]
     engine = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def choose(moves: list[str]) -> str:

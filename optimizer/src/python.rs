@@ -50,7 +50,11 @@ fn plan(shape: Shape, rule: &UpdateRule, training: &Training, gpu: Option<usize>
         name: head.name(),
         is_distribution: head.loss() == HeadLoss::SoftmaxCrossEntropy,
         weight: weights[head],
-        is_computed: if shape.is_module() { head.is_used_in_play() } else { shape.computes(head, weights[head] > 0.0) },
+        is_computed: if shape.is_module() {
+            head.is_used_in_play()
+        } else {
+            shape.computes(head, weights[head] > 0.0)
+        },
     };
     let update = |parameter: &ParameterRule| ParameterUpdate {
         start: parameter.range.start,
@@ -132,7 +136,8 @@ impl TrainState for PythonTrainState {
         let Network { rule, trainer, .. } = &mut self.network;
         trainer.set_threads(self.threads);
         let ema_share = rule.ema_horizon(step.number).recip();
-        let (gradient_norm, losses) = trainer.step(for_torch(&self.samples), step.number, step.rate, ema_share)?;
+        let (gradient_norm, losses) =
+            trainer.step(for_torch(&self.samples), step.number, step.rate, ema_share)?;
         self.outcomes.push(StepOutcome { gradient_norm, losses });
         Ok(())
     }
@@ -145,7 +150,11 @@ impl TrainState for PythonTrainState {
         Ok(mem::take(&mut self.outcomes))
     }
 
-    fn validate(&mut self, window: &ReplayWindow, batches: &mut dyn Iterator<Item = BatchId>) -> Result<Vec<ByHead>> {
+    fn validate(
+        &mut self,
+        window: &ReplayWindow,
+        batches: &mut dyn Iterator<Item = BatchId>,
+    ) -> Result<Vec<ByHead>> {
         let mut losses = Vec::new();
         for id in batches {
             self.sampler.fill(&mut self.samples, window, id);

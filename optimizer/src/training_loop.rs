@@ -238,7 +238,8 @@ impl<'a> TrainingLoop<'a> {
         let start = ThreadTime::now();
         let games: Vec<StoredGame> = ProtocolVersion::CURRENT.decode_games(&page)?;
         for games in games.chunks(GAMES_REPLAYED_TOGETHER) {
-            let _positions = GameRecord::prefetch(&self.session.game.rules, games.iter().map(|game| &game.record));
+            let _positions =
+                GameRecord::prefetch(&self.session.game.rules, games.iter().map(|game| &game.record));
             for game in games {
                 self.window.push(game).with_context(|| format!("stored game {} is damaged", game.index))?;
             }

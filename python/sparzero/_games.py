@@ -27,7 +27,7 @@ class AnyGame:
 
 def is_in_python(text: str) -> bool:
     head = text.partition(",")[0]
-    return ":" in head or head.endswith(".py") or ".py:" in text
+    return ":" in head or head.endswith(".py") or ".py:" in text or ".pickle:" in text
 
 
 def flag_of(game: GameLike, options: Mapping[str, Any] | None) -> str:

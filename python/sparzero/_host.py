@@ -10,11 +10,14 @@ from sparzero._code import remembered
 from sparzero._code.source import Source
 from sparzero._rules import checks, open_spiel
 from sparzero._rules.loaded import LoadedGame
+from sparzero.errors import SparError
 
 # Each game under its name, and under the text with which the user asked for it.
 _loaded: dict[str, tuple[LoadedGame, Source | None]] = {}
 # The games that have been compared with a run's folder.
 _compared: set[tuple[str, Path]] = set()
+# The networks that the user has named, which take the place of those that runs remember.
+_named_networks: set[str] = set()
 # The roles of one process ask from their own threads.
 _lock = threading.RLock()
 
@@ -27,7 +30,10 @@ def load_game(text: str) -> str:
         if text not in _loaded:
             source = None if text.startswith(open_spiel.PREFIX) else Source.parse(text)
             game = _games.from_source(source) if source else _games.from_open_spiel(text)
-            _loaded[text] = _loaded[game.name] = (game, source)
+            earlier, earlier_source = _loaded.setdefault(game.name, (game, source))
+            if earlier.fingerprint != game.fingerprint:
+                raise SparError(f"two games are called {game.name}: {earlier_source} and {source}; rename one class")
+            _loaded[text] = _loaded[game.name]
         return _loaded[text][0].name
 
 
@@ -50,14 +56,17 @@ def _find(name: str) -> tuple[LoadedGame, Source | None]:
 
 def load_network(text: str) -> str:
     with _lock:
-        return _networks.add(text)
+        name = _networks.add(Source.parse(text))
+        _named_networks.add(name)
+        return name
 
 
 def module_layout(name: str, geometry: str) -> str:
     with _lock:
-        if not _networks.is_known(name):
-            _networks.recall(name, _native.recalled_folders())
-        _networks.versions(name)
+        if name not in _named_networks:
+            for source in _networks.remembered_sources(name, _native.recalled_folders()):
+                _networks.add(source)
+        _networks.get(name)
         layout: str = importlib.import_module("sparzero.torch._host").module_layout(name, geometry)
         return layout
 

@@ -40,6 +40,9 @@ class Rules:
     def start(self) -> Position:
         """The start, on a new instance of the game's class."""
 
+    def call(self, function: Callable[[], _T]) -> _T:
+        """Calls a function as if it were one of the game's methods, so that it is reported if it fails or hangs."""
+
     def position_of(self, object: Any) -> Position:
         """A copy of the position that a Python object holds."""
 
@@ -87,6 +90,9 @@ class Model:
 
     @property
     def run(self) -> Path | None: ...
+    def with_module_name(self, name: str) -> Model:
+        """The same model, whose module is looked up under another name."""
+
     def shape(self) -> str:
         """The JSON that `sparzero.torch._shape` reads."""
 

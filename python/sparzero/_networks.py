@@ -11,8 +11,7 @@ from sparzero.errors import SparError
 NetworkLike = type | str | Any
 """A subclass of `torch.nn.Module`, an instance of one, or "FILE.py:CLASS"."""
 
-# Classes or instances, the newest last. A notebook may define several of one name.
-_known: dict[str, list[Any]] = {}
+_known: dict[str, Any] = {}
 _sources: dict[str, Source] = {}
 
 
@@ -23,50 +22,64 @@ def require_torch() -> Any:
         raise SparError("this needs PyTorch, which is not installed; run `pip install torch`") from None
 
 
-def add(network: NetworkLike) -> str:
-    """Takes a network that the user has given, and returns its name. This runs the user's code."""
+def _load(network: NetworkLike | Source) -> tuple[str, Any]:
+    """The name of its class, and that class or the instance. This runs the user's code."""
+    module_class = require_torch().nn.Module
     if isinstance(network, str):
-        return _add_source(Source.parse(network))
+        network = Source.parse(network)
+    if isinstance(network, Source):
+        if network.options:
+            raise SparError(f"a network takes no options, so {network.options!r} cannot follow it; make a subclass")
+        network = network.load()
     cls = network if isinstance(network, type) else type(network)
-    if not issubclass(cls, require_torch().nn.Module):
+    if not issubclass(cls, module_class):
         raise SparError(f"a network is a torch.nn.Module, and {network!r:.80} is not")
-    versions = [known for known in _known.get(cls.__name__, []) if known is not network]
-    _known[cls.__name__] = [*versions, network]
-    return cls.__name__
+    return cls.__name__, network
 
 
-def _add_source(source: Source) -> str:
-    if source.options:
-        raise SparError(f"a network takes no options, so {source.options!r} cannot follow it; make a subclass")
-    require_torch()
-    network = source.load()
-    if isinstance(network, str):
-        raise SparError(f"a network is a torch.nn.Module, and {source.attribute} is a string")
-    name = add(network)
-    _sources[name] = source
+def add(source: Source) -> str:
+    """Takes a network for a program, which knows each by the name of its class, and returns that name."""
+    if source in _sources.values():
+        return next(name for name, known in _sources.items() if known == source)
+    name, network = _load(source)
+    earlier = _sources.setdefault(name, source)
+    if earlier.path.read_bytes() != source.path.read_bytes():
+        raise SparError(
+            f"two networks are called {name}: {earlier} and {source}. Rename one. If they are the same, say which to "
+            "use with --network; if they are two runs', compare those with sparzero.match"
+        )
+    _known.setdefault(name, network)
     return name
 
 
-def recall(name: str, folders: list[Path]) -> None:
-    """Loads the module of this name from where one of the runs' folders remembers it, if any does."""
-    for folder in folders:
-        if found := remembered.entry(folder, "network", name):
-            _add_source(remembered.source_in(folder, "network", found))
-            return
+def add_for_model(network: NetworkLike | Source, name: str) -> str:
+    """Takes the network of a model that the library has loaded, and returns a name that no other network has."""
+    own_name, network = _load(network)
+    if own_name != name:
+        raise SparError(f"the model's network is a {name}, and not a {own_name}")
+    while _known.setdefault(name, network) is not network:
+        name = f"{own_name}#{len(_known) + 1}"
+    return name
 
 
-def is_known(name: str) -> bool:
-    return name in _known
+def remembered_sources(name: str, folders: list[Path]) -> list[Source]:
+    """Where the runs with these folders have the module of this name."""
+    entries = ((folder, remembered.entry(folder, "network", name)) for folder in folders)
+    return [remembered.source_in(folder, "network", found) for folder, found in entries if found]
 
 
-def versions(name: str) -> list[Any]:
-    """The newest comes first. The name may come from a server or a model file, and so leads to no new code."""
+def get(name: str) -> Any:
+    """The class or the instance. The name may come from a server or a model file, and so leads to no new code."""
     if name not in _known:
-        raise SparError(
-            f"the network {name!r} is a torch module, and its code never travels with a model or from a server; "
-            f"say where it is on this host, with --network FILE.py:{name} or network="
-        )
-    return _known[name][::-1]
+        raise unknown(name)
+    return _known[name]
+
+
+def unknown(name: str) -> SparError:
+    return SparError(
+        f"the network {name!r} is a torch module, and its code never travels with a model or from a server; "
+        f"say where it is on this host, with --network FILE.py:{name} or network="
+    )
 
 
 def source_of(name: str) -> Source | None:

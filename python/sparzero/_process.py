@@ -11,6 +11,7 @@ import threading
 from sparzero import _programs
 
 _DASHBOARD = "dashboard: "
+_CRASHED_CHILD = "a self-play process ended abruptly"
 _KEPT_LINES = 40
 
 
@@ -20,7 +21,7 @@ class TrainingProcess:
         self.url: str | None = None
         # What the game's code has printed, and spar's warnings.
         self.lines: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._error: str | None = None
+        self._errors: list[str] = []
         self._last_lines: collections.deque[str] = collections.deque(maxlen=_KEPT_LINES)
         self._was_asked_to_stop = False
         self._folder = folder
@@ -60,7 +61,7 @@ class TrainingProcess:
             self.lines.put(line)
             return
         if level == "ERROR":
-            self._error = message
+            self._errors.append(message)
         elif level == "WARN":
             self.lines.put(f"warning: {message}")
         elif message.startswith(_DASHBOARD):
@@ -85,7 +86,8 @@ class TrainingProcess:
         # Until it has set itself up, the signal simply ends it.
         if status == 0 or (self._was_asked_to_stop and -status in (signal.SIGTERM, signal.SIGKILL)):
             return None
-        if self._error and status > 0:
-            return "\n".join([self._error, *(self._last_lines if "abruptly" in self._error else [])])
+        if self._errors and status > 0 and _CRASHED_CHILD not in self._errors[-1]:
+            return self._errors[-1]
         ending = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
-        return "\n".join([f"the training process {ending}", *self._last_lines])
+        # What a process has said before it crashed is all that there is to go on.
+        return "\n".join([f"the training process {ending}", *self._last_lines, *self._errors])

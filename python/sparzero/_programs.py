@@ -3,8 +3,11 @@
 import faulthandler
 import os
 import signal
+import site
 import sys
+import sysconfig
 import threading
+from pathlib import Path
 from typing import NoReturn
 
 from sparzero import _native
@@ -18,10 +21,21 @@ def command(program: str) -> list[str]:
     return [sys.executable, "-P", "-c", f"import {__name__} as programs; programs.named()", program]
 
 
+def users_module_path() -> list[str]:
+    """The folders of `sys.path` that a new interpreter would lack, such as the script's own."""
+    standard = Path(sysconfig.get_path("stdlib"))
+    installed = {*site.getsitepackages(), site.getusersitepackages()}
+    paths = (os.path.abspath(entry) for entry in sys.path)
+    return [
+        path
+        for path in paths
+        if os.path.exists(path) and path not in installed and not Path(path).is_relative_to(standard)
+    ]
+
+
 def environment() -> dict[str, str]:
     """The variables with which such a program can import whatever this process can."""
-    paths = [os.path.abspath(entry) for entry in sys.path]
-    own = [path for path in paths if not path.startswith((sys.prefix, sys.base_prefix))]
+    own = users_module_path()
     return os.environ | {"PYTHONPATH": os.pathsep.join(own)} if own else dict(os.environ)
 
 

@@ -22,7 +22,9 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def assignments(settings: Mapping[str, Any]) -> list[str]:
     """`KEY=VALUE` for each setting. JSON writes numbers, strings and lists as TOML does."""
-    return [f"{key}={json.dumps(value, ensure_ascii=False, default=_plain)}" for key, value in flatten(settings).items()]
+    return [
+        f"{key}={json.dumps(value, ensure_ascii=False, default=_plain)}" for key, value in flatten(settings).items()
+    ]
 
 
 def _plain(value: Any) -> Any:

@@ -64,7 +64,7 @@ class Agent:
         return self.analyze(native).action
 
     def analyze(self, position: Any, sims: int | None = None) -> Analysis:
-        """Searches a position in which a player is to move, with the agent's own simulations unless others are given."""
+        """Searches a position in which a player is to move, by default with the agent's own simulations."""
         simulations = _checked_simulations(self.sims if sims is None else sims)
         action, returns, moves = self._engine.search(self._native_position(position), simulations)
         priors = {move: prior for move, _, prior, _ in moves}
@@ -129,10 +129,11 @@ def load(
     source.stop_if_loading()
     read = _native.Model(Path(model))
     folders = [read.run / remembered.FOLDER] if read.run else []
-    if network is not None:
-        _networks.add(network)
-    elif read.module:
-        _networks.recall(read.module, folders)
+    if read.module:
+        candidates = _networks.remembered_sources(read.module, folders) if network is None else [network]
+        if not candidates:
+            raise _networks.unknown(read.module)
+        read = read.with_module_name(_networks.add_for_model(candidates[0], read.module))
     found = _game_of(read.game, folders) if game is None else _games.resolve(game, options)
     if found.python:
         for folder in folders:

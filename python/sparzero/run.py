@@ -153,6 +153,8 @@ def _read_safetensors(data: bytearray) -> dict[str, NDArray[Any]]:
     start = 8 + int.from_bytes(data[:8], "little")
     body = memoryview(data)[start:]
     return {
-        name: np.frombuffer(body[slice(*entry["data_offsets"])], _SAFETENSORS_TYPES[entry["dtype"]]).reshape(entry["shape"])
+        name: np.frombuffer(body[slice(*entry["data_offsets"])], _SAFETENSORS_TYPES[entry["dtype"]]).reshape(
+            entry["shape"]
+        )
         for name, entry in json.loads(data[8:start]).items()
     }

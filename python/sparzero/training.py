@@ -182,7 +182,7 @@ def _default_path(game: _games.GameLike | None, options: Mapping[str, Any] | Non
     """The directory that `spar train` would choose."""
     if game is None:
         raise SparError("say which game to train, or which run to resume with run=")
-    name = _games.resolve(game, options).rules.name
+    name = naming.game_name(game, options or {}) if isinstance(game, type) else _games.resolve(game, options).rules.name
     return Path("runs", re.sub(r"[^\w.]", "-", name))
 
 

@@ -1,6 +1,11 @@
 //! Answers what the rest of spar asks of Python. Most of it is done by the functions of `sparzero._host`.
 
-use std::{ffi::OsString, path::{Path, PathBuf}, process::Command, sync::OnceLock};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::OnceLock,
+};
 
 use anyhow::{Context, Result, anyhow};
 use parking_lot::Mutex;
@@ -35,7 +40,12 @@ pub fn recalled_folders() -> Vec<PathBuf> {
 }
 
 /// Calls a function of one of the package's modules. An exception becomes an error with its description.
-pub fn call<'py>(py: Python<'py>, module: &str, function: &str, args: impl PyCallArgs<'py>) -> Result<Bound<'py, PyAny>> {
+pub fn call<'py>(
+    py: Python<'py>,
+    module: &str,
+    function: &str,
+    args: impl PyCallArgs<'py>,
+) -> Result<Bound<'py, PyAny>> {
     let result = py.import(module).and_then(|module| module.call_method1(function, args));
     result.map_err(|error| anyhow!(failure::describe(py, &error)))
 }
@@ -90,7 +100,8 @@ impl Interpreter for ThisInterpreter {
     }
 
     fn command(&self, program: &str, game: &str, module: &str) -> Result<Command> {
-        let words: Vec<OsString> = attach(|py| anyhow::Ok(host(py, "command", (program, game, module))?.extract()?))?;
+        let words: Vec<OsString> =
+            attach(|py| anyhow::Ok(host(py, "command", (program, game, module))?.extract()?))?;
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]);
         Ok(command)
@@ -99,7 +110,9 @@ impl Interpreter for ThisInterpreter {
     fn open_spiel_move(&self, position: &Position, simulations: u32, seed: u64) -> Result<Action> {
         let state = position.downcast::<PythonState>().filter(|state| state.game().facts.is_open_spiel);
         let state = state.context("openspiel-mcts plays only games that are given as openspiel:NAME")?;
-        attach(|py| Ok(Action(host(py, "open_spiel_move", (state.object(py), simulations, seed))?.extract()?)))
+        attach(|py| {
+            Ok(Action(host(py, "open_spiel_move", (state.object(py), simulations, seed))?.extract()?))
+        })
     }
 
     fn has_other_gpu(&self) -> bool {
@@ -122,7 +135,12 @@ impl Interpreter for ThisInterpreter {
         Ok(Box::new(torch::TorchBackend::new(model, gpu)?))
     }
 
-    fn trainer(&self, shape: Shape, plan: &TrainingPlan, vectors: [&[f32]; 4]) -> Result<Box<dyn TorchTrainer>> {
+    fn trainer(
+        &self,
+        shape: Shape,
+        plan: &TrainingPlan,
+        vectors: [&[f32]; 4],
+    ) -> Result<Box<dyn TorchTrainer>> {
         Ok(Box::new(torch::Trainer::new(shape, plan, vectors)?))
     }
 

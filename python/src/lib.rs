@@ -25,7 +25,8 @@ fn main(py: Python<'_>, args: Vec<OsString>) -> u8 {
     let is_self_play_process = args.first().is_some_and(|name| name == processes::PROGRAM);
     interpreter::become_program(args);
     let registry = game::registry();
-    let status = py.detach(|| if is_self_play_process { processes::main(&registry) } else { spar::main(&registry) });
+    let status =
+        py.detach(|| if is_self_play_process { processes::main(&registry) } else { spar::main(&registry) });
     (0..=u8::MAX).find(|&number| ExitCode::from(number) == status).unwrap_or(1)
 }
 

@@ -60,12 +60,18 @@ fn describe_geometry(geometry: Geometry) -> serde_json::Value {
 
 pub fn module_layout(name: &str, geometry: Geometry) -> Result<ModuleLayout> {
     let args = (name, describe_geometry(geometry).to_string());
-    let description: String = attach(|py| anyhow::Ok(interpreter::host(py, "module_layout", args)?.extract()?))?;
-    ModuleLayout::new(serde_json::from_str(&description)?).map_err(|why| anyhow!("{name} cannot be used: {why}"))
+    let description: String =
+        attach(|py| anyhow::Ok(interpreter::host(py, "module_layout", args)?.extract()?))?;
+    ModuleLayout::new(serde_json::from_str(&description)?)
+        .map_err(|why| anyhow!("{name} cannot be used: {why}"))
 }
 
 /// Calls a method that runs a network. An exception there stops the run, as one in a game's rules does.
-fn run<'py>(object: &Bound<'py, PyAny>, method: &str, args: impl PyCallArgs<'py>) -> Result<Bound<'py, PyAny>> {
+fn run<'py>(
+    object: &Bound<'py, PyAny>,
+    method: &str,
+    args: impl PyCallArgs<'py>,
+) -> Result<Bound<'py, PyAny>> {
     object.call_method1(method, args).map_err(|error| {
         let message = format!("the network failed:\n{}", failure::describe(object.py(), &error));
         Failure { message: message.clone(), cause: Some(error) }.record();
@@ -87,7 +93,12 @@ impl TorchBackend {
     }
 
     fn try_to_evaluate(&self, batch: &Batch, outputs: &mut NetworkOutputs) -> Result<()> {
-        ensure!(batch.geometry() == self.geometry, "the model is for {}, not {}", self.geometry, batch.geometry());
+        ensure!(
+            batch.geometry() == self.geometry,
+            "the model is for {}, not {}",
+            self.geometry,
+            batch.geometry()
+        );
         outputs.clear();
         if batch.is_empty() {
             return Ok(());
@@ -122,18 +133,28 @@ pub struct Trainer {
 impl Trainer {
     pub fn new(shape: Shape, plan: &TrainingPlan, vectors: [&[f32]; 4]) -> Result<Self> {
         attach(|py| {
-            let args = (describe(shape), serde_json::to_string(plan)?, vectors.map(|vector| buffer(py, vector)));
+            let args =
+                (describe(shape), serde_json::to_string(plan)?, vectors.map(|vector| buffer(py, vector)));
             Ok(Self { trainer: call(py, "trainer", args)?.unbind(), threads: 1 })
         })
     }
 }
 
-fn buffers<'py>(py: Python<'py>, samples: TorchSamples<'_>) -> (Bound<'py, PyByteArray>, PerHead<Bound<'py, PyByteArray>>) {
+fn buffers<'py>(
+    py: Python<'py>,
+    samples: TorchSamples<'_>,
+) -> (Bound<'py, PyByteArray>, PerHead<Bound<'py, PyByteArray>>) {
     (buffer(py, samples.positions.words()), samples.targets.each_ref().map(|target| buffer(py, target)))
 }
 
 impl TorchTrainer for Trainer {
-    fn step(&mut self, samples: TorchSamples<'_>, number: u64, rate: f64, ema_share: f64) -> Result<(f64, PerHead<f32>)> {
+    fn step(
+        &mut self,
+        samples: TorchSamples<'_>,
+        number: u64,
+        rate: f64,
+        ema_share: f64,
+    ) -> Result<(f64, PerHead<f32>)> {
         attach(|py| {
             let (words, targets) = buffers(py, samples);
             let args = (words, targets, number, rate, ema_share, self.threads);
@@ -147,7 +168,8 @@ impl TorchTrainer for Trainer {
 
     fn vectors(&self) -> Result<[Vec<f32>; 4]> {
         attach(|py| {
-            let [weights, ema, first, second]: [Bound<'_, PyAny>; 4] = run(self.trainer.bind(py), "vectors", ())?.extract()?;
+            let [weights, ema, first, second]: [Bound<'_, PyAny>; 4] =
+                run(self.trainer.bind(py), "vectors", ())?.extract()?;
             Ok([floats(&weights)?, floats(&ema)?, floats(&first)?, floats(&second)?])
         })
     }

@@ -13,7 +13,10 @@ mod run;
 mod startup;
 mod workers;
 
-pub use inference::{processors::{LANES_PER_GPU, Processor, Processors}, runners::python_runner};
+pub use inference::{
+    processors::{LANES_PER_GPU, Processor, Processors},
+    runners::python_runner,
+};
 pub use startup::{
     discovery::{current_status, running_server},
     inference_server::InferenceServer,

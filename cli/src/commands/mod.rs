@@ -27,7 +27,10 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use spar_search::Registry;
-use spar_worker::{command_line, process::{self, ProcessArgs}};
+use spar_worker::{
+    command_line,
+    process::{self, ProcessArgs},
+};
 
 use crate::terminal::progress;
 

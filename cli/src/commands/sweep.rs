@@ -80,6 +80,7 @@ fn combinations(args: &Args) -> Result<Vec<(String, Source)>, ConfigError> {
         };
         all = all.into_iter().flat_map(vary).collect();
     }
+    all.iter_mut().try_for_each(|(_, settings)| settings.load_code())?;
     Ok(all)
 }
 

@@ -58,7 +58,9 @@ impl Feature {
             Self::WeightCap => role == Role::Optimizer && run.max_weights.is_some(),
             Self::GeneralGames => run.rules.is_general,
             Self::Mlp => run.config.network.architecture == Architecture::Mlp,
-            Self::Python => run.rules.is_in_python() || run.config.network.architecture == Architecture::Module,
+            Self::Python => {
+                run.rules.is_in_python() || run.config.network.architecture == Architecture::Module
+            }
             Self::PriorTemperature => {
                 matches!(role, Role::SelfPlay | Role::Evaluator) && run.config.gumbel.prior_temperature != 1.0
             }

@@ -46,7 +46,10 @@ impl Config {
     pub fn shape(&self, geometry: Geometry) -> Shape {
         let Network { architecture, blocks, channels, value_units, .. } = self.network;
         if architecture == Architecture::Module {
-            return Shape::module(geometry, spar_interpreter::module_layout(&self.network.module, geometry).ok());
+            return Shape::module(
+                geometry,
+                spar_interpreter::module_layout(&self.network.module, geometry).ok(),
+            );
         }
         Shape { architecture, geometry, blocks, channels, value_units, module: None }
     }

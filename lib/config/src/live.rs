@@ -42,7 +42,13 @@ fn why_fixed(key: &str) -> Option<&'static str> {
 impl Config {
     /// Whether a setting can never change once a run exists.
     pub fn is_fixed(key: &str) -> bool {
-        let network = ["network.architecture", "network.module", "network.blocks", "network.channels", "network.value_units"];
+        let network = [
+            "network.architecture",
+            "network.module",
+            "network.blocks",
+            "network.channels",
+            "network.value_units",
+        ];
         ["game", "deterministic"].contains(&key) || network.contains(&key)
     }
 

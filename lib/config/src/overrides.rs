@@ -48,13 +48,19 @@ impl Overrides {
             source.assign("--network", "network.architecture", "module");
             source.assign("--network", "network.module", network.as_str());
         }
-        source.0.iter_mut().try_for_each(load_code)?;
+        source.load_code()?;
         Ok(source)
     }
 }
 
-/// If a setting names Python code, runs that code, and leaves the name of the game or the module in its place. Only
-/// the settings that the user has given come here.
+impl Source {
+    /// Runs any Python code that the settings name, and leaves the name of the game or the module in its place. Call it
+    /// only on settings that this host's user has given.
+    pub fn load_code(&mut self) -> Result<(), ConfigError> {
+        self.0.iter_mut().try_for_each(load_code)
+    }
+}
+
 fn load_code(Assignment { key, value, origin }: &mut Assignment) -> Result<(), ConfigError> {
     let Some(text) = value.as_str() else { return Ok(()) };
     let python = || spar_interpreter::require(&format!("{text:?}"));

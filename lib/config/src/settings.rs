@@ -346,9 +346,21 @@ impl Config {
             format!("\"mlp\", since {} has no board", self.game),
         )?;
         let is_module = architecture == Architecture::Module;
-        require(is_module || self.network.module.is_empty(), "network.architecture", "\"module\" while network.module is set".into())?;
-        require(!is_module || !self.network.module.is_empty(), "network.module", "a torch.nn.Module; give --network FILE.py:CLASS".into())?;
-        require(!is_module || training.frozen.is_empty(), "training.frozen", "empty for a module; freeze its parameters with requires_grad".into())?;
+        require(
+            is_module || self.network.module.is_empty(),
+            "network.architecture",
+            "\"module\" while network.module is set".into(),
+        )?;
+        require(
+            !is_module || !self.network.module.is_empty(),
+            "network.module",
+            "a torch.nn.Module; give --network FILE.py:CLASS".into(),
+        )?;
+        require(
+            !is_module || training.frozen.is_empty(),
+            "training.frozen",
+            "empty for a module; freeze its parameters with requires_grad".into(),
+        )?;
         for (key, channels) in [("network.channels", channels), ("network.max_channels", max_channels)] {
             let most = architecture.max_channels();
             require(channels.is_multiple_of(16), key, "a multiple of 16".into())?;

@@ -8,9 +8,9 @@ pub fn split_options(game: &str) -> (&str, &str) {
 }
 
 /// Whether this is the name of a game whose rules run in Python: `python:CLASS` or `openspiel:NAME`. No other game's
-/// name may have a colon.
+/// name may have a colon. It is also true of the place of such a game's code, whose path may have commas.
 pub fn is_in_python(game: &str) -> bool {
-    split_options(game).0.contains(':')
+    split_options(game).0.contains(':') || game.contains(".py:") || game.contains(".pickle:")
 }
 
 /// How the options of two names of one game differ, as in `gammons is true, not the default`. None if the games

@@ -153,7 +153,8 @@ impl GameRecord {
         if !rules.is_batched {
             return positions;
         }
-        let mut games: Vec<_> = records.into_iter().map(|record| (rules.start(), record.moves.iter())).collect();
+        let mut games: Vec<_> =
+            records.into_iter().map(|record| (rules.start(), record.moves.iter())).collect();
         while !games.is_empty() {
             games.retain_mut(|(position, moves)| {
                 let is_played = moves.next().is_some_and(|step| position.play(step.action));

@@ -75,7 +75,12 @@ pub trait Interpreter: Sync {
     fn backend(&self, model: &Model, gpu: Option<usize>) -> Result<Box<dyn Backend>>;
 
     /// Trains any network on the user's torch, from these [vectors](TorchTrainer::vectors).
-    fn trainer(&self, shape: Shape, plan: &TrainingPlan, vectors: [&[f32]; 4]) -> Result<Box<dyn TorchTrainer>>;
+    fn trainer(
+        &self,
+        shape: Shape,
+        plan: &TrainingPlan,
+        vectors: [&[f32]; 4],
+    ) -> Result<Box<dyn TorchTrainer>>;
 
     /// A module as an ONNX file.
     fn to_onnx(&self, model: &Model) -> Result<Vec<u8>>;
@@ -95,5 +100,7 @@ pub fn get() -> Option<&'static dyn Interpreter> {
 
 /// The interpreter, or an error which says that `subject` needs one.
 pub fn require(subject: &str) -> Result<&'static dyn Interpreter> {
-    get().ok_or_else(|| anyhow::anyhow!("{subject} needs Python; use the commands that `pip install sparzero` installs"))
+    get().ok_or_else(|| {
+        anyhow::anyhow!("{subject} needs Python; use the commands that `pip install sparzero` installs")
+    })
 }

@@ -1,6 +1,9 @@
 //! A consistent copy of a run, which may be training.
 
-use std::fs::{self, File};
+use std::{
+    fs::{self, File},
+    path::Path,
+};
 
 use anyhow::Context;
 use spar_files::write_whole;
@@ -24,16 +27,16 @@ pub(crate) async fn copy(from: &RunDir, store: &Store, to: &RunDir) -> Result<()
     Ok(File::open(to.database()).and_then(|file| file.sync_all()).context("cannot write the copy")?)
 }
 
-/// Copies what the run remembers of its Python code, if it has any.
-fn copy_code(from: &RunDir, to: &RunDir) -> anyhow::Result<()> {
-    if !from.code().exists() {
+/// Copies the folder in which a run remembers its Python code, if there is one.
+pub(crate) fn copy_code(from: &Path, to: &Path) -> anyhow::Result<()> {
+    if !from.exists() {
         return Ok(());
     }
-    fs::create_dir_all(to.code())?;
-    for entry in fs::read_dir(from.code())? {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
         let entry = entry?;
         if entry.file_type()?.is_file() {
-            write_whole(&to.code().join(entry.file_name()), &fs::read(entry.path())?)?;
+            write_whole(&to.join(entry.file_name()), &fs::read(entry.path())?)?;
         }
     }
     Ok(())
@@ -49,7 +52,7 @@ async fn complete(from: &RunDir, copy: &Store, to: &RunDir) -> Result<()> {
             to.put(folder, &bytes)?;
         }
     }
-    copy_code(from, to)?;
+    copy_code(&from.code(), &to.code())?;
     for note in Recovery::run(to, copy, Scope::InUse(None), new_quarantine(to.path())).await? {
         tracing::warn!(
             "{} is damaged, and the copy goes on without what is lost. {note}",

@@ -114,7 +114,8 @@ impl RunPlan {
             }
         }
         if let Some(stored) = dir.network().filter(|_| previous.is_some()) {
-            spar_interpreter::expect_runnable(stored).map_err(|error| ConfigError::new("--network", format!("{error:#}")))?;
+            spar_interpreter::expect_runnable(stored)
+                .map_err(|error| ConfigError::new("--network", format!("{error:#}")))?;
         }
         Ok(Self {
             dir: path.to_owned(),

@@ -36,7 +36,8 @@ pub(crate) fn gives_finite_outputs(model: &Model) -> bool {
     let batch = spar_model::probe(model.shape().geometry, 4);
     // A module that cannot be run here is no proof of damage.
     if model.shape().is_module() {
-        return spar_interpreter::torch_backend(model, None).evaluate(&batch, &mut outputs).is_err() || outputs.is_finite();
+        return spar_interpreter::torch_backend(model, None).evaluate(&batch, &mut outputs).is_err()
+            || outputs.is_finite();
     }
     Fp32Backend::new(model).evaluate(&batch, &mut outputs).is_ok() && outputs.is_finite()
 }

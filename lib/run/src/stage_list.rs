@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -11,6 +11,7 @@ use spar_files::write_whole;
 use spar_search::Registry;
 
 use crate::{
+    backup::copy_code,
     directory::{STAGES_COPY, STAGES_FILE, begun_stages, new_quarantine, set_aside},
     error::Damaged,
 };
@@ -27,7 +28,21 @@ pub fn lock(dir: &Path) -> Result<File> {
     Ok(lock)
 }
 
+/// Holds a folder for each stage whose game or network is written in Python, like the one in a run. The list names only
+/// their classes, and a stage that has not begun has no run to remember where those are.
+const CODE: &str = ".python";
+
+fn code_folders(dir: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(dir.join(CODE)).into_iter().flatten();
+    entries.flatten().map(|entry| entry.path()).collect()
+}
+
 pub(crate) fn write(dir: &Path, stages: &[Stage]) -> Result<()> {
+    if let Some(python) = spar_interpreter::get() {
+        for Stage { name, config, .. } in stages {
+            python.remember(&dir.join(CODE).join(name), &config.game, &config.network.module)?;
+        }
+    }
     let tables: Vec<String> = stages.iter().map(Stage::to_toml).collect();
     write_both(dir, format!("format = {FORMAT_VERSION}\n\n{}", tables.join("\n")).as_bytes())
 }
@@ -56,6 +71,9 @@ fn read_file(dir: &Path, name: &str, registry: &Registry) -> Result<(Source, usi
 
 /// The list, which the user may have edited. Fails if it is damaged.
 pub fn read(dir: &Path, registry: &Registry) -> Result<Source> {
+    if let Some(python) = spar_interpreter::get() {
+        code_folders(dir).iter().for_each(|folder| python.recall(folder));
+    }
     let listed = read_file(dir, STAGES_FILE, registry);
     // Without a copy there is nothing to repair it from, and its own error says what to correct.
     let Ok((_, copied)) = read_file(dir, STAGES_COPY, registry) else { return Ok(listed?.0) };
@@ -94,5 +112,8 @@ pub fn repair(dir: &Path, registry: &Registry) -> Result<Option<String>> {
 /// Copies the list into a backup. Fails if it is damaged.
 pub(crate) fn copy(from: &Path, to: &Path, registry: &Registry) -> Result<()> {
     read(from, registry)?;
+    for folder in code_folders(from) {
+        copy_code(&folder, &to.join(folder.strip_prefix(from)?))?;
+    }
     write_both(to, &fs::read(from.join(STAGES_FILE))?)
 }

@@ -220,7 +220,11 @@ impl Session {
 
 /// Fails if this worker lacks a feature, the game, the network or the memory that the run needs. Returns the game, and
 /// the caps that its memory sets.
-fn check_run(welcome: &mut Welcome, hello: &Hello, registry: &Registry) -> anyhow::Result<(GameKind, Option<Caps>)> {
+fn check_run(
+    welcome: &mut Welcome,
+    hello: &Hello,
+    registry: &Registry,
+) -> anyhow::Result<(GameKind, Option<Caps>)> {
     hello.features.expect_all(&welcome.requires)?;
     let game = registry.get(&welcome.config.game)?;
     let own = game.rules.geometry;

@@ -2,9 +2,11 @@
 
 `pickle` stores a class or a function as its name. Here those that cannot be imported are stored with their bytecode,
 and with the globals that they use. So only the same version of Python can read the result. The first line of the file
-is a JSON header, and the pickle follows it.
+is a JSON header. Pickles that share one memo follow it: the value, then each global with the dict that it belongs in,
+and then None.
 """
 
+import collections
 import dataclasses
 import dis
 import enum
@@ -20,6 +22,7 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
+from sparzero._programs import users_module_path
 from sparzero.errors import SparError
 
 _FORMAT = 1
@@ -48,7 +51,7 @@ def dumps(value: Any) -> bytes:
     body = io.BytesIO()
     pickler = _Pickler(body)
     try:
-        pickler.dump(value)
+        pickler.dump_with_globals(value)
     except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
         name = getattr(value, "__name__", type(value).__name__)
         raise SparError(
@@ -57,7 +60,7 @@ def dumps(value: Any) -> bytes:
     header = {
         "format": _FORMAT,
         "python": sys.implementation.cache_tag,
-        "path": [entry for entry in sys.path if entry and not entry.startswith((sys.prefix, sys.base_prefix))],
+        "path": users_module_path(),
         # A notebook's cells are in no file, and a traceback should still show their lines.
         "lines": {file: linecache.getlines(file) for file in sorted(pickler.files)},
     }
@@ -75,7 +78,11 @@ def loads(data: bytes) -> Any:
     sys.path.extend(entry for entry in header["path"] if entry not in sys.path)
     for file, lines in header["lines"].items():
         linecache.cache.setdefault(file, (sum(map(len, lines)), None, lines, file))
-    return pickle.loads(body)
+    unpickler = pickle.Unpickler(io.BytesIO(body))
+    value = unpickler.load()
+    for namespace, name, global_value, _ in iter(unpickler.load, None):
+        namespace[name] = global_value
+    return value
 
 
 class _Pickler(pickle.Pickler):
@@ -84,6 +91,15 @@ class _Pickler(pickle.Pickler):
         self.files: set[str] = set()
         # Functions that shared their globals must share them again.
         self._globals: dict[int, dict[str, Any]] = {}
+        # Each global that is still to be written, with its dict, its name, and the submodules that must be imported.
+        self._waiting: collections.deque[tuple[dict[str, Any], str, Any, list[types.ModuleType]]] = collections.deque()
+
+    def dump_with_globals(self, value: Any) -> None:
+        """A global may hold instances of a class whose methods use it, so it comes after that class is whole."""
+        self.dump(value)
+        while self._waiting:
+            self.dump(self._waiting.popleft())
+        self.dump(None)
 
     def reducer_override(self, value: Any) -> Any:
         if id(value) in _SENTINELS:
@@ -117,11 +133,15 @@ class _Pickler(pickle.Pickler):
         self.files.add(code.co_filename)
         shared = self._globals.setdefault(id(function.__globals__), {"__name__": function.__module__})
         names = set(_global_names(code))
-        used = {name: value for name, value in function.__globals__.items() if name in names}
+        for name, value in function.__globals__.items():
+            if name in names:
+                # Data comes last, since rebuilding a set or a dict runs the `__hash__` of its keys.
+                is_simple = isinstance(value, int | float | str | type | types.FunctionType | types.ModuleType)
+                add = self._waiting.appendleft if is_simple else self._waiting.append
+                add((shared, name, value, _submodules(code, value)))
         kept = ("__defaults__", "__kwdefaults__", "__name__", "__qualname__", "__module__", "__doc__")
         attributes = {name: getattr(function, name) for name in kept} | vars(function)
-        state = (_submodules(code, used), used, attributes)
-        return _new_function, (code, shared, function.__closure__), state, None, None, _fill_function
+        return _new_function, (code, shared, function.__closure__), attributes, None, None, _set_attributes
 
 
 def _nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -138,10 +158,10 @@ def _global_names(code: types.CodeType) -> Iterator[str]:
                 yield instruction.argval
 
 
-def _submodules(code: types.CodeType, used: dict[str, Any]) -> list[types.ModuleType]:
+def _submodules(code: types.CodeType, value: Any) -> list[types.ModuleType]:
     """After `import a.b`, code that says `a.b` refers only to `a`, and needs `a.b` to have been imported too."""
     words = {word for nested in _nested_code(code) for word in nested.co_names}
-    found = [value for value in used.values() if isinstance(value, types.ModuleType)]
+    found = [value] if isinstance(value, types.ModuleType) else []
     for package in found:
         names = (f"{package.__name__}.{word}" for word in sorted(words))
         found.extend(sys.modules[name] for name in names if sys.modules.get(name) not in (None, *found))
@@ -159,11 +179,22 @@ def _reduce_class(cls: type) -> Any:
     if "__slots__" in vars(cls):
         namespace["__slots__"] = vars(cls)["__slots__"]
     if issubclass(cls, enum.Enum):
-        namespace |= {name: member.value for name, member in cls.__members__.items()}
-        methods = (types.FunctionType, property, classmethod, staticmethod)
-        own = {name for name, value in attributes.items() if isinstance(value, methods)}
-        attributes = {name: attributes[name] for name in own - {"__new__", "_new_member_", "_generate_next_value_"}}
+        return _reduce_enum(cls, namespace)
     return _new_class, (type(cls), cls.__name__, cls.__bases__, namespace), attributes, None, None, _set_attributes
+
+
+def _reduce_enum(cls: type[enum.Enum], namespace: dict[str, Any]) -> Any:
+    """Its members are made from their values, and then get the attributes that any `__init__` gave them."""
+    values = {name: member.value for name, member in cls.__members__.items()}
+    kinds = (types.FunctionType, property, classmethod, staticmethod)
+    made_anew = ("__new__", "_new_member_", "_generate_next_value_")
+    methods = {name: value for name, value in vars(cls).items() if isinstance(value, kinds) and name not in made_anew}
+    members = {
+        name: {key: value for key, value in vars(member).items() if not key.endswith("_")}
+        for name, member in cls.__members__.items()
+    }
+    arguments = (type(cls), cls.__name__, cls.__bases__, namespace | values)
+    return _new_class, arguments, (methods, members), None, None, _fill_enum
 
 
 def _cell_contents(cell: types.CellType) -> dict[str, Any]:
@@ -192,10 +223,11 @@ def _new_function(code: types.CodeType, shared: dict[str, Any], closure: Any) ->
     return types.FunctionType(code, shared, closure=closure)
 
 
-def _fill_function(function: types.FunctionType, state: tuple[Any, dict[str, Any], dict[str, Any]]) -> None:
-    _, used, attributes = state
-    function.__globals__.update(used)
-    _set_attributes(function, attributes)
+def _fill_enum(cls: Any, state: tuple[dict[str, Any], dict[str, dict[str, Any]]]) -> None:
+    methods, members = state
+    _set_attributes(cls, methods)
+    for name, attributes in members.items():
+        vars(cls[name]).update(attributes)
 
 
 def _new_class(metaclass: type, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> type:

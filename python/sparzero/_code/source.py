@@ -13,7 +13,8 @@ from sparzero.errors import CodeError, SparError, describe
 
 PICKLE = ".pickle"
 
-_modules: dict[Path, types.ModuleType] = {}
+# Each file that has been run, with the bytes that it had.
+_modules: dict[Path, tuple[bytes, types.ModuleType]] = {}
 _is_loading = False
 
 
@@ -82,8 +83,9 @@ def _own_classes(owner: Any) -> list[str]:
 
 def _run(path: Path) -> types.ModuleType:
     global _is_loading
-    if path in _modules:
-        return _modules[path]
+    code = path.read_bytes()
+    if path in _modules and _modules[path][0] == code:
+        return _modules[path][1]
     root = path.parent
     while (root / "__init__.py").is_file() and root != root.parent:
         root = root.parent
@@ -97,27 +99,25 @@ def _run(path: Path) -> types.ModuleType:
         if len(parts) > 1:
             module = importlib.import_module(".".join(parts).removesuffix(".__init__"))
         else:
-            module = _run_alone(path)
+            module = _run_alone(path, code)
     except _ScriptBegins:
         raise SparError(f'{path} trains when it is imported; put that under `if __name__ == "__main__":`') from None
     finally:
         _is_loading = was_loading
-    _modules[path] = module
+    _modules[path] = (code, module)
     return module
 
 
-def _run_alone(path: Path) -> types.ModuleType:
+def _run_alone(path: Path, code: bytes) -> types.ModuleType:
     """Runs a file that belongs to no package, whatever its name."""
     name = path.stem
-    if name in sys.modules:
-        if getattr(sys.modules[name], "__file__", None) == str(path):
-            return sys.modules[name]
-        name = f"{name}_{len(_modules)}"
+    while name in sys.modules:
+        name += "_"
     module = types.ModuleType(name)
     module.__file__ = str(path)
     sys.modules[name] = module
     try:
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+        exec(compile(code, path, "exec", dont_inherit=True), vars(module))
     except _ScriptBegins:
         pass
     except BaseException:

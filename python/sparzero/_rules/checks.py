@@ -77,8 +77,12 @@ class _Examination:
         generators = _global_generators()
         uncloned = self._game.rules.start()
         position = self._game.rules.start()
-        images = {index: self._game.rules.start() for index in range(1, len(self._game.facts.symmetries))}
         view = self._view(position)
+        # The image of a game can be played only if the start is its own image, as Othello's is not under a mirror.
+        indices = range(1, len(self._game.facts.symmetries))
+        images = {
+            index: self._game.rules.start() for index in indices if not self._image_of(view, index).difference(view)
+        }
         while True:
             self._check_position(position, view, images)
             if _global_generators() != generators:

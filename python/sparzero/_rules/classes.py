@@ -8,11 +8,11 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from sparzero._rules import naming
+from sparzero._rules import naming, sampling
 from sparzero._rules.batched import Batches
 from sparzero._rules.copying import copier_for
 from sparzero._rules.declaration import Declaration, Methods
-from sparzero.errors import CodeError, SparError, describe
+from sparzero.errors import SparError
 from sparzero.game import BatchedGame, Game
 
 _REQUIRED_METHODS = ("current_player", "legal_actions", "apply_action", "is_terminal", "returns", "observation")
@@ -35,23 +35,22 @@ def declare(cls: Any, options: Mapping[str, Any]) -> Declaration:
         inspect.signature(cls).bind(*[1] * is_batched, **options)
     except TypeError as error:
         raise SparError(f"{cls.__name__}'s __init__ does not take these options: {error}") from None
-    try:
-        start = make(1) if is_batched else make()
-        batches = Batches(make) if is_batched else None
-    except SparError:
-        raise
-    except Exception as error:
-        raise CodeError(f"{cls.__name__}'s __init__ raised an exception\n{describe(error)}") from None
+    name = naming.game_name(cls, options)
+    methods = _methods(cls, make)
+    # The sizes may be known only after __init__, which must already be watched.
+    timeout = _timeout(cls, getattr(cls, "timeout", Game.timeout))
+    watched = sampling.provisional_rules(Declaration(name, methods, 1, 1, 1, has_chance=False, timeout=timeout)).call
+    start = watched(functools.partial(make, 1) if is_batched else make)
+    batches = watched(lambda: Batches(make)) if is_batched else None
 
-    def attribute(name: str) -> Any:
-        return getattr(start, name, getattr(Game, name))
+    def attribute(key: str) -> Any:
+        return getattr(start, key, getattr(Game, key))
 
     symmetries = attribute("symmetries")
     if callable(symmetries):
         symmetries = symmetries()
-    methods = _methods(cls, make)
     return Declaration(
-        name=naming.game_name(cls, options),
+        name=name,
         methods=batches.methods(methods) if batches else methods,
         num_players=_count(start, "num_players"),
         num_actions=_count(start, "num_actions"),

@@ -42,7 +42,12 @@ def _record(view: View) -> list[Any]:
     """Numbers are rounded as a network sees them, so that another CPU's last digits do not matter."""
     actions = np.array(view.actions, "<u2").tobytes() + _rounded(view.probabilities)
     observation = b"" if view.observation is None else _rounded(view.observation)
-    return [view.player, zlib.crc32(actions), [float(f"{number:.4g}") + 0.0 for number in view.returns], zlib.crc32(observation)]
+    return [
+        view.player,
+        zlib.crc32(actions),
+        [float(f"{number:.4g}") + 0.0 for number in view.returns],
+        zlib.crc32(observation),
+    ]
 
 
 def _rounded(numbers: Any) -> bytes:

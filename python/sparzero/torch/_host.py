@@ -42,7 +42,7 @@ def _vector(data: bytearray, gpu: int | None = None) -> Tensor:
 
 def module_layout(name: str, geometry: str) -> str:
     """The JSON of a `ModuleDescription`."""
-    return _layout(_networks.versions(name)[0], name, Geometry(**json.loads(geometry)))
+    return _layout(_networks.get(name), name, Geometry(**json.loads(geometry)))
 
 
 @functools.cache

@@ -55,7 +55,12 @@ def unpack(packed: bytearray, geometry: Geometry, device: torch.device) -> tuple
     plane_bytes = _bytes_for(geometry.squares)
     on_board = geometry.real_planes * geometry.squares
     reals = on_board + geometry.scalars
-    sizes = [geometry.planes * plane_bytes, _bytes_for(geometry.flags), _bytes_for(16 * reals), _bytes_for(geometry.actions)]
+    sizes = [
+        geometry.planes * plane_bytes,
+        _bytes_for(geometry.flags),
+        _bytes_for(16 * reals),
+        _bytes_for(geometry.actions),
+    ]
     rows = np.frombuffer(packed, np.uint8).reshape(-1, sum(sizes))
     plane_part, flag_part, real_part, legal_part = np.split(rows, np.cumsum(sizes[:-1]), axis=1)
     numbers = np.ascontiguousarray(real_part).view("<f2")

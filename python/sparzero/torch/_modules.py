@@ -54,11 +54,12 @@ def build(shape: Shape) -> nn.Module:
     """A module on the CPU that has the shape's tensors, with any values."""
     if shape.module is None:
         return ResNet(shape) if shape.architecture == "resnet" else Mlp(shape)
-    for network in _networks.versions(shape.module):
-        module = materialized(instantiate(network, shape.geometry), shape.geometry)
-        if [(name, list(tensor.shape)) for name, tensor in stored_tensors(module).items()] == shape.tensors:
-            return module
-    raise SparError(f"the network {shape.module} has changed since it was trained; restore it, or start another run")
+    module = materialized(instantiate(_networks.get(shape.module), shape.geometry), shape.geometry)
+    if [(name, list(tensor.shape)) for name, tensor in stored_tensors(module).items()] != shape.tensors:
+        raise SparError(
+            f"the network {shape.module} has changed since it was trained; restore it, or start another run"
+        )
+    return module
 
 
 def materialized(module: nn.Module, geometry: Geometry) -> nn.Module:

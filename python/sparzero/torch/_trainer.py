@@ -62,7 +62,9 @@ class Trainer:
 
     def vectors(self) -> list[NDArray[np.float32]]:
         update = self._update
-        return [vector.cpu().numpy() for vector in (update.weights, update.ema, update.first_moment, update.second_moment)]
+        return [
+            vector.cpu().numpy() for vector in (update.weights, update.ema, update.first_moment, update.second_moment)
+        ]
 
     def _losses(self, module: nn.Module, packed: bytearray, targets: list[bytearray]) -> tuple[Tensor, Tensor]:
         """The weighted sum to differentiate, and the loss that is reported for each head."""

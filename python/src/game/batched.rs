@@ -68,7 +68,8 @@ impl Row {
             return child;
         }
         let origin = Some(Move { before, action, line: line.clone() });
-        let child = Arc::new(Self { game: self.game, origin, computed: OnceLock::new(), children: Mutex::default() });
+        let child =
+            Arc::new(Self { game: self.game, origin, computed: OnceLock::new(), children: Mutex::default() });
         children.push((action, Arc::downgrade(&child)));
         WAITING.with_borrow_mut(|waiting| waiting.push(Arc::downgrade(&child)));
         child
@@ -92,7 +93,8 @@ impl Row {
 
     fn compute_with_those_waiting(&self) {
         let waiting = Vec::from_iter(WAITING.take().iter().filter_map(Weak::upgrade));
-        let is_companion = |row: &&Self| ptr::eq(row.game, self.game) && !ptr::eq(*row, self) && !row.is_computed();
+        let is_companion =
+            |row: &&Self| ptr::eq(row.game, self.game) && !ptr::eq(*row, self) && !row.is_computed();
         let mut rows = vec![self];
         rows.extend(waiting.iter().map(Arc::as_ref).filter(is_companion));
         attach(|py| {
@@ -152,7 +154,12 @@ impl<T: Element> Table<T> {
 }
 
 /// Plays an action in each of `count` positions, or none, and reads the positions that result.
-fn advance(game: &Game, before: &Bound<'_, PyAny>, count: usize, actions: Option<Vec<u16>>) -> Result<Vec<Computed>, Fault> {
+fn advance(
+    game: &Game,
+    before: &Bound<'_, PyAny>,
+    count: usize,
+    actions: Option<Vec<u16>>,
+) -> Result<Vec<Computed>, Fault> {
     let py = before.py();
     let facts = &game.facts;
     let method = game.methods.advance.as_ref().expect("only a batched game has rows");
@@ -177,7 +184,8 @@ fn advance(game: &Game, before: &Bound<'_, PyAny>, count: usize, actions: Option
                     observation::pack(facts, observations.row(index), seat, &mut inputs)?;
                 }
             }
-            Turn::Chance => summary.set_outcomes((0..=u16::MAX).zip(probabilities.row(index).iter().copied()).collect())?,
+            Turn::Chance => summary
+                .set_outcomes((0..=u16::MAX).zip(probabilities.row(index).iter().copied()).collect())?,
             Turn::Over => {}
         }
         if summary.has_returns(facts) {

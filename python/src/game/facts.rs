@@ -45,9 +45,18 @@ impl Facts {
             bail!("{} is beyond spar's limits: {limit}", self.name);
         }
         let actions = self.geometry.actions();
-        let is_map = |images: &Vec<u16>| images.len() == actions && images.iter().all(|&image| usize::from(image) < actions);
-        ensure!(self.action_images.iter().all(is_map), "a symmetry of {} sends an action out of range", self.name);
-        ensure!(self.symmetries.iter().all(|&index| index < Symmetry::ALL.len()), "there is no such symmetry");
+        let is_map = |images: &Vec<u16>| {
+            images.len() == actions && images.iter().all(|&image| usize::from(image) < actions)
+        };
+        ensure!(
+            self.action_images.iter().all(is_map),
+            "a symmetry of {} sends an action out of range",
+            self.name
+        );
+        ensure!(
+            self.symmetries.iter().all(|&index| index < Symmetry::ALL.len()),
+            "there is no such symmetry"
+        );
         Ok(())
     }
 

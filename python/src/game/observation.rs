@@ -19,9 +19,11 @@ pub fn read(facts: &Facts, observation: &Bound<'_, PyAny>) -> Result<Vec<f32>, F
     if append_lists(observation, shape, &mut numbers).is_some() {
         return Ok(numbers);
     }
-    let converted = AS_ARRAY.import(py, "numpy", "asarray")?.call1((observation, pyo3::intern!(py, "float32")));
+    let converted =
+        AS_ARRAY.import(py, "numpy", "asarray")?.call1((observation, pyo3::intern!(py, "float32")));
     let array = converted.and_then(|array| PyBuffer::<f32>::get(&array));
-    let array = array.map_err(|_| wrong_type(observation, "observation", &format!("numbers in the shape {shape:?}")))?;
+    let array = array
+        .map_err(|_| wrong_type(observation, "observation", &format!("numbers in the shape {shape:?}")))?;
     require!(
         array.shape() == shape,
         "observation() changes its shape from {shape:?} to {:?}; it must be the same in every position",

@@ -95,7 +95,11 @@ impl PythonState {
     }
 
     /// Calls a function with the position's object and reads its answer, under the watchdog.
-    pub fn call<T>(&self, function: &Py<PyAny>, read: impl FnOnce(Bound<'_, PyAny>) -> Result<T, Fault>) -> T {
+    pub fn call<T>(
+        &self,
+        function: &Py<PyAny>,
+        read: impl FnOnce(Bound<'_, PyAny>) -> Result<T, Fault>,
+    ) -> T {
         self.game.ask(&self.line, |py| read(function.bind(py).call1((self.object(py),))?))
     }
 
@@ -191,7 +195,9 @@ impl State for PythonState {
     fn play(&mut self, action: Action) {
         self.line = self.line.then(action);
         match &mut self.body {
-            Body::Instance(instance) => self.game.ask(&self.line, |py| Instance::play(instance, self.game, action, py)),
+            Body::Instance(instance) => {
+                self.game.ask(&self.line, |py| Instance::play(instance, self.game, action, py))
+            }
             Body::Row(row) => *row = row.after(action, &self.line),
         }
     }
@@ -225,7 +231,9 @@ impl State for PythonState {
 
     fn owner_seat(&self, square: usize) -> Option<usize> {
         let method = self.game.methods.owner.as_ref()?;
-        self.game.ask(&self.line, |py| self.optional_seat("owner", &method.bind(py).call1((self.object(py), square))?))
+        self.game.ask(&self.line, |py| {
+            self.optional_seat("owner", &method.bind(py).call1((self.object(py), square))?)
+        })
     }
 
     /// Training applies symmetries to the inputs and the actions, so the rules need not.
@@ -236,8 +244,9 @@ impl State for PythonState {
     fn action_name(&self, action: Action) -> String {
         if let Some(method) = &self.game.methods.action_names {
             let actions = Vec::from_iter(self.legal_actions().map(|action| action.0));
-            let names: Vec<String> =
-                self.game.ask(&self.line, |py| Ok(method.bind(py).call1((self.object(py), &actions))?.extract()?));
+            let names: Vec<String> = self
+                .game
+                .ask(&self.line, |py| Ok(method.bind(py).call1((self.object(py), &actions))?.extract()?));
             if let Some((_, name)) = actions.into_iter().zip(names).find(|&(other, _)| other == action.0) {
                 return name;
             }
@@ -247,7 +256,11 @@ impl State for PythonState {
     }
 
     fn footprint(&self, action: Action) -> Footprint {
-        if self.turn() == Turn::Chance { Footprint::OFF_BOARD } else { default_footprint(action, self.game.facts.geometry) }
+        if self.turn() == Turn::Chance {
+            Footprint::OFF_BOARD
+        } else {
+            default_footprint(action, self.game.facts.geometry)
+        }
     }
 
     fn material(&self) -> i32 {

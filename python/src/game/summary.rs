@@ -23,7 +23,11 @@ pub struct Summary {
 }
 
 /// Converts what a method has returned, or says what it should have been.
-pub fn expect<'py, T: FromPyObjectOwned<'py>>(value: &Bound<'py, PyAny>, method: &str, expected: &str) -> Result<T, Fault> {
+pub fn expect<'py, T: FromPyObjectOwned<'py>>(
+    value: &Bound<'py, PyAny>,
+    method: &str,
+    expected: &str,
+) -> Result<T, Fault> {
     value.extract().map_err(|_| wrong_type(value, method, expected))
 }
 
@@ -46,7 +50,9 @@ impl Summary {
         };
         let mut summary = Self::new(facts, player)?;
         match summary.turn {
-            Turn::Seat(_) => summary.read_actions(facts, &object.call_method0(intern!(py, "legal_actions"))?)?,
+            Turn::Seat(_) => {
+                summary.read_actions(facts, &object.call_method0(intern!(py, "legal_actions"))?)?
+            }
             Turn::Chance => summary.read_outcomes(&object.call_method0(intern!(py, "chance_outcomes"))?)?,
             Turn::Over => {}
         }
@@ -61,7 +67,10 @@ impl Summary {
         let turn = match player {
             None => Turn::Over,
             Some(CHANCE) => {
-                require!(facts.has_chance, "it is chance's turn, and the method chance_outcomes() is missing");
+                require!(
+                    facts.has_chance,
+                    "it is chance's turn, and the method chance_outcomes() is missing"
+                );
                 Turn::Chance
             }
             Some(player) => Turn::Seat(checked_seat(facts, "current_player", player)?),
@@ -79,7 +88,11 @@ impl Summary {
         let count = facts.geometry.actions();
         for item in listed.try_iter().map_err(|_| wrong())? {
             let item = item?;
-            let action = item.extract::<i64>().ok().filter(|_| !item.is_exact_instance_of::<PyBool>()).ok_or_else(wrong)?;
+            let action = item
+                .extract::<i64>()
+                .ok()
+                .filter(|_| !item.is_exact_instance_of::<PyBool>())
+                .ok_or_else(wrong)?;
             require!(
                 (0..count as i64).contains(&action),
                 "legal_actions() lists {action}, and with num_actions = {count} the actions are 0 to {}",
@@ -106,7 +119,9 @@ impl Summary {
     }
 
     fn read_outcomes(&mut self, listed: &Bound<'_, PyAny>) -> Result<(), Fault> {
-        let wrong = || wrong_type(listed, "chance_outcomes", "pairs of an outcome from 0 to 65,535 and its probability");
+        let wrong = || {
+            wrong_type(listed, "chance_outcomes", "pairs of an outcome from 0 to 65,535 and its probability")
+        };
         let mut outcomes = Vec::new();
         for pair in listed.try_iter().map_err(|_| wrong())? {
             let pair = pair?;
@@ -153,12 +168,17 @@ pub fn checked_seat(facts: &Facts, method: &str, player: i64) -> Result<usize, F
 /// A finite number for each seat, in any range.
 pub fn read_numbers(facts: &Facts, method: &str, listed: &Bound<'_, PyAny>) -> Result<Returns, Fault> {
     let players = facts.geometry.players;
-    let read = || listed.try_iter()?.map(|number| number?.extract()).collect::<PyResult<SmallVec<[f32; 8]>>>();
+    let read =
+        || listed.try_iter()?.map(|number| number?.extract()).collect::<PyResult<SmallVec<[f32; 8]>>>();
     match read() {
         Ok(numbers) if numbers.len() == players && numbers.iter().all(|number| number.is_finite()) => {
             Ok(Returns::from_fn(players, |seat| numbers[seat]))
         }
-        _ => Err(wrong_type(listed, method, &format!("a list with a finite number for each of the {players} players"))),
+        _ => Err(wrong_type(
+            listed,
+            method,
+            &format!("a list with a finite number for each of the {players} players"),
+        )),
     }
 }
 

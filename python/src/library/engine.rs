@@ -39,7 +39,12 @@ impl NativeEngine {
         })
     }
 
-    fn search(&self, py: Python<'_>, position: &NativePosition, simulations: u32) -> PyResult<(u16, Vec<f32>, Vec<RootMove>)> {
+    fn search(
+        &self,
+        py: Python<'_>,
+        position: &NativePosition,
+        simulations: u32,
+    ) -> PyResult<(u16, Vec<f32>, Vec<RootMove>)> {
         let position = position.position.clone();
         let looked = Mutex::new(Instant::now());
         let should_stop = || {
@@ -51,11 +56,15 @@ impl NativeEngine {
             is_interrupted()
         };
         let search = || {
-            ensure!(position.turn().seat().is_some(), "no player is to move: the game is over, or it is chance's turn");
+            ensure!(
+                position.turn().seat().is_some(),
+                "no player is to move: the game is over, or it is chance's turn"
+            );
             let mut engine = self.0.lock();
             engine.forget();
             let analysis = engine.think(&position, SearchLimits::counted(simulations, true), &should_stop)?;
-            let moves = analysis.moves.iter().map(|root| (root.action.0, root.visits, root.prior, root.value));
+            let moves =
+                analysis.moves.iter().map(|root| (root.action.0, root.visits, root.prior, root.value));
             Ok((analysis.action.0, analysis.returns.to_vec(), moves.collect()))
         };
         raising(py, || py.detach(search))

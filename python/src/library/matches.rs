@@ -37,7 +37,12 @@ impl Player<'_> {
         let mut entrant = match self {
             Self::Model(model, simulations) => {
                 model.get().expect_playable(rules)?;
-                Entrant::model(name, model.get().model.clone().into(), SearchLimits::counted(simulations, true), None)
+                Entrant::model(
+                    name,
+                    model.get().model.clone().into(),
+                    SearchLimits::counted(simulations, true),
+                    None,
+                )
             }
             Self::Baseline(text) => match text.parse::<PlayerSpec>().map_err(|why| anyhow!(why))?.kind {
                 PlayerKind::Baseline(baseline) => Entrant::baseline(baseline),
@@ -58,13 +63,17 @@ impl Player<'_> {
 /// A function's move. If it fails, the match ends, since a forfeit would hide the mistake.
 fn ask(name: &str, function: &Py<PyAny>, position: &Position, game: &'static str) -> Action {
     attach(|py| {
-        let answer = function.bind(py).call1((NativePosition::new(position.clone(), game),)).unwrap_or_else(|error| {
-            let message = format!("the player {name} raised an exception\n{}", failure::describe(py, &error));
-            Failure { message, cause: Some(error) }.raise()
-        });
+        let answer =
+            function.bind(py).call1((NativePosition::new(position.clone(), game),)).unwrap_or_else(|error| {
+                let message =
+                    format!("the player {name} raised an exception\n{}", failure::describe(py, &error));
+                Failure { message, cause: Some(error) }.raise()
+            });
         let legal = Vec::from_iter(position.legal_actions().map(|action| action.0));
         let action = answer.extract().ok().filter(|action| legal.contains(action)).unwrap_or_else(|| {
-            let message = format!("the player {name} chose {answer:?} in {position:?}, where the legal actions are {legal:?}");
+            let message = format!(
+                "the player {name} chose {answer:?} in {position:?}, where the legal actions are {legal:?}"
+            );
             Failure { message, cause: None }.raise()
         });
         Action(action)
@@ -82,10 +91,14 @@ pub fn play_match(
     raising(py, || {
         let game = rules.game;
         // Threads would only wait for one another in Python, and a user's function need not be safe to call from several.
-        let runs_python =
-            game.rules.is_in_python() || players.iter().any(|(_, player)| matches!(player, Player::Function(_)));
-        let threads = NonZero::new(if runs_python { 1 } else { Cores::new(None).total() }).unwrap_or(NonZero::<usize>::MIN);
-        let players = players.into_iter().map(|(name, player)| player.into_entrant(&name, rules)).collect::<Result<_>>()?;
+        let runs_python = game.rules.is_in_python()
+            || players.iter().any(|(_, player)| matches!(player, Player::Function(_)));
+        let threads = NonZero::new(if runs_python { 1 } else { Cores::new(None).total() })
+            .unwrap_or(NonZero::<usize>::MIN);
+        let players = players
+            .into_iter()
+            .map(|(name, player)| player.into_entrant(&name, rules))
+            .collect::<Result<_>>()?;
         let openings = Openings::usual(&game.rules);
         let tournament = Tournament { game, players, schedule: Schedule::Match, pairs, openings, seed };
         py.detach(|| play_until_interrupted(&tournament, threads))

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::{Context, Result};
 use pyo3::{prelude::*, types::PyByteArray};
 use spar_engine::players::ModelPath;
-use spar_model::Model;
+use spar_model::{Model, ModuleDescription, ModuleLayout, Shape};
 
 use super::NativeRules;
 use crate::{failure::raising, torch};
@@ -48,6 +48,18 @@ impl NativeModel {
     #[getter]
     fn module(&self) -> Option<String> {
         self.model.shape().module.map(|layout| layout.name.clone())
+    }
+
+    fn with_module_name(&self, py: Python<'_>, name: String) -> PyResult<Self> {
+        raising(py, || {
+            let shape = self.model.shape();
+            let tensors = shape.module.context("the network is built in")?.tensors.clone();
+            let layout =
+                ModuleLayout::new(ModuleDescription { name, tensors }).map_err(anyhow::Error::msg)?;
+            let shape = Shape::module(shape.geometry, Some(layout));
+            let model = Model::new(self.model.game(), shape, self.model.weights().to_vec())?;
+            Ok(Self { model: Arc::new(model), run: self.run.clone() })
+        })
     }
 
     fn shape(&self) -> String {

@@ -7,7 +7,7 @@ use spar_search::{GameKind, Registry};
 
 use crate::{
     failure::{Failure, raising},
-    game::{Game, Methods, PythonState},
+    game::{Game, Line, Methods, PythonState},
 };
 
 #[pyclass(frozen, name = "Rules", module = "sparzero._native")]
@@ -44,7 +44,19 @@ impl NativeRules {
 
     fn start(&self, py: Python<'_>) -> PyResult<NativePosition> {
         let new_start = |game| Position::new(PythonState::new_start(game));
-        raising(py, || Ok(NativePosition::new(self.python.map_or_else(|| self.game.rules.start(), new_start), self.name())))
+        raising(py, || {
+            Ok(NativePosition::new(
+                self.python.map_or_else(|| self.game.rules.start(), new_start),
+                self.name(),
+            ))
+        })
+    }
+
+    fn call(&self, py: Python<'_>, function: Py<PyAny>) -> PyResult<Py<PyAny>> {
+        raising(py, || {
+            let game = self.python.context("a built-in game has no Python objects")?;
+            Ok(game.ask(&Line::default(), |py| Ok(function.call0(py)?)))
+        })
     }
 
     fn position_of(&self, py: Python<'_>, object: Py<PyAny>) -> PyResult<NativePosition> {
@@ -100,7 +112,13 @@ impl NativePosition {
     }
 
     fn chance_outcomes(&self, py: Python<'_>) -> PyResult<Vec<(u16, f32)>> {
-        raising(py, || Ok(self.position.chance_outcomes().map(|(outcome, probability)| (outcome.0, probability)).collect()))
+        raising(py, || {
+            Ok(self
+                .position
+                .chance_outcomes()
+                .map(|(outcome, probability)| (outcome.0, probability))
+                .collect())
+        })
     }
 
     fn returns(&self, py: Python<'_>) -> PyResult<Vec<f32>> {
@@ -121,13 +139,22 @@ impl NativePosition {
 
     fn action_to_string(&self, py: Python<'_>, action: u16) -> PyResult<String> {
         raising(py, || {
-            ensure!(self.position.legal_actions().any(|legal| legal.0 == action), "{action} is not a legal action here");
+            ensure!(
+                self.position.legal_actions().any(|legal| legal.0 == action),
+                "{action} is not a legal action here"
+            );
             Ok(self.position.action_name(Action(action)))
         })
     }
 
     fn string_to_action(&self, py: Python<'_>, name: &str) -> PyResult<u16> {
-        raising(py, || Ok(self.position.parse_action(name).with_context(|| format!("{name:?} is not a legal action here"))?.0))
+        raising(py, || {
+            Ok(self
+                .position
+                .parse_action(name)
+                .with_context(|| format!("{name:?} is not a legal action here"))?
+                .0)
+        })
     }
 
     fn clone(&self) -> Self {

@@ -23,7 +23,8 @@ const FINISHED: &str = "finished";
 
 /// Whether self-play with these options would run Python code on several cores.
 pub fn are_needed(config: &Config, options: &Options) -> bool {
-    let runs_module = config.network.architecture == Architecture::Module && options.inference == InferenceSite::Local;
+    let runs_module =
+        config.network.architecture == Architecture::Module && options.inference == InferenceSite::Local;
     let runs_python = spar_encoding::is_in_python(&config.game) || runs_module;
     runs_python && options.cores.total() > 1 && !config.deterministic
 }

@@ -6,7 +6,10 @@ use axum::{
     extract::{Path, Query, State},
 };
 use serde::Deserialize;
-use spar_api::{ProtocolVersion, Stored, WorkerId, frames::{FramedGame, ImportedGame, PlayedGame}};
+use spar_api::{
+    ProtocolVersion, Stored, WorkerId,
+    frames::{FramedGame, ImportedGame, PlayedGame},
+};
 use spar_games::{GameRecord, Rules};
 use spar_run::{RunError, store::CheckedGame};
 

@@ -72,7 +72,8 @@ impl Server {
 
     /// Whether it cannot go on. [`shut_down`](Self::shut_down) then says why, unless a user's Python code has failed.
     pub fn has_failed(&self) -> bool {
-        self.run.faults().fatal().is_some() || spar_interpreter::get().is_some_and(|python| python.has_failed())
+        self.run.faults().fatal().is_some()
+            || spar_interpreter::get().is_some_and(|python| python.has_failed())
     }
 
     /// Where a process on this host reaches it, with the token.

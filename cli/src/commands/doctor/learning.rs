@@ -111,7 +111,12 @@ fn keep_distinct_choices(games: &mut [GameRecord], rules: &Rules) -> Result<()> 
 }
 
 /// Checks that training can overfit one batch. Its moves are random, so they can only be memorised.
-pub fn fit(GameKind { rules, .. }: &GameKind, network: Option<&str>, target: Target, registry: &Registry) -> Result<String> {
+pub fn fit(
+    GameKind { rules, .. }: &GameKind,
+    network: Option<&str>,
+    target: Target,
+    registry: &Registry,
+) -> Result<String> {
     const POSITIONS: usize = 32;
     let settings = [
         ("training", "{batch_size = 32, warmup_steps = 10, learning_rate = 0.003, average_share = 0}"),

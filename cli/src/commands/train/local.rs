@@ -107,9 +107,7 @@ impl<'a> LocalTraining<'a> {
         let before = server.status()?;
         let mut reporter = line.reporter();
         let worked =
-            roles::run(&server, plan, cores, &args.ladder, registry, stop, |status| {
-                reporter.show(status)
-            });
+            roles::run(&server, plan, cores, &args.ladder, registry, stop, |status| reporter.show(status));
         drop(reporter);
         let last = server.status().ok();
         // Workers of other processes must hear that it has ended, or they would wait for it for ever.

@@ -47,7 +47,9 @@ impl FromStr for PlayerSpec {
             (Some(name), _) => name.to_owned(),
             (None, PlayerKind::Baseline(baseline)) => baseline.to_string(),
             (None, PlayerKind::Outside(engine)) => engine.short_name(),
-            (None, PlayerKind::Model(..) | PlayerKind::OpenSpielMcts(_)) => rest.replace(char::is_control, "?"),
+            (None, PlayerKind::Model(..) | PlayerKind::OpenSpielMcts(_)) => {
+                rest.replace(char::is_control, "?")
+            }
         };
         Ok(Self { name, kind })
     }

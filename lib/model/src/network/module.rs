@@ -164,7 +164,10 @@ mod tests {
             dims: dims.to_vec(),
             is_trained: !name.contains("running"),
         };
-        ModuleLayout::new(ModuleDescription { name: "Net".into(), tensors: tensors.iter().map(tensor).collect() })
+        ModuleLayout::new(ModuleDescription {
+            name: "Net".into(),
+            tensors: tensors.iter().map(tensor).collect(),
+        })
     }
 
     #[test]

@@ -22,7 +22,10 @@ impl Shape {
         {
             return Err(format!("module has changed: {difference}"));
         }
-        if !self.is_module() && !self.architecture.is_spatial() && (from.rows, from.cols) != (to.rows, to.cols) {
+        if !self.is_module()
+            && !self.architecture.is_spatial()
+            && (from.rows, from.cols) != (to.rows, to.cols)
+        {
             return Err(format!(
                 "{}x{} board cannot become {}x{}, since an {} has weights of its own for each square",
                 from.rows, from.cols, to.rows, to.cols, self.architecture
@@ -64,7 +67,10 @@ impl Model {
         };
         old.expect_transferable(target).map_err(mismatch)?;
         if old.is_module() {
-            return Ok((Self::new(game, target, self.weights().to_vec())?, "the whole module was carried over".into()));
+            return Ok((
+                Self::new(game, target, self.weights().to_vec())?,
+                "the whole module was carried over".into(),
+            ));
         }
         let is_rescaled = from.value_scale() != to.value_scale();
         let mut weights = Vec::new();

@@ -9,7 +9,7 @@ import zipfile
 from contextlib import contextmanager
 
 import pytest
-from python_rig import EXAMPLES, SCRIPTS, spar
+from package_rig import EXAMPLES, SCRIPTS, spar
 from rig import ROOT, free_port, run, running, until, working
 
 pytestmark = pytest.mark.slow
@@ -19,7 +19,9 @@ IMAGE = "spar-test-python"
 
 @pytest.fixture(scope="module")
 def wheel():
-    return max((ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "wheels").glob("sparzero-*.whl"), key=os.path.getmtime)
+    return max(
+        (ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "wheels").glob("sparzero-*.whl"), key=os.path.getmtime
+    )
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,9 @@ def files(tmp_path_factory, wheel):
         run("bash", "-o", "pipefail", "-c", 'tar -C "$0" -c . | docker import - "$1"', root, IMAGE)
     folder = tmp_path_factory.mktemp("files")
     version = run("docker", "run", "--rm", "--network=none", IMAGE, "python3", "--version").split()[1]
-    run(sys.executable, "-m", "pip", "download", "--only-binary=:all:", "--python-version", version, "-d", folder, wheel)
+    run(
+        sys.executable, "-m", "pip", "download", "--only-binary=:all:", "--python-version", version, "-d", folder, wheel
+    )
     shutil.copy(EXAMPLES / "pig.py", folder)
     return folder
 
@@ -98,7 +102,9 @@ def test_a_game_trains_across_role_processes_with_self_play_in_a_container(files
             running(SCRIPTS / "spar-evaluator", *flags, **options),
             running(*inside, "/venv/bin/spar-selfplay", *flags, **options),
         ):
-            status = until(f"http://{address}", "a promotion", lambda now: now["champion"] > 0 and working(now, "selfplay"))
+            status = until(
+                f"http://{address}", "a promotion", lambda now: now["champion"] > 0 and working(now, "selfplay")
+            )
             assert {worker["host"] for worker in working(status, "selfplay")} == {run(*inside, "hostname").strip()}
     finally:
         run("docker", "network", "rm", network)
@@ -108,6 +114,6 @@ def test_a_game_trains_across_role_processes_with_self_play_in_a_container(files
 def test_pip_installs_it_from_a_git_url(tmp_path):
     run(sys.executable, "-m", "venv", tmp_path)
     # The dependencies that this checkout has compiled are reused.
-    environment = {"CARGO_TARGET_DIR": str(ROOT / "target")} | os.environ
+    environment = {"CARGO_TARGET_DIR": str(ROOT / "target")} | os.environ | {"PYTHONPATH": ""}
     run(tmp_path / "bin/pip", "install", f"git+file://{ROOT}", env=environment, timeout=1800)
-    assert "conforms" in run(tmp_path / "bin/spar", "doctor", "--game", f"{EXAMPLES}/pig.py:Pig")
+    assert "conforms" in run(tmp_path / "bin/spar", "doctor", "--game", f"{EXAMPLES}/pig.py:Pig", env=environment)

@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import sparzero
-from python_rig import BRIEF, BRIEF_FLAGS, EXAMPLES, NIM, SCRIPTS, define, spar, status_of
+from package_rig import BRIEF, BRIEF_FLAGS, EXAMPLES, NIM, SCRIPTS, define, spar, status_of
 from rig import free_port, run, running, until
 from safetensors.numpy import load_file
 
@@ -115,6 +115,17 @@ def test_a_module_that_has_changed_is_refused_with_the_difference(tmp_path):
 )
 def test_a_faulty_module_is_reported(tmp_path, old, new, code, message):
     assert message in spar(*TRAIN, code=code, cwd=write(tmp_path, NETWORK.replace(old, new))).stderr
+
+
+def test_two_modules_of_one_name_are_never_mixed_up(tmp_path):
+    write(tmp_path)
+    (tmp_path / "other.py").write_text(NETWORK.replace("ReLU", "Tanh"))
+    spar(*TRAIN, cwd=tmp_path)
+    spar(*(flag.replace("=run", "=other").replace("net.py", "other.py") for flag in TRAIN), cwd=tmp_path)
+    agents = [sparzero.load(tmp_path / name, sims=2) for name in ("run", "other")]
+    assert [type(agent.module().body[2]).__name__ for agent in agents] == ["ReLU", "Tanh"]
+    assert sparzero.match(*agents, pairs=1).report["games"] == 2
+    assert "two networks are called Net" in spar("match", "run", "other", code=1, cwd=tmp_path).stderr
 
 
 def test_an_instance_is_trained_from_its_own_weights(tmp_path):

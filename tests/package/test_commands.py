@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from python_rig import (
+from package_rig import (
     BRIEF_FLAGS,
     EXAMPLES,
     NIM,
@@ -23,7 +23,7 @@ from rig import free_port, get, running, until, wait_for, working
 @pytest.fixture
 def project(tmp_path):
     """A folder with rules.py, and a brief run of its Nim."""
-    folder = tmp_path / "my project"
+    folder = tmp_path / "games, old: mine"
     folder.mkdir()
     (folder / "rules.py").write_text(NIM + "    def action_to_string(self, action): return f'Take {action + 1}'\n")
     spar("train", "--game", "rules.py:Nim", "--run", "run", *BRIEF_FLAGS, cwd=folder)
@@ -78,11 +78,37 @@ def test_neither_a_model_file_nor_a_server_leads_to_code(project, tmp_path):
     assert "never travels" in spar("match", forged, "random", code=1, cwd=project).stderr
 
     address = f"127.0.0.1:{free_port()}"
-    with running(SCRIPTS / "spar-server", "--run", project / "run", "--listen", address, "--set=stop.steps=0", cwd=tmp_path):
+    with running(
+        SCRIPTS / "spar-server", "--run", project / "run", "--listen", address, "--set=stop.steps=0", cwd=tmp_path
+    ):
         until(f"http://{address}", "the server")
         refusal = spar("--server", address, program="spar-selfplay", code=1, cwd=project)
     assert "never travels" in refusal.stderr and not (project / "ran").exists()
     spar("match", model, "random", "--pairs=1", "--game", "rules.py:Nim", cwd=project)
+
+
+STAGES = """
+[stop]
+steps = 30
+
+[[stage]]
+name = "small"
+game = "pig.py:Pig,goal=10"
+
+[[stage]]
+name = "large"
+game = "pig.py:Pig,goal=20"
+"""
+
+
+def test_stages_remember_the_games_of_those_that_have_not_begun(tmp_path):
+    shutil.copy(EXAMPLES / "pig.py", tmp_path)
+    (tmp_path / "stages.toml").write_text(STAGES)
+    spar("train", "--run=run", "--config=stages.toml", *BRIEF_FLAGS, cwd=tmp_path)
+    shutil.rmtree(tmp_path / "run/2-large")
+    spar("backup", "--run=run", "--output=copy", cwd=tmp_path)
+    spar("train", "--run", tmp_path / "copy", "--listen=127.0.0.1:0")
+    assert status_of(tmp_path / "copy/2-large")["game"] == "python:Pig,goal=20"
 
 
 def test_a_script_that_trains_without_a_guard_can_be_named_as_a_game(tmp_path):
@@ -139,7 +165,9 @@ def test_faulty_rules_stop_the_run_with_a_report_and_leave_it_whole_and_no_proce
     (tmp_path / "rules.py").write_text(nim_with(body))
     url = f"http://127.0.0.1:{free_port()}"
     command = [SCRIPTS / "spar", "train", "--game=rules.py:Variant", "--run=run", "--threads=2", f"--listen={url[7:]}"]
-    with running(*command, cwd=tmp_path, env=marked_environment(tmp_path), stderr=subprocess.PIPE, text=True) as training:
+    with running(
+        *command, cwd=tmp_path, env=marked_environment(tmp_path), stderr=subprocess.PIPE, text=True
+    ) as training:
         before = until(url, "training", lambda now: now["generation"] > 0)
         (tmp_path / "now").touch()
         _, log = training.communicate(timeout=60)
@@ -175,7 +203,9 @@ def test_a_game_trains_across_role_processes_and_another_version_is_turned_away(
         running(SCRIPTS / "spar-optimizer", *joining, cwd=tmp_path),
         running(SCRIPTS / "spar-evaluator", *joining, cwd=tmp_path),
     ):
-        until(f"http://{address}", "a promotion", lambda now: now["champion"] > 0 and len(working(now, "selfplay")) == 2)
+        until(
+            f"http://{address}", "a promotion", lambda now: now["champion"] > 0 and len(working(now, "selfplay")) == 2
+        )
         refusal = spar("--server", address, "--game", "other.py:Nim", program="spar-selfplay", code=1, cwd=tmp_path)
         assert "another way" in refusal.stderr
     assert spar("check", "--run", tmp_path / "run").stdout.startswith("whole")

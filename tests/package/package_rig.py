@@ -1,4 +1,4 @@
-"""What the tests of the Python package share. They run the `sparzero` that this Python has installed."""
+"""What the tests of the Python package share. `make test-python` builds the package and runs them."""
 
 import json
 import os
@@ -7,10 +7,13 @@ import sys
 import textwrap
 from pathlib import Path
 
+import sparzero
 from rig import ROOT
 
 EXAMPLES = ROOT / "examples/python"
-SCRIPTS = Path(sys.executable).parent
+# `pip install --target` puts the commands beside the package.
+BESIDE_PACKAGE = Path(sparzero.__file__).parent.parent / "bin"
+SCRIPTS = BESIDE_PACKAGE if BESIDE_PACKAGE.is_dir() else Path(sys.executable).parent
 # Enough to play, train and publish, in a second or two.
 BRIEF = {"stop.steps": 30, "ladder.pairs": 0, "gate.max_pairs": 8, "training.warmup_steps": 5}
 BRIEF_FLAGS = ["--listen=127.0.0.1:0", *(f"--set={key}={value}" for key, value in BRIEF.items())]

@@ -11,7 +11,7 @@ import numpy as np
 import pyspiel
 import pytest
 import sparzero
-from python_rig import BRIEF, EXAMPLES, NIM, define, marked_environment, nim_with, processes_marked
+from package_rig import BRIEF, EXAMPLES, NIM, define, marked_environment, nim_with, processes_marked
 from rig import ROOT, get, run, running, wait_for
 
 Nim = define(NIM, "Nim")
@@ -45,7 +45,9 @@ def test_an_analysis_gives_each_players_return_and_leaves_the_position_alone(nim
     analysis = nim.agent(sims=200).analyze(position)
     assert analysis.action == next(iter(analysis.policy)) == 1
     assert analysis.returns[1] > 0.8 and analysis.returns[0] == -analysis.returns[1]
-    assert sum(analysis.policy.values()) == pytest.approx(1) and sum(analysis.priors.values()) == pytest.approx(1, abs=0.01)
+    assert sum(analysis.policy.values()) == pytest.approx(1) and sum(analysis.priors.values()) == pytest.approx(
+        1, abs=0.01
+    )
     assert vars(position) == {"left": 6, "turn": 1}
 
 
@@ -60,7 +62,11 @@ def test_a_run_is_loaded_with_its_class_or_with_the_one_that_it_remembers(nim):
 
 
 def test_a_position_that_cannot_be_searched_is_refused(nim):
-    for position, message in [(nim_at(0), "no player is to move"), ([7], "7 is not a legal"), (3, "an instance of Nim")]:
+    for position, message in [
+        (nim_at(0), "no player is to move"),
+        ([7], "7 is not a legal"),
+        (3, "an instance of Nim"),
+    ]:
         with pytest.raises(sparzero.SparError, match=message):
             nim.agent().act(position)
 
@@ -116,7 +122,21 @@ def test_a_wrong_setting_or_a_slip_is_raised(tmp_path, background):
     with pytest.raises(sparzero.TrainingError, match='did you mean "selfplay.simulations"'):
         sparzero.train(Nim, run=tmp_path, settings={"selfplay.simulatons": 3}, background=background)
     with pytest.raises(sparzero.TrainingError, match="KeyError"):
-        sparzero.train(define(nim_with("def returns(self): return {}[0]"), "Variant"), run=tmp_path, background=background)
+        sparzero.train(
+            define(nim_with("def returns(self): return {}[0]"), "Variant"), run=tmp_path, background=background
+        )
+
+
+def test_rules_that_are_stuck_outside_python_are_raised_with_their_moves(tmp_path):
+    body = """
+        timeout = 0.5
+        def is_terminal(self):
+            import sys, time
+            if "spar-selfplay-process" in sys.argv and self.left < 10: time.sleep(1000)
+            return self.left == 0
+    """
+    with pytest.raises(sparzero.TrainingError, match="did not return within 0.5 seconds.*\\nThe moves"):
+        sparzero.train(define(nim_with(body), "Variant"), run=tmp_path, threads=2)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
@@ -144,7 +164,8 @@ import sparzero
 class Race(sparzero.Game):
     # Each player takes a sure point, or tosses a coin for four. Only the coin is worth it.
     num_actions, max_moves, has_points = 2, 60, True
-    def __init__(self, players=1): self.num_players, self.points, self.turn, self.tossing = players, [0] * players, 0, False
+    def __init__(self, players=1):
+        self.num_players, self.points, self.turn, self.tossing = players, [0] * players, 0, False
     def current_player(self): return sparzero.CHANCE if self.tossing else self.turn % self.num_players
     def legal_actions(self): return (0, 1)
     def chance_outcomes(self): return [(0, 0.5), (4, 0.5)]

@@ -8,7 +8,7 @@ import random
 import numpy as np
 import pytest
 import sparzero
-from python_rig import EXAMPLES, NIM, define, nim_with
+from package_rig import EXAMPLES, NIM, define, nim_with
 from sparzero import _games
 from sparzero._code import pickling
 
@@ -80,6 +80,10 @@ SLIPS = {
         """,
         "sum to 0.75",
     ),
+    "a start that never comes": (
+        "timeout = 0.1\ndef __init__(self):\n    while True: pass",
+        "did not return within 0.1",
+    ),
     "too many players": ("num_players = 9", "num_players must be a whole number from 1 to 8"),
     "a board beyond the limits": ("def observation(self): return [[[0] * 40] * 40]", "1 to 32 rows"),
     "hidden information": ("def information_state_string(self): pass", "hidden information"),
@@ -122,6 +126,12 @@ def test_a_false_symmetry_is_found():
     source = (EXAMPLES / "connect_four.py").read_text().replace("(1, 1), (1, -1)]", "(1, 1)]")
     with pytest.raises(sparzero.CodeError, match="mirror is no symmetry"):
         check(source, "ConnectFour")
+
+
+def test_a_symmetry_that_changes_the_start_is_accepted():
+    opened = "        self.winner: int | None = None\n        self.apply_action(0)"
+    source = (EXAMPLES / "connect_four.py").read_text().replace("        self.winner: int | None = None", opened)
+    assert "conforms" in check(source, "ConnectFour")
 
 
 def test_rows_of_a_batch_that_affect_one_another_are_found():
@@ -260,6 +270,49 @@ def test_a_class_from_a_notebook_survives_pickling_with_all_that_it_uses():
     restored = pickling.loads(pickling.dumps(original))
     assert restored is not original
     assert restored.facts() == original.facts() == [9, "b", "RIGHT", 162, [34], 2]
+
+
+GLOBALS_OF_THEIR_OWN_CLASS = """
+import dataclasses, enum, typing
+
+SIZE = 3
+
+@dataclasses.dataclass(frozen=True)
+class Cell:
+    index: int
+    def following(self): return FOLLOWING[self]
+
+class Slot:
+    def __init__(self, index): self.index = index
+    def __hash__(self): return self.index % SIZE
+    def __eq__(self, other): return self.index == other.index
+    def is_corner(self): return self in CORNERS
+
+class Step(typing.NamedTuple):
+    dx: int
+    def others(self): return [step.dx for step in STEPS if step != self]
+
+class Direction(enum.Enum):
+    UP = (0, -1)
+    def __init__(self, dx, dy): self.dx, self.dy = dx, dy
+
+FOLLOWING, CORNERS, STEPS = {Cell(0): Cell(1)}, {Slot(5)}, [Step(1), Step(2)]
+
+class Board:
+    def facts(self): return [Cell(0).following().index, Slot(5).is_corner(), Step(1).others(), Direction.UP.dy]
+"""
+
+
+def test_globals_that_hold_instances_of_the_classes_which_use_them_survive_pickling():
+    assert pickling.loads(pickling.dumps(define(GLOBALS_OF_THEIR_OWN_CLASS, "Board")))().facts() == [1, True, [2], -1]
+
+
+def test_a_file_that_has_been_edited_is_loaded_again(tmp_path):
+    (tmp_path / "rules.py").write_text(nim_with("def clone(self): return self"))
+    with pytest.raises(sparzero.CodeError):
+        sparzero.check(f"{tmp_path}/rules.py:Variant", seconds=0)
+    (tmp_path / "rules.py").write_text(nim_with("pass"))
+    assert "conforms" in sparzero.check(f"{tmp_path}/rules.py:Variant", seconds=0)
 
 
 def test_a_class_that_cannot_be_pickled_says_what_to_do():
