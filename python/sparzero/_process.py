@@ -12,7 +12,8 @@ from sparzero import _programs
 
 _DASHBOARD = "dashboard: "
 _CRASHED_CHILD = "a self-play process ended abruptly"
-_KEPT_LINES = 40
+_KEPT_LINES = 200
+_USAGE_ERROR = 2
 
 
 class TrainingProcess:
@@ -88,6 +89,10 @@ class TrainingProcess:
             return None
         if self._errors and status > 0 and _CRASHED_CHILD not in self._errors[-1]:
             return self._errors[-1]
+        # Code that cannot be loaded is reported before the log has its format.
+        _, is_reported, report = "\n".join(["", *self._last_lines]).partition("\nerror: ")
+        if is_reported and status == _USAGE_ERROR:
+            return report
         ending = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
         # What a process has said before it crashed is all that there is to go on.
         return "\n".join([f"the training process {ending}", *self._last_lines, *self._errors])

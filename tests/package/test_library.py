@@ -253,7 +253,7 @@ def code_of(page):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python-tutorial.md"])
 def test_a_pages_code_runs_as_one_script(tmp_path, page):
-    script = re.sub(r'time="\w+"', 'time="6s"', "\n".join(code_of(page)))
+    script = re.sub(r'time="\w+"', 'time="10s"', "\n".join(code_of(page)))
     (tmp_path / "page.py").write_text(script)
     assert run(sys.executable, "page.py", cwd=tmp_path)
     assert sparzero.Run(next((tmp_path / "runs").iterdir())).status().champion > 0

@@ -111,6 +111,11 @@ def test_an_exception_comes_with_its_traceback_and_its_moves():
     assert "in apply_action" in message and "ZeroDivisionError" in message and message.endswith("[2, 2, 2]")
 
 
+def test_an_action_may_be_listed_twice():
+    game = define(nim_with("def legal_actions(self): return super().legal_actions() * 2"), "Variant")
+    assert _games.resolve(game).rules.start().legal_actions() == [0, 1, 2]
+
+
 def test_returns_from_the_movers_side_are_doubted():
     with pytest.warns(UserWarning, match="must list them by player"):
         check(nim_with("def returns(self): return [-1, 1]"))

@@ -26,7 +26,7 @@ pub use live::Setting;
 pub use overrides::Overrides;
 pub use settings::*;
 pub use source::Source;
-pub use stages::Stage;
+pub use stages::{Stage, shape_in_fork};
 pub use text::read_text;
 pub use values::{Parts, PlayerName, is_player_name};
 

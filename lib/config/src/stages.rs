@@ -199,6 +199,7 @@ impl Config {
                 from.name, from.geometry, to.name, to.geometry
             ));
         }
+        let shape = shape_in_fork(from.name, shape, to);
         if let Some(differences) = option_differences(from.name, to.name) {
             shape.expect_transferable(spar_model::Shape { geometry: to.geometry, ..shape }).map_err(|why| {
                 format!(
@@ -210,4 +211,15 @@ impl Config {
         }
         shape.expect_transferable(self.shape(to.geometry))
     }
+}
+
+/// The shape that a model of the game `from` counts as having, when a fork carries it over to the related game `to`.
+///
+/// The revision of a game in Python is a fingerprint of its rules. Other options change that, although the inputs keep
+/// their meaning.
+pub fn shape_in_fork(from: &str, mut shape: spar_model::Shape, to: &spar_games::Rules) -> spar_model::Shape {
+    if to.is_in_python() && from != to.name {
+        shape.geometry.revision = to.geometry.revision;
+    }
+    shape
 }

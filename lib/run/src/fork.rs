@@ -124,6 +124,8 @@ impl Fork<'_> {
         }
         // Before the larger network is allocated.
         RunWriter::expect_memory(&plan)?;
+        let shape = spar_config::shape_in_fork(model.game(), model.shape(), &rules);
+        let model = spar_model::Model::new(model.game(), shape, model.weights().to_vec())?;
         let (model, carried) =
             model.transferred(rules.name, plan.config.shape(rules.geometry), plan.config.seed)?;
         let source = parent.to_string();

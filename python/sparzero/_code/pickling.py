@@ -2,7 +2,7 @@
 
 `pickle` stores a class or a function as its name. Here those that cannot be imported are stored with their bytecode,
 and with the globals that they use. So only the same version of Python can read the result. The first line of the file
-is a JSON header. Pickles that share one memo follow it: the value, then each global with the dict that it belongs in,
+is a JSON header. Pickles that share one memo follow it: the value, then each global that holds data, with its dict,
 and then None.
 """
 
@@ -27,6 +27,8 @@ from sparzero.errors import SparError
 
 _FORMAT = 1
 _CACHED_FUNCTION = type(functools.cache(len))
+# Globals that hold no instance of a user's class. Rebuilding one may need them, in its `__new__` or its `__hash__`.
+_SIMPLE = (int, float, str, types.ModuleType)
 # What Python makes anew for each class.
 _GENERATED = {"__dict__", "__weakref__", "_abc_impl", "__orig_bases__", "__parameters__", "__slots__"}
 # `dataclasses` compares these by identity.
@@ -80,7 +82,7 @@ def loads(data: bytes) -> Any:
         linecache.cache.setdefault(file, (sum(map(len, lines)), None, lines, file))
     unpickler = pickle.Unpickler(io.BytesIO(body))
     value = unpickler.load()
-    for namespace, name, global_value, _ in iter(unpickler.load, None):
+    for namespace, name, global_value in iter(unpickler.load, None):
         namespace[name] = global_value
     return value
 
@@ -91,8 +93,8 @@ class _Pickler(pickle.Pickler):
         self.files: set[str] = set()
         # Functions that shared their globals must share them again.
         self._globals: dict[int, dict[str, Any]] = {}
-        # Each global that is still to be written, with its dict, its name, and the submodules that must be imported.
-        self._waiting: collections.deque[tuple[dict[str, Any], str, Any, list[types.ModuleType]]] = collections.deque()
+        # Each global that is still to be written, with its dict and its name.
+        self._waiting: collections.deque[tuple[dict[str, Any], str, Any]] = collections.deque()
 
     def dump_with_globals(self, value: Any) -> None:
         """A global may hold instances of a class whose methods use it, so it comes after that class is whole."""
@@ -133,15 +135,13 @@ class _Pickler(pickle.Pickler):
         self.files.add(code.co_filename)
         shared = self._globals.setdefault(id(function.__globals__), {"__name__": function.__module__})
         names = set(_global_names(code))
-        for name, value in function.__globals__.items():
-            if name in names:
-                # Data comes last, since rebuilding a set or a dict runs the `__hash__` of its keys.
-                is_simple = isinstance(value, int | float | str | type | types.FunctionType | types.ModuleType)
-                add = self._waiting.appendleft if is_simple else self._waiting.append
-                add((shared, name, value, _submodules(code, value)))
+        used = {name: value for name, value in function.__globals__.items() if name in names}
+        simple = {name: value for name, value in used.items() if type(value) in _SIMPLE or callable(value)}
+        self._waiting.extend((shared, name, value) for name, value in used.items() if name not in simple)
         kept = ("__defaults__", "__kwdefaults__", "__name__", "__qualname__", "__module__", "__doc__")
         attributes = {name: getattr(function, name) for name in kept} | vars(function)
-        return _new_function, (code, shared, function.__closure__), attributes, None, None, _set_attributes
+        state = (_submodules(code, simple), simple, attributes)
+        return _new_function, (code, shared, function.__closure__), state, None, None, _fill_function
 
 
 def _nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -158,10 +158,10 @@ def _global_names(code: types.CodeType) -> Iterator[str]:
                 yield instruction.argval
 
 
-def _submodules(code: types.CodeType, value: Any) -> list[types.ModuleType]:
+def _submodules(code: types.CodeType, used: dict[str, Any]) -> list[types.ModuleType]:
     """After `import a.b`, code that says `a.b` refers only to `a`, and needs `a.b` to have been imported too."""
     words = {word for nested in _nested_code(code) for word in nested.co_names}
-    found = [value] if isinstance(value, types.ModuleType) else []
+    found = [value for value in used.values() if isinstance(value, types.ModuleType)]
     for package in found:
         names = (f"{package.__name__}.{word}" for word in sorted(words))
         found.extend(sys.modules[name] for name in names if sys.modules.get(name) not in (None, *found))
@@ -221,6 +221,12 @@ def _new_cached_function(function: Any, parameters: dict[str, Any]) -> Any:
 
 def _new_function(code: types.CodeType, shared: dict[str, Any], closure: Any) -> types.FunctionType:
     return types.FunctionType(code, shared, closure=closure)
+
+
+def _fill_function(function: types.FunctionType, state: tuple[Any, dict[str, Any], dict[str, Any]]) -> None:
+    _, simple_globals, attributes = state
+    function.__globals__.update(simple_globals)
+    _set_attributes(function, attributes)
 
 
 def _fill_enum(cls: Any, state: tuple[dict[str, Any], dict[str, dict[str, Any]]]) -> None:

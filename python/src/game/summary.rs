@@ -101,12 +101,13 @@ impl Summary {
             self.actions.push(Action(action as u16));
         }
         self.actions.sort_unstable();
-        if let Some(pair) = self.actions.windows(2).find(|pair| pair[0] == pair[1]) {
-            return Err(Fault::Contract(format!(
-                "legal_actions() lists {} twice; it must give the numbers of the legal actions, and not a mask",
-                pair[0].0
-            )));
-        }
+        let listed_count = self.actions.len();
+        // Two ways to one move may list it twice.
+        self.actions.dedup();
+        let is_mask = listed_count == count
+            && self.actions.len() < count
+            && self.actions.iter().all(|action| action.0 <= 1);
+        require!(!is_mask, "legal_actions() must give the numbers of the legal actions, and not a mask");
         self.expect_an_action()
     }
 

@@ -88,6 +88,7 @@ impl Forward {
                 }
                 self.heads(&by_square(&trunk).flatten(0, 1), &global_pool(&trunk));
             }
+            Architecture::Module => unreachable!("only Python runs a module"),
             Architecture::Mlp => {
                 let trunk = self.dense_tower(&vectors);
                 self.heads(&trunk, &trunk);
