@@ -104,7 +104,8 @@ lint: libtorch
 	shellcheck scripts/* .ci/run docker/assemble docker/healthcheck docker/offline-bases docs/examples/*.sh
 	ruff check .
 	ruff format --check .
-	mypy --ignore-missing-imports --disallow-untyped-defs python/sparzero benches examples/python
+	mypy --ignore-missing-imports --disallow-untyped-defs python/sparzero benches
+	MYPYPATH=python mypy --ignore-missing-imports --disallow-untyped-defs examples/python
 	NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 server/dashboard/js/*.js
 	tsc -p server/dashboard
 

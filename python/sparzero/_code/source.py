@@ -37,7 +37,7 @@ class Source:
 
     @staticmethod
     def parse(text: str) -> "Source":
-        parts = re.fullmatch(r"(.+\.(?:py|pickle)):([\w.]+)(?:,(.*))?", text, re.DOTALL)
+        parts = re.fullmatch(r"(.+\.(?i:py|pickle)):([\w.]+)(?:,(.*))?", text, re.DOTALL)
         if not parts:
             raise SparError(f"expected a file and the name of a class in it, such as rules.py:Nim, and not {text!r}")
         return Source(Path(parts[1]).expanduser().absolute(), parts[2], parts[3] or "")
