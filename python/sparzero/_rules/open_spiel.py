@@ -45,7 +45,8 @@ def load(text: str) -> tuple[str, Any]:
     except (pyspiel().SpielError, ValueError, IndexError) as error:
         raise SparError(f"OpenSpiel cannot load {text}: {str(error).strip()}") from None
     _expect_supported_type(game.get_type())
-    return ",".join([PREFIX + short_name, *sorted(_changed(short_name, game, given))]), game
+    changed = _changed(short_name, game, given) if game_type.default_loadable else given
+    return ",".join([PREFIX + short_name, *sorted(changed)]), game
 
 
 def _split_parameters(text: str) -> list[str]:
@@ -64,8 +65,6 @@ def _split_parameters(text: str) -> list[str]:
 
 def _changed(short_name: str, game: Any, given: list[str]) -> list[str]:
     """Those of the given parameters that differ from their defaults."""
-    if not game.get_type().default_loadable:
-        return given
     values = game.get_parameters()
     defaults = pyspiel().load_game(short_name).get_parameters()
     keys = [parameter.partition("=")[0] for parameter in given]
