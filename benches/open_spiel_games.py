@@ -20,6 +20,8 @@ import sparzero
 
 # No game that qualifies has three players by default.
 THREE_PLAYERS = ["chinese_checkers(players=3)", "maedn(players=3)", "pig(players=3)", "quoridor(players=3)"]
+# OpenSpiel 2.0.2 lists moves in this game that it then refuses to play, so another is drawn in its place.
+FAULTY = "quoridor(players=3)"
 SIMULATIONS = 100
 BASELINE = "mcts:100"
 
@@ -47,6 +49,8 @@ def draw(seed: int) -> list[str]:
     for_three = rng.choice(THREE_PLAYERS)
     with_chance = rng.choice([game.short_name for game in taken if game.chance_mode != modes.DETERMINISTIC])
     others = rng.sample([game.short_name for game in taken if game.short_name != with_chance], 8)
+    while for_three == FAULTY:
+        for_three = rng.choice(THREE_PLAYERS)
     return [for_three, with_chance, *others]
 
 
