@@ -17,6 +17,8 @@ SCRIPTS = BESIDE_PACKAGE if BESIDE_PACKAGE.is_dir() else Path(sys.executable).pa
 # Enough to play, train and publish, in a second or two.
 BRIEF = {"stop.steps": 30, "ladder.pairs": 0, "gate.max_pairs": 8, "training.warmup_steps": 5}
 BRIEF_FLAGS = ["--listen=127.0.0.1:0", *(f"--set={key}={value}" for key, value in BRIEF.items())]
+# Games in Python are the slow part, so the tests that learn train on each position many times.
+LEARNING = {"replay.reuse": 32, "gate.max_pairs": 16}
 
 NIM = """
 import sparzero

@@ -1,5 +1,8 @@
 """`sparzero` as a library: training, agents, matches and a run's data."""
 
+import contextlib
+import os
+import pty
 import re
 import signal
 import subprocess
@@ -11,7 +14,7 @@ import numpy as np
 import pyspiel
 import pytest
 import sparzero
-from package_rig import BRIEF, EXAMPLES, NIM, define, marked_environment, nim_with, processes_marked
+from package_rig import BRIEF, EXAMPLES, LEARNING, NIM, define, marked_environment, nim_with, processes_marked
 from rig import ROOT, get, run, running, wait_for
 
 Nim = define(NIM, "Nim")
@@ -19,7 +22,8 @@ Nim = define(NIM, "Nim")
 
 @pytest.fixture(scope="module")
 def nim(tmp_path_factory):
-    return sparzero.train(Nim, run=tmp_path_factory.mktemp("nim") / "run", settings={"stop": {"steps": 1500}})
+    settings = LEARNING | {"stop": {"steps": 1500}}
+    return sparzero.train(Nim, run=tmp_path_factory.mktemp("nim") / "run", settings=settings)
 
 
 def nim_at(left):
@@ -200,7 +204,7 @@ class BatchedRace(sparzero.BatchedGame):
 
 @pytest.mark.parametrize("name, players", [("Race", 1), ("Race", 5), ("BatchedRace", 3)])
 def test_games_with_chance_points_and_any_number_of_players_are_learned(tmp_path, name, players):
-    settings = BRIEF | {"stop.steps": 400}
+    settings = LEARNING | BRIEF | {"stop.steps": 400}
     trained = sparzero.train(define(RACE, name), options={"players": players}, run=tmp_path, settings=settings)
     agent = trained.agent(sims=0, generation=trained.status().generation)
     assert agent.act(agent.new_game()) == 1
@@ -239,11 +243,34 @@ def test_an_open_spiel_game_has_one_name_however_it_is_written():
     assert "conforms" in sparzero.check("openspiel:misere(game=connect_four(rows=5,columns=6))", seconds=0.1)
 
 
+def until_rated(code):
+    """The code with training that ends once a champion has been rated, however fast the machine is."""
+    stop = "lambda run, status: status.champion and status.elo is not None and run.stop()"
+    return re.sub(r'time="\w+"', f'time="10m", callbacks=[{stop}]', code)
+
+
+def test_a_terminal_shows_a_bar_that_is_redrawn_within_its_width(tmp_path):
+    (tmp_path / "script.py").write_text(until_rated(f'{NIM}\nsparzero.train(Nim, time="1m")'))
+    screen, terminal = pty.openpty()
+    with running(sys.executable, "script.py", cwd=tmp_path, env=os.environ | {"COLUMNS": "50"}, stderr=terminal):
+        os.close(terminal)
+        shown = b""
+        # Reading fails once the script has ended.
+        with contextlib.suppress(OSError):
+            while True:
+                shown += os.read(screen, 1024)
+    bars = re.findall(r"\r(\[[#-]{20}\] \d+:\d\d left [^\r]*)", shown.decode())
+    assert bars and max(map(len, bars)) < 50, shown
+    assert shown.rstrip().endswith(b"Elo")
+
+
 def test_the_notebook_runs(tmp_path):
     notebook = nbformat.read(EXAMPLES / "nim.ipynb", as_version=4)
-    nbclient.NotebookClient(notebook, timeout=120, resources={"metadata": {"path": tmp_path}}).execute()
+    for cell in notebook.cells:
+        cell.source = until_rated(cell.source)
+    nbclient.NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert any("[####" in output.get("text", "") for output in outputs)
+    assert any(" left | " in output.get("text", "") for output in outputs)
     assert any("image/png" in output.get("data", {}) for output in outputs)
 
 
@@ -253,7 +280,7 @@ def code_of(page):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python-tutorial.md"])
 def test_a_pages_code_runs_as_one_script(tmp_path, page):
-    script = re.sub(r'time="\w+"', 'time="10s"', "\n".join(code_of(page)))
+    script = until_rated("\n".join(code_of(page))).replace("pairs=1000", "pairs=5")
     (tmp_path / "page.py").write_text(script)
     assert run(sys.executable, "page.py", cwd=tmp_path)
     assert sparzero.Run(next((tmp_path / "runs").iterdir())).status().champion > 0

@@ -13,8 +13,9 @@ from sparzero import _games
 from sparzero._code import pickling
 
 
-def check(source, name="Variant"):
-    return sparzero.check(define(source, name), seconds=0.3)
+def check(source, name="Variant", seconds=60):
+    """It ends at the first slip, so only a game that conforms takes all of the time."""
+    return sparzero.check(define(source, name), seconds=seconds)
 
 
 SLIPS = {
@@ -117,8 +118,12 @@ def test_an_action_may_be_listed_twice():
 
 
 def test_returns_from_the_movers_side_are_doubted():
+    body = """
+        def __init__(self): self.left, self.turn = 2, 0
+        def returns(self): return [-1, 1]
+    """
     with pytest.warns(UserWarning, match="must list them by player"):
-        check(nim_with("def returns(self): return [-1, 1]"))
+        check(nim_with(body))
 
 
 @pytest.mark.filterwarnings("error")
@@ -136,7 +141,7 @@ def test_a_false_symmetry_is_found():
 def test_a_symmetry_that_changes_the_start_is_accepted():
     opened = "        self.winner: int | None = None\n        self.apply_action(0)"
     source = (EXAMPLES / "connect_four.py").read_text().replace("        self.winner: int | None = None", opened)
-    assert "conforms" in check(source, "ConnectFour")
+    assert "conforms" in check(source, "ConnectFour", seconds=0.3)
 
 
 def test_rows_of_a_batch_that_affect_one_another_are_found():

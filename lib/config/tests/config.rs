@@ -158,7 +158,8 @@ fn each_architecture_has_its_own_default_sizes_and_limits() {
     assert_eq!(network(&["network.channels=1024", "network.architecture=mlp"]).unwrap().channels, 1024);
     let too_wide = network(&["network.channels=1024"]).unwrap_err();
     assert_eq!(too_wide, "--set: network.channels is 1024, but must be from 16 to 512 in a resnet");
-    assert!(network(&["network.architecture=transformer"]).unwrap_err().contains("it must be resnet or mlp"));
+    let unknown = network(&["network.architecture=transformer"]).unwrap_err();
+    assert!(unknown.contains("it must be one of resnet, mlp, module"), "{unknown}");
 }
 
 #[test]

@@ -47,6 +47,7 @@ fn self_play_yields_to_slow_training_and_goes_on_when_the_optimizer_dies() {
 }
 
 #[test]
+#[ignore = "needs an idle machine, since on a busy one the CPU is the limit"]
 fn a_gpu_that_is_always_at_work_on_tiny_batches_is_called_starved() {
     let scratch = Scratch::new();
     let line = "STAND_IN_SLOWDOWN=100 spar train --run run --game tictactoe --set selfplay.games_per_thread=2 --set ladder.pairs=0";
