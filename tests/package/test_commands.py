@@ -49,6 +49,15 @@ def test_a_run_remembers_its_game_for_every_command(project, tmp_path):
     spar("match", moved / "run", "random", "--pairs=1", "--game", moved / "renamed.py:Nim")
 
 
+def test_games_are_exported_analysed_and_imported_by_the_names_of_their_moves(project):
+    spar("games", "export", "--run=run", "--to=csv", "-o", "games.csv", cwd=project)
+    transcripts = spar("games", "convert", "games.csv", "--game=rules.py:Nim", cwd=project).stdout
+    assert transcripts.startswith("take-") and len(transcripts.splitlines()) == status_of(project / "run")["games"]
+    assert "the game is over" in spar("analyze", "run", "games.csv", "--number=1", "--sims=2", cwd=project).stdout
+    assert "imported" in spar("games", "import", "games.csv", "--run=other", "--game=rules.py:Nim", cwd=project).stdout
+    assert "spar wins" in spar("play", project / "other", "--watch", "--sims=2").stdout
+
+
 def test_a_changed_encoding_is_refused_with_the_difference_and_a_changed_comment_is_not(project):
     rules = project / "rules.py"
     original = rules.read_text()

@@ -8,8 +8,8 @@ import numpy as np
 import onnxruntime
 import pytest
 import sparzero
-from package_rig import BRIEF, BRIEF_FLAGS, EXAMPLES, NIM, SCRIPTS, define, spar, status_of
-from rig import free_port, run, running, until
+from package_rig import BRIEF, BRIEF_FLAGS, EXAMPLES, LEARNING, NIM, SCRIPTS, define, spar, status_of
+from rig import free_port, post, run, running, until, working
 from safetensors.numpy import load_file
 
 torch = pytest.importorskip("torch")
@@ -75,7 +75,8 @@ def test_torch_takes_the_same_steps_as_spars_own_kernels(tmp_path, architecture)
 
 def test_a_module_with_batch_norm_learns_nim_is_rated_and_exported(tmp_path):
     nim = define(NIM, "Nim")
-    trained = sparzero.train(nim, network=define(NETWORK, "Net"), run=tmp_path / "run", settings={"stop.steps": 1500})
+    settings = LEARNING | {"stop.steps": 1500}
+    trained = sparzero.train(nim, network=define(NETWORK, "Net"), run=tmp_path / "run", settings=settings)
     status = trained.status()
     assert status.champion > 0 and status.elo > 200
     agent = sparzero.load(f"{trained.path}@{status.generation}", sims=0)
@@ -99,10 +100,21 @@ def write(folder, network=NETWORK):
 TRAIN = ["train", "--run=run", "--game=nim.py:Nim", "--network=net.py:Net", *BRIEF_FLAGS]
 
 
-def test_a_module_that_has_changed_is_refused_with_the_difference(tmp_path):
+def test_commands_find_a_runs_module_and_refuse_one_that_has_changed(tmp_path):
     spar(*TRAIN, cwd=write(tmp_path))
+    compare = ["compare", tmp_path / "run", "--pairs=1", "--sims=2"]
+    assert "Each score is over 2 games" in spar(*compare).stdout
+    url = f"http://127.0.0.1:{free_port()}"
+    with running(SCRIPTS / "spar", "dashboard", "--run", tmp_path / "run", "--listen", url.removeprefix("http://")):
+        until(url, "the dashboard")
+        # Two stones are left, and taking both wins.
+        advice = post(url, "generations/1/think", {"moves": [2] * 6 + [0], "simulations": 50})
+    assert advice["best"]["action"] == 1
+
     write(tmp_path, NETWORK.replace("32", "48"))
-    assert "body.0.weight was [32, 22], and is now [48, 22]" in spar("train", "--run=run", code=2, cwd=tmp_path).stderr
+    difference = "body.0.weight was [32, 22], and is now [48, 22]"
+    assert difference in spar("train", "--run=run", code=2, cwd=tmp_path).stderr
+    assert difference in spar(*compare, code=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -126,6 +138,26 @@ def test_two_modules_of_one_name_are_never_mixed_up(tmp_path):
     assert [type(agent.module().body[2]).__name__ for agent in agents] == ["ReLU", "Tanh"]
     assert sparzero.match(*agents, pairs=1).report["games"] == 2
     assert "two networks are called Net" in spar("match", "run", "other", code=1, cwd=tmp_path).stderr
+
+
+@pytest.mark.slow
+def test_a_module_trains_across_role_processes_and_only_those_that_run_it_need_its_code(tmp_path):
+    address = f"127.0.0.1:{free_port()}"
+    joining = ["--server", address, "--game=nim.py:Nim"]
+    network = "--network=net.py:Net"
+    server = [SCRIPTS / "spar-server", "--run=run", "--game=nim.py:Nim", network, "--listen", address]
+    with (
+        running(*server, cwd=write(tmp_path)),
+        running(SCRIPTS / "spar-selfplay", *joining, "--threads=1", cwd=tmp_path),
+        running(SCRIPTS / "spar-selfplay", *joining, "--threads=1", "--inference=local", network, cwd=tmp_path),
+        running(SCRIPTS / "spar-optimizer", *joining, network, cwd=tmp_path),
+        running(SCRIPTS / "spar-evaluator", *joining, cwd=tmp_path),
+    ):
+        until(
+            f"http://{address}", "a promotion", lambda now: now["champion"] > 0 and len(working(now, "selfplay")) == 2
+        )
+        assert "never travels" in spar(*joining, program="spar-optimizer", code=1, cwd=tmp_path).stderr
+    assert spar("check", "--run", tmp_path / "run").stdout.startswith("whole")
 
 
 def test_an_instance_is_trained_from_its_own_weights(tmp_path):

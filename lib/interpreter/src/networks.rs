@@ -13,7 +13,8 @@ pub fn module_layout(name: &str, geometry: Geometry) -> Result<ModuleLayout> {
     require(MODULE)?.module_layout(name, geometry)
 }
 
-/// Fails if the shape is a module's, and this process lacks that module or has another version of it.
+/// Fails if the shape is a module's, and this process lacks that module or has another version of it. It loads a module
+/// that an opened run remembers, so call it before running a stored model.
 pub fn expect_runnable(shape: Shape) -> Result<()> {
     let Some(stored) = shape.module else { return Ok(()) };
     if let Some(difference) = module_layout(&stored.name, shape.geometry)?.difference_from(stored) {

@@ -96,7 +96,11 @@ impl AnalysisService {
         let game = self.game;
         blocking(move || {
             let start = Instant::now();
-            let load = || dir.model(model).map(|model| Engine::new(&game, &model, NonZero::<usize>::MIN));
+            let load = || {
+                let model = dir.model(model)?;
+                spar_interpreter::expect_runnable(model.shape())?;
+                anyhow::Ok(Engine::new(&game, &model, NonZero::<usize>::MIN))
+            };
             let analysis = searcher.engines.try_get_or_insert_mut(model, load).and_then(|engine| {
                 // What it found for a hint must not make a weak setting play well.
                 engine.forget();

@@ -64,6 +64,7 @@ impl NamedRun {
         let copied = self.reader.imported_games()?;
         let load = |(place, info): (usize, GenerationInfo)| {
             let model = self.reader.model(Some(info.generation))?;
+            spar_interpreter::expect_runnable(model.shape())?;
             let sample = Sample {
                 generation: info.generation,
                 seconds: seconds_before + info.seconds,
