@@ -106,9 +106,9 @@ fn why_no_games(file: &GameFile, rules: &Rules, chosen_by: ChosenBy) -> String {
         Format::Transcript => (
             "transcripts".into(),
             if rules.is_general {
-                "check the choice of game and its options, and that the file is PGN, CSV or transcripts"
+                "check the choice of game and its options, and that the file is PGN, SGF, EPD, CSV or transcripts"
             } else {
-                "check the choice of game, and that the file is WTHOR, GGF, PGN, PSQ, CSV or transcripts"
+                "check the choice of game, and that the file is WTHOR, GGF, PGN, SGF, PSQ, CSV or transcripts"
             },
         ),
         format => (format.to_string(), "check the choice of game and that entry"),

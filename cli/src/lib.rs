@@ -31,8 +31,8 @@ pub use spar_search::Registry;
 // These names are common ones. At the top level they would clash in programs that import `spar::*` beside another glob.
 pub mod general {
     pub use spar_games::{
-        Cell, GeneralGame, Layout, Observation, Options, Picture, ReturnRange, Returns, Setup, SetupError,
-        Turn,
+        Cell, GeneralGame, History, Layout, Observation, Options, Picture, ReturnRange, Returns, Setup,
+        SetupError, Turn,
     };
 }
 
@@ -40,7 +40,8 @@ pub mod general {
 pub mod notation {
     pub use spar_games::notation::{
         BadEntry, Cause, Contents, Entries, FileError, FileFormat, Format, NameLists, Notation,
-        PlainNotation, PositionFormat, Problem, ProblemFormat, SetUp, Tags, WriteError, WrittenGame,
+        PlainNotation, PositionFormat, Problem, ProblemFormat, SetUp, StoneGame, Stones, Tags, WriteError,
+        WrittenGame,
     };
 }
 

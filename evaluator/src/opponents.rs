@@ -13,7 +13,7 @@ use spar_worker::Stop;
 /// The ladder's outside engines. Their commands come from this host's flags, never from a server.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct LadderArgs {
-    /// An outside engine to rate champions against, as NAME=gtp:COMMAND or NAME=nboard:DEPTH:COMMAND; may be repeated
+    /// An outside engine to rate champions against, as NAME=gtp:COMMAND, NAME=uci:COMMAND or NAME=nboard:DEPTH:COMMAND; may be repeated
     #[arg(long = "opponent", value_name = "PLAYER", value_parser = parse_opponent)]
     pub(crate) opponents: Vec<(String, OutsideEngine)>,
 }
@@ -27,7 +27,7 @@ fn parse_opponent(text: &str) -> Result<(String, OutsideEngine), String> {
             Ok((name, engine))
         }
         _ => {
-            Err("expected NAME=gtp:COMMAND or NAME=nboard:DEPTH:COMMAND; baselines go in ladder.baselines"
+            Err("expected NAME=gtp:COMMAND, NAME=uci:COMMAND or NAME=nboard:DEPTH:COMMAND; baselines go in ladder.baselines"
                 .into())
         }
     }

@@ -48,7 +48,11 @@ fn plan(shape: Shape, rule: &UpdateRule, training: &Training, gpu: Option<usize>
     let weights = loss::head_weights(training);
     let head_rule = |head: Head| HeadRule {
         name: head.name(),
-        is_distribution: head.loss() == HeadLoss::SoftmaxCrossEntropy,
+        loss: match head.loss(shape.geometry) {
+            HeadLoss::SoftmaxCrossEntropy => "softmax",
+            HeadLoss::TanhCrossEntropy => "tanh",
+            HeadLoss::WdlCrossEntropy => "wdl",
+        },
         weight: weights[head],
         is_computed: if shape.is_module() {
             head.is_used_in_play()

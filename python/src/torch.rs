@@ -55,6 +55,9 @@ fn describe_geometry(geometry: Geometry) -> serde_json::Value {
         "action_planes": geometry.action_planes,
         "extra_actions": geometry.extra_actions,
         "values": geometry.values(),
+        "is_sparse": geometry.is_sparse(),
+        "has_wdl": geometry.has_wdl,
+        "has_margin": geometry.has_margin,
     })
 }
 

@@ -10,23 +10,45 @@ use std::{
 
 use rand::RngExt;
 use spar_api::{ModelRef, WorkerId, frames::PlayedGame};
-use spar_config::{Config, SearchKind};
+use spar_config::{Adjudicator, Config, SearchKind};
 use spar_engine::{GameSlots, Task};
-use spar_games::{Action, GameRecord, MoveRecord, Position, Rules, SearchRecord, Turn};
+use spar_games::{Action, GameRecord, MoveRecord, Outcome, Position, Rules, SearchRecord, Turn};
 use spar_search::{Algorithm, Puct, Rng, SearchResult, Settings};
 use spar_worker::Session;
 
-use crate::endgame::EndgameSolver;
+use crate::{adjudication::VerdictChecks, endgame::EndgameSolver};
 
 /// A game that branches starts from a position of one of the last so many games.
 const RECENT_GAMES: usize = 200;
 /// Where there is only one move, a search is needed just for the value.
 const FORCED_SIMULATIONS: u32 = 2;
+/// Keeps the choice of a game's start apart from its other random numbers.
+const START_STREAM: u64 = u64::MAX;
 
 struct GameInPlay {
     position: Position,
     rng: Rng,
     played: PlayedGame,
+    adjudicator: Adjudicator,
+    phase: Phase,
+}
+
+/// How a game's next moves are made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// By search, until the result is plain.
+    Open,
+    /// By search, to the end. It shows whether an adjudication would have been false.
+    Checked,
+    /// By the network's policy alone, since the result is plain.
+    PlayedOut,
+}
+
+/// A finished game, from which new ones may branch.
+struct RecentGame {
+    start: Option<String>,
+    /// Up to the last one that was searched.
+    moves: Vec<Action>,
 }
 
 /// One thread's games. A finished game's slot gets a new one at once.
@@ -38,8 +60,8 @@ pub struct TrainingGames<'a> {
     numbers: &'a AtomicU32,
     slots: Vec<Option<GameInPlay>>,
     endgame: EndgameSolver,
-    /// The moves of the last finished games, from which new games branch.
-    recent: VecDeque<Vec<Action>>,
+    checks: VerdictChecks,
+    recent: VecDeque<RecentGame>,
     /// How many positions the run has stored. The simulations for each move grow with it.
     pub(crate) run_positions: u64,
     /// The most simulations whose trees fit in memory.
@@ -69,6 +91,7 @@ impl<'a> TrainingGames<'a> {
             numbers,
             slots,
             endgame,
+            checks: VerdictChecks::default(),
             recent,
             run_positions: 0,
             max_simulations: u32::MAX,
@@ -112,22 +135,30 @@ impl<'a> TrainingGames<'a> {
             position: self.rules.start(),
             rng: spar_search::seeded(&[self.config.seed, self.worker.0.into(), number.into()]),
             played: PlayedGame { number, generation: self.model.generation, record: GameRecord::default() },
+            adjudicator: Adjudicator::default(),
+            phase: Phase::Open,
         };
         let mut random_moves = game.rng.random_range(0..=settings.opening_moves);
         if !self.recent.is_empty() && game.rng.random_bool(settings.branch_share) {
             let parent = &self.recent[game.rng.random_range(0..self.recent.len())];
-            let prefix_length = game.rng.random_range(0..=parent.len() * 2 / 3);
-            for &action in &parent[..prefix_length] {
+            let prefix_length = game.rng.random_range(0..=parent.moves.len() * 2 / 3);
+            game.start_from(parent.start.clone(), &self.rules);
+            for &action in &parent.moves[..prefix_length] {
                 game.play(MoveRecord { action, search: None });
             }
             random_moves = 1;
+        } else {
+            let seed =
+                spar_search::seeded(&[self.config.seed, self.worker.0.into(), number.into(), START_STREAM])
+                    .random();
+            game.start_from(self.rules.training_start(seed), &self.rules);
         }
         let random = game.position.play_opening(random_moves, &mut game.rng).into_iter();
         game.played.record.moves.extend(random.map(|action| MoveRecord { action, search: None }));
         if self.rules.has_chance && random_moves > 0 {
             game.play_chance();
             if !game.has_useful_opening(&self.rules) {
-                game.position = self.rules.start();
+                game.position = game.first_position(&self.rules);
                 game.played.record.moves.clear();
             }
         }
@@ -139,20 +170,60 @@ impl<'a> TrainingGames<'a> {
     fn play_unsearched_moves(&mut self, slot: usize) {
         let Some(game) = &mut self.slots[slot] else { return };
         game.play_chance();
-        while game.position.outcome().is_none() {
+        while game.position.outcome().is_none() && game.played.record.adjudication.is_none() {
             let Some(step) = self.endgame.solve(&game.position, &mut game.rng) else { return };
             game.play(step);
+        }
+        if let Some(result) = game.position.outcome().filter(|_| game.phase == Phase::Checked) {
+            self.checks.add(&game.adjudicator, result);
         }
         if self.recent.len() == RECENT_GAMES {
             self.recent.pop_front();
         }
-        self.recent.push_back(game.played.record.moves.iter().map(|step| step.action).collect());
+        self.recent.push_back(game.as_recent());
         let game = self.slots[slot].take().expect("the slot has a game");
         self.finished.push(game.played);
     }
 }
 
 impl GameInPlay {
+    fn first_position(&self, rules: &Rules) -> Position {
+        let position = self.played.record.start_position(rules);
+        position.unwrap_or_else(|why| {
+            panic!("{}: training_start gives a text that it cannot read: {why}", rules.name)
+        })
+    }
+
+    /// Begins at the position with this text, if there is one.
+    fn start_from(&mut self, text: Option<String>, rules: &Rules) {
+        if text.is_some() {
+            self.played.record.start = text;
+            self.position = self.first_position(rules);
+        }
+    }
+
+    fn as_recent(&self) -> RecentGame {
+        let GameRecord { start, moves, .. } = &self.played.record;
+        let is_played_out = |step: &&MoveRecord| self.phase == Phase::PlayedOut && step.search.is_none();
+        let length = moves.len() - moves.iter().rev().take_while(is_played_out).count();
+        RecentGame { start: start.clone(), moves: moves[..length].iter().map(|step| step.action).collect() }
+    }
+
+    /// Acts on a result that has become plain. The first time decides whether the game is searched to its end regardless.
+    fn adjudicate(&mut self, verdict: Outcome, config: &Config, checks: &VerdictChecks) {
+        if self.phase != Phase::Open {
+            return;
+        }
+        let settings = &config.adjudication;
+        if !checks.allow(verdict, settings.max_false_rate) || self.rng.random_bool(settings.checked_share) {
+            self.phase = Phase::Checked;
+        } else if settings.play_out {
+            self.phase = Phase::PlayedOut;
+        } else if self.position.outcome().is_none() {
+            self.played.record.adjudication = Some(verdict);
+        }
+    }
+
     fn play(&mut self, step: MoveRecord) {
         assert!(self.position.play(step.action), "searches and solvers choose among the legal actions");
         self.played.record.moves.push(step);
@@ -168,7 +239,7 @@ impl GameInPlay {
     /// An opening that chance has ended leaves nothing to train on. One without a move of a seat's would pass for a game
     /// from the start, although its luck is not a fair draw: an opening avoids the outcomes that end the game.
     fn has_useful_opening(&self, rules: &Rules) -> bool {
-        let mut position = rules.start();
+        let mut position = self.first_position(rules);
         let mut moves = self.played.record.moves.iter();
         while position.turn() == Turn::Chance && moves.next().is_some_and(|step| position.play(step.action)) {
         }
@@ -206,17 +277,30 @@ impl GameSlots for TrainingGames<'_> {
         let simulations = self.simulations();
         let game = self.slots[slot].as_mut()?;
         game.played.generation = self.model.generation;
-        let is_forced = game.position.legal_actions().nth(1).is_none();
-        let settings = Settings {
-            simulations: if is_forced { FORCED_SIMULATIONS } else { simulations },
-            algorithm: algorithm(self.config, game.played.record.moves.len()),
+        let settings = if game.phase == Phase::PlayedOut {
+            Settings { simulations: 0, algorithm: Algorithm::Gumbel(self.config.gumbel_search(0.0)) }
+        } else {
+            let is_forced = game.position.candidate_actions().nth(1).is_none();
+            Settings {
+                simulations: if is_forced { FORCED_SIMULATIONS } else { simulations },
+                algorithm: algorithm(self.config, game.played.record.moves.len()),
+            }
         };
         Some(Task { position: &game.position, settings, seed: game.rng.random(), model: self.model.hash })
     }
 
     fn finish_task(&mut self, slot: usize, SearchResult { action, value, policy, .. }: SearchResult<'_>) {
         let game = self.slots[slot].as_mut().expect("a slot with a task has a game");
-        game.play(MoveRecord { action, search: Some(SearchRecord::new(value, policy)) });
+        let mover = game.position.to_move();
+        let search = (game.phase != Phase::PlayedOut).then(|| SearchRecord::new(value, policy));
+        let stored_value = search.as_ref().map(SearchRecord::value);
+        game.play(MoveRecord { action, search });
+        let adjudication = &self.config.adjudication;
+        if let Some(value) = stored_value.filter(|_| adjudication.applies_to(&self.rules))
+            && let Some(verdict) = game.adjudicator.observe(adjudication, mover, value)
+        {
+            game.adjudicate(verdict, self.config, &self.checks);
+        }
         self.play_unsearched_moves(slot);
     }
 }

@@ -1,6 +1,7 @@
 //! The self-play worker: threads that each drive many games at once, and one that uploads them.
 //! It needs neither libtorch nor SQLite.
 
+mod adjudication;
 mod double_buffer;
 mod endgame;
 mod games;

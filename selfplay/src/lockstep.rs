@@ -102,7 +102,7 @@ mod tests {
     fn a_game_that_overflows_an_upload_is_a_burst_by_itself() {
         let policy = Vec::from_iter((0..550).map(|action| (Action(action), 1.0 / 550.0)));
         let step = MoveRecord { action: Action(0), search: Some(SearchRecord::new(0.0, &policy)) };
-        let record = GameRecord { moves: vec![step; 2000] };
+        let record = GameRecord::from(vec![step; 2000]);
         let game = PlayedGame { number: 0, generation: Generation(0), record };
         let mut burst = Burst::default();
         assert!(burst.fill(&[game.clone(), game], &Config::default(), 0).unwrap());

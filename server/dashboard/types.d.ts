@@ -87,7 +87,7 @@ interface Ladder {
 type GameInfo = { index: number; worker: number | null; generation: number | null; moves: number; result: number; returns?: number[] };
 type Seat = { name: string; colour: string };
 type Move = { action: number; name: string; from: number | null; to: number | null; probability?: number };
-type Cell = { piece?: number; count?: number; label?: string; colour?: string };
+type Cell = { piece?: number; count?: number; label?: string; colour?: string; territory?: number };
 type Picture = { layout: string; cols: number | null; cells: Cell[]; dice: number[]; seat_notes: string[]; caption: string };
 type Opinion = { value: number; returns: (number | null)[]; policy: { move: Move; share: number }[] };
 type ReturnCurve = { moves: number[]; returns: number[] };
@@ -128,6 +128,7 @@ interface Line {
   first: number;
   length: number;
   curves?: ReturnCurve[];
+  adjudication?: number;
 }
 
 /** An arrangement of a board's cells on the page. */
@@ -141,6 +142,10 @@ interface Surface {
   step(square: number, key: string): number | null;
   /** Whether a click on one cell chooses a move that ends on another. */
   selects(square: number, target: number): boolean;
+  /** Further classes for a cell. */
+  classes?(square: number): string[];
+  /** What a button shows for one of several moves between the same cells, if not its name. */
+  choice?(move: Move, seat: number): Child;
   /** Only if the dice lie on the board. */
   showDice?(board: Board): void;
 }

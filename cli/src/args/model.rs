@@ -73,24 +73,29 @@ pub struct LoadedModel {
     pub game: GameKind,
     model: HashedModel,
     batcher: Option<LeafBatcher>,
-    threads: NonZero<usize>,
+    pub threads: NonZero<usize>,
     limits: SearchLimits,
 }
 
 impl LoadedModel {
     /// An engine that has the device to itself.
     pub fn engine(&self) -> Engine {
+        self.engine_with(self.threads)
+    }
+
+    /// The same with this many threads, if it runs on the CPU.
+    pub fn engine_with(&self, threads: NonZero<usize>) -> Engine {
         match &self.batcher {
             Some(batcher) => Engine::filling_batches(&self.game, &self.model, batcher),
-            None => Engine::new(&self.game, &self.model.model, self.threads),
+            None => Engine::new(&self.game, &self.model.model, threads),
         }
     }
 
     /// An engine for many short searches. Unless they are timed or `--threads` is given, it has one thread.
-    pub fn engine_for_requests(self, args: &EngineArgs) -> Engine {
+    pub fn engine_for_requests(&self, args: &EngineArgs) -> Engine {
         let wants_threads = args.threads.is_some() || self.limits.time.is_some();
         let threads = if wants_threads { self.threads } else { NonZero::<usize>::MIN };
-        Self { threads, ..self }.engine()
+        self.engine_with(threads)
     }
 
     /// Engines for `jobs` independent searches: many that share a GPU's batches, or one that uses every CPU thread.

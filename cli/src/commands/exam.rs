@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use spar_engine::exam::{self, ExamPosition};
 use spar_games::{
     Goal, Patience, Solver,
-    notation::{FileError, Problem},
+    notation::{FileError, Format, Problem},
 };
 use spar_search::Registry;
 
@@ -24,7 +24,7 @@ const MAX_NODES: u64 = 1_000_000_000;
 pub struct Args {
     #[command(flatten)]
     engine: EngineArgs,
-    /// Solved positions, one a line: OBF for Reversi, and for Connect Four the columns played and each column's score
+    /// Solved positions, one a line: OBF for Reversi, EPD for chess, and for Connect Four the columns played and each column's score
     file: PathBuf,
     /// Print one JSON object
     #[arg(long)]
@@ -72,8 +72,14 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     if args.json {
         return Ok(writeln!(out, "{}", serde_json::to_string(&grade)?)?);
     }
+    // EPD only says which moves are right.
+    let has_scores = !game.rules.has_format(Format::Epd);
     for exam::Mistake { line, played, score, best, best_score } in &grade.details {
-        writeln!(out, "line {line}: played {played} ({score:+}), but {best} gives {best_score:+}")?;
+        if has_scores {
+            writeln!(out, "line {line}: played {played} ({score:+}), but {best} gives {best_score:+}")?;
+        } else {
+            writeln!(out, "line {line}: played {played}, but {best} is better")?;
+        }
     }
     let share = 100.0 * f64::from(grade.mistakes) / f64::from(grade.positions);
     writeln!(
@@ -81,5 +87,6 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
         "{} mistakes in {} positions ({share:.1}%); one was possible in {}",
         grade.mistakes, grade.positions, grade.decisive_positions
     )?;
-    Ok(writeln!(out, "{} moves had the best exact score", grade.best_moves)?)
+    let best = if has_scores { "had the best exact score" } else { "were right" };
+    Ok(writeln!(out, "{} moves {best}", grade.best_moves)?)
 }

@@ -28,6 +28,8 @@ pub enum Feature {
     PriorTemperature,
     /// The worker knows of Python's games and modules, and says so itself if it lacks their code.
     Python,
+    /// The worker ends training games as `[adjudication]` says, and trains on such games.
+    Adjudication,
 }
 
 /// The facts about a run that decide which features its workers need.
@@ -50,6 +52,7 @@ impl Feature {
             Self::Mlp => "the network is an mlp",
             Self::PriorTemperature => "gumbel.prior_temperature is not 1",
             Self::Python => "the game or the network is written in Python",
+            Self::Adjudication => "training games may be resigned or agreed drawn",
         }
     }
 
@@ -60,6 +63,10 @@ impl Feature {
             Self::Mlp => run.config.network.architecture == Architecture::Mlp,
             Self::Python => {
                 run.rules.is_in_python() || run.config.network.architecture == Architecture::Module
+            }
+            Self::Adjudication => {
+                matches!(role, Role::SelfPlay | Role::Optimizer)
+                    && run.config.adjudication.applies_to(run.rules)
             }
             Self::PriorTemperature => {
                 matches!(role, Role::SelfPlay | Role::Evaluator) && run.config.gumbel.prior_temperature != 1.0

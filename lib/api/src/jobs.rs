@@ -82,7 +82,7 @@ impl Losses {
     pub fn have_diverged(self) -> bool {
         Head::ALL.into_iter().any(|head| {
             let loss = self.of(head);
-            let is_in_nats = head.loss() == HeadLoss::SoftmaxCrossEntropy;
+            let is_in_nats = head.usual_loss() == HeadLoss::SoftmaxCrossEntropy;
             !loss.is_finite() || (is_in_nats && loss > Self::DIVERGED_NATS)
         })
     }

@@ -20,7 +20,8 @@ pub struct BoardLook {
     pub pieces: [String; 2],
     /// The board's colour, as `#rrggbb`.
     pub board: String,
-    /// The kind of grid: `squares`; `columns`, where a move is chosen by its column alone; or `hexagons`.
+    /// The kind of grid: `squares`; `columns`, where a move is chosen by its column alone; `hexagons`; `intersections`, as
+    /// in Go; or `chequered`, as in chess.
     pub grid: String,
     /// Every seat's name and colour. A game has one to eight.
     pub seats: Vec<SeatLook>,
@@ -126,6 +127,9 @@ pub struct DrawnCell {
     /// Its colour as `#rrggbb`, in place of the board's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub colour: Option<String>,
+    /// The seat whose territory it is marked as.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub territory: Option<usize>,
 }
 
 /// A search's evaluation of a position: its value and its policy.
@@ -179,6 +183,9 @@ pub struct Line {
     /// With a window of a stored game, each seat's expected return over the whole of it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub curves: Vec<ReturnCurve>,
+    /// If a stored game was resigned or agreed drawn after its last move, the result for the first player: 1, 0 or -1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adjudication: Option<i8>,
 }
 
 /// A seat's expected final return along a game, thinned evenly to at most 400 points.
@@ -212,7 +219,7 @@ pub struct Exhibition {
 /// The body of `POST /line`: a game to parse.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PastedGame {
-    /// One game, as a transcript, GGF or PGN.
+    /// One game, as a transcript, GGF, PGN or SGF.
     pub text: String,
 }
 

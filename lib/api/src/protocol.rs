@@ -14,11 +14,13 @@ pub const PROTOCOL_HEADER: &str = "spar-protocol";
 pub enum ProtocolVersion {
     /// Spoken since spar 0.1.0.
     V1 = 1,
+    /// The same routes, with games that may be adjudicated or have another start.
+    V2 = 2,
 }
 
 impl ProtocolVersion {
     /// The version that this build's clients speak. Its server also answers every earlier one.
-    pub const CURRENT: Self = Self::V1;
+    pub const CURRENT: Self = Self::V2;
 
     /// The number in [`PROTOCOL_HEADER`].
     pub const fn number(self) -> u32 {
@@ -46,6 +48,7 @@ impl ProtocolVersion {
     pub fn record_version(self) -> RecordVersion {
         match self {
             Self::V1 => RecordVersion::V1,
+            Self::V2 => RecordVersion::V2,
         }
     }
 }

@@ -5,7 +5,7 @@
 //! store or send something new, add a struct and a variant of [`RecordVersion`], and leave the older ones alone.
 
 use serde::{Deserialize, Serialize};
-use spar_games::{Action, GameRecord, MoveRecord, SearchRecord};
+use spar_games::{Action, GameRecord, MoveRecord, Outcome, Player, SearchRecord};
 
 use crate::codec::{self, FrameError};
 
@@ -17,9 +17,16 @@ use crate::codec::{self, FrameError};
 pub enum RecordVersion {
     /// The moves, each with the value and policy of its search. Written since spar 0.1.0.
     V1,
+    /// The same, followed by any other start and any adjudication.
+    V2,
 }
 
 impl RecordVersion {
+    /// The oldest version that can hold all of a record.
+    pub fn needed_for(record: &GameRecord) -> Self {
+        if record.start.is_none() && record.adjudication.is_none() { Self::V1 } else { Self::V2 }
+    }
+
     /// One record in this version.
     pub fn encode(self, record: &GameRecord) -> Vec<u8> {
         let mut bytes = Vec::new();
@@ -37,6 +44,7 @@ impl RecordVersion {
     pub(crate) fn append(self, record: &GameRecord, bytes: &mut Vec<u8>) {
         match self {
             Self::V1 => codec::append(&RecordV1::from(record), bytes),
+            Self::V2 => codec::append(&RecordV2::from(record), bytes),
         }
     }
 
@@ -44,6 +52,7 @@ impl RecordVersion {
     pub(crate) fn take(self, bytes: &mut &[u8]) -> Result<GameRecord, FrameError> {
         match self {
             Self::V1 => codec::take::<RecordV1>(bytes).map(GameRecord::from),
+            Self::V2 => codec::take::<RecordV2>(bytes).map(GameRecord::from),
         }
     }
 }
@@ -88,6 +97,43 @@ impl From<RecordV1> for GameRecord {
         };
         let current =
             |step: MoveV1| MoveRecord { action: Action(step.action), search: step.search.map(search) };
-        Self { moves: record.moves.into_iter().map(current).collect() }
+        Self::from(Vec::from_iter(record.moves.into_iter().map(current)))
+    }
+}
+
+/// Frozen, like [`RecordV1`].
+#[derive(Serialize, Deserialize)]
+struct RecordV2 {
+    moves: RecordV1,
+    start: Option<String>,
+    adjudication: Option<OutcomeV2>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum OutcomeV2 {
+    FirstWins,
+    Draw,
+    SecondWins,
+}
+
+impl From<&GameRecord> for RecordV2 {
+    fn from(record: &GameRecord) -> Self {
+        let adjudication = record.adjudication.map(|outcome| match outcome {
+            Outcome::Win(Player::First) => OutcomeV2::FirstWins,
+            Outcome::Draw => OutcomeV2::Draw,
+            Outcome::Win(Player::Second) => OutcomeV2::SecondWins,
+        });
+        Self { moves: record.into(), start: record.start.clone(), adjudication }
+    }
+}
+
+impl From<RecordV2> for GameRecord {
+    fn from(record: RecordV2) -> Self {
+        let adjudication = record.adjudication.map(|outcome| match outcome {
+            OutcomeV2::FirstWins => Outcome::Win(Player::First),
+            OutcomeV2::Draw => Outcome::Draw,
+            OutcomeV2::SecondWins => Outcome::Win(Player::Second),
+        });
+        Self { start: record.start, adjudication, ..record.moves.into() }
     }
 }

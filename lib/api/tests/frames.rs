@@ -16,7 +16,7 @@ fn any_record() -> impl Strategy<Value = GameRecord> {
     let search = (any::<i16>(), vec((action(), any::<u16>()), 0..6))
         .prop_map(|(value, policy)| SearchRecord::from_fixed_point(value, policy));
     let step = (action(), option::of(search)).prop_map(|(action, search)| MoveRecord { action, search });
-    vec(step, 0..8).prop_map(|moves| GameRecord { moves })
+    vec(step, 0..8).prop_map(|moves| GameRecord::from(moves))
 }
 
 fn any_games<T: FramedGame + Debug>() -> impl Strategy<Value = Vec<T>>
@@ -147,7 +147,7 @@ fn pinned_record() -> GameRecord {
     let search = Some(SearchRecord::new(-0.5, &[(Action(2), 0.25), (Action(300), 0.75)]));
     let moves =
         vec![MoveRecord { action: Action(7), search: None }, MoveRecord { action: Action(300), search }];
-    GameRecord { moves }
+    GameRecord::from(moves)
 }
 
 /// Runs keep their games in these bytes. If this fails, the record needs a new version, not a new expectation.
@@ -180,7 +180,7 @@ fn the_frames_of_games_are_fixed() {
 fn games_that_overflow_one_upload_are_divided_in_order() {
     // Each move takes four bytes, so each game takes a third of an upload.
     let moves = vec![MoveRecord { action: Action(u16::MAX), search: None }; MAX_UPLOAD_BYTES / 12];
-    let record = GameRecord { moves };
+    let record = GameRecord::from(moves);
     let games: Vec<_> = (0..7).map(|copy| ImportedGame { copy, record: record.clone() }).collect();
     let uploads = V1.encode_uploads(&games);
     assert!(uploads.iter().all(|upload| upload.frame.len() <= MAX_UPLOAD_BYTES));

@@ -3,6 +3,7 @@
 //! A [`Source`] is a list of unchecked assignments from a file or from flags, each of which remembers its origin.
 //! [`Source::resolve`] lays them over the game's defaults, and gives a checked [`Config`].
 
+mod adjudication;
 mod declare;
 mod defaults;
 mod derived;
@@ -19,6 +20,7 @@ mod stages;
 mod text;
 mod values;
 
+pub use adjudication::Adjudicator;
 pub use defaults::Hardware;
 pub use error::ConfigError;
 pub use flags::{InferenceSite, parse_time};

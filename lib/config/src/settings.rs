@@ -83,6 +83,26 @@ config! {
         follow: Follow = Follow::Newest;
     }
 
+    /// Ending training games early, once their result is plain. It applies to games for two without chance or scores.
+    [adjudication] Adjudication {
+        /// A player resigns once the searches of both sides value the game at least this far from 0, against it. 0 never resigns.
+        resign_value: f64 = 0.0, in 0.0..=1.0;
+        /// That must hold for this many moves in a row.
+        resign_moves: usize = 4, in 1..=1000;
+        /// The game is drawn once the searches value it within this of 0. 0 never agrees a draw.
+        draw_value: f64 = 0.0, in 0.0..=1.0;
+        /// That must hold for this many moves in a row.
+        draw_moves: usize = 40, in 1..=10_000;
+        /// This share of games is searched to its end regardless. It teaches the endgame, and shows how often a
+        /// resignation or a draw would have been false.
+        checked_share: f64 = 0.1, in 0.01..=1.0;
+        /// A thread stops resigning, or agreeing draws, while more than this share of its latest checks were false.
+        max_false_rate: f64 = 0.05, in 0.0..=1.0;
+        /// In place of stopping, the network's policy plays the game to its end, without a search or training targets.
+        /// That costs little, and gives the final territory and margin to learn from.
+        play_out: bool = false;
+    }
+
     /// Gumbel search, in self-play and in the gate.
     [gumbel] Gumbel {
         /// At most this many moves are searched at the root.
@@ -193,7 +213,7 @@ config! {
     /// The league in which champions are rated, with the random player at 0 Elo.
     [ladder] Ladder {
         /// The players below which, and above which, champions are placed; weakest first. The first is "random".
-        /// The others are "greedy", "mcts:PLAYOUTS" and "alphabeta:DEPTH". Outside engines join by --opponent.
+        /// The others are "greedy", "mcts:PLAYOUTS", "rave:PLAYOUTS" and "alphabeta:DEPTH". Outside engines join by --opponent.
         baselines: Vec<PlayerName> = ["random", "greedy", "alphabeta:1", "alphabeta:2", "alphabeta:3", "alphabeta:4", "alphabeta:6"].map(PlayerName::from).to_vec();
         /// Simulations a move, with no solver. Ratings compare only at the same number, so a change starts a new league.
         simulations: u32 = 32, in 0..=100_000;
@@ -333,7 +353,8 @@ impl Config {
             "\"newest\" in a deterministic run".into(),
         )?;
         let head_weights = training.head_weights();
-        let learns = |head: Head| head_weights[head] > 0.0 && !training.frozen.contains(&head.part());
+        let has_loss = |head: Head| head_weights[head] > 0.0 && (head != Head::Margin || geometry.has_margin);
+        let learns = |head: Head| has_loss(head) && !training.frozen.contains(&head.part());
         require(
             !training.frozen.contains(&Part::Tower) || Head::ALL.into_iter().any(learns),
             "training.frozen",
@@ -372,7 +393,7 @@ impl Config {
             format!("at least replay.min_positions, which is {}", replay.min_positions),
         )?;
         require(
-            head_weights.iter().any(|&weight| weight > 0.0),
+            Head::ALL.into_iter().any(has_loss),
             "training.policy_weight",
             "above 0 while the other loss weights are 0".into(),
         )

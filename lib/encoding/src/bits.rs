@@ -31,3 +31,11 @@ pub fn set(words: &mut [u64], bit: usize) {
 pub fn count(words: &[u64]) -> usize {
     words.iter().map(|word| word.count_ones() as usize).sum()
 }
+
+/// How many bits below a set bit are set. None if that bit is not set.
+#[inline]
+pub fn rank(words: &[u64], bit: usize) -> Option<usize> {
+    let word = words[bit / 64];
+    let below = word & ((1 << (bit % 64)) - 1);
+    (word >> (bit % 64) & 1 == 1).then(|| count(&words[..bit / 64]) + below.count_ones() as usize)
+}

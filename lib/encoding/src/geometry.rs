@@ -46,6 +46,15 @@ pub struct Geometry {
     /// Whether points are earned along the way, so that a value stands for those still to come.
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_points: bool,
+    /// The most actions that are legal at once, in an action space of which few are. It is 0 in any other.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_legal_actions: usize,
+    /// Whether the value head gives the probabilities of a win, a draw and a loss.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_wdl: bool,
+    /// Whether the network learns to predict the margin of victory.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_margin: bool,
 }
 
 fn is_default<T: Default + PartialEq>(field: &T) -> bool {
@@ -82,6 +91,9 @@ impl Geometry {
             players: 2,
             returns: ReturnRange::WinDrawLoss,
             has_points: false,
+            max_legal_actions: 0,
+            has_wdl: false,
+            has_margin: false,
         }
     }
 
@@ -128,6 +140,27 @@ impl Geometry {
         Self { extra_actions, ..self }
     }
 
+    /// The same where at most this many of the actions are legal at once. Training then keeps only the legal actions
+    /// of each position, and the network has no reply head, which would need a logit for every action.
+    #[must_use]
+    pub const fn with_max_legal_actions(self, max_legal_actions: usize) -> Self {
+        Self { max_legal_actions, ..self }
+    }
+
+    /// The same with a value head that tells a likely draw from an even chance to win or lose. It suits a game for two
+    /// in which draws are common.
+    #[must_use]
+    pub const fn with_wdl(self) -> Self {
+        Self { has_wdl: true, ..self }
+    }
+
+    /// The same with a head for the margin of victory. A game states that in its setup instead.
+    #[doc(hidden)]
+    #[must_use]
+    pub const fn with_margin(self) -> Self {
+        Self { has_margin: true, ..self }
+    }
+
     /// Raise this, from 1, whenever a plane or an action's number changes its meaning. Models that were trained
     /// before would otherwise load, and play nonsense.
     #[must_use]
@@ -160,6 +193,10 @@ impl Geometry {
             _ if !matches!(self.players, 1..=MAX_PLAYERS) => "there are 1 to 8 players",
             _ if !self.returns.is_valid() => "the range of returns must be finite and not empty",
             _ if self.returns.is_zero_sum() && self.players != 2 => "zero-sum returns are for two players",
+            _ if self.max_legal_actions > self.actions() => "no more actions can be legal than there are",
+            _ if (self.has_wdl || self.has_margin) && !self.has_only_results() => {
+                "a head for wins, draws and losses, or for the margin, is for two players who win, draw or lose"
+            }
             _ => return None,
         })
     }
@@ -173,8 +210,31 @@ impl Geometry {
     #[doc(hidden)]
     pub const fn is_classic(&self) -> bool {
         let has_only_bit_planes = self.real_planes == 0 && self.flags == 0 && self.scalars == 0;
-        let has_only_results = matches!(self.returns, ReturnRange::WinDrawLoss) && !self.has_points;
-        has_only_bit_planes && has_only_results && self.action_planes > 0 && self.extra_actions <= 4096
+        let has_usual_heads = !self.is_sparse() && !self.has_wdl && !self.has_margin;
+        let has_board_actions = self.action_planes > 0 && self.extra_actions <= 4096;
+        has_only_bit_planes && self.has_only_results() && has_usual_heads && has_board_actions
+    }
+
+    const fn has_only_results(&self) -> bool {
+        matches!(self.returns, ReturnRange::WinDrawLoss) && !self.has_points
+    }
+
+    /// Whether it declares that few of its actions are legal at once.
+    #[doc(hidden)]
+    pub const fn is_sparse(&self) -> bool {
+        self.max_legal_actions > 0
+    }
+
+    /// No position has more legal actions than this.
+    #[doc(hidden)]
+    pub const fn legal_actions_bound(&self) -> usize {
+        if self.is_sparse() { self.max_legal_actions } else { self.actions() }
+    }
+
+    /// How many numbers the value head computes: one for each value, or the logits of a win, a draw and a loss.
+    #[doc(hidden)]
+    pub const fn value_logits(&self) -> usize {
+        if self.has_wdl { 3 } else { self.values() }
     }
 
     /// How many values a network gives: one for each seat, or one in all if a game of two is zero-sum.
@@ -249,6 +309,10 @@ impl fmt::Display for Geometry {
         }
         if self.has_points {
             f.write_str(", earned along the way")?;
+        }
+        let heads = [(self.has_wdl, ", a head for draws"), (self.has_margin, ", a head for the margin")];
+        for (_, head) in heads.into_iter().filter(|&(is_present, _)| is_present) {
+            f.write_str(head)?;
         }
         if self.revision == 1 { Ok(()) } else { write!(f, " in revision {}", self.revision) }
     }

@@ -6,7 +6,7 @@
 //!   gate use it.
 //! - [`Engine`] searches one position deeply, with tree reuse, time limits and the endgame solver.
 //!
-//! [`players`], [`matches`], [`exam`] and [`protocols`] (GTP, NBoard and JSON) are built on [`Engine`].
+//! [`players`], [`matches`], [`exam`] and [`protocols`] (GTP, UCI, NBoard and JSON) are built on [`Engine`].
 
 mod bot;
 mod cache_lookup;
@@ -23,7 +23,7 @@ pub mod protocols;
 pub use bot::{Bot, MoveError, MoveRequest};
 pub use driver::{Driver, GameSlots, LeafCounts, Leaves, Task};
 pub use engine::{
-    Analysis, Engine, LeafBatcher, MAX_SIMULATIONS, SearchLimitArgs, SearchLimits, forced_move,
+    Analysis, Engine, LeafBatcher, MAX_SIMULATIONS, Progress, SearchLimitArgs, SearchLimits, forced_move,
 };
 pub use matches::{Openings, play_match};
 pub use parallel::for_each_in_order;

@@ -4,4 +4,4 @@ mod atomic_write;
 mod text;
 
 pub use atomic_write::{PARTIAL, Readers, write_atomically, write_whole, write_whole_with};
-pub use text::{Charset, Decoded, decode};
+pub use text::{Charset, Decoded, decode, decode_labelled};

@@ -41,6 +41,17 @@ pub fn decode(bytes: &[u8], charset: Charset) -> Decoded<'_> {
     Decoded { text, had_errors }
 }
 
+/// Decodes bytes that name their own encoding. An editor may have saved them again without changing that label, so they
+/// are detected as usual if they are valid UTF-8, or are not what the label says.
+pub fn decode_labelled<'a>(bytes: &'a [u8], label: &[u8]) -> Cow<'a, str> {
+    let encoding = Encoding::for_label(label).filter(|encoding| encoding.is_ascii_compatible());
+    let as_labelled =
+        |encoding: &'static Encoding| encoding.decode_without_bom_handling_and_without_replacement(bytes);
+    as_labelled(UTF_8)
+        .or_else(|| as_labelled(encoding?))
+        .unwrap_or_else(|| decode(bytes, Charset::Detected).text)
+}
+
 fn detect(bytes: &[u8]) -> &'static Encoding {
     let sample_end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);

@@ -29,7 +29,7 @@ pub use builtin::*;
 pub use chance::{ChanceOutcomes, outcome_at};
 pub use definition::{after, encode, panic_message};
 pub use game::Game;
-pub use general::{GeneralGame, Observation, Options, Setup, SetupError};
+pub use general::{GeneralGame, History, Observation, Options, Setup, SetupError};
 pub use look::{Footprint, Grid, Look};
 pub use picture::{Cell, Layout, Picture};
 pub use player::{Outcome, Player};

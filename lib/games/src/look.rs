@@ -53,6 +53,11 @@ pub enum Grid {
     Columns,
     /// Each row lies half a square to the right of the one above.
     Hexagons,
+    /// As in Go: pieces stand where lines cross, rows count from the bottom, and columns skip the letter I.
+    Intersections,
+    /// As in chess: light and dark squares, with rows that count from the bottom. A piece whose label is one of `K`, `Q`,
+    /// `R`, `B`, `N` and `P` is drawn as that chess piece.
+    Chequered,
 }
 
 impl Look {
@@ -123,6 +128,8 @@ impl Grid {
             Self::Squares => "squares",
             Self::Columns => "columns",
             Self::Hexagons => "hexagons",
+            Self::Intersections => "intersections",
+            Self::Chequered => "chequered",
         }
     }
 }

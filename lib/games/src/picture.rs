@@ -95,11 +95,14 @@ pub struct Cell {
     pub label: String,
     /// Its colour as `0xRRGGBB`, in place of the board's.
     pub colour: Option<u32>,
+    /// The seat whose territory it is marked as.
+    pub territory: Option<usize>,
 }
 
 impl Cell {
     /// A cell with nothing on it.
-    pub const EMPTY: Self = Self { piece: None, count: 0, label: String::new(), colour: None };
+    pub const EMPTY: Self =
+        Self { piece: None, count: 0, label: String::new(), colour: None, territory: None };
 
     /// A cell with one piece in a seat's colour.
     pub fn piece(seat: usize) -> Self {
@@ -119,6 +122,11 @@ impl Cell {
     /// The same with this written on it, or on its piece. The ink is black or white, whichever is easier to read.
     pub fn with_label(self, label: impl ToString) -> Self {
         Self { label: label.to_string(), ..self }
+    }
+
+    /// The same with a small mark in a seat's colour, over any piece.
+    pub fn with_territory(self, seat: usize) -> Self {
+        Self { territory: Some(seat), ..self }
     }
 
     /// The same in this colour, as `0xRRGGBB`.

@@ -20,6 +20,7 @@ trait DynState: State {
     fn dyn_hash(&self, hasher: &mut dyn Hasher);
     fn dyn_transformed(&self, symmetry: Symmetry) -> Box<dyn DynState>;
     fn collect_legal_actions(&self) -> Vec<Action>;
+    fn collect_candidate_actions(&self) -> Vec<Action>;
     fn play_if_legal(&mut self, action: Action) -> bool;
     fn dyn_write_legal_actions(&self, mask: &mut [u64]);
 }
@@ -44,6 +45,12 @@ impl<S: SizedState> DynState for S {
     fn collect_legal_actions(&self) -> Vec<Action> {
         let mut actions = Vec::with_capacity(32);
         actions.extend(self.legal_actions());
+        actions
+    }
+
+    fn collect_candidate_actions(&self) -> Vec<Action> {
+        let mut actions = Vec::with_capacity(32);
+        actions.extend(self.candidate_actions());
         actions
     }
 
@@ -106,6 +113,31 @@ impl Position {
         self.0.owner_seat(square)
     }
 
+    /// For which seat a square counts, if the game ends here.
+    pub fn territory(&self, square: usize) -> Option<usize> {
+        self.0.territory(square)
+    }
+
+    /// By how much the first seat wins if the game ends here, in a game that has such a margin.
+    pub fn margin(&self) -> Option<f32> {
+        self.0.margin()
+    }
+
+    /// Where the network's inputs put each square.
+    pub fn view(&self) -> Symmetry {
+        self.0.view()
+    }
+
+    /// Reopens a finished game if people may play on from here, as after a draw that nobody has claimed.
+    pub fn resume(&mut self) {
+        self.0.resume();
+    }
+
+    /// The text from which [`Rules::parse_position`](crate::Rules::parse_position) reads it, if its game writes one.
+    pub fn position_text(&self) -> Option<String> {
+        self.0.position_text()
+    }
+
     /// A general game's own text for people.
     pub fn text(&self) -> Option<String> {
         self.0.text()
@@ -131,13 +163,18 @@ impl Position {
         self.0.collect_legal_actions().into_iter()
     }
 
-    /// Plays a uniformly random action, or draws chance's outcome, and returns it. None once the game is over.
+    /// The legal actions among which spar's own players choose, ascending. In most games that is all of them.
+    pub fn candidate_actions(&self) -> impl Iterator<Item = Action> + use<> {
+        self.0.collect_candidate_actions().into_iter()
+    }
+
+    /// Plays a uniformly random candidate, or draws chance's outcome, and returns it. None once the game is over.
     #[doc(hidden)]
     pub fn play_random(&mut self, rng: &mut impl rand::RngExt) -> Option<Action> {
         if let Some(outcome) = self.play_chance(rng) {
             return Some(outcome);
         }
-        let actions = self.0.collect_legal_actions();
+        let actions = self.0.collect_candidate_actions();
         let action = *actions.get(rng.random_range(0..actions.len().max(1)))?;
         self.play(action).then_some(action)
     }
@@ -179,6 +216,21 @@ impl Position {
     #[must_use]
     pub fn play(&mut self, action: Action) -> bool {
         self.0.play_if_legal(action)
+    }
+
+    /// Like [`play`](Self::play), but a finished game is first [resumed](Self::resume) if it can be.
+    #[must_use]
+    pub fn play_on(&mut self, action: Action) -> bool {
+        if self.turn() != Turn::Over {
+            return self.play(action);
+        }
+        let mut resumed = self.clone();
+        resumed.resume();
+        let is_legal = resumed.play(action);
+        if is_legal {
+            *self = resumed;
+        }
+        is_legal
     }
 
     /// Appends its planes and its legal actions to a batch.
@@ -248,6 +300,10 @@ impl State for Position {
         self.0.collect_legal_actions().into_iter()
     }
 
+    fn candidate_actions(&self) -> impl Iterator<Item = Action> {
+        self.0.collect_candidate_actions().into_iter()
+    }
+
     fn play(&mut self, action: Action) {
         self.0.play(action);
     }
@@ -298,6 +354,26 @@ impl State for Position {
 
     fn owner_seat(&self, square: usize) -> Option<usize> {
         self.0.owner_seat(square)
+    }
+
+    fn territory(&self, square: usize) -> Option<usize> {
+        self.0.territory(square)
+    }
+
+    fn margin(&self) -> Option<f32> {
+        self.0.margin()
+    }
+
+    fn view(&self) -> Symmetry {
+        self.0.view()
+    }
+
+    fn resume(&mut self) {
+        self.0.resume();
+    }
+
+    fn position_text(&self) -> Option<String> {
+        self.0.position_text()
     }
 
     fn adjudication(&self) -> Option<Returns> {

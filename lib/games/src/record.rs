@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Outcome, Position, Rules, Turn};
+use crate::{Action, Outcome, Position, Returns, Rules, Turn};
 
 /// A search's value and policy for one position, in 16-bit fixed point.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,11 +72,22 @@ pub struct MoveRecord {
     pub search: Option<SearchRecord>,
 }
 
-/// A game from the starting position to its end.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// A game from its first position to its result.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GameRecord {
+    /// The game's own text for the first position, unless that is the usual start.
+    pub start: Option<String>,
     /// The moves in order.
     pub moves: Vec<MoveRecord>,
+    /// The result of a game of two that was resigned or agreed drawn after the last of these moves.
+    pub adjudication: Option<Outcome>,
+}
+
+impl From<Vec<MoveRecord>> for GameRecord {
+    /// A game from the usual start, played to its end.
+    fn from(moves: Vec<MoveRecord>) -> Self {
+        Self { moves, ..Self::default() }
+    }
 }
 
 /// Why a record is not a game. Moves count from 1.
@@ -94,9 +105,28 @@ pub enum IllegalGame {
     /// The moves stop early.
     #[error("the game is unfinished")]
     Unfinished,
+    /// The text of its first position cannot be read.
+    #[error("its start is not a position: {0}")]
+    Start(String),
+    /// It has an adjudication although the rules have ended it, or although its returns are more than a result.
+    #[error("only an unfinished game for two, without chance or scores, can be adjudicated")]
+    Adjudication,
 }
 
 impl GameRecord {
+    /// The position before the first move.
+    pub fn start_position(&self, rules: &Rules) -> Result<Position, IllegalGame> {
+        match &self.start {
+            Some(text) => rules.parse_position(text).map_err(IllegalGame::Start),
+            None => Ok(rules.start()),
+        }
+    }
+
+    /// What each seat has earned, given the position after the last move.
+    pub fn returns(&self, end: &Position) -> Returns {
+        self.adjudication.map_or_else(|| end.returns(), Returns::from)
+    }
+
     /// How many positions carry a training target.
     pub fn positions(&self) -> usize {
         self.moves.iter().filter(|step| step.search.is_some()).count()
@@ -126,7 +156,7 @@ impl GameRecord {
         rules: &Rules,
         mut visit: impl FnMut(&Position, &MoveRecord),
     ) -> Result<(Position, Outcome), IllegalGame> {
-        let mut position = rules.start();
+        let mut position = self.start_position(rules)?;
         for (number, step) in (1..).zip(&self.moves) {
             match position.turn() {
                 Turn::Over => return Err(IllegalGame::Move(number)),
@@ -141,8 +171,12 @@ impl GameRecord {
                 return Err(IllegalGame::Move(number));
             }
         }
-        let outcome = position.outcome().ok_or(IllegalGame::Unfinished)?;
-        Ok((position, outcome))
+        match (position.outcome(), self.adjudication) {
+            (None, None) => Err(IllegalGame::Unfinished),
+            (Some(outcome), None) => Ok((position, outcome)),
+            (None, Some(outcome)) if rules.is_minimax() => Ok((position, outcome)),
+            (_, Some(_)) => Err(IllegalGame::Adjudication),
+        }
     }
 
     /// Has a batched game compute the positions of all these games side by side. While the result is kept, replaying
@@ -174,6 +208,6 @@ impl GameRecord {
             let action = position.play_random(rng)?;
             Some(MoveRecord { action, search: is_chosen.then(|| SearchRecord::new(0.0, &[(action, 1.0)])) })
         });
-        Self { moves: moves.collect() }
+        Self::from(Vec::from_iter(moves))
     }
 }

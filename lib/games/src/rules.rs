@@ -5,7 +5,7 @@ use std::fmt;
 use spar_encoding::{Geometry, ReturnRange};
 
 use crate::{
-    Action, Game, Look, Position, Solver, Symmetry,
+    Action, Game, Goal, Look, Patience, Player, Position, Solver, Symmetry,
     conformance::{self, Violation},
     definition::{Definition, DefinitionWithPanicContext, GameDefinition, Spec},
     notation::{Format, Notation},
@@ -21,6 +21,7 @@ trait DynDefinition: Sync {
     fn dyn_starts_alike(&self) -> bool;
     fn boxed_position(&self, text: &str) -> Result<Position, String>;
     fn dyn_transform_action(&self, action: Action, symmetry: Symmetry) -> Action;
+    fn dyn_training_start(&self, seed: u64) -> Option<String>;
     fn dyn_solver(&self) -> Option<Box<dyn Solver>>;
     fn check(&self, games: usize) -> Result<(), Violation>;
 }
@@ -44,6 +45,10 @@ impl<D: Definition> DynDefinition for D {
 
     fn dyn_transform_action(&self, action: Action, symmetry: Symmetry) -> Action {
         self.transform_action(action, symmetry)
+    }
+
+    fn dyn_training_start(&self, seed: u64) -> Option<String> {
+        self.training_start(seed)
     }
 
     fn dyn_solver(&self) -> Option<Box<dyn Solver>> {
@@ -71,6 +76,14 @@ impl Definition for BoxedDefinition {
 
     fn starts_alike(&self) -> bool {
         self.0.dyn_starts_alike()
+    }
+
+    fn parse_position(&self, text: &str) -> Result<Position, String> {
+        self.0.boxed_position(text)
+    }
+
+    fn training_start(&self, seed: u64) -> Option<String> {
+        self.0.dyn_training_start(seed)
     }
 
     fn transform_action(&self, action: Action, symmetry: Symmetry) -> Action {
@@ -112,6 +125,8 @@ pub struct Rules {
     pub look: Look,
     /// How its games and positions are written in files.
     pub notation: &'static dyn Notation,
+    /// The scale of [`Position::margin`].
+    pub typical_margin: f32,
     pub(crate) is_batched: bool,
     definition: &'static dyn DynDefinition,
 }
@@ -156,6 +171,7 @@ impl Rules {
             symmetries: spec.symmetries,
             look: spec.look,
             notation: spec.notation,
+            typical_margin: spec.typical_margin,
             is_batched: spec.is_batched,
             definition: Box::leak(Box::new(definition)),
         }
@@ -182,6 +198,12 @@ impl Rules {
         self.definition.boxed_position(text)
     }
 
+    /// The text of another start for a training game, given a random number. None keeps the usual start.
+    #[doc(hidden)]
+    pub fn training_start(&self, seed: u64) -> Option<String> {
+        self.definition.dyn_training_start(seed)
+    }
+
     /// Whether these are the rules of `G`. The name does not say, since a user's game may take a built-in one's.
     pub fn is<G: Game>(&self) -> bool {
         self.start().downcast::<G>().is_some()
@@ -205,6 +227,20 @@ impl Rules {
     /// An exact solver, if the game has one.
     pub fn solver(&self) -> Option<Box<dyn Solver>> {
         self.definition.dyn_solver()
+    }
+
+    /// By how much the first player has won a finished game of two: the game's own margin, or else its solver's score.
+    pub fn final_margin(&self, end: &Position) -> Option<f32> {
+        let by_solver = || {
+            let score = self.solver()?.solve(end, Goal::Score, &mut Patience::endless())?.score;
+            Some(score.abs() as f32 * end.outcome()?.value_for(Player::First))
+        };
+        end.outcome().and_then(|_| end.margin().or_else(by_solver))
+    }
+
+    /// Whether files name its players by their sides and number its moves in pairs, and not by seats and turns.
+    pub fn has_two_sides(&self) -> bool {
+        !self.is_general || self.notation.has_two_sides()
     }
 
     /// Runs [`conformance::check`] or [`conformance::check_general`] on this many random games.

@@ -35,6 +35,35 @@ impl Symmetry {
         Self { mirror_cols: number & 1 != 0, mirror_rows: number & 2 != 0, transpose: number & 4 != 0 }
     }
 
+    /// Its place in [`ALL`](Self::ALL).
+    #[doc(hidden)]
+    pub const fn index(self) -> usize {
+        self.mirror_cols as usize | (self.mirror_rows as usize) << 1 | (self.transpose as usize) << 2
+    }
+
+    /// The symmetry that undoes this one.
+    #[must_use]
+    pub const fn inverse(self) -> Self {
+        if self.transpose {
+            Self { transpose: true, mirror_cols: self.mirror_rows, mirror_rows: self.mirror_cols }
+        } else {
+            self
+        }
+    }
+
+    /// This symmetry followed by another.
+    #[must_use]
+    pub const fn then(self, next: Self) -> Self {
+        // A transposition exchanges the axes of the mirrorings that come before it.
+        let mirror_cols = if next.transpose { self.mirror_rows } else { self.mirror_cols };
+        let mirror_rows = if next.transpose { self.mirror_cols } else { self.mirror_rows };
+        Self {
+            transpose: self.transpose != next.transpose,
+            mirror_cols: mirror_cols != next.mirror_cols,
+            mirror_rows: mirror_rows != next.mirror_rows,
+        }
+    }
+
     /// Whether it maps this board onto itself.
     pub fn fits(self, geometry: Geometry) -> bool {
         !self.transpose || geometry.rows == geometry.cols
@@ -53,5 +82,22 @@ impl Symmetry {
     /// Where a set of squares goes, on a board of at most 64.
     pub fn bitboard(self, squares: u64, geometry: Geometry) -> u64 {
         bits::of_word(squares).fold(0, |moved, square| moved | 1 << self.square(square, geometry))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn symmetries_compose_and_invert_as_their_squares_do() {
+        let board = Geometry::placement(4, 4, 1);
+        for (index, first) in Symmetry::ALL.into_iter().enumerate() {
+            assert_eq!(first.index(), index);
+            assert_eq!(first.then(first.inverse()), Symmetry::IDENTITY);
+            for next in Symmetry::ALL {
+                assert_eq!(first.then(next).square(1, board), next.square(first.square(1, board), board));
+            }
+        }
     }
 }

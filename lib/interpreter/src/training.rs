@@ -35,8 +35,8 @@ pub struct TrainingPlan {
 pub struct HeadRule {
     /// Its name in the table of heads.
     pub name: &'static str,
-    /// Whether its target is a distribution, and not numbers in -1..1.
-    pub is_distribution: bool,
+    /// Its kind of cross-entropy: `softmax`, `tanh` or `wdl`.
+    pub loss: &'static str,
     /// The weight of its loss.
     pub weight: f32,
     /// Whether its loss is reported. If not, that counts as zero.

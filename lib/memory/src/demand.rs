@@ -92,7 +92,10 @@ impl<'a> Demand<'a> {
 
     pub(super) fn stored_position_bytes(&self) -> f64 {
         let values = 4.0 * self.rules.geometry.values() as f64;
-        let sample = self.encoded_position_bytes() + values + 20.0;
+        // In a sparse action space, the policy lists the legal actions in place of a mask.
+        let geometry = self.rules.geometry;
+        let words = if geometry.is_sparse() { geometry.input_words() } else { geometry.position_words() };
+        let sample = 8.0 * words as f64 + values + 20.0;
         // Afterstates are samples in the window, without a policy, but they do not count as its positions. Their number
         // is rounded up, since a trained player may take more chances than a random one.
         sample + self.policy_bytes() + self.profile.afterstates.ceil() * sample

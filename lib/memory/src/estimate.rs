@@ -198,7 +198,7 @@ impl Estimate<'_> {
     fn optimizer(&self, own: Optimizer) -> f64 {
         let Demand { config, shape, window, .. } = self.demand;
         let batch_size = config.training.batch_size as f64;
-        let targets: usize = Head::ALL.iter().map(|head| head.width(shape.geometry)).sum();
+        let targets: usize = Head::ALL.iter().map(|head| head.target_width(shape.geometry)).sum();
         let batch = batch_size * (self.demand.encoded_position_bytes() + FLOAT_BYTES * targets as f64);
         // One layer's output for one position, and how many of those backpropagation keeps.
         let board = FLOAT_BYTES * ((shape.trunk_rows() + 1) * shape.channels) as f64;
@@ -240,6 +240,8 @@ impl Estimate<'_> {
         let ladder = self.trees(4.0 * ladder_games, config.ladder.simulations);
         let playouts = config.baselines().into_iter().map(|baseline| match baseline {
             Baseline::MonteCarlo(playouts) => playouts,
+            // Its nodes keep statistics for every legal action.
+            Baseline::Rave(playouts) => playouts.saturating_mul(self.demand.policy_bytes() as u32 / 40 + 1),
             _ => 0,
         });
         let baselines = ladder_games * f64::from(playouts.max().unwrap_or(0)) * 200.0;

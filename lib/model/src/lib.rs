@@ -28,7 +28,7 @@ pub use backends::{
 pub use format::{error::ModelError, hash::FileHash, header::Progress};
 pub use network::{
     architecture::Architecture,
-    heads::{Head, HeadLoss, HeadOutput, Part, PerHead},
+    heads::{Head, HeadLoss, HeadOutput, Part, PerHead, values_of},
     input::TowerInput,
     module::{ModuleDescription, ModuleLayout, ModuleTensor},
     ops::TowerOps,

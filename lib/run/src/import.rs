@@ -7,7 +7,10 @@ use std::{
 
 use anyhow::{Result, ensure};
 use spar_api::{Stored, frames::ImportedGame};
-use spar_games::{GameRecord, MoveRecord, Rules, SearchRecord, Turn, notation::WrittenGame};
+use spar_games::{
+    GameRecord, MoveRecord, Rules, SearchRecord, Turn,
+    notation::{Reason, Termination, WrittenGame},
+};
 
 /// A transaction of more would hold up a run that is training.
 const GAMES_PER_BATCH: usize = 250;
@@ -15,26 +18,45 @@ const GAMES_PER_BATCH: usize = 250;
 const MOVES_PER_BATCH: usize = 200_000;
 
 /// The policy target is the move that was played, and the value target is what the mover went on to earn. Chance's
-/// moves have neither. None unless the game runs from the standard start to its end.
+/// moves have neither. None unless the game has a result that its moves led to, and a start that a record can hold.
 fn record(game: &WrittenGame, rules: &Rules) -> Option<GameRecord> {
-    if !game.has_standard_start(rules) {
-        return None;
-    }
+    let game = game.with_stated_komi(rules).ok()?;
+    let start = if game.has_standard_start(rules) { None } else { Some(game.start.position_text()?) };
     let end = game.end();
-    let returns = (end.turn() == Turn::Over).then(|| end.returns())?;
-    let mut position = rules.start();
+    let returns = match game.termination() {
+        None => (end.turn() == Turn::Over).then(|| end.returns())?,
+        Some(Termination { outcome, reason: Reason::Resignation | Reason::Agreement })
+            if rules.is_minimax() =>
+        {
+            outcome.into()
+        }
+        Some(_) => return None,
+    };
+    let mut position = game.start;
     let mut moves = Vec::new();
     for &action in &game.moves {
         let search = position.turn().seat().map(|seat| {
             let value = rules.geometry.value_scale().to_value(returns[seat] - position.returns()[seat]);
             SearchRecord::new(value, &[(action, 1.0)])
         });
-        if !position.play(action) {
+        let mut next = position.clone();
+        if !next.play(action) {
             return None;
         }
+        // A record cannot go on past an end, as people may. It stops short of one with another result.
+        let is_over = next.turn() == Turn::Over;
+        if is_over && next.returns() != returns {
+            break;
+        }
+        position = next;
         moves.push(MoveRecord { action, search });
+        if is_over {
+            break;
+        }
     }
-    Some(GameRecord { moves })
+    let adjudication = (position.turn() != Turn::Over).then(|| returns.outcome());
+    let is_storable = adjudication.is_none() || (rules.is_minimax() && !moves.is_empty());
+    is_storable.then_some(GameRecord { start, moves, adjudication })
 }
 
 /// The finished games of some files, ready to be stored.
@@ -70,12 +92,12 @@ impl Imports {
             }
             if skipped > 0 {
                 tracing::warn!(
-                    "{}: skipping {skipped} games that are unfinished or start from another position",
+                    "{}: skipping {skipped} games that are unfinished, were lost on time or by forfeit, or have a start or a komi that the run cannot store",
                     path.display()
                 );
             }
         }
-        ensure!(!games.is_empty(), "there is no finished game from the usual start to import");
+        ensure!(!games.is_empty(), "there is no finished game to import");
         Ok(Self { rules, games, positions })
     }
 

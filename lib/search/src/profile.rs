@@ -55,7 +55,7 @@ impl GameProfile {
                 while let Some(action) = random_action(game, &mut rng) {
                     let seat = game.turn().seat();
                     counts.add(game, *last_seat);
-                    legal_actions += seat.map_or(0, |_| game.legal_actions().count());
+                    legal_actions += seat.map_or(0, |_| game.candidate_actions().count());
                     game.play(action);
                     if seat.is_some() {
                         *last_seat = seat;

@@ -78,6 +78,9 @@ pub trait Search: Send {
     /// not [minimax](spar_games::Rules::is_minimax), only a tree with this very root is kept.
     fn resume(&mut self, position: &Position, settings: Settings, seed: u64);
 
+    /// Keeps a search that has just [started](Self::start) to these moves at its root, unless none of them is a candidate.
+    fn restrict_root(&mut self, actions: &[Action]);
+
     /// Selects the next leaf that needs the network. Several may be pending at once, and virtual loss keeps them apart.
     fn next_leaf(&mut self, batch: &mut Batch) -> Step;
 

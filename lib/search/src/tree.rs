@@ -216,6 +216,19 @@ impl<S: SizedState, Stats: Default> Tree<S, Stats> {
         &mut self.edges[..count]
     }
 
+    /// Drops the edges of the root that fail a test, unless all do. It must be the only node that has any.
+    pub fn retain_root_edges(&mut self, is_kept: impl Fn(Action) -> bool) {
+        if !self.edges.iter().any(|edge| is_kept(edge.action)) {
+            return;
+        }
+        self.edges.retain(|edge| is_kept(edge.action));
+        let total: f32 = self.edges.iter().map(|edge| edge.prior).sum();
+        for edge in &mut self.edges {
+            edge.prior /= total.max(f32::MIN_POSITIVE);
+        }
+        self.nodes[ROOT as usize].edges = 0..self.edges.len() as u32;
+    }
+
     /// The node behind the `choice`th edge of `id`, and whether it was made just now.
     #[inline]
     pub fn child(&mut self, id: NodeId, choice: usize) -> (NodeId, bool) {
@@ -230,13 +243,13 @@ impl<S: SizedState, Stats: Default> Tree<S, Stats> {
         (child, true)
     }
 
-    /// Expansion: gives a leaf an edge for each legal action, with the prior `softmax(logits / temperature)`.
+    /// Expansion: gives a leaf an edge for each candidate action, with the prior `softmax(logits / temperature)`.
     #[inline]
     pub fn expand(&mut self, id: NodeId, logits: &[f32], temperature: f32) {
         let start = self.edges.len();
         let node = &mut self.nodes[id as usize];
         let top = logits.iter().copied().fold(f32::MIN, f32::max);
-        self.edges.extend(node.state.legal_actions().zip(logits).map(|(action, logit)| {
+        self.edges.extend(node.state.candidate_actions().zip(logits).map(|(action, logit)| {
             let logit = (logit - top) / temperature;
             Edge::new(action, logit, logit.exp())
         }));

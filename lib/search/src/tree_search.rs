@@ -24,6 +24,8 @@ pub(crate) struct TreeSearch<S: SizedState, B: Backup<S>> {
     pending: VecDeque<NodeId>,
     /// The new node at which a descent has paused, because its state was not ready.
     deferred: Option<NodeId>,
+    /// The only moves that the root may have. Empty allows all.
+    allowed_at_root: Vec<Action>,
     /// One draw for each root move, made once a search.
     noise: Vec<f32>,
     scratch: Vec<f32>,
@@ -48,6 +50,7 @@ impl<S: SizedState, B: Backup<S>> TreeSearch<S, B> {
             started: 0,
             pending: VecDeque::with_capacity(1),
             deferred: None,
+            allowed_at_root: Vec::new(),
             noise: Vec::with_capacity(actions),
             scratch: Vec::with_capacity(actions),
             policy: Vec::with_capacity(actions),
@@ -122,6 +125,7 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
         self.tree.reset(state.clone(), settings.simulations);
         self.pending.clear();
         self.deferred = None;
+        self.allowed_at_root.clear();
         self.settings = settings;
         self.rng = Rng::seed_from_u64(seed);
         self.started = 0;
@@ -145,6 +149,10 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
         self.settings = settings;
         self.rng = Rng::seed_from_u64(seed);
         self.started = visits.min(settings.simulations);
+    }
+
+    fn restrict_root(&mut self, actions: &[Action]) {
+        self.allowed_at_root = actions.to_vec();
     }
 
     fn principal_variation(&self, first: Action) -> Vec<Action> {
@@ -193,6 +201,9 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
         self.backup.evaluate(&mut self.tree, leaf, output, temperature);
         self.backup.back_up(&mut self.tree, leaf, 1);
         if leaf == ROOT {
+            if !self.allowed_at_root.is_empty() {
+                self.tree.retain_root_edges(|action| self.allowed_at_root.contains(&action));
+            }
             let edges = self.tree.root_edges_mut();
             match &self.settings.algorithm {
                 Algorithm::Gumbel(gumbel) => gumbel.draw_noise(&mut self.rng, edges.len(), &mut self.noise),

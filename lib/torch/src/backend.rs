@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use spar_encoding::{Batch, Geometry, NetworkOutputs, bits};
-use spar_model::{Backend, BackendError, Head, Model};
+use spar_model::{Backend, BackendError, Head, Model, values_of};
 use tch::{Device, Kind, Tensor};
 
 use crate::{Network, Unpacker, network::words, pinned};
@@ -34,7 +34,7 @@ pub struct TorchBackend {
 struct Staging {
     /// `[padded, position_words]`
     upload: Tensor,
-    /// The values, then the logits: `[padded, values + actions]`.
+    /// The logits of the value, then those of the policy: `[padded, value_logits + actions]`.
     download: Tensor,
 }
 
@@ -69,11 +69,11 @@ impl TorchBackend {
         })
     }
 
-    /// Fills `results` with `[padded, values + actions]`.
+    /// Fills `results` with `[padded, value_logits + actions]`.
     fn run(&mut self, batch: &Batch) {
         let rows = padded(batch.len());
         let device = self.device;
-        let row_width = self.geometry.values() + self.geometry.actions();
+        let row_width = self.geometry.value_logits() + self.geometry.actions();
         let staging = self.staging.entry(rows).or_insert_with(|| {
             let buffer = |width: usize, kind| {
                 pinned(Tensor::zeros([rows as i64, width as i64], (kind, Device::Cpu)), device)
@@ -89,7 +89,7 @@ impl TorchBackend {
         let positions = staging.upload.to_device_(device, Kind::Int64, true, false);
         let heads = self.network.forward(&self.unpacker.input(&positions));
         // This copy waits for the device, so the upload buffer is free again when it returns.
-        staging.download.copy_(&Tensor::cat(&[&heads[Head::Value].tanh(), &heads[Head::Policy]], 1));
+        staging.download.copy_(&Tensor::cat(&[&heads[Head::Value], &heads[Head::Policy]], 1));
         self.results.resize(rows * row_width, 0.0);
         staging.download.copy_data(&mut self.results, rows * row_width);
     }
@@ -103,11 +103,13 @@ impl Backend for TorchBackend {
         }
         catching(|| self.run(batch))?;
         for (position, row) in
-            batch.iter().zip(self.results.chunks(self.geometry.values() + self.geometry.actions()))
+            batch.iter().zip(self.results.chunks(self.geometry.value_logits() + self.geometry.actions()))
         {
-            let (values, logits) = row.split_at(self.geometry.values());
-            outputs
-                .push_values(values.iter().copied(), bits::of(position.legal).map(|action| logits[action]));
+            let (values, logits) = row.split_at(self.geometry.value_logits());
+            outputs.push_values(
+                values_of(self.geometry, values),
+                bits::of(position.legal).map(|action| logits[action]),
+            );
         }
         Ok(())
     }

@@ -89,9 +89,9 @@ impl Network {
     fn heads_of_vector(&self, trunk: &Tensor) -> HeadTensors {
         let hidden = self.linear(Layer::Hidden, trunk).relu_();
         Head::ALL.map(|head| {
-            let output = match head.output() {
+            let output = match head {
                 _ if head.width(self.shape.geometry) == 0 => trunk.narrow(1, 0, 0),
-                HeadOutput::Scalar => self.linear(Layer::Head(head), &hidden),
+                Head::Value => self.linear(Layer::Head(head), &hidden),
                 _ => self.linear(Layer::Head(head), trunk),
             };
             output.to_kind(Kind::Float)

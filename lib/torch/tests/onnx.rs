@@ -69,9 +69,18 @@ fn onnx_runtime_gives_libtorchs_outputs() {
                 Network::new(shape, &Tensor::from_slice(model.weights()), Kind::Float).forward(&input);
             for head in Head::ALL.into_iter().filter(|head| head.is_exported() && head.width(geometry) > 0) {
                 let name = head.name();
-                let mut expected = match head.loss() {
+                let mut expected = match head.loss(geometry) {
                     HeadLoss::SoftmaxCrossEntropy => outputs[head].shallow_clone(),
                     HeadLoss::TanhCrossEntropy => outputs[head].tanh(),
+                    HeadLoss::WdlCrossEntropy => {
+                        let wdl = outputs[head].softmax(1, None);
+                        assert!(
+                            Tensor::read_npy(dir.path().join("wdl.npy"))
+                                .unwrap()
+                                .allclose(&wdl, 0.0, 1e-4, false)
+                        );
+                        wdl.narrow(1, 0, 1) - wdl.narrow(1, 2, 1)
+                    }
                 };
                 if head.output() == HeadOutput::Scalar && geometry.values() == 1 {
                     expected = expected.squeeze_dim(1);

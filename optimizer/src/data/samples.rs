@@ -1,12 +1,12 @@
-//! Training batches as dense arrays, with each head's target. Each sample is augmented by a random symmetry.
+//! Training batches as arrays, with each head's target. Each sample is augmented by a random symmetry.
 
 use std::ops::Range;
 
 use rand::{RngExt, seq::IndexedRandom};
 use serde::{Deserialize, Serialize};
 use spar_encoding::{Batch, Geometry, MalformedBatch, bits, reals};
-use spar_games::{Action, Rules};
-use spar_model::{Head, HeadOutput, PerHead};
+use spar_games::{Action, Rules, Symmetry};
+use spar_model::{Head, HeadLoss, HeadOutput, PerHead};
 use spar_search::Rng;
 
 use crate::data::{
@@ -50,14 +50,14 @@ pub(crate) struct Samples {
     geometry: Geometry,
     symmetries: Vec<Permutation>,
     pub positions: Batch,
-    /// Each is `[batch, head.width(geometry)]`.
+    /// Each is `[batch, head.target_width(geometry)]`.
     pub targets: PerHead<Vec<f32>>,
 }
 
 impl Samples {
     pub fn new(rules: &Rules) -> Self {
         let geometry = rules.geometry;
-        let permutation = |&symmetry: &spar_games::Symmetry| Permutation {
+        let permutation = |&symmetry: &Symmetry| Permutation {
             squares: (0..geometry.squares()).map(|square| symmetry.square(square, geometry)).collect(),
             actions: (0..geometry.actions())
                 .map(|a| rules.transform_action(Action(a as u16), symmetry).index())
@@ -97,14 +97,20 @@ impl Samples {
                 spar_encoding::reals::set(real_inputs, real, rng.random_range(-1.0..1.0));
             }
             for head in heads.into_iter().filter(|head| head.width(geometry) > 0) {
-                let row = zero_row(&mut samples.targets[head], head.width(geometry));
+                let row = zero_row(&mut samples.targets[head], head.target_width(geometry));
                 match head.output() {
                     HeadOutput::Actions => {
-                        for probability in [0.7, 0.3, 0.0, 0.0] {
-                            let action = rng.random_range(0..row.len());
+                        let actions = [(); 4].map(|()| rng.random_range(0..geometry.actions()));
+                        let actions = &actions[..row.len().min(4)];
+                        for &action in actions {
                             bits::set(legal, action);
-                            row[action] += probability;
                         }
+                        for (&action, probability) in actions.iter().zip([0.7, 0.3]) {
+                            row[bits::rank(legal, action).expect("it was just set")] += probability;
+                        }
+                    }
+                    HeadOutput::Scalar if head.loss(geometry) == HeadLoss::WdlCrossEntropy => {
+                        row.copy_from_slice(&wdl(rng.random_range(-1.0..1.0), index % 2 == 0));
                     }
                     // Every other sample has no target, as when a game ends.
                     HeadOutput::BoardActions => row[rng.random_range(0..row.len())] = (index % 2) as f32,
@@ -152,38 +158,76 @@ impl Samples {
         let symmetry = self.symmetries.choose(rng).expect("the identity is a symmetry");
         let (inputs, legal) = self.positions.push_blank();
         symmetry.write_inputs(self.geometry, sample.position.planes, inputs);
-        bits::of(sample.position.legal).for_each(|action| bits::set(legal, symmetry.actions[action]));
-        for head in Head::ALL {
-            let row = zero_row(&mut self.targets[head], head.width(self.geometry));
-            write_target(head, sample, symmetry, row);
+        sample.legal_actions().for_each(|action| bits::set(legal, symmetry.actions[action]));
+        let augmented = Augmented { sample, symmetry, legal, geometry: self.geometry };
+        for head in Head::ALL.into_iter().filter(|head| head.width(self.geometry) > 0) {
+            let row = zero_row(&mut self.targets[head], head.target_width(self.geometry));
+            augmented.write_target(head, row);
         }
     }
 }
 
-/// Writes what a head should predict for a sample, seen through a symmetry, into a row of zeros.
-fn write_target(head: Head, sample: &Sample<'_>, symmetry: &Permutation, row: &mut [f32]) {
-    match head {
-        Head::Policy => write_distribution(sample.policy, symmetry, row),
-        Head::Value => row.copy_from_slice(sample.values),
-        Head::Ownership => {
-            let plane_words = row.len().div_ceil(64).max(1);
-            for (seat, owned) in sample.owners.chunks(plane_words).enumerate() {
-                let sign = if seat == sample.seat { 1.0 } else { -1.0 };
-                bits::of(owned).for_each(|square| row[symmetry.squares[square]] = sign);
+/// A sample seen through a symmetry.
+struct Augmented<'a> {
+    sample: &'a Sample<'a>,
+    symmetry: &'a Permutation,
+    /// The image of its mask of legal actions.
+    legal: &'a [u64],
+    geometry: Geometry,
+}
+
+impl Augmented<'_> {
+    /// Writes what a head should predict into a row of zeros.
+    fn write_target(&self, head: Head, row: &mut [f32]) {
+        let sample = self.sample;
+        match head {
+            Head::Policy => {
+                self.write_distribution(sample.policy, row, |action| bits::rank(self.legal, action))
+            }
+            Head::Value if self.geometry.has_wdl => {
+                row.copy_from_slice(&wdl(sample.values[0], sample.is_draw))
+            }
+            Head::Value => row.copy_from_slice(sample.values),
+            Head::Ownership => self.write_ownership(row),
+            Head::Reply => {
+                let width = row.len();
+                self.write_distribution(sample.reply, row, |action| (action < width).then_some(action));
+            }
+            Head::Margin => row[0] = sample.margin,
+        }
+    }
+
+    /// Normalises the weights. An action that has no `place` in the row is dropped, so the row may sum to less than one.
+    fn write_distribution(
+        &self,
+        weights: &[(Action, u16)],
+        row: &mut [f32],
+        place: impl Fn(usize) -> Option<usize>,
+    ) {
+        let total: f32 = weights.iter().map(|&(_, weight)| f32::from(weight)).sum();
+        for &(action, weight) in weights.iter().filter(|&&(_, weight)| weight > 0) {
+            if let Some(index) = place(self.symmetry.actions[action.index()]) {
+                row[index] = f32::from(weight) / total;
             }
         }
-        Head::Reply => write_distribution(sample.reply, symmetry, row),
+    }
+
+    fn write_ownership(&self, row: &mut [f32]) {
+        let Sample { owners, view, .. } = *self.sample;
+        let as_observed =
+            |square| if view == Symmetry::IDENTITY { square } else { view.square(square, self.geometry) };
+        for (seat, owned) in owners.chunks(self.geometry.plane_words()).enumerate() {
+            let sign = if seat == self.sample.seat { 1.0 } else { -1.0 };
+            bits::of(owned).for_each(|square| row[self.symmetry.squares[as_observed(square)]] = sign);
+        }
     }
 }
 
-/// Normalises the weights. Actions beyond the end of the row are dropped, so it may sum to less than one.
-fn write_distribution(weights: &[(Action, u16)], symmetry: &Permutation, row: &mut [f32]) {
-    let total: f32 = weights.iter().map(|&(_, weight)| f32::from(weight)).sum();
-    for &(action, weight) in weights {
-        if action.index() < row.len() {
-            row[symmetry.actions[action.index()]] = f32::from(weight) / total;
-        }
-    }
+/// The probabilities of a win, a draw and a loss, of which `win - loss` is `value`. In a game that was drawn, the draw
+/// takes all that the value leaves.
+fn wdl(value: f32, is_draw: bool) -> [f32; 3] {
+    let draw = if is_draw { 1.0 - value.abs() } else { 0.0 };
+    [(1.0 - draw + value) / 2.0, draw, (1.0 - draw - value) / 2.0]
 }
 
 /// Appends a row of zeros, and returns it.
@@ -223,6 +267,8 @@ mod tests {
             }
             let [policy, reply] = [ply, ply + 1]
                 .map(|ply| (0..36).map(|square| f32::from(square == actions[ply].0)).collect::<Vec<_>>());
+            let mut policy: Vec<f32> = bits::of(encoded.get(0).legal).map(|action| policy[action]).collect();
+            policy.resize(36, 0.0);
             let owned =
                 |square| game.owner(square).map_or(0.0, |owner| if owner == mover { 1.0 } else { -1.0 });
             (encoded, policy, reply, (0..36).map(owned).collect::<Vec<f32>>())

@@ -32,7 +32,7 @@ impl PreparedBatch {
 /// One row of int32 for each sample: its position's words, and then the bits of its targets.
 pub(crate) fn stage(samples: &Samples, device: Device) -> Tensor {
     let geometry = samples.positions.geometry();
-    let widths = Head::ALL.map(|head| head.width(geometry));
+    let widths = Head::ALL.map(|head| head.target_width(geometry));
     // An even width keeps every row's words aligned.
     let row_width = (2 * geometry.position_words() + widths.iter().sum::<usize>()).next_multiple_of(2);
     let mut rows = Vec::with_capacity(samples.positions.len() * row_width);
@@ -50,7 +50,7 @@ pub(crate) fn stage(samples: &Samples, device: Device) -> Tensor {
 pub(crate) struct Columns {
     /// `[batch, position_words]` of int64.
     pub positions: Tensor,
-    /// Each is `[batch, head.width(geometry)]`.
+    /// Each is `[batch, head.target_width(geometry)]`.
     pub targets: PerHead<Tensor>,
 }
 
@@ -61,7 +61,7 @@ impl Columns {
         let mut end = 2 * words;
         let targets = Head::ALL.map(|head| {
             let start = end;
-            end += head.width(geometry) as i64;
+            end += head.target_width(geometry) as i64;
             floats.slice(1, start, end, 1)
         });
         Self { positions: rows.view_dtype(Kind::Int64).narrow(1, 0, words), targets }

@@ -1,7 +1,7 @@
 //! Turns a game's record into the training targets of its positions.
 
 use spar_encoding::{Batch, Encoded, Geometry, bits};
-use spar_games::{Action, GameRecord, IllegalGame, Rules};
+use spar_games::{Action, GameRecord, IllegalGame, Outcome, Position, Rules, Symmetry};
 
 use super::value_targets::{Ply, drop_last_afterstates, value_targets};
 
@@ -12,13 +12,15 @@ struct Target {
     policy_end: u32,
     /// The seat from whose side the position is encoded.
     seat: u8,
-    /// Whether the very next position was searched too, so that its policy is this one's reply.
+    /// How that seat sees the board, as an index in [`Symmetry::ALL`].
+    view: u8,
+    /// Whether the very next position was searched too, and in the same view, so that its policy is this one's reply.
     has_reply: bool,
 }
 
 /// The searched positions of one game and the afterstates that lead to them or to its end, packed tightly.
 pub(crate) struct GameTargets {
-    /// `[positions, position_words]`
+    /// `[positions, stored_words]`
     words: Box<[u64]>,
     targets: Box<[Target]>,
     /// `[positions, values]`
@@ -26,11 +28,15 @@ pub(crate) struct GameTargets {
     policies: Box<[(Action, u16)]>,
     /// Each seat's squares at the end: `[players, plane_words]`.
     owners: Box<[u64]>,
+    is_draw: bool,
+    /// The first seat's margin of victory, in -1..1.
+    margin: f32,
 }
 
 /// One position and its targets, all from the side of one seat: the mover's, or that which an afterstate names.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Sample<'a> {
+    /// In a sparse action space its mask of legal actions is empty, and `policy` lists them all.
     pub position: Encoded<'a>,
     /// That seat's value, and then any of the later seats.
     pub values: &'a [f32],
@@ -41,6 +47,44 @@ pub(crate) struct Sample<'a> {
     pub seat: usize,
     /// The squares that each seat ends up with: `[players, plane_words]`.
     pub owners: &'a [u64],
+    /// Takes a square of the board to its place in the inputs.
+    pub view: Symmetry,
+    pub is_draw: bool,
+    /// That seat's margin of victory, in -1..1.
+    pub margin: f32,
+}
+
+impl Sample<'_> {
+    /// The actions that have a logit.
+    pub fn legal_actions(&self) -> impl Iterator<Item = usize> {
+        let listed = if self.position.legal.is_empty() { self.policy } else { &[] };
+        bits::of(self.position.legal).chain(listed.iter().map(|(action, _)| action.index()))
+    }
+}
+
+/// The words that are kept of each position. In a sparse action space, a mask would take far more than a list.
+fn stored_words(geometry: Geometry) -> usize {
+    if geometry.is_sparse() { geometry.input_words() } else { geometry.position_words() }
+}
+
+/// Every action of a mask, with its weight in a policy or else 0.
+fn with_zeros(legal: &[u64], weights: &[(Action, u16)]) -> impl Iterator<Item = (Action, u16)> {
+    bits::of(legal).map(|action| {
+        let found = weights.binary_search_by_key(&action, |(listed, _)| listed.index());
+        (Action(action as u16), found.map_or(0, |index| weights[index].1))
+    })
+}
+
+/// The squares that count for each seat: `[players, plane_words]`.
+fn territory(end: &Position, geometry: Geometry) -> Box<[u64]> {
+    let words = geometry.plane_words();
+    let mut owners = vec![0; geometry.players * words];
+    for square in 0..geometry.squares() {
+        if let Some(seat) = end.territory(square) {
+            bits::set(&mut owners[seat * words..], square);
+        }
+    }
+    owners.into()
 }
 
 impl GameTargets {
@@ -50,44 +94,49 @@ impl GameTargets {
         let mut targets: Vec<Target> = Vec::new();
         let mut policies = Vec::new();
         let mut plies = Vec::with_capacity(record.moves.len());
-        let (end, _) = record.replay(rules, |position, step| {
+        let (end, outcome) = record.replay(rules, |position, step| {
             let ply = Ply::new(position, step);
             if matches!(ply, Ply::Random) {
                 for _ in 0..drop_last_afterstates(&mut plies) {
                     batch.pop();
                     targets.pop();
                 }
-            }
-            if let Some(search) = &step.search {
-                policies.extend_from_slice(search.weights());
-                if let (Some(Ply::Searched { .. }), Some(before)) = (plies.last(), targets.last_mut()) {
-                    before.has_reply = true;
-                }
+                policies.truncate(targets.last().map_or(0, |last| last.policy_end as usize));
             }
             if let Some(seat) = ply.trained_seat() {
                 position.encode(&mut batch);
+                let weights = step.search.as_ref().map_or(&[][..], |search| search.weights());
+                if geometry.is_sparse() {
+                    policies.extend(with_zeros(batch.get(batch.len() - 1).legal, weights));
+                } else {
+                    policies.extend_from_slice(weights);
+                }
+                let view = position.view().index() as u8;
+                if let (Some(Ply::Searched { .. }), Some(before)) = (plies.last(), targets.last_mut()) {
+                    before.has_reply = step.search.is_some() && before.view == view;
+                }
                 targets.push(Target {
                     policy_end: policies.len() as u32,
                     seat: seat as u8,
+                    view,
                     has_reply: false,
                 });
             }
             plies.push(ply);
         })?;
 
-        let words = geometry.plane_words();
-        let mut owners = vec![0; geometry.players * words];
-        for square in 0..geometry.squares() {
-            if let Some(seat) = end.owner_seat(square) {
-                bits::set(&mut owners[seat * words..], square);
-            }
+        let mut words = Vec::with_capacity(batch.len() * stored_words(geometry));
+        for position in batch.words().chunks(geometry.position_words()) {
+            words.extend_from_slice(&position[..stored_words(geometry)]);
         }
         Ok(Self {
-            words: batch.words().into(),
+            words: words.into(),
             targets: targets.into(),
-            values: value_targets(&plies, end.returns(), geometry, value_blend).into(),
+            values: value_targets(&plies, record.returns(&end), geometry, value_blend).into(),
             policies: policies.into(),
-            owners: owners.into(),
+            owners: territory(&end, geometry),
+            is_draw: outcome == Outcome::Draw,
+            margin: end.margin().map_or(0.0, |margin| (margin / rules.typical_margin).tanh()),
         })
     }
 
@@ -97,7 +146,7 @@ impl GameTargets {
 
     pub fn sample(&self, geometry: Geometry, index: usize) -> Sample<'_> {
         let target = self.targets[index];
-        let stride = geometry.position_words();
+        let stride = stored_words(geometry);
         let (planes, legal) = self.words[index * stride..][..stride].split_at(geometry.input_words());
         let policy_start = index.checked_sub(1).map_or(0, |before| self.targets[before].policy_end);
         let reply_end = self.targets[index + usize::from(target.has_reply)].policy_end;
@@ -108,6 +157,9 @@ impl GameTargets {
             reply: &self.policies[target.policy_end as usize..reply_end as usize],
             seat: target.seat.into(),
             owners: &self.owners,
+            view: Symmetry::ALL[usize::from(target.view)],
+            is_draw: self.is_draw,
+            margin: if target.seat == 0 { self.margin } else { -self.margin },
         }
     }
 }
@@ -156,7 +208,7 @@ mod tests {
         let moves =
             [(0, Some(0.25)), (3, None), (1, Some(0.0)), (4, Some(1.0)), (2, Some(0.0))].map(step).to_vec();
         let rules = Rules::of::<TicTacToe>();
-        let game = GameTargets::new(&GameRecord { moves }, &rules, 0.5).unwrap();
+        let game = GameTargets::new(&GameRecord::from(moves), &rules, 0.5).unwrap();
         for (index, expected) in [0.25, -0.125, 0.25, 0.5].into_iter().enumerate() {
             assert!(
                 (game.sample(rules.geometry, index).values[0] - expected).abs() < 1e-4,
@@ -172,7 +224,7 @@ mod tests {
         // Two rolls that were not searched, and then one that was.
         let mut moves = [0, 2, 0, 3, 0, 4].map(|action| MoveRecord { action: Action(action), search: None });
         moves[4].search = Some(SearchRecord::new(0.0, &[(Action(0), 1.0)]));
-        let game = GameTargets::new(&GameRecord { moves: moves.to_vec() }, &rules, 0.5).unwrap();
+        let game = GameTargets::new(&GameRecord::from(moves.to_vec()), &rules, 0.5).unwrap();
         let samples = (0..game.len()).map(|index| game.sample(rules.geometry, index));
         let found: Vec<_> = samples.map(|sample| (sample.values[0], sample.policy.len())).collect();
         assert_eq!(found, [(0.5, 0), (0.5, 1), (1.0, 0)]);

@@ -13,7 +13,7 @@ use crate::{
 struct HeadLosses {
     /// The cross-entropies, which training minimises.
     differentiated: Tensor,
-    /// The same, but with squared errors for the heads that end in tanh.
+    /// The same, but with squared errors for the heads that predict numbers in -1..1.
     reported: Tensor,
 }
 
@@ -115,7 +115,7 @@ impl TorchLoss {
         let network = Network::new(self.shape, weights, self.kind);
         let outputs = network.forward(&self.unpacker.input(&columns.positions));
 
-        let illegal = self.unpacker.legal(&columns.positions).logical_not();
+        let legal = self.unpacker.legal(&columns.positions);
         let mut differentiated = Vec::new();
         let mut reported = Vec::new();
         for (head, mut output) in Head::ALL.into_iter().zip(outputs) {
@@ -125,20 +125,28 @@ impl TorchLoss {
                 differentiated.push(zero);
                 continue;
             }
+            let mut target = columns.targets[head].shallow_clone();
             if head.output() == HeadOutput::Actions {
                 // Large and finite: minus infinity times a target of zero would be NaN.
-                output = output.masked_fill(&illegal, -1e9);
+                output = output.masked_fill(&legal.logical_not(), -1e9);
+                target = by_action(&target, &legal);
             }
-            let target = &columns.targets[head];
-            match head.loss() {
+            let target = &target;
+            let cross_entropy = || (output.log_softmax(1, None) * target).sum(None) / -size as f64;
+            match head.loss(self.shape.geometry) {
                 HeadLoss::SoftmaxCrossEntropy => {
-                    let cross_entropy = (output.log_softmax(1, None) * target).sum(None) / -size as f64;
+                    let cross_entropy = cross_entropy();
                     reported.push(cross_entropy.shallow_clone());
                     differentiated.push(cross_entropy);
                 }
                 HeadLoss::TanhCrossEntropy => {
                     differentiated.push((output.logaddexp(&-&output) - &output * target).mean(None));
                     reported.push(output.detach().tanh().mse_loss(target, Reduction::Mean));
+                }
+                HeadLoss::WdlCrossEntropy => {
+                    differentiated.push(cross_entropy());
+                    let errors = output.detach().softmax(1, None) - target;
+                    reported.push((errors.select(1, 0) - errors.select(1, 2)).square().mean(None));
                 }
             }
         }
@@ -147,4 +155,10 @@ impl TorchLoss {
             reported: Tensor::stack(&reported, 0),
         }
     }
+}
+
+/// Spreads a number for each legal action, `[batch, legal_actions_bound]`, over the mask `legal`, `[batch, actions]`.
+fn by_action(by_rank: &Tensor, legal: &Tensor) -> Tensor {
+    let ranks = (legal.cumsum(1, Kind::Int64) - 1).clamp_min(0);
+    by_rank.gather(1, &ranks, false) * legal
 }

@@ -9,8 +9,7 @@ pub(crate) mod libtorch;
 
 use spar_api::Losses;
 use spar_config::Training;
-use spar_encoding::bits;
-use spar_model::{Head, HeadLoss, HeadOutput, HeadOutputs, PerHead};
+use spar_model::{Head, HeadLoss, HeadOutputs, PerHead, values_of};
 
 use crate::data::samples::Samples;
 
@@ -35,15 +34,16 @@ pub(crate) fn differentiate(
         if output.is_empty() {
             return 0.0;
         }
-        let width = head.width(geometry);
+        let width = head.target_width(geometry);
         let target = &samples.targets[head][index * width..][..width];
-        match head.loss() {
-            HeadLoss::SoftmaxCrossEntropy if head.output() == HeadOutput::Actions => {
-                let legal = samples.positions.get(index).legal;
-                softmax_loss(output, || bits::of(legal).map(|action| target[action]), weights[head])
-            }
-            HeadLoss::SoftmaxCrossEntropy => softmax_loss(output, || target.iter().copied(), weights[head]),
+        match head.loss(geometry) {
+            HeadLoss::SoftmaxCrossEntropy => softmax_loss(output, target, weights[head]),
             HeadLoss::TanhCrossEntropy => tanh_loss(output, target, weights[head]),
+            HeadLoss::WdlCrossEntropy => {
+                let value: f32 = values_of(geometry, output).sum();
+                softmax_loss(output, target, weights[head]);
+                (value - (target[0] - target[2])).powi(2)
+            }
         }
     })
 }
@@ -56,13 +56,13 @@ pub(crate) fn differentiate(
 /// loss = -sum(t * ln(softmax(z))) = -sum(t * z) + m * ln(sum(e^z))
 /// dloss/dz = m * softmax(z) - t
 /// ```
-fn softmax_loss<T: Iterator<Item = f32>>(logits: &mut [f32], target: impl Fn() -> T, weight: f32) -> f32 {
+fn softmax_loss(logits: &mut [f32], target: &[f32], weight: f32) -> f32 {
     // Subtracting the largest logit changes neither formula, and keeps `e^z` finite.
     let max_logit = logits.iter().copied().fold(f32::MIN, f32::max);
     let mut mass = 0.0;
     let mut loss = 0.0;
     let mut exp_sum = 0.0;
-    for (logit, probability) in logits.iter_mut().zip(target()) {
+    for (logit, &probability) in logits.iter_mut().zip(target) {
         let shifted = *logit - max_logit;
         if probability > 0.0 {
             mass += probability;
@@ -72,7 +72,7 @@ fn softmax_loss<T: Iterator<Item = f32>>(logits: &mut [f32], target: impl Fn() -
         *logit = if shifted < -30.0 { 0.0 } else { shifted.exp() };
         exp_sum += *logit;
     }
-    for (logit, probability) in logits.iter_mut().zip(target()) {
+    for (logit, &probability) in logits.iter_mut().zip(target) {
         *logit = weight * (*logit * mass / exp_sum - probability);
     }
     loss + mass * exp_sum.ln()

@@ -24,6 +24,11 @@ def _head(inputs: int, outputs: int) -> nn.Linear | None:
     return nn.Linear(inputs, outputs) if outputs else None
 
 
+def win_minus_loss(wdl: Tensor) -> Tensor:
+    """From the probabilities of a win, a draw and a loss, `[batch, 3]`, to the value, `[batch, 1]`."""
+    return wdl[:, :1] - wdl[:, 2:]
+
+
 class BuiltIn(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
@@ -32,7 +37,8 @@ class BuiltIn(nn.Module):
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         """The logits `[batch, actions]`, and the values in -1..1 `[batch, values]`."""
         outputs = self.heads(Inputs.of_observation(observation, self.geometry), ())
-        return outputs["policy"], outputs["value"].tanh()
+        logits = outputs["value"]
+        return outputs["policy"], win_minus_loss(logits.softmax(dim=1)) if self.geometry.has_wdl else logits.tanh()
 
     def heads(self, inputs: Inputs, auxiliary: tuple[str, ...]) -> dict[str, Tensor]:
         """The outputs of the policy, the value and these auxiliary heads, before any softmax or tanh."""
@@ -65,10 +71,11 @@ class ResNet(BuiltIn):
         self.blocks = nn.Sequential(*(_ResidualBlock(channels) for _ in range(shape.blocks)))
         self.policy = _head(channels, geometry.action_planes)
         self.ownership = _head(channels, 1)
-        self.reply = _head(channels, geometry.action_planes)
+        self.reply = _head(channels, geometry.reply_planes)
         self.hidden = nn.Linear(channels, shape.value_units)
         # After the values, it gives the logits of the actions that belong to no square.
-        self.value = nn.Linear(shape.value_units, geometry.values + geometry.extra_actions)
+        self.value = nn.Linear(shape.value_units, geometry.value_logits + geometry.extra_actions)
+        self.margin = _head(shape.value_units, int(geometry.has_margin))
 
     def heads(self, inputs: Inputs, auxiliary: tuple[str, ...]) -> dict[str, Tensor]:
         geometry = self.geometry
@@ -84,11 +91,14 @@ class ResNet(BuiltIn):
         def on_each_square(layer: nn.Linear) -> Tensor:
             return functional.conv2d(trunk, layer.weight[:, :, None, None], layer.bias).flatten(1)
 
-        pooled = self.value(torch.relu(self.hidden(trunk.mean(dim=(2, 3)))))
-        values, extra_logits = pooled.split([geometry.values, geometry.extra_actions], dim=1)
+        hidden = torch.relu(self.hidden(trunk.mean(dim=(2, 3))))
+        values, extra_logits = self.value(hidden).split([geometry.value_logits, geometry.extra_actions], dim=1)
         board_logits = [] if self.policy is None else [on_each_square(self.policy)]
         outputs = {"policy": torch.cat([*board_logits, extra_logits], dim=1), "value": values}
-        return outputs | {name: on_each_square(getattr(self, name)) for name in auxiliary}
+        for name in auxiliary:
+            layer = getattr(self, name)
+            outputs[name] = layer(hidden) if name == "margin" else on_each_square(layer)
+        return outputs
 
 
 class _DenseBlock(nn.Module):
@@ -112,9 +122,10 @@ class Mlp(BuiltIn):
         self.blocks = nn.Sequential(*(_DenseBlock(channels) for _ in range(shape.blocks)))
         self.policy = nn.Linear(channels, geometry.actions)
         self.ownership = _head(channels, geometry.squares)
-        self.reply = _head(channels, geometry.action_planes * geometry.squares)
+        self.reply = _head(channels, geometry.reply_planes * geometry.squares)
         self.hidden = nn.Linear(channels, shape.value_units)
-        self.value = nn.Linear(shape.value_units, geometry.values)
+        self.value = nn.Linear(shape.value_units, geometry.value_logits)
+        self.margin = _head(channels, int(geometry.has_margin))
 
     def heads(self, inputs: Inputs, auxiliary: tuple[str, ...]) -> dict[str, Tensor]:
         vector = torch.cat([part.flatten(1) for part in present(*inputs)], dim=1)

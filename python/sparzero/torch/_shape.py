@@ -26,6 +26,17 @@ class Geometry:
     action_planes: int
     extra_actions: int
     values: int
+    is_sparse: bool
+    has_wdl: bool
+    has_margin: bool
+
+    @property
+    def value_logits(self) -> int:
+        return 3 if self.has_wdl else self.values
+
+    @property
+    def reply_planes(self) -> int:
+        return 0 if self.is_sparse else self.action_planes
 
     @property
     def squares(self) -> int:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sparzero.torch import _inputs, _modules
-from sparzero.torch._built_in import BuiltIn
+from sparzero.torch._built_in import BuiltIn, win_minus_loss
 from sparzero.torch._shape import Shape
 from sparzero.torch._update import Update
 
@@ -78,16 +78,21 @@ class Trainer:
                 reported.append(torch.zeros_like(total))
                 continue
             output = outputs[head["name"]].float()
-            target = torch.frombuffer(raw_target, dtype=torch.float32).view(output.shape).to(self._device)
-            if head["is_distribution"]:
-                loss = figure = _cross_entropy(output, target, legal if head["name"] == "policy" else None)
-            elif isinstance(module, BuiltIn):
+            target = torch.frombuffer(raw_target, dtype=torch.float32).view(len(output), -1).to(self._device)
+            if head["name"] == "policy":
+                loss = figure = _cross_entropy(output.masked_fill(~legal, -1e9), _by_action(target, legal))
+            elif head["loss"] == "softmax":
+                loss = figure = _cross_entropy(output, target)
+            elif not isinstance(module, BuiltIn):
+                # A user's module has applied its own tanh. Halving gives the cross-entropy's derivative near zero.
+                figure = functional.mse_loss(output, win_minus_loss(target) if head["loss"] == "wdl" else target)
+                loss = figure / 2
+            elif head["loss"] == "wdl":
+                loss = _cross_entropy(output, target)
+                figure = functional.mse_loss(win_minus_loss(output.softmax(dim=1)), win_minus_loss(target))
+            else:
                 loss = _tanh_cross_entropy(output, target)
                 figure = functional.mse_loss(output.tanh(), target)
-            else:
-                # A user's module has applied its own tanh. Halving gives the same derivative near zero as above.
-                figure = functional.mse_loss(output, target)
-                loss = figure / 2
             total = total + head["weight"] * loss
             reported.append(figure.detach())
         return total, torch.stack(reported)
@@ -105,10 +110,14 @@ def _buffer_views(module: nn.Module, shape: Shape) -> dict[str, Tensor]:
     return {name: buffer.data for name, buffer in module.named_buffers() if name in stored}
 
 
-def _cross_entropy(logits: Tensor, target: Tensor, legal: Tensor | None) -> Tensor:
+def _by_action(by_rank: Tensor, legal: Tensor) -> Tensor:
+    """Spreads a number for each legal action, in ascending order, over the mask `[batch, actions]`."""
+    ranks = (legal.cumsum(dim=1) - 1).clamp(min=0)
+    return by_rank.gather(1, ranks) * legal
+
+
+def _cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
     """A sample without a target has one of zeros, and so no loss."""
-    if legal is not None:
-        logits = logits.masked_fill(~legal, -1e9)
     return -(target * logits.log_softmax(dim=1)).sum(dim=1).mean()
 
 

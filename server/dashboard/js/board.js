@@ -1,9 +1,11 @@
 // Draws a position of any game, and lets a move be chosen by pointer or by keyboard.
 
 import { backgammonSurface } from "./backgammon.js";
+import { chessSurface } from "./chess.js";
 import { choicesWidget } from "./choices.js";
 import { die } from "./dice.js";
 import { button, el, fill } from "./dom.js";
+import { goSurface } from "./go.js";
 import { gridSurface } from "./grid.js";
 import { seatOf } from "./seats.js";
 
@@ -28,9 +30,17 @@ function pictureOf(look, { picture, squares }) {
 }
 
 /** @type {(look: Look, cell: Cell) => string} */
-function contents(look, { piece, count, label }) {
+function contents(look, { piece, count, label, territory }) {
   const words = [count, piece !== undefined && seatOf(look, piece).name, label];
-  return words.filter(Boolean).join(" ") || "empty";
+  return (words.filter(Boolean).join(" ") || "empty") + (territory === undefined ? "" : `, ${seatOf(look, territory).name}'s territory`);
+}
+
+/** @type {(look: Look, cells: HTMLElement[], picture: Picture, viewer: number) => Surface} */
+function surfaceOf(look, cells, { layout, cols }, viewer) {
+  if (layout === "backgammon") return backgammonSurface(look, cells, viewer);
+  if (look.grid === "intersections") return goSurface(look, cells, cols || 1);
+  if (look.grid === "chequered") return chessSurface(look, cells, cols || 1, viewer);
+  return gridSurface(look, cells, cols || 1);
 }
 
 /**
@@ -63,7 +73,10 @@ export function boardWidget(look, onMove) {
   /** @param {Move[]} moves Those that the board cannot tell apart are offered by name. */
   function offer(moves) {
     const offBoard = legalMoves().filter((move) => !isOnBoard(move, cells.length));
-    if (choices && scene) choices.show(moves.concat(offBoard), scene.opinion, scene.legal === null);
+    const mover = scene ? scene.board.to_move : 0;
+    /** @param {Move} move */
+    const label = (move) => (surface && surface.choice && moves.includes(move) && surface.choice(move, mover)) || move.name;
+    if (choices && scene) choices.show(moves.concat(offBoard), scene.opinion, scene.legal === null, label);
   }
 
   /** @param {number} square */
@@ -96,28 +109,29 @@ export function boardWidget(look, onMove) {
    * @param {Picture} picture
    * @param {number} viewer
    */
-  function arrange({ layout, cols, cells: { length } }, viewer) {
+  function arrange(picture, viewer) {
+    const { layout, cols, cells: { length } } = picture;
     hasButtons = hasButtons || (onMove !== null && legalMoves().some((move) => isOnBoard(move, length)));
     const key = [layout, cols, length, viewer, hasButtons].join();
     if (key === surfaceKey) return;
     surfaceKey = key;
     cells = Array.from({ length }, (_cell, square) => (hasButtons ? button("", () => choose(square), { tabindex: square ? "-1" : "0" }) : el("div", { role: "img" })));
-    if (!length) surface = null;
-    else surface = layout === "backgammon" ? backgammonSurface(look, cells, viewer) : gridSurface(look, cells, cols || 1);
+    surface = length ? surfaceOf(look, cells, picture, viewer) : null;
     stage.replaceChildren(...(surface ? [surface.root] : []));
   }
 
   /** @type {(surface: Surface, scene: BoardScene, square: number, cell: Cell) => void} */
-  function drawCell({ name, paint }, { last, next, opinion }, square, cell) {
+  function drawCell({ name, paint, classes }, { last, next, opinion }, square, cell) {
     const share = (opinion ? opinion.policy : []).reduce((sum, { move, share }) => sum + (move.to === square ? share : 0), 0);
     const states = {
       legal: legalMoves().some((move) => (move.from === held && move.to === square) || (held === null && move.from === square)),
       last: last !== null && last.to === square,
+      left: last !== null && last.from === square,
       next: next !== null && (next.to === square || next.from === square),
       held: held === square,
     };
     const element = cells[square];
-    element.className = ["square", ...Object.entries(states).filter(([, is]) => is).map(([state]) => state)].join(" ");
+    element.className = ["square", ...(classes ? classes(square) : []), ...Object.entries(states).filter(([, is]) => is).map(([state]) => state)].join(" ");
     element.style.setProperty("--share", share.toFixed(2));
     element.setAttribute("aria-label", `${name(square)}, ${contents(look, cell)}${states.legal ? ", legal" : ""}`);
     fill(element, ...paint(square, cell), share > 0 && el("span", { class: "share" }, String(Math.round(100 * share))));

@@ -44,11 +44,12 @@ export function choicesWidget(onMove) {
    * @param {Move[]} moves
    * @param {Opinion | null} opinion
    * @param {boolean} isWaiting Whether moves are withheld for now.
+   * @param {(move: Move) => Child} labelOf What a move's button shows.
    */
-  function show(moves, opinion, isWaiting) {
+  function show(moves, opinion, isWaiting, labelOf) {
     offered = moves;
     if (!isWaiting) shown = moves;
-    /** @type {(name: string, label: string) => HTMLElement} */
+    /** @type {(name: string, label: Child) => HTMLElement} */
     const choice = (name, label) => {
       const move = moves.find((own) => own.name === name);
       const candidate = opinion && move && opinion.policy.find((own) => own.move.action === move.action);
@@ -57,7 +58,7 @@ export function choicesWidget(onMove) {
       return el("button", attributes, label, share ? el("small", {}, ` ${percent(share)}`) : null);
     };
     const arrows = shown.some(isDirection) ? DIRECTIONS.map(({ name, sign }) => choice(name, sign)) : [];
-    fill(root, ...arrows, ...shown.filter((move) => !isDirection(move)).map(({ name }) => choice(name, name)));
+    fill(root, ...arrows, ...shown.filter((move) => !isDirection(move)).map((move) => choice(move.name, labelOf(move))));
   }
 
   return { root, show };

@@ -1,19 +1,10 @@
 // Each seat's expected return along a game.
 
+import { svg } from "./dom.js";
 import { tinted } from "./seats.js";
 
 const WIDTH = 400;
 const HEIGHT = 90;
-
-/**
- * @param {string} tag
- * @param {Record<string, string | number>} attributes
- */
-function svg(tag, attributes) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  Object.entries(attributes).forEach(([name, value]) => made.setAttribute(name, String(value)));
-  return made;
-}
 
 /**
  * About one point for each unit of width, and always the last.

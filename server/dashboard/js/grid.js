@@ -22,7 +22,7 @@ export function neighbour(index, key, cols, count) {
 }
 
 /** @type {(kind: string, count: number, name: (index: number) => string) => HTMLElement} */
-const labels = (kind, count, name) => el("div", { class: kind, "aria-hidden": "true" }, ...Array.from({ length: count }, (_label, index) => el("span", {}, name(index))));
+export const labels = (kind, count, name) => el("div", { class: kind, "aria-hidden": "true" }, ...Array.from({ length: count }, (_label, index) => el("span", {}, name(index))));
 
 /**
  * @param {Look} look

@@ -18,6 +18,8 @@ const LEVELS = [
   { name: "Deep: up to two seconds", simulations: 100000, solver: true },
 ];
 const ADVISER = { simulations: 400, solver: true };
+/** @type {Record<string, string>} What may be pasted, by the kind of board. */
+const FORMATS = { intersections: "SGF, or moves such as e5 c3 pass", chequered: "PGN, or moves such as e2e4 e7e5" };
 /** The least time that each of the model's moves takes, so that it can be followed by eye. */
 const PACES = [
   { name: "Slow", ms: 800 },
@@ -45,7 +47,7 @@ export function playView(look) {
   const level = menu(LEVELS.map(({ name }) => (look.has_solver ? name : name.replace(", and the solver", " simulations"))), 2);
   const side = menu([...look.seats.map(({ name }) => name), everySeat === 2 ? "Both sides" : "Every seat"], 0);
   const pace = menu(PACES.map(({ name }) => name), look.has_chance && !isSolo(look) ? 0 : 1);
-  const formats = look.is_general ? "A transcript: the names of the moves, chance's among them" : "A transcript, GGF or PGN";
+  const formats = FORMATS[look.grid] || (look.is_general ? "A transcript: the names of the moves, chance's among them" : "A transcript, GGF, PGN or SGF");
   const pasted = el("textarea", { rows: "3", required: "", spellcheck: "false", "aria-label": "A game to analyse", placeholder: formats });
   const message = messageLine();
   const pasteMessage = messageLine();

@@ -6,7 +6,7 @@ import { button, el, fill, note } from "./dom.js";
 import { percent, signed } from "./format.js";
 import { graphWidget } from "./graph.js";
 import { movesWidget } from "./moves.js";
-import { isSolo, piece, resultName, returnText, returnsText } from "./seats.js";
+import { isGoOrChess, isSolo, piece, resultName, returnText, returnsText } from "./seats.js";
 import { RECENT } from "./timeline.js";
 
 /**
@@ -22,12 +22,13 @@ import { RECENT } from "./timeline.js";
  */
 
 /** @type {(look: Look, timeline: Timeline, at: number) => string} */
-function describe(look, { boards }, at) {
+function describe(look, { boards, moves, length, adjudication }, at) {
   const { result, returns, is_chance: isChance, to_move: mover } = boards[at];
   if (result !== null && returns) return isSolo(look) ? "Game over." : `${resultName(look, returns)}.`;
+  if (at === length && adjudication !== undefined) return adjudication ? `${look.seats[adjudication > 0 ? 1 : 0].name} resigns.` : "Drawn by agreement.";
   if (isChance) return "Chance's turn.";
   // Only in a two-player `Game` does a second move in a row mean that the other side had none.
-  const hasPassed = !look.is_general && boards[at - 1] && boards[at - 1].to_move === mover;
+  const hasPassed = look.is_general ? moves[at - 1] && moves[at - 1].name === "pass" && look.grid === "intersections" : boards[at - 1] && boards[at - 1].to_move === mover;
   return `${hasPassed ? `${look.seats[1 - mover].name} passes. ` : ""}${look.seats[mover].name} to move.`;
 }
 
@@ -109,7 +110,7 @@ export function replayWidget(look, { onSeek, onMove }, ...extras) {
     board.show({ board: position, last: timeline.moves[at - 1] || null, next: timeline.moves[at] || null, opinion, legal, viewer });
     fill(sides, ...seatLabels(look, position));
     fill(state, describe(look, timeline, at));
-    fill(ending, look.is_general && result !== null && returns ? `${isSolo(look) ? "Return:" : "Returns ·"} ${returnsText(look, returns)}` : null);
+    fill(ending, look.is_general && !isGoOrChess(look) && result !== null && returns ? `${isSolo(look) ? "Return:" : "Returns ·"} ${returnsText(look, returns)}` : null);
     fill(outcome, ...(drawn && !picture ? ["Chance's latest outcome", outcomeBadge(drawn), el("small", {}, `a chance of ${percent(drawn.probability || 0)}`)] : []));
     fill(recent, ...(look.has_chance && !isSolo(look) ? recentMoves(look, timeline, at) : []));
     const expected = expectation(look, timeline, at);

@@ -12,6 +12,9 @@ export const seatOf = (look, seat) => look.seats[seat] || NOBODY;
 /** @param {Look} look */
 export const isSolo = (look) => look.seats.length === 1;
 
+/** @param {Look} look */
+export const isGoOrChess = (look) => ["intersections", "chequered"].includes(look.grid);
+
 /**
  * Black or white, whichever is easier to read on a colour.
  * @param {string} colour As `#rrggbb`.

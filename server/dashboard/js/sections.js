@@ -31,6 +31,7 @@ export const SECTIONS = {
     { title: "Results", lines: () => ({ "games/first_player_wins": "first player wins", "games/draws": "draws" }), format: percent, range: "share", suits: (look) => !isSolo(look) },
     { title: "Mean return", lines: () => ({ "games/mean_return": "" }), format: amount, isOptional: true },
     { title: "Different openings", lines: () => ({ "games/opening_variety": "" }), format: percent, range: "share", suits: (look) => !isSolo(look) && !look.has_chance },
+    { title: "Adjudication", lines: () => ({ "games/adjudicated": "ended early", "games/false_resignations": "false resignations", "games/false_draws": "false draws" }), format: percent, range: "share", isOptional: true },
     { title: "Entropy of the search", lines: () => ({ "games/search_entropy": "" }), format: decimals, range: "zero" },
   ],
   Speed: [

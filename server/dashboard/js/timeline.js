@@ -27,6 +27,8 @@ export class Timeline {
     this.moveReturns = [];
     /** @type {ReturnCurve[]} */
     this.curves = [];
+    /** @type {number | undefined} The first player's result, if the game was resigned or agreed drawn. */
+    this.adjudication = undefined;
     /** It counts the cuts, so that a page which was asked for before one is dropped. */
     this.version = 0;
   }
@@ -37,7 +39,7 @@ export class Timeline {
   }
 
   /** @param {Line} line */
-  take({ turns, end, first, length, curves }) {
+  take({ turns, end, first, length, curves, adjudication }) {
     turns.forEach(({ board, played, opinion }, index) => {
       this.boards[first + index] = board;
       this.moves[first + index] = played;
@@ -46,6 +48,7 @@ export class Timeline {
     this.boards[first + turns.length] = end;
     this.length = length;
     if (curves) this.curves = curves;
+    this.adjudication = adjudication;
   }
 
   /**

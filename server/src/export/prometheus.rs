@@ -6,7 +6,7 @@ use spar_rating::Estimate;
 use spar_run::store::Figures;
 
 /// The figures of a reading that the status lacks: their names there and here, and what to multiply them by.
-const FROM_READING: [(&str, &str, f64, &str); 8] = [
+const FROM_READING: [(&str, &str, f64, &str); 11] = [
     ("games/length", "game_length_moves", 1.0, "The mean length of the latest games."),
     (
         "games/first_player_wins",
@@ -32,6 +32,24 @@ const FROM_READING: [(&str, &str, f64, &str); 8] = [
         "opening_variety_ratio",
         1.0,
         "Different openings among the latest games, for each game.",
+    ),
+    (
+        "games/adjudicated",
+        "adjudicated_games_ratio",
+        1.0,
+        "The share of the latest games that were resigned or agreed drawn.",
+    ),
+    (
+        "games/false_resignations",
+        "false_resignations_ratio",
+        1.0,
+        "The share of the latest checked resignations that would have been false.",
+    ),
+    (
+        "games/false_draws",
+        "false_draws_ratio",
+        1.0,
+        "The share of the latest checked draws that would have been false.",
     ),
     ("batch/fill", "batch_fill_ratio", 1.0, "How full the batches of positions are."),
     ("batch/queue_wait_ms", "queue_wait_seconds", 1e-3, "The mean time that a request waits for a device."),

@@ -7,7 +7,7 @@ use axum::{
 };
 use serde::Deserialize;
 use spar_api::{
-    ProtocolVersion, Stored, WorkerId,
+    ProtocolVersion, RecordVersion, Stored, WorkerId,
     frames::{FramedGame, ImportedGame, PlayedGame},
 };
 use spar_games::{GameRecord, Rules};
@@ -83,7 +83,8 @@ pub struct Cursor {
 }
 
 /// Training data: up to 1,000 games that follow the run's first `after_position` positions, or fewer once they
-/// reach 4 MiB. Only an empty page is the end. Damaged games are left out.
+/// reach 4 MiB. Only an empty page is the end. Damaged games are left out, and in protocol 1 so are those that were
+/// adjudicated or have another start.
 #[utoipa::path(
     get, path = "/game-records",
     params(("after_position" = Option<u64>, Query)),
@@ -94,9 +95,17 @@ pub async fn page(
     Extension(version): Extension<ProtocolVersion>,
     Query(cursor): Query<Cursor>,
 ) -> Result<Vec<u8>> {
-    let page = run.store().games_after(cursor.after_position, Some(run.rules())).await?;
-    if let Some(first) = page.damage.first() {
-        run.faults().note_damage(format!("Training leaves out games that are damaged: {first}."));
+    let mut after_position = cursor.after_position;
+    loop {
+        let mut page = run.store().games_after(after_position, Some(run.rules())).await?;
+        if let Some(first) = page.damage.first() {
+            run.faults().note_damage(format!("Training leaves out games that are damaged: {first}."));
+        }
+        let end = page.games.last().map(|last| last.position_end);
+        page.games.retain(|game| RecordVersion::needed_for(&game.record) <= version.record_version());
+        match end {
+            Some(end) if page.games.is_empty() => after_position = end,
+            _ => return Ok(version.encode_games(&page.games)),
+        }
     }
-    Ok(version.encode_games(&page.games))
 }

@@ -5,6 +5,7 @@ use std::{
     collections::{HashSet, VecDeque},
 };
 
+use spar_config::{Adjudication, Adjudicator};
 use spar_games::{Action, GameRecord, Returns, Rules, SearchRecord, Turn};
 use spar_run::{game_series as series, store::Store};
 
@@ -15,6 +16,9 @@ const LATEST_GAMES: u64 = 256;
 const ENOUGH_GAMES: usize = 100;
 /// The fewest games over which the share of capped ones means anything. They take longest, so few are enough.
 const ENOUGH_FOR_CAP: usize = 20;
+/// The rates of false resignations and draws are taken over this many checks, and over no fewer than the second number.
+const LATEST_CHECKS: usize = 500;
+const ENOUGH_CHECKS: usize = 20;
 /// A general game's opening lasts until it could have gone in this many ways, which is far more than there are games.
 const OPENING_LINES: f64 = 4096.0;
 
@@ -26,6 +30,10 @@ struct GameSummary {
     opening: Option<Vec<Action>>,
     returns: Returns,
     is_truncated: bool,
+    /// Whether the search stopped before the rules ended the game.
+    is_adjudicated: bool,
+    /// If it was searched to its end, whether a resignation would have been false, and whether a draw would.
+    false_verdicts: [Option<bool>; 2],
     /// Whether a seat moved without a search, in a random opening or on the way to a branch.
     has_unsearched_move: bool,
     /// The entropy of the policy target, at each searched position that offers a choice.
@@ -56,7 +64,8 @@ fn entropy(search: &SearchRecord) -> f64 {
 
 impl GameSummary {
     /// None for a record that is not a game, which `spar check` reports.
-    fn of(record: &GameRecord, rules: &Rules) -> Option<Self> {
+    fn of(record: &GameRecord, rules: &Rules, adjudication: &Adjudication) -> Option<Self> {
+        let mut adjudicator = Adjudicator::default();
         let mut chance_moves = 0;
         let mut entropies = Mean::default();
         let mut log_branching = Mean::default();
@@ -68,7 +77,7 @@ impl GameSummary {
                 chance_moves += 1;
                 return;
             }
-            let choices = position.legal_actions().count() as f64;
+            let choices = position.candidate_actions().count() as f64;
             if lines < OPENING_LINES {
                 lines *= choices;
                 opening_moves += 1;
@@ -77,13 +86,18 @@ impl GameSummary {
                 has_unsearched_move = true;
                 return;
             };
+            adjudicator.observe(adjudication, position.to_move(), search.value());
             log_branching.add(choices.ln());
             // Forced moves may be most of a general game.
             if choices > 1.0 || !rules.is_general {
                 entropies.add(entropy(search));
             }
         });
-        let (end, _) = replayed.ok()?;
+        let (end, result) = replayed.ok()?;
+        let is_played_out =
+            record.positions() > 0 && record.moves.last().is_some_and(|last| last.search.is_none());
+        let is_adjudicated = record.adjudication.is_some() || is_played_out;
+        let false_verdicts = [adjudicator.is_false_resignation(result), adjudicator.is_false_draw(result)];
         let opening_moves = if rules.is_general {
             (lines >= OPENING_LINES).then_some(opening_moves)
         } else {
@@ -94,7 +108,9 @@ impl GameSummary {
             chance_moves,
             opening: opening_moves
                 .map(|length| record.moves.iter().take(length).map(|step| step.action).collect()),
-            returns: end.returns(),
+            returns: record.returns(&end),
+            is_adjudicated,
+            false_verdicts: if is_adjudicated { [None; 2] } else { false_verdicts },
             is_truncated: end.is_truncated(),
             has_unsearched_move,
             entropy: entropies,
@@ -116,24 +132,45 @@ impl GameSummary {
 pub(super) struct LatestGames {
     /// Each with its index in the run, oldest first.
     games: VecDeque<(u64, GameSummary)>,
+    /// Whether each of the latest checked resignations was false, and the same for draws. Few games are checked, so these
+    /// reach further back than `games`.
+    false_verdicts: [VecDeque<bool>; 2],
 }
 
 impl LatestGames {
     /// Catches up with a run that has stored `total` games.
-    pub async fn update(&mut self, store: &Store, rules: Rules, total: u64) -> Result<()> {
+    pub async fn update(
+        &mut self,
+        store: &Store,
+        rules: Rules,
+        adjudication: &Adjudication,
+        total: u64,
+    ) -> Result<()> {
         let too_old = total.saturating_sub(LATEST_GAMES);
         let known = self.games.back().map_or(0, |&(index, _)| index);
         let mut after = known.max(too_old);
         while after < total {
             let records = store.played_between(after, total).await?;
             after = records.last().map_or(total, |&(index, _)| index);
-            let summarise = move |(index, record)| Some((index, GameSummary::of(&record, &rules)?));
+            let adjudication = adjudication.clone();
+            let summarise =
+                move |(index, record)| Some((index, GameSummary::of(&record, &rules, &adjudication)?));
             let new: Vec<_> =
                 blocking(move || Ok(records.into_iter().filter_map(summarise).collect())).await?;
-            self.games.extend(new);
+            for (index, game) in new {
+                self.add(index, game);
+            }
         }
         self.games.retain(|&(index, _)| index > too_old);
         Ok(())
+    }
+
+    fn add(&mut self, index: u64, game: GameSummary) {
+        for (checks, is_false) in self.false_verdicts.iter_mut().zip(game.false_verdicts) {
+            checks.extend(is_false);
+            checks.drain(..checks.len().saturating_sub(LATEST_CHECKS));
+        }
+        self.games.push_back((index, game));
     }
 
     fn summaries(&self) -> impl Iterator<Item = &GameSummary> {
@@ -168,7 +205,16 @@ impl LatestGames {
     }
 
     /// Each series by its name. One that means nothing in this game has no value.
-    pub fn statistics(&self, rules: &Rules) -> [(&'static str, Option<f64>); 9] {
+    pub fn statistics(
+        &self,
+        rules: &Rules,
+        adjudication: &Adjudication,
+    ) -> [(&'static str, Option<f64>); 12] {
+        let adjudicates = adjudication.applies_to(rules);
+        let [false_resignations, false_draws] = self.false_verdicts.each_ref().map(|checks| {
+            let count = checks.iter().filter(|&&is_false| is_false).count();
+            (checks.len() >= ENOUGH_CHECKS).then(|| count as f64 / checks.len() as f64)
+        });
         const ROUNDING: f64 = 1e-4;
         let has_rivals = rules.players() > 1;
         let is_zero_sum = has_rivals && self.summaries().all(|game| game.mean_return().abs() < ROUNDING);
@@ -186,6 +232,9 @@ impl LatestGames {
             (series::CAPPED, can_judge_cap, self.mean(|game| game.is_truncated.into())),
             (series::BRANCHING, rules.is_general, self.pooled(|game| game.log_branching).map(f64::exp)),
             ("games/chance_moves", rules.has_chance, self.pooled(chance_moves)),
+            ("games/adjudicated", adjudicates, self.mean(|game| game.is_adjudicated.into())),
+            ("games/false_resignations", adjudicates, false_resignations),
+            ("games/false_draws", adjudicates, false_draws),
         ]
         .map(|(name, applies, value)| (name, value.filter(|_| applies)))
     }
@@ -212,10 +261,22 @@ mod tests {
                 assert!(position.play(action));
                 MoveRecord { action, search }
             };
-            GameSummary::of(&GameRecord { moves: line.split(' ').map(step).collect() }, &rules).unwrap()
+            GameSummary::of(
+                &Vec::from_iter(line.split(' ').map(step)).into(),
+                &rules,
+                &Adjudication::default(),
+            )
+            .unwrap()
         };
-        let latest = LatestGames { games: (1..=100).zip(lines.iter().cycle().map(summary)).collect() };
-        latest.statistics(&rules).into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+        let latest = LatestGames {
+            games: (1..=100).zip(lines.iter().cycle().map(summary)).collect(),
+            ..Default::default()
+        };
+        latest
+            .statistics(&rules, &Adjudication::default())
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+            .collect()
     }
 
     fn assert_close(found: &BTreeMap<&str, f64>, expected: &[(&str, f64)]) {
@@ -289,12 +350,14 @@ mod tests {
         let [searched, mut branched] =
             [1, 2].map(|seed| GameRecord::random(&rules, &mut spar_search::seeded(&[seed])));
         branched.moves.iter_mut().take(9).for_each(|step| step.search = None);
-        let summary = |record| GameSummary::of(record, &rules).unwrap();
+        let summary = |record| GameSummary::of(record, &rules, &Adjudication::default()).unwrap();
         assert_ne!(summary(&searched).mean_return(), summary(&branched).mean_return());
-        let mut latest = LatestGames { games: [(1, summary(&branched))].into() };
-        assert!(latest.statistics(&rules).contains(&("games/mean_return", None)));
+        let mut latest = LatestGames { games: [(1, summary(&branched))].into(), ..Default::default() };
+        assert!(latest.statistics(&rules, &Adjudication::default()).contains(&("games/mean_return", None)));
         latest.games.push_back((2, summary(&searched)));
         let expected = Some(summary(&searched).mean_return());
-        assert!(latest.statistics(&rules).contains(&("games/mean_return", expected)));
+        assert!(
+            latest.statistics(&rules, &Adjudication::default()).contains(&("games/mean_return", expected))
+        );
     }
 }

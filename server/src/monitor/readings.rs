@@ -37,8 +37,9 @@ pub(super) async fn take(
         ("growth/weights", summary.network(run.dir()).map(|network| network.weights as f64)),
         ("growth/simulations", Some(run.simulations(summary.positions).into())),
     ];
-    latest.update(run.store(), *run.rules(), games).await?;
-    let statistics = latest.statistics(run.rules());
+    let adjudication = run.active_config().config.adjudication.clone();
+    latest.update(run.store(), *run.rules(), &adjudication, games).await?;
+    let statistics = latest.statistics(run.rules(), &adjudication);
     let named = speed
         .into_iter()
         .chain(sizes)

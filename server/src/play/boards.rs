@@ -41,6 +41,7 @@ fn drawing(picture: Picture) -> Drawing {
         count: (cell.count > 1).then_some(cell.count),
         label: (!cell.label.is_empty()).then_some(cell.label),
         colour: cell.colour.map(css_colour),
+        territory: cell.territory,
     });
     Drawing {
         layout: layout.into(),

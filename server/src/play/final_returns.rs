@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 use spar_games::{Returns, Rules};
 use spar_run::{RunError, store::Store};
 
-use super::playthrough::position_after;
 use crate::error::{Result, blocking};
 
 const CACHED_GAMES: NonZero<usize> = NonZero::new(1000).unwrap();
@@ -29,9 +28,8 @@ impl FinalReturns {
             Err(RunError::NotFound(_) | RunError::Damaged(_)) => return Ok(None),
             found => found?,
         };
-        let actions = record.moves.into_iter().map(|step| step.action);
-        let returns =
-            blocking(move || Ok(position_after(&rules, actions).ok().map(|end| end.returns()))).await?;
+        let replay = move || record.replay(&rules, |_, _| ()).ok().map(|(end, _)| record.returns(&end));
+        let returns = blocking(move || Ok(replay())).await?;
         if let Some(returns) = returns {
             self.0.lock().put(index, returns);
         }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use spar_api::{Board, Line, Move, Opinion, ReturnCurve, Turn};
 use spar_games::{
-    Action, GameRecord, Position, Rules,
-    notation::{self, NameLists},
+    Action, GameRecord, Player, Position, Rules,
+    notation::{self, NameLists, Stones},
 };
 
 use super::boards;
@@ -39,7 +39,7 @@ fn illegal(moves_before: usize) -> HttpError {
 pub fn position_after(rules: &Rules, actions: impl IntoIterator<Item = Action>) -> Result<Position> {
     let mut position = rules.start();
     for (index, action) in actions.into_iter().enumerate() {
-        if !position.play(action) {
+        if !position.play_on(action) {
             return Err(illegal(index));
         }
     }
@@ -63,10 +63,10 @@ pub struct Playthrough {
 }
 
 impl Playthrough {
-    fn new(rules: &Rules, Window(window): Window) -> Self {
+    fn new(rules: &Rules, start: Position, Window(window): Window) -> Self {
         Self {
             rules: *rules,
-            position: rules.start(),
+            position: start,
             length: 0,
             last_outcome: None,
             window,
@@ -80,7 +80,7 @@ impl Playthrough {
         actions: impl IntoIterator<Item = Action>,
         window: Window,
     ) -> Result<Self> {
-        let mut replay = Self::new(rules, window);
+        let mut replay = Self::new(rules, rules.start(), window);
         for action in actions {
             replay.play(action, None)?;
         }
@@ -93,6 +93,11 @@ impl Playthrough {
             .map_err(|error| HttpError::bad_request(error.describe("the text")))?;
         let why = match (&file.games[..], file.bad.first()) {
             (_, Some(bad)) => bad.cause.to_string(),
+            ([game], _)
+                if game.tags.komi.is_some_and(|komi| Some(komi) != Stones::of(&game.start, rules).komi) =>
+            {
+                "the game has another komi than this run; use spar analyze for it".into()
+            }
             ([game], _) if game.has_standard_start(rules) => {
                 return Self::of_actions(rules, game.moves.clone(), window);
             }
@@ -116,7 +121,7 @@ impl Playthrough {
         }
         let board = self.is_in_window().then(|| self.board());
         let before = self.position.clone();
-        if !self.position.play(action) {
+        if !self.position.play_on(action) {
             return Err(illegal(self.length));
         }
         self.turns.extend(board.map(|board| Turn {
@@ -169,13 +174,15 @@ impl Playthrough {
             first: self.window.start.min(self.length) + skipped,
             length: self.length,
             curves: Vec::new(),
+            adjudication: None,
         }
     }
 }
 
 /// A window of a stored game, with its searches. If it is not the whole game, each seat's curve covers the rest.
 pub fn stored_line(rules: &Rules, record: &GameRecord, window: Window) -> Result<Line> {
-    let mut replay = Playthrough::new(rules, window);
+    let start = record.start_position(rules).map_err(HttpError::bad_request)?;
+    let mut replay = Playthrough::new(rules, start, window);
     let mut estimates = vec![Vec::new(); rules.players()];
     for (index, step) in record.moves.iter().enumerate() {
         let position = replay.position();
@@ -191,6 +198,7 @@ pub fn stored_line(rules: &Rules, record: &GameRecord, window: Window) -> Result
         replay.play(step.action, opinion)?;
     }
     let mut line = replay.line(0);
+    line.adjudication = record.adjudication.map(|outcome| outcome.value_for(Player::First) as i8);
     if line.turns.len() < line.length {
         line.curves = estimates.into_iter().map(thinned_curve).collect();
     }

@@ -1,26 +1,29 @@
 //! `spar analyze`: each move of a game beside the engine's own choice, and the position that the moves lead to.
 
 mod analyst;
+mod annotations;
 mod games;
 mod notes;
 mod position;
 mod sides;
 mod text;
 
-use std::{
-    io::{self, Write},
-    num::NonZero,
-    path::PathBuf,
-};
+use std::{num::NonZero, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
 use spar_engine::{Engine, for_each_in_order};
-use spar_games::notation::WrittenGame;
+use spar_games::notation::{self, Format, WrittenGame};
 use spar_search::Registry;
 
-use self::{analyst::Analyst, text::Printer};
-use crate::args::model::EngineArgs;
+use self::{analyst::Analyst, annotations::annotations, text::Printer};
+use crate::{args::model::EngineArgs, files};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum AnnotatedFormat {
+    Pgn,
+    Sgf,
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,6 +46,15 @@ pub struct Args {
     /// Print one JSON object for each game
     #[arg(long)]
     json: bool,
+    /// Write the games in this format, with a comment on each move, and a better line after each mistake
+    #[arg(long, visible_alias = "format", conflicts_with = "json")]
+    to: Option<AnnotatedFormat>,
+    /// The file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// In Go, analyse at this komi [default: each game's own]
+    #[arg(long, value_name = "POINTS", allow_negative_numbers = true)]
+    komi: Option<f32>,
 }
 
 pub fn run(args: &Args, registry: &Registry) -> Result<()> {
@@ -58,8 +70,16 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
         ensure!(number <= games.len(), "{} has only {} good games", path.display(), games.len());
     }
     let is_wanted = |&(number, _): &(usize, _)| wanted.is_none_or(|wanted| wanted == number);
-    let numbered: Vec<(usize, &WrittenGame)> = (1..).zip(&games).filter(is_wanted).collect();
-    let analyse_afresh = |engine: &mut Engine, &(_, game): &(usize, &WrittenGame)| {
+    let numbered = games::with_komi((1..).zip(games).filter(is_wanted).collect(), args.komi, &rules)?;
+    let format = args.to.map(|format| match format {
+        AnnotatedFormat::Pgn => Format::Pgn,
+        AnnotatedFormat::Sgf => Format::Sgf,
+    });
+    if let Some((format, (_, game))) = format.zip(numbered.first()) {
+        // A format that cannot hold the game must fail before the analysis does its work.
+        notation::write_game(game, &rules, format)?;
+    }
+    let analyse_afresh = |engine: &mut Engine, (_, game): &(usize, WrittenGame)| {
         // A game's notes must not depend on which one the engine had before it.
         engine.forget();
         let mut analyst = Analyst { engine, limits: args.engine.search.limits(), rules };
@@ -67,13 +87,19 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
         let report = analyst.report(&game.end(), args.candidates.get())?;
         anyhow::Ok((notes, report))
     };
-    let mut out = io::stdout().lock();
     let mut engines = model.engines(numbered.len());
-    for_each_in_order(&mut engines, &numbered, analyse_afresh, |&(number, game), analysed| {
-        let (notes, report) = analysed?;
-        if args.json {
-            return Ok(writeln!(out, "{}", json!({"game": number, "moves": notes, "position": report}))?);
-        }
-        Ok(Printer { rules: &rules, game, side }.print(&mut out, number, &notes, &report)?)
+    files::write(args.output.as_deref(), |mut out| {
+        for_each_in_order(&mut engines, &numbered, analyse_afresh, |(number, game), analysed| {
+            let (notes, report) = analysed?;
+            if let Some(format) = format {
+                let annotations = annotations(&notes, side, &rules);
+                write!(out, "{}", notation::write_annotated_game(game, &annotations, &rules, format)?)?;
+            } else if args.json {
+                writeln!(out, "{}", json!({"game": number, "moves": notes, "position": report}))?;
+            } else {
+                Printer { rules: &rules, game, side }.print(&mut out, *number, &notes, &report)?;
+            }
+            Ok(out.flush()?)
+        })
     })
 }

@@ -1,9 +1,12 @@
 //! Judges each move of a game against the engine's own choice.
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use spar_engine::Analysis;
-use spar_games::{Action, Position, notation::WrittenGame};
+use spar_games::{
+    Action, Position,
+    notation::{Mark, WrittenGame},
+};
 
 use super::{
     analyst::{Analyst, after, listed},
@@ -11,7 +14,9 @@ use super::{
 };
 
 /// The least loss of value, which is in -1..=1, that earns each annotation: blunder, mistake and inaccuracy.
-const MARKS: [(f32, &str); 3] = [(0.6, "??"), (0.3, "?"), (0.15, "?!")];
+const MARKS: [(f32, Mark); 3] = [(0.6, Mark::Blunder), (0.3, Mark::Mistake), (0.15, Mark::Inaccuracy)];
+/// The most moves of a better line.
+const MAX_BETTER_LINE: usize = 6;
 
 /// One move of a game.
 #[derive(Serialize)]
@@ -42,7 +47,31 @@ pub(super) struct Judgement {
     pub best_values: Vec<f32>,
     /// Whether the solver proved both values.
     pub exact: bool,
-    pub mark: &'static str,
+    #[serde(serialize_with = "as_symbol")]
+    pub mark: Option<Mark>,
+    /// The best move as PGN writes it.
+    #[serde(skip)]
+    pub best_as_written: String,
+    /// The principal variation, which begins with the best move.
+    #[serde(skip)]
+    pub best_line: Vec<Action>,
+}
+
+impl Judgement {
+    /// Empty for a move that is good enough.
+    pub fn symbol(&self) -> &'static str {
+        self.mark.map_or("", Mark::symbol)
+    }
+}
+
+fn as_symbol<S: Serializer>(mark: &Option<Mark>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(mark.map_or("", Mark::symbol))
+}
+
+/// An analysis, and its principal variation, which the next search would replace.
+struct Searched {
+    analysis: Analysis,
+    line: Vec<Action>,
 }
 
 impl Analyst<'_> {
@@ -54,11 +83,17 @@ impl Analyst<'_> {
         let mut analysis = self.think_for_seat(&position)?;
         let mut notes = Vec::new();
         for (number, &action) in (1..).zip(&game.moves) {
+            if position.outcome().is_some() {
+                position.resume();
+                analysis = self.think_for_seat(&position)?;
+            }
             let next = after(&position, action);
             let next_analysis = self.think_for_seat(&next)?;
             let seat = position.turn().seat();
             let judged = seat.zip(analysis);
-            let judge = |(seat, before)| self.judge(&position, seat, action, &before, next_analysis.as_ref());
+            let judge = |(seat, before)| {
+                self.judge(&position, seat, action, before, next_analysis.as_ref().map(|next| &next.analysis))
+            };
             notes.push(Note {
                 number,
                 seat,
@@ -73,8 +108,16 @@ impl Analyst<'_> {
     }
 
     /// None unless a seat is to move.
-    fn think_for_seat(&mut self, position: &Position) -> Result<Option<Analysis>> {
-        position.turn().seat().map(|_| self.think(position)).transpose()
+    fn think_for_seat(&mut self, position: &Position) -> Result<Option<Searched>> {
+        if position.turn().seat().is_none() {
+            return Ok(None);
+        }
+        let analysis = self.think(position)?;
+        let is_solved = analysis.moves.is_empty();
+        let mut line =
+            if is_solved { vec![analysis.action] } else { self.engine.principal_variation(analysis.action) };
+        line.truncate(MAX_BETTER_LINE);
+        Ok(Some(Searched { analysis, line }))
     }
 
     /// `before` is the analysis of the position, and `next` that of the one after the action.
@@ -83,7 +126,7 @@ impl Analyst<'_> {
         position: &Position,
         seat: usize,
         action: Action,
-        before: &Analysis,
+        Searched { analysis: before, line }: Searched,
         next: Option<&Analysis>,
     ) -> Result<Judgement> {
         let mut after_best = before.returns;
@@ -112,7 +155,13 @@ impl Analyst<'_> {
             best_value: best_values[seat],
             best_values,
             exact: before.exact.is_some() && is_next_exact,
-            mark: MARKS.iter().find(|(least, _)| loss >= *least).map_or("", |(_, mark)| mark),
+            mark: MARKS.iter().find(|(least, _)| loss >= *least).map(|&(_, mark)| mark),
+            best_as_written: self
+                .rules
+                .notation
+                .pgn_name(position, before.action)
+                .unwrap_or_else(|| position.action_name(before.action)),
+            best_line: line,
         })
     }
 }

@@ -65,9 +65,9 @@ impl Printer<'_> {
                 writeln!(out, "{}", note.played)?;
                 continue;
             };
-            let marked = format!("{}{}", note.played, judged.mark);
+            let marked = format!("{}{}", note.played, judged.symbol());
             write!(out, "{marked:<width$}{}", self.value(&judged.values, judged.exact))?;
-            if !judged.mark.is_empty() {
+            if judged.mark.is_some() {
                 write!(out, "  better: {} ({})", judged.best, self.value(&judged.best_values, false))?;
             }
             writeln!(out)?;
@@ -76,7 +76,7 @@ impl Printer<'_> {
     }
 
     fn print_mistakes(&self, out: &mut impl Write, notes: &[Note]) -> io::Result<()> {
-        let is_marked = |note: &&Note| note.judgement.as_ref().is_some_and(|judged| !judged.mark.is_empty());
+        let is_marked = |note: &&Note| note.judgement.as_ref().is_some_and(|judged| judged.mark.is_some());
         let marked = |seat| notes.iter().filter(is_marked).filter(|note| note.seat == Some(seat)).count();
         let count = |seat| format!("{} by {}", marked(seat), self.player(seat));
         let counts: Vec<_> = (0..self.rules.players()).map(count).collect();

@@ -145,7 +145,7 @@ impl Arrays {
             self.add_search(search);
             movers.push((seat, position.returns()));
         })?;
-        let returns = end.returns();
+        let returns = stored.record.returns(&end);
         for (seat, points) in movers {
             self.rows += 1;
             self.result.add_floats([rules.geometry.value_scale().to_value(returns[seat] - points[seat])]);

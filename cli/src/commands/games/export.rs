@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use spar_api::{Generation, UpsetGame, frames::StoredGame};
 use spar_games::{
-    Action, Rules,
-    notation::{Tags, WrittenGame},
+    Action, Outcome, Rules,
+    notation::{Reason, Tags, Termination, WrittenGame},
 };
 use spar_run::RunReader;
 use spar_search::Registry;
@@ -29,7 +29,7 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     let run = RunReader::open(&args.run)?;
     let rules = registry.get(&run.config().game)?.rules;
     if !args.upsets {
-        let games = run.games()?.map(|stored| Ok(training_game(stored?, &rules)));
+        let games = run.games()?.map(|stored| training_game(stored?, &rules));
         return args.output.write(&rules, games);
     }
     let upsets = run.ladder()?.upset_games;
@@ -44,16 +44,19 @@ fn player_name(generation: Generation) -> String {
     format!("spar generation {generation}")
 }
 
-fn training_game(stored: StoredGame, rules: &Rules) -> WrittenGame {
+fn training_game(stored: StoredGame, rules: &Rules) -> Result<WrittenGame> {
     let player = stored.generation.map(player_name);
     let event = Some(if player.is_some() { "self-play" } else { "imported" }.to_owned());
-    let tags = Tags { event, comment: Some(format!("game {}", stored.index)), ..Tags::default() }
-        .with_players(vec![player; rules.players()]);
-    WrittenGame {
-        start: rules.start(),
-        moves: stored.record.moves.iter().map(|step| step.action).collect(),
-        tags,
-    }
+    let record = stored.record;
+    let termination = record.adjudication.map(|outcome| {
+        let reason = if outcome == Outcome::Draw { Reason::Agreement } else { Reason::Resignation };
+        Termination { outcome, reason }
+    });
+    let start = record.start_position(rules)?;
+    let comment = Some(format!("game {}", stored.index));
+    let tags = Tags { event, comment, termination, position: record.start, ..Tags::default() };
+    let moves = record.moves.iter().map(|step| step.action).collect();
+    Ok(WrittenGame { start, moves, tags: tags.with_players(vec![player; rules.players()]) })
 }
 
 fn upset_game(upset: &UpsetGame, rules: &Rules) -> WrittenGame {

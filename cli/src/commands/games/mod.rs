@@ -18,7 +18,7 @@ use crate::files::{self, GameArg};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Convert WTHOR, GGF, PGN, PSQ, CSV or transcripts, which are told apart by their content
+    /// Convert WTHOR, GGF, PGN, SGF, EPD, PSQ, CSV or transcripts, which are told apart by their content
     Convert {
         /// The files; - is standard input
         #[arg(required = true, value_name = "FILE")]
@@ -32,7 +32,7 @@ pub enum Command {
     Export(export::Args),
     /// Write a run's newest positions and their targets as arrays, for NumPy or PyTorch
     Arrays(arrays::Args),
-    /// Add finished games to a run, to be trained on; creates the run if need be
+    /// Add finished or resigned games to a run, to be trained on; creates the run if need be
     Import {
         /// The files; - is standard input
         #[arg(required = true, value_name = "FILE")]

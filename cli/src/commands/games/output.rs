@@ -16,6 +16,8 @@ enum OutputFormat {
     Ggf,
     Pgn,
     Csv,
+    Sgf,
+    Epd,
 }
 
 #[derive(clap::Args)]
@@ -57,6 +59,8 @@ impl Output {
             OutputFormat::Ggf => Format::Ggf,
             OutputFormat::Pgn => Format::Pgn,
             OutputFormat::Csv => Format::Csv,
+            OutputFormat::Sgf => Format::Sgf,
+            OutputFormat::Epd => Format::Epd,
         }
     }
 

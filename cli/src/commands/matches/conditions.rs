@@ -1,6 +1,6 @@
 //! The flags that `spar match` and `spar tournament` share, and the tournament that they describe.
 
-use std::{num::NonZero, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::HashSet, num::NonZero, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use spar_config::ConfigError;
@@ -35,8 +35,8 @@ pub(super) struct Conditions {
     /// Openings to draw from, in any format that `spar games convert` reads [default: random moves]
     #[arg(long, value_name = "FILE")]
     openings: Option<PathBuf>,
-    /// The length of a random opening [default: 6, or a quarter of a shorter game; 0 in a game with chance]
-    #[arg(long, value_name = "N", conflicts_with = "openings")]
+    /// The length of a random opening, or the most moves to take of each in --openings [default: 6, or a quarter of a shorter game; 0 in a game with chance; all of a file's]
+    #[arg(long, value_name = "N")]
     opening_moves: Option<u16>,
     /// The game [default: the models' own, or reversi]
     #[arg(long)]
@@ -109,7 +109,8 @@ impl Conditions {
             let mut player = match kind {
                 PlayerKind::Baseline(baseline) => Entrant::baseline(*baseline),
                 PlayerKind::Outside(engine) => {
-                    Entrant::outside(name, engine.clone().with_timeout(self.engine_timeout))
+                    let engine = engine.clone().with_timeout(self.engine_timeout);
+                    Entrant::outside(name, engine.with_move_time(self.search.move_time))
                 }
                 PlayerKind::OpenSpielMcts(simulations) => Entrant::open_spiel_mcts(*simulations)?,
                 PlayerKind::Model(path, _) if !path.exists() => {
@@ -148,6 +149,13 @@ impl Conditions {
             return Ok(chosen.unwrap_or_else(|| Openings::usual(rules)));
         };
         let mut listed = files::read_games(path, rules, chosen_by)?;
+        if let Some(length) = self.opening_moves {
+            let mut seen = HashSet::new();
+            listed.retain_mut(|opening| {
+                opening.moves.truncate(length.into());
+                seen.insert((opening.start.clone(), opening.moves.clone()))
+            });
+        }
         let all = listed.len();
         listed.retain(|opening| opening.end().outcome().is_none());
         ensure!(!listed.is_empty(), "{} holds only finished games, which cannot be openings", path.display());

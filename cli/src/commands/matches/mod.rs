@@ -21,9 +21,11 @@ use crate::terminal::progress;
 pub const PLAYERS: &str = "\
 A player is one of these, optionally after NAME=
   MODEL[,sims=N][,move-time=100ms][,no-solver]   a run directory, DIR@N or a model file
-  random, greedy, mcts:PLAYOUTS, alphabeta:DEPTH
+  random, greedy, mcts:PLAYOUTS, rave:PLAYOUTS, alphabeta:DEPTH
   openspiel-mcts:SIMULATIONS                     OpenSpiel's bot, in its games
-  gtp:COMMAND, nboard:DEPTH:COMMAND              an outside engine";
+  gtp:COMMAND, nboard:DEPTH:COMMAND              an outside engine
+  uci:COMMAND[,option.NAME=VALUE]...[,move-time=100ms][,nodes=N][,depth=N]
+                                                 an outside chess engine";
 
 #[derive(clap::Args)]
 pub struct MatchArgs {

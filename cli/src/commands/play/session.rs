@@ -4,11 +4,14 @@ use std::{io::Write, iter};
 
 use anyhow::Result;
 use spar_engine::{Engine, PositionWithPass, SearchLimits, forced_move};
-use spar_games::{Turn, notation};
+use spar_games::{Action, Turn, notation};
 use spar_search::Rng;
 
 use super::narration::Narrator;
 use crate::terminal::returns;
+
+/// A prompt lists at most this many of the legal moves, and the last one, which in Go is the pass.
+const MAX_LISTED_MOVES: usize = 40;
 
 /// All that `undo` restores. That includes the dice, so that undoing is no way to roll again.
 #[derive(Clone)]
@@ -113,9 +116,13 @@ impl Session {
         let position = &self.state.board.position;
         let moves: Vec<String> =
             position.legal_actions().map(|action| position.action_name(action)).collect();
+        let listed = match moves.split_at_checked(MAX_LISTED_MOVES) {
+            Some((first, [_, .., last])) => format!("{} ... {last}", first.join(" ")),
+            _ => moves.join(" "),
+        };
         self.show(out)?;
         loop {
-            write!(out, "{} ({}): ", self.narrator.prompt(seat), moves.join(" "))?;
+            write!(out, "{} ({listed}): ", self.narrator.prompt(seat))?;
             out.flush()?;
             let Some(line) = input.next() else {
                 writeln!(out)?;
@@ -144,7 +151,9 @@ impl Session {
             return forced_move(&board.position).map(|action| board.after(action));
         }
         line.split_whitespace().try_fold(board.clone(), |board, name| {
-            let action = notation::parse_word(&board.position, name)?;
+            let is_legal = |&action: &Action| board.position.legal_actions().any(|legal| legal == action);
+            let own_word = self.narrator.rules.notation.parse_word(&board.position, name).filter(is_legal);
+            let action = own_word.or_else(|| notation::parse_word(&board.position, name))?;
             (board.position.turn() == Turn::Seat(seat)).then(|| board.after(action))
         })
     }

@@ -4,6 +4,7 @@
 mod leaf_batcher;
 mod leaf_pool;
 pub(crate) mod limits;
+mod progress;
 
 use std::{
     cmp::Reverse,
@@ -20,6 +21,7 @@ use self::leaf_pool::LeafPool;
 pub use self::{
     leaf_batcher::LeafBatcher,
     limits::{MAX_SIMULATIONS, SearchLimitArgs, SearchLimits},
+    progress::Progress,
 };
 use crate::ShouldStop;
 
@@ -55,9 +57,9 @@ impl Analysis {
     }
 }
 
-/// The legal move, if there is only one. It can be played without a search.
+/// The only move that is worth a thought, if there is just one. It can be played without a search.
 pub fn forced_move(position: &Position) -> Option<Action> {
-    let mut actions = position.legal_actions();
+    let mut actions = position.candidate_actions();
     let first = actions.next()?;
     actions.next().is_none().then_some(first)
 }
@@ -80,6 +82,8 @@ pub struct Engine {
     solver: Option<Box<dyn Solver>>,
     rules: Rules,
     reuse_tree: bool,
+    /// The only moves that the next search may choose. Empty allows all.
+    allowed_moves: Vec<Action>,
 }
 
 impl Engine {
@@ -107,6 +111,7 @@ impl Engine {
             solver: game.rules.solver(),
             rules: game.rules,
             reuse_tree: false,
+            allowed_moves: Vec::new(),
         }
     }
 
@@ -115,6 +120,11 @@ impl Engine {
         self.reuse_tree = false;
         self.solver = self.rules.solver();
         self.pool.forget();
+    }
+
+    /// Keeps the next search to these moves, unless none of them is a candidate. The solver does not heed it.
+    pub fn restrict_next_search(&mut self, moves: Vec<Action>) {
+        self.allowed_moves = moves;
     }
 
     /// The move to play where a seat is to move. Unlike [`think`](Self::think), it does not search a forced move.
@@ -137,7 +147,34 @@ impl Engine {
         limits: SearchLimits,
         should_stop: ShouldStop<'_>,
     ) -> Result<Analysis, BackendError> {
+        self.solve_or_search(position, limits, should_stop, &mut |_| should_stop())
+    }
+
+    /// Like [`think`](Self::think), but it shows its search to `watch` after each batch of leaves, and stops once that
+    /// returns true.
+    pub fn think_aloud(
+        &mut self,
+        position: &Position,
+        limits: SearchLimits,
+        watch: &mut dyn FnMut(&Progress<'_>) -> bool,
+    ) -> Result<Analysis, BackendError> {
+        self.solve_or_search(position, limits, &|| false, watch)
+    }
+
+    /// The last search, which has evaluated so many leaves in so much time.
+    pub fn progress(&self, nodes: u64, elapsed: Duration) -> Progress<'_> {
+        Progress { search: &*self.search, nodes, elapsed }
+    }
+
+    fn solve_or_search(
+        &mut self,
+        position: &Position,
+        limits: SearchLimits,
+        should_stop: ShouldStop<'_>,
+        watch: &mut dyn FnMut(&Progress<'_>) -> bool,
+    ) -> Result<Analysis, BackendError> {
         let start = Instant::now();
+        let allowed_moves = std::mem::take(&mut self.allowed_moves);
         let (solved, solver_nodes) = self.with_solver(position, limits, should_stop, |solver, budget| {
             // The result is cheaper to prove than the score, and is kept if the budget then runs out.
             let result = solver.solve(position, Goal::Result, budget)?;
@@ -164,12 +201,13 @@ impl Engine {
         let settings =
             Settings { simulations: limits.simulations, algorithm: Algorithm::Puct(Puct::default()) };
         let seed = seed_for(position);
-        if self.reuse_tree {
+        if self.reuse_tree && allowed_moves.is_empty() {
             self.search.resume(position, settings, seed);
         } else {
             self.search.start(position, settings, seed);
+            self.search.restrict_root(&allowed_moves);
         }
-        self.reuse_tree = true;
+        self.reuse_tree = allowed_moves.is_empty();
         // Leave a little time for the last batch and for the reply.
         let deadline =
             limits.time.map_or(Duration::MAX, |time| time - (time / 30).min(Duration::from_millis(10)));
@@ -179,7 +217,8 @@ impl Engine {
             && let Some(leaves) = self.pool.step(&mut *self.search, evaluated, limits.time.is_some())?
         {
             evaluated += leaves;
-            if start.elapsed() >= deadline || should_stop() {
+            let elapsed = start.elapsed();
+            if elapsed >= deadline || watch(&self.progress(evaluated as u64, elapsed)) {
                 break;
             }
         }

@@ -6,7 +6,7 @@ use rand::Rng as _;
 use serde::{Deserialize, Serialize};
 use spar_games::{
     Action, Player, Returns, Rules,
-    notation::{Loss, Termination},
+    notation::{Reason, Termination},
 };
 use spar_search::{GameKind, Rng};
 
@@ -70,13 +70,13 @@ impl GameResult {
     /// How the game was decided, unless it was played to its end. `first_mover` is the index of the player who had
     /// [`Player::First`].
     pub fn termination(&self, first_mover: usize) -> Option<Termination> {
-        let (loser, loss) = match &self.forfeit {
-            Some(forfeit) if forfeit.timed_out => (forfeit.player, Loss::Time),
-            Some(forfeit) => (forfeit.player, Loss::Forfeit),
-            None => (self.resigned?, Loss::Resignation),
+        let (loser, reason) = match &self.forfeit {
+            Some(forfeit) if forfeit.timed_out => (forfeit.player, Reason::Time),
+            Some(forfeit) => (forfeit.player, Reason::Forfeit),
+            None => (self.resigned?, Reason::Resignation),
         };
         let winner = if loser == first_mover { Player::Second } else { Player::First };
-        Some(Termination { winner, loss })
+        Some(Termination::won_by(winner, reason))
     }
 }
 

@@ -8,17 +8,17 @@ use spar_search::Baseline;
 use super::ModelPath;
 use crate::{
     engine::limits::{SearchLimitArgs, parse_move_time, parse_simulations},
-    protocols::{OutsideEngine, Protocol},
+    protocols::{OutsideEngine, Protocol, uci::UciSettings},
 };
 
 /// What kind of player a spec names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PlayerKind {
-    /// `random`, `greedy`, `mcts:PLAYOUTS` or `alphabeta:DEPTH`.
+    /// `random`, `greedy`, `mcts:PLAYOUTS`, `rave:PLAYOUTS` or `alphabeta:DEPTH`.
     Baseline(Baseline),
     /// `MODEL[,sims=N][,move-time=100ms][,no-solver]`
     Model(ModelPath, SearchLimitArgs),
-    /// `gtp:COMMAND` or `nboard:DEPTH:COMMAND`.
+    /// `gtp:COMMAND`, `uci:COMMAND[,SETTING]...` or `nboard:DEPTH:COMMAND`.
     Outside(OutsideEngine),
     /// `openspiel-mcts:SIMULATIONS`
     OpenSpielMcts(u32),
@@ -66,6 +66,10 @@ fn parse_kind(text: &str) -> Result<PlayerKind, String> {
     }
     match text.split_once(':').unwrap_or((text, "")) {
         ("gtp", command) => OutsideEngine::new(Protocol::Gtp, command).map(PlayerKind::Outside),
+        ("uci", rest) => {
+            let (command, settings) = UciSettings::split_off(rest)?;
+            OutsideEngine::new(Protocol::Uci(settings), command).map(PlayerKind::Outside)
+        }
         ("nboard", rest) => {
             let parts =
                 rest.split_once(':').and_then(|(depth, command)| Some((depth.parse().ok()?, command)));
@@ -76,7 +80,7 @@ fn parse_kind(text: &str) -> Result<PlayerKind, String> {
             Ok(count @ 2..=1_000_000) => Ok(PlayerKind::OpenSpielMcts(count)),
             _ => Err(format!("{text:?} needs a number from 2 to 1000000")),
         },
-        ("random" | "greedy" | "mcts" | "alphabeta", _) => baseline,
+        ("random" | "greedy" | "mcts" | "rave" | "alphabeta", _) => baseline,
         _ => parse_model(text).map(|(path, limits)| PlayerKind::Model(path, limits)),
     }
 }
@@ -139,6 +143,9 @@ mod tests {
             "gtp:",
             "gtp:'open",
             "nboard:ntest",
+            "uci:stockfish,UCI_Elo=1350",
+            "uci:stockfish,nodes=0",
+            "uci:stockfish,option.Hash=1\nquit",
             "run,sim=4",
             "run,sims=1,move-time=1s",
             "run,move-time=5",
@@ -152,6 +159,8 @@ mod tests {
         let pieces = [
             "gtp",
             "nboard",
+            "uci",
+            "option.",
             "mcts",
             ":",
             "=",

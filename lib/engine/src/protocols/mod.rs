@@ -5,13 +5,16 @@
 //! `Protocol` in `outside.rs`, and a prefix in `players/spec.rs`. `json` has only the first side.
 
 mod clock;
+mod depth;
 pub mod gtp;
+mod inbox;
 pub mod json;
 pub mod lines;
 pub mod nboard;
 mod outside;
 mod process;
 mod reply;
+pub mod uci;
 
 pub use outside::OutsideEngine;
 pub(crate) use outside::Protocol;

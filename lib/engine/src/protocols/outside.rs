@@ -9,6 +9,7 @@ use super::{
     gtp::{self, GtpController},
     nboard::{self, NBoardController},
     process::Process,
+    uci::{self, UciController, UciSettings},
 };
 use crate::{Bot, MoveError, MoveRequest, ShouldStop};
 
@@ -17,7 +18,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const MIN_CHECK_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What an outside engine speaks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Protocol {
     /// The Go Text Protocol.
     Gtp,
@@ -26,6 +27,8 @@ pub(crate) enum Protocol {
         /// The engine's search depth.
         depth: u8,
     },
+    /// The Universal Chess Interface.
+    Uci(UciSettings),
 }
 
 /// How to start an outside engine and talk to it.
@@ -50,20 +53,40 @@ impl OutsideEngine {
         Self { timeout, ..self }
     }
 
+    /// Gives a UCI engine this long for each move, unless it has a limit of its own.
+    pub fn with_move_time(mut self, move_time: Option<Duration>) -> Self {
+        if let Protocol::Uci(settings) = &mut self.protocol
+            && !settings.has_limit()
+        {
+            settings.move_time = move_time;
+        }
+        self
+    }
+
     /// The program's name, and the depth if there is one.
     pub(crate) fn short_name(&self) -> String {
         let program = Path::new(&self.command[0]).file_name().unwrap_or_default();
         let program = program.to_string_lossy().replace(char::is_control, "?");
         match self.protocol {
-            Protocol::Gtp => program,
+            Protocol::Gtp | Protocol::Uci(_) => program,
             Protocol::NBoard { depth } => format!("{program}:{depth}"),
         }
     }
 
     /// Starts the engine once, and fails unless it completes the protocol's handshake.
     pub fn check(&self, name: &str, rules: &Rules, should_stop: ShouldStop<'_>) -> anyhow::Result<()> {
+        let speaks_uci = matches!(self.protocol, Protocol::Uci(_));
         ensure!(
-            gtp::supports(rules),
+            uci::supports(rules) || !speaks_uci,
+            "{name} cannot play {}: UCI is only for chess",
+            rules.name
+        );
+        ensure!(
+            speaks_uci || !uci::supports(rules),
+            "{name} cannot play chess: name a chess engine as uci:COMMAND"
+        );
+        ensure!(
+            speaks_uci || gtp::supports(rules),
             "{name} cannot play {}: GTP and NBoard engines play only board games for two, without chance or \
              scores; choose a model or a baseline",
             rules.name
@@ -87,8 +110,15 @@ impl OutsideEngine {
         timeout: Duration,
         should_stop: ShouldStop<'_>,
     ) -> Result<Box<dyn Bot>, MoveError> {
-        let process = Process::start(&self.command, timeout)?;
+        let thinking_time = match &self.protocol {
+            Protocol::Uci(settings) => settings.move_time.unwrap_or_default(),
+            _ => Duration::ZERO,
+        };
+        let process = Process::start(&self.command, timeout.saturating_add(thinking_time))?;
         Ok(match self.protocol {
+            Protocol::Uci(ref settings) => {
+                Box::new(UciController::connect(process, rules, settings, should_stop)?)
+            }
             Protocol::Gtp => Box::new(GtpController::connect(process, rules, should_stop)?),
             Protocol::NBoard { depth } => {
                 Box::new(NBoardController::connect(process, rules, depth, should_stop)?)
@@ -103,6 +133,7 @@ impl fmt::Display for OutsideEngine {
         let command = serde_json::json!(self.command);
         match self.protocol {
             Protocol::Gtp => write!(f, "gtp:{command}"),
+            Protocol::Uci(ref settings) => write!(f, "uci:{command}, {settings}"),
             Protocol::NBoard { depth } => write!(f, "nboard:{depth}:{command}"),
         }
     }

@@ -37,6 +37,8 @@ builtin_games! {
     backgammon: Backgammon;
     game_2048: Game2048;
     reversi3: Reversi3;
+    go: Go7, Go9, Go13, Go19;
+    chess: Chess;
 }
 
 /// Something to do once for each of several games, with the game's type at hand.

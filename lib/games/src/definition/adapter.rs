@@ -17,18 +17,13 @@ impl<G: Game> Definition for GameDefinition<G> {
 
     fn spec(&self) -> Spec {
         Spec {
-            name: G::NAME,
             family: G::FAMILY,
-            geometry: G::GEOMETRY,
-            max_moves: G::MAX_MOVES,
-            has_chance: false,
-            is_general: false,
-            is_batched: false,
             symmetries: G::SYMMETRIES,
             one_sided_random_play: G::ONE_SIDED_RANDOM_PLAY,
             defaults: G::DEFAULTS,
             look: G::LOOK,
             notation: G::NOTATION,
+            ..Spec::new(G::NAME, G::GEOMETRY, G::MAX_MOVES)
         }
     }
 

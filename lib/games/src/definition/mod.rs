@@ -44,6 +44,10 @@ pub struct Spec {
     pub is_general: bool,
     /// Whether its moves are computed many at a time. See [`State::is_ready`].
     pub is_batched: bool,
+    /// Whether its rules look further back than its observation does.
+    pub has_history: bool,
+    /// The scale of [`State::margin`].
+    pub typical_margin: f32,
     /// The symmetries of the rules, the identity first.
     pub symmetries: &'static [Symmetry],
     /// Turns off the conformance check for results that are given to the wrong side.
@@ -67,6 +71,8 @@ impl Spec {
             has_chance: false,
             is_general: false,
             is_batched: false,
+            has_history: false,
+            typical_margin: 1.0,
             symmetries: &[Symmetry::IDENTITY],
             one_sided_random_play: false,
             defaults: "",
@@ -95,6 +101,11 @@ pub trait Definition: Send + Sync + 'static {
     /// A position from the game's own text for it.
     fn parse_position(&self, _text: &str) -> Result<Self::State, String> {
         Err("this game has no notation for positions".into())
+    }
+
+    /// The text of another start for a training game, given a random number.
+    fn training_start(&self, _seed: u64) -> Option<String> {
+        None
     }
 
     /// An action seen through a symmetry. Override it if an action's plane stands for a direction.
@@ -176,6 +187,15 @@ pub trait State: Any + Debug + Send + Sync {
         None
     }
 
+    /// The legal actions among which spar's own players choose, in ascending order.
+    #[inline]
+    fn candidate_actions(&self) -> impl Iterator<Item = Action>
+    where
+        Self: Sized,
+    {
+        self.legal_actions()
+    }
+
     /// Sets a bit for each action to which the network is to give a logit.
     #[inline]
     fn write_legal_actions(&self, mask: &mut [u64])
@@ -183,12 +203,35 @@ pub trait State: Any + Debug + Send + Sync {
         Self: Sized,
     {
         // Internal iteration compiles nested iterators, such as Gomoku's rows, to plain loops.
-        self.legal_actions().for_each(|action| bits::set(mask, action.index()));
+        self.candidate_actions().for_each(|action| bits::set(mask, action.index()));
     }
 
     /// Which seat holds a square.
     fn owner_seat(&self, square: usize) -> Option<usize> {
         self.owner(square).map(Player::seat)
+    }
+
+    /// For which seat a square counts, if the game ends here.
+    fn territory(&self, square: usize) -> Option<usize> {
+        self.owner_seat(square)
+    }
+
+    /// By how much the first seat wins, if the game ends here.
+    fn margin(&self) -> Option<f32> {
+        None
+    }
+
+    /// Where the inputs put each square.
+    fn view(&self) -> Symmetry {
+        Symmetry::IDENTITY
+    }
+
+    /// Reopens a finished game, if people may play on from here.
+    fn resume(&mut self) {}
+
+    /// The text from which its game's definition would read it.
+    fn position_text(&self) -> Option<String> {
+        None
     }
 
     /// The returns that a general game itself would award if it were truncated here.
@@ -252,10 +295,10 @@ pub fn draw_outcome(state: &(impl State + ?Sized), rng: &mut impl RngExt) -> Act
     outcomes[outcome_at(outcomes.iter().map(|&(_, probability)| probability), rng.random())].0
 }
 
-/// A uniformly random action, or on chance's turn a drawn outcome. None once the game is over.
+/// A uniformly random candidate, or on chance's turn a drawn outcome. None once the game is over.
 pub fn random_action(state: &impl State, rng: &mut impl RngExt) -> Option<Action> {
     match state.turn() {
-        Turn::Seat(_) => state.legal_actions().choose(rng),
+        Turn::Seat(_) => state.candidate_actions().choose(rng),
         Turn::Chance => Some(draw_outcome(state, rng)),
         Turn::Over => None,
     }

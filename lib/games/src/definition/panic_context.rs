@@ -58,6 +58,11 @@ impl<S: SizedState> State for PanicContext<S> {
         std::iter::from_fn(move || self.in_context(format_args!("legal_actions"), || actions.next()))
     }
 
+    fn candidate_actions(&self) -> impl Iterator<Item = Action> {
+        let mut actions = self.in_context(format_args!("legal_actions"), || self.state.candidate_actions());
+        std::iter::from_fn(move || self.in_context(format_args!("legal_actions"), || actions.next()))
+    }
+
     fn play(&mut self, action: Action) {
         let mut next = self.state.clone();
         self.in_context(format_args!("play({action:?})"), || next.play(action));
@@ -122,6 +127,28 @@ impl<S: SizedState> State for PanicContext<S> {
         self.in_context(format_args!("owner({square})"), || self.state.owner_seat(square))
     }
 
+    fn territory(&self, square: usize) -> Option<usize> {
+        self.in_context(format_args!("territory({square})"), || self.state.territory(square))
+    }
+
+    fn margin(&self) -> Option<f32> {
+        self.in_context(format_args!("margin"), || self.state.margin())
+    }
+
+    fn view(&self) -> Symmetry {
+        self.in_context(format_args!("view"), || self.state.view())
+    }
+
+    fn resume(&mut self) {
+        let mut resumed = self.state.clone();
+        self.in_context(format_args!("resumed"), || resumed.resume());
+        self.state = resumed;
+    }
+
+    fn position_text(&self) -> Option<String> {
+        self.in_context(format_args!("position_text"), || self.state.position_text())
+    }
+
     fn adjudication(&self) -> Option<Returns> {
         self.in_context(format_args!("adjudicate"), || self.state.adjudication())
     }
@@ -173,6 +200,10 @@ impl<D: Definition> Definition for DefinitionWithPanicContext<D> {
 
     fn parse_position(&self, text: &str) -> Result<Self::State, String> {
         Ok(self.wrap(self.0.parse_position(text)?))
+    }
+
+    fn training_start(&self, seed: u64) -> Option<String> {
+        self.0.training_start(seed)
     }
 
     fn transform_action(&self, action: Action, symmetry: Symmetry) -> Action {

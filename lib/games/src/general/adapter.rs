@@ -23,6 +23,8 @@ const TOLERANCE: f32 = 1e-4;
 /// The largest cap on moves. A game this long still fits in an upload once each policy is thinned to one entry.
 const MAX_MOVES: usize = 100_000;
 
+type Actions = SmallVec<[Action; 96]>;
+
 /// A general game under the options of one run.
 #[derive(Clone, Debug)]
 pub struct GeneralDefinition<G> {
@@ -49,8 +51,14 @@ impl<G: GeneralGame> GeneralDefinition<G> {
         if !(1..=MAX_MOVES).contains(&setup.max_moves) {
             return Err(SetupError::new(format!("its cap on moves must be from 1 to {MAX_MOVES}")));
         }
+        if !(setup.typical_margin.is_finite() && setup.typical_margin > 0.0) {
+            return Err(SetupError::new("its typical margin must be above 0"));
+        }
         let mut spec = Spec {
-            family: G::NAME,
+            family: setup.family.unwrap_or(G::NAME),
+            has_history: setup.has_history,
+            typical_margin: setup.typical_margin,
+            notation: setup.notation,
             has_chance: setup.has_chance,
             is_general: true,
             symmetries: setup.symmetries,
@@ -104,6 +112,10 @@ impl<G: GeneralGame> Definition for GeneralDefinition<G> {
         Ok(GeneralState::new(game, self.start.spec))
     }
 
+    fn training_start(&self, seed: u64) -> Option<String> {
+        self.start.game.training_start(seed)
+    }
+
     fn transform_action(&self, action: Action, symmetry: Symmetry) -> Action {
         match G::transform_action(action.index(), symmetry) {
             Some(image) => self.start.checked_action(image),
@@ -143,6 +155,26 @@ impl<G: GeneralGame> GeneralState<G> {
             "action {action} is out of range; the geometry's {actions} actions count from 0"
         );
         Action(action as u16)
+    }
+
+    /// What a seat may do, ascending and without repeats.
+    #[inline]
+    fn sorted_actions(&self, seat: usize, listed: impl IntoIterator<Item = usize>) -> Actions {
+        let mut actions: Actions = listed.into_iter().map(|action| self.checked_action(action)).collect();
+        require!(
+            !actions.is_empty(),
+            "seat {seat} is to move and has no legal action; give it one that passes, or \
+             end the game"
+        );
+        actions.sort_unstable();
+        actions.dedup();
+        let bound = self.spec.geometry.legal_actions_bound();
+        require!(
+            actions.len() <= bound,
+            "there are {} legal actions, and the geometry allows {bound}; raise Geometry::with_max_legal_actions",
+            actions.len()
+        );
+        actions
     }
 
     fn one_for_each_seat(&self, method: &str, returns: &[f32]) -> Returns {
@@ -232,22 +264,19 @@ impl<G: GeneralGame> State for GeneralState<G> {
 
     #[inline]
     fn legal_actions(&self) -> impl Iterator<Item = Action> {
-        let mut actions = SmallVec::<[Action; 64]>::new();
-        match self.turn() {
-            Turn::Seat(seat) => {
-                actions
-                    .extend(self.game.legal_actions().into_iter().map(|action| self.checked_action(action)));
-                require!(
-                    !actions.is_empty(),
-                    "seat {seat} is to move and has no legal action; give it one that passes, or \
-                     end the game"
-                );
-                actions.sort_unstable();
-                actions.dedup();
-            }
-            Turn::Chance => actions.extend(self.chance_outcomes().into_iter().map(|(outcome, _)| outcome)),
-            Turn::Over => {}
-        }
+        let actions = match self.turn() {
+            Turn::Seat(seat) => self.sorted_actions(seat, self.game.legal_actions()),
+            _ => self.chance_outcomes().into_iter().map(|(outcome, _)| outcome).collect(),
+        };
+        actions.into_iter()
+    }
+
+    #[inline]
+    fn candidate_actions(&self) -> impl Iterator<Item = Action> {
+        let actions = match self.turn() {
+            Turn::Seat(seat) => self.sorted_actions(seat, self.game.candidate_actions()),
+            _ => self.legal_actions().collect(),
+        };
         actions.into_iter()
     }
 
@@ -257,7 +286,7 @@ impl<G: GeneralGame> State for GeneralState<G> {
             bits::set(mask, Action::OF_AFTERSTATE.index());
             return;
         }
-        for action in self.game.legal_actions() {
+        for action in self.game.candidate_actions() {
             bits::set(mask, self.checked_action(action).index());
         }
     }
@@ -321,6 +350,34 @@ impl<G: GeneralGame> State for GeneralState<G> {
 
     fn owner_seat(&self, square: usize) -> Option<usize> {
         Some(self.checked_seat("owner", self.game.owner(square)?))
+    }
+
+    fn territory(&self, square: usize) -> Option<usize> {
+        Some(self.checked_seat("territory", self.game.territory(square)?))
+    }
+
+    fn margin(&self) -> Option<f32> {
+        let margin = self.game.margin()?;
+        require!(margin.is_finite(), "margin is not finite: it gives {margin}");
+        Some(margin)
+    }
+
+    fn view(&self) -> Symmetry {
+        let view = self.game.view();
+        require!(view.fits(self.spec.geometry), "the view transposes a board that is not square");
+        view
+    }
+
+    fn resume(&mut self) {
+        if self.turn() == Turn::Over
+            && let Some(game) = self.game.resumed()
+        {
+            *self = Self::new(game, self.spec);
+        }
+    }
+
+    fn position_text(&self) -> Option<String> {
+        self.game.position_text()
     }
 
     fn transformed(&self, symmetry: Symmetry) -> Self {

@@ -2,6 +2,7 @@
 
 mod adapter;
 pub(crate) mod contract;
+mod history;
 mod observation;
 mod options;
 mod score_scale;
@@ -14,6 +15,7 @@ use std::{
 
 pub use adapter::{GeneralDefinition, GeneralState};
 pub use contract::BROKEN_CONTRACT;
+pub use history::History;
 pub use observation::Observation;
 pub use options::{Options, SetupError};
 pub use setup::Setup;
@@ -44,6 +46,14 @@ pub trait GeneralGame: Clone + Eq + Hash + Debug + Display + Send + Sync + 'stat
     /// What the seat to move may do: at least one action, in any order. A `Vec` will do.
     fn legal_actions(&self) -> impl IntoIterator<Item = usize>;
 
+    /// The legal actions that are worth a thought, if that is not all of them: at least one, in any order.
+    ///
+    /// The network, the search and the baselines choose only among these. People, files and outside engines may play
+    /// any legal action.
+    fn candidate_actions(&self) -> impl IntoIterator<Item = usize> {
+        self.legal_actions()
+    }
+
     /// What chance may do on its turn, in any order, with probabilities that sum to one.
     fn chance_outcomes(&self) -> impl IntoIterator<Item = (usize, f32)> {
         []
@@ -61,6 +71,13 @@ pub trait GeneralGame: Clone + Eq + Hash + Debug + Display + Send + Sync + 'stat
     /// The network gives a value for the mover, and then for the seats after it. So describe the seats in that order.
     fn observe(&self, observation: &mut Observation<'_>);
 
+    /// Where [`observe`](Self::observe) puts each square, in a game that turns the board towards the seat to move.
+    ///
+    /// Actions are then numbered as that seat sees the board too. Every other method takes the squares as they are.
+    fn view(&self) -> Symmetry {
+        Symmetry::IDENTITY
+    }
+
     /// On chance's turn, a seat from whose side [`observe`](Self::observe) can describe this position too.
     ///
     /// The network then learns to value such *afterstates*, and the search can compare moves without first averaging
@@ -72,6 +89,12 @@ pub trait GeneralGame: Clone + Eq + Hash + Debug + Display + Send + Sync + 'stat
     /// The returns of a game that reaches its cap on moves unfinished. With `None`, they are the points so far, or else
     /// the nearest to 0 that the range allows.
     fn adjudicate(&self) -> Option<Vec<f32>> {
+        None
+    }
+
+    /// The same position with the game still open, if people may play on although it is over or at its cap, as after a
+    /// draw that nobody has claimed. Files and engines use it. Self-play and matches never do.
+    fn resumed(&self) -> Option<Self> {
         None
     }
 
@@ -87,8 +110,30 @@ pub trait GeneralGame: Clone + Eq + Hash + Debug + Display + Send + Sync + 'stat
         Err(NO_NOTATION.into())
     }
 
-    /// Which seat holds a square of the board. The network learns to predict this for the end of the game.
+    /// This position as [`parse_position`](Self::parse_position) reads it, without its history.
+    fn position_text(&self) -> Option<String> {
+        None
+    }
+
+    /// Another start for a training game, as [`parse_position`](Self::parse_position) reads it. It is called on the run's
+    /// starting position with a random number, and `None` keeps that position. Go varies its komi in this way.
+    fn training_start(&self, _seed: u64) -> Option<String> {
+        None
+    }
+
+    /// Which seat holds a square of the board.
     fn owner(&self, _square: usize) -> Option<usize> {
+        None
+    }
+
+    /// For which seat a square counts, if the game ends here. The network learns to predict this for the end of the game.
+    fn territory(&self, square: usize) -> Option<usize> {
+        self.owner(square)
+    }
+
+    /// By how much the first of two seats wins, if the game ends here. With [`Setup::with_margin`], the network learns to
+    /// predict this for the end of the game.
+    fn margin(&self) -> Option<f32> {
         None
     }
 

@@ -40,6 +40,20 @@ impl<'a> Observation<'a> {
         bits::set(&mut self.words[plane * self.geometry.plane_words()..], square);
     }
 
+    /// Sets a whole bit plane from a bitboard, in which square `n` is bit `n % 64` of word `n / 64`. It also panics
+    /// unless the words fit the board.
+    #[inline]
+    pub fn set_plane(&mut self, plane: usize, bitboard: &[u64]) {
+        expect_index("plane", plane, self.geometry.planes);
+        let words = self.geometry.plane_words();
+        let spare_bits = (64 * words - self.geometry.squares()) as u32;
+        require!(
+            bitboard.len() == words && bitboard[words - 1].leading_zeros() >= spare_bits,
+            "the observation changes shape: the bitboard of plane {plane} does not fit the board"
+        );
+        self.words[plane * words..][..words].copy_from_slice(bitboard);
+    }
+
     /// Sets a square of a real plane.
     #[inline]
     pub fn set_real(&mut self, plane: usize, square: usize, number: f32) {

@@ -2,7 +2,10 @@
 
 use spar_encoding::{Geometry, ReturnRange};
 
-use crate::{Look, Symmetry};
+use crate::{
+    Look, Symmetry,
+    notation::{Notation, PlainNotation},
+};
 
 /// What [`GeneralGame::setup`](crate::GeneralGame::setup) gives: the starting position, and the facts of the game.
 #[derive(Clone, Debug)]
@@ -20,6 +23,10 @@ pub struct Setup<G> {
     pub(super) one_sided_random_play: bool,
     pub(super) defaults: &'static str,
     pub(super) look: Look,
+    pub(super) family: Option<&'static str>,
+    pub(super) has_history: bool,
+    pub(super) typical_margin: f32,
+    pub(super) notation: &'static dyn Notation,
 }
 
 impl<G> Setup<G> {
@@ -45,6 +52,10 @@ impl<G> Setup<G> {
             one_sided_random_play: false,
             defaults: "",
             look: if geometry.has_board() { Look::STONES } else { Look::NUMBERED },
+            family: None,
+            has_history: false,
+            typical_margin: 1.0,
+            notation: &PlainNotation,
         }
     }
 
@@ -77,6 +88,29 @@ impl<G> Setup<G> {
     /// the observation need not hold the points so far.
     pub fn with_points(self) -> Self {
         Self { has_points: true, ..self }
+    }
+
+    /// The same with a head that predicts the [margin](crate::GeneralGame::margin), which in a clear win is about
+    /// `typical`. It tells the network more than the result does. The search still plays only to win.
+    pub fn with_margin(self, typical: f32) -> Self {
+        Self { geometry: self.geometry.with_margin(), typical_margin: typical, ..self }
+    }
+
+    /// The same, where the rules look further back than the observation does, as they do for repetitions. The
+    /// conformance check then allows positions that look alike to play differently.
+    pub fn with_history(self) -> Self {
+        Self { has_history: true, ..self }
+    }
+
+    /// The same as one of a family of games that differ only in their board, so that a model of one can be the start
+    /// of another.
+    pub fn with_family(self, family: &'static str) -> Self {
+        Self { family: Some(family), ..self }
+    }
+
+    /// The same with its own conventions in files. The default reads and writes transcripts, PGN and CSV.
+    pub fn with_notation(self, notation: &'static dyn Notation) -> Self {
+        Self { notation, ..self }
     }
 
     /// The same with this cap on moves, chance's included. A game that reaches it is

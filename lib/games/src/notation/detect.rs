@@ -1,7 +1,7 @@
 //! Tells the formats apart by their content. A table is recognised later, by its header.
 
 use super::{
-    FileError, FileFormat, Format, WrittenGame, foreign, game_rows, pgn_split,
+    FileError, FileFormat, Format, WrittenGame, foreign, game_rows, pgn_split, sgf,
     text::{entry_lines, is_separator},
     transcript,
     words::words,
@@ -16,6 +16,7 @@ const LINES_TRIED: usize = 1_000;
 pub(super) enum TextFormat {
     Transcript,
     Pgn,
+    Sgf,
     OfGame(&'static dyn FileFormat),
 }
 
@@ -24,6 +25,7 @@ impl TextFormat {
         match self {
             Self::Transcript => Format::Transcript,
             Self::Pgn => Format::Pgn,
+            Self::Sgf => Format::Sgf,
             Self::OfGame(format) => format.format(),
         }
     }
@@ -46,6 +48,9 @@ pub(super) fn binary_format(bytes: &[u8], rules: &Rules) -> Option<&'static dyn 
 
 /// The format of the first line that clearly has one.
 pub(super) fn text_format(text: &str, rules: &Rules) -> Result<TextFormat, FileError> {
+    if text.trim_start().starts_with('(') && sgf::is_sgf(text, rules) {
+        return Ok(TextFormat::Sgf);
+    }
     let known = known_formats(rules);
     let lines = text.lines().map(|line| line.trim_matches(is_separator));
     let mut lines = lines.filter(|line| !line.is_empty() && !line.starts_with(['%', '#'])).take(LINES_TRIED);
@@ -65,8 +70,8 @@ pub(super) fn text_format(text: &str, rules: &Rules) -> Result<TextFormat, FileE
     let detected = by_line.or_else(by_text).unwrap_or(TextFormat::Transcript);
     match detected {
         TextFormat::Transcript => foreign::check_not_markup(text)?,
-        TextFormat::Pgn => {}
-        TextFormat::OfGame(format) => format.check_text(text)?,
+        _ if detected.format() == Format::Ggf && sgf::is_sgf(text, rules) => return Ok(TextFormat::Sgf),
+        _ => {}
     }
     Ok(detected)
 }
@@ -77,7 +82,7 @@ fn starts_numbered_list(line: &str, rules: &Rules) -> bool {
     let is_move_number = |word: &str| word.starts_with("2.");
     let Some((_, entry)) = entry_lines(line).next().filter(|_| line.starts_with("1.")) else { return false };
     let is_more_than_a_turn = |game: &WrittenGame| {
-        if rules.is_general { game.end().outcome().is_some() } else { game.moves.len() > 2 }
+        if !rules.has_two_sides() { game.end().outcome().is_some() } else { game.moves.len() > 2 }
     };
     !words(entry).any(is_move_number)
         && transcript::read(entry, rules).is_ok_and(|read| read.good.iter().any(is_more_than_a_turn))

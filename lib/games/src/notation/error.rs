@@ -126,6 +126,9 @@ pub enum Cause {
     /// A move is marked with the colour that is not on turn.
     #[error("move {number} is given to the side that is not on turn")]
     WrongSide { number: usize },
+    /// Stones are added or removed between moves.
+    #[error("stones are set up after move {moves}; save the position there as a game of its own")]
+    LateSetUp { moves: usize },
     /// The board has another number of squares a side.
     #[error("the board is {found}x{found}, but the game is played on {wanted}x{wanted}")]
     BoardSize { found: usize, wanted: usize },

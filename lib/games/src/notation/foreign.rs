@@ -5,7 +5,7 @@ use super::FileError;
 const UNPACK: &str = "unpack it first";
 const SAVE_TABLE: &str = "save it as CSV";
 const SAVE_TEXT: &str = "save the games as plain text";
-pub(crate) const SAVE_GAMES: &str = "save the games as PGN, CSV or transcripts";
+const SAVE_GAMES: &str = "save the games as PGN, CSV or transcripts";
 
 /// How a file starts, what it is, and what to do about it.
 const SIGNATURES: [(&[u8], &str, &str); 13] = [

@@ -17,6 +17,10 @@ pub enum Format {
     Csv,
     /// The moves of one Gomoku game, as Piskvork and Gomocup save them. It is only read.
     Psq,
+    /// The Smart Game Format, for Go, Reversi and Gomoku.
+    Sgf,
+    /// Chess positions, one a line: EPD, or FEN.
+    Epd,
     /// A format that a game brings through [`Notation::formats`](super::Notation::formats), by its name.
     Other(&'static str),
 }
@@ -30,6 +34,8 @@ impl fmt::Display for Format {
             Self::Wthor => "WTHOR",
             Self::Csv => "CSV",
             Self::Psq => "PSQ",
+            Self::Sgf => "SGF",
+            Self::Epd => "EPD",
             Self::Other(name) => name,
         })
     }

@@ -1,11 +1,11 @@
 //! Reads and writes game files, by handing each to the reader or writer of its format.
 
 use super::{
-    BadEntry, Contents, Entries, FileError, Format, NameLists, WriteError, WrittenGame,
+    Annotation, BadEntry, Contents, Entries, FileError, Format, NameLists, WriteError, WrittenGame,
     detect::{self, TextFormat},
     entries, foreign, game_rows,
     game_table::GameTable,
-    pgn,
+    pgn, sgf,
     text::FileText,
     transcript,
 };
@@ -51,6 +51,7 @@ fn read_text(file: Contents<'_>, rules: &Rules) -> Result<(Format, Entries<Writt
     let read = match detected {
         TextFormat::Transcript => transcript::read(file.text, rules)?,
         TextFormat::Pgn => pgn::read(file.text, rules)?,
+        TextFormat::Sgf => sgf::read(&FileText::of(&sgf::decode(file.bytes)).text, rules)?,
         TextFormat::OfGame(format) => format.read(file, rules)?,
     };
     Ok((detected.format(), read))
@@ -63,9 +64,20 @@ pub fn file_header(rules: &Rules, format: Format) -> String {
 
 /// One game's text with its trailing newlines, so that several joined together after the [`file_header`] make a file.
 pub fn write_game(game: &WrittenGame, rules: &Rules, format: Format) -> Result<String, WriteError> {
+    write_annotated_game(game, &[], rules, format)
+}
+
+/// The same with an annotation for each move. Only PGN and SGF hold them.
+pub fn write_annotated_game(
+    game: &WrittenGame,
+    annotations: &[Annotation],
+    rules: &Rules,
+    format: Format,
+) -> Result<String, WriteError> {
     match format {
         Format::Transcript => transcript::write(game, rules),
-        Format::Pgn => pgn::write(game, rules),
+        Format::Pgn => pgn::write(game, annotations, rules),
+        Format::Sgf => sgf::write(game, annotations, rules),
         Format::Csv => game_rows::write(game, rules),
         _ => match detect::known_formats(rules).into_iter().find(|known| known.format() == format) {
             Some(known) => known.write(game, rules),

@@ -81,10 +81,13 @@ impl<'a> GameTable<'a> {
             None => read_cell(moves.trim(), self.start(row, rules)?, rules)?,
         };
         let in_cell = game.tags;
-        let name_in_row = |seat| match seat {
-            0 => tag(&["black", "blackplayer", "playerblack", "blackname", "player1", "first"]),
-            1 => tag(&["white", "whiteplayer", "playerwhite", "whitename", "player2", "second"]),
-            _ => tag(&[&format!("player{}", seat + 1)]),
+        let name_in_row = |seat: usize| {
+            let numbered = format!("player{}", seat + 1);
+            let Some(side) = rules.notation.side_tags().get(seat).map(|side| side.to_lowercase()) else {
+                return tag(&[&numbered]);
+            };
+            let by_side = [format!("{side}player"), format!("player{side}"), format!("{side}name")];
+            tag(&[&side, &by_side[0], &by_side[1], &by_side[2], &numbered, ["first", "second"][seat]])
         };
         let name = |seat| name_in_row(seat).or_else(|| in_cell.player(seat).map(str::to_owned));
         let mut players: Vec<_> = (0..rules.players()).map(name).collect();

@@ -3,7 +3,8 @@
 use std::fmt::Debug;
 
 use super::{
-    Cause, Entries, FileError, Format, NameLists, Problem, WriteError, WrittenGame, text::strip_any_case,
+    Cause, Entries, FileError, Format, NameLists, Problem, StoneGame, WriteError, WrittenGame,
+    text::strip_any_case,
 };
 use crate::{Action, Player, Position, Rules};
 
@@ -18,6 +19,33 @@ pub trait Notation: Debug + Sync {
     fn parse_move<'a>(&self, position: &Position, text: &'a str) -> Option<(Action, &'a str)> {
         let named = |action| Some((action, strip_any_case(text, &position.action_name(action))?));
         position.legal_actions().filter_map(named).min_by_key(|(_, rest)| rest.len())
+    }
+
+    /// In a general game, the action that a whole word means besides its name, as `Nf3` does in chess. The caller checks
+    /// that it is legal, and tries the names if this gives none.
+    fn parse_word(&self, _position: &Position, _word: &str) -> Option<Action> {
+        None
+    }
+
+    /// A legal action in PGN, if that is not its name.
+    fn pgn_name(&self, _position: &Position, _action: Action) -> Option<String> {
+        None
+    }
+
+    /// Whether a word among PGN's moves is a remark, such as `+-`, and is skipped.
+    fn is_remark(&self, _word: &str) -> bool {
+        false
+    }
+
+    /// Whether a general game's two players take turns. PGN then names them by their [sides](Self::side_tags) and
+    /// numbers the moves in pairs, as it does for every `Game`.
+    fn has_two_sides(&self) -> bool {
+        false
+    }
+
+    /// The number of the pair of moves that a starting position is in.
+    fn move_number(&self, _position: &Position) -> usize {
+        1
     }
 
     /// Skips a mark that may join a move to the next, such as the hyphen in `f5-d6`.
@@ -75,6 +103,11 @@ pub trait Notation: Debug + Sync {
         None
     }
 
+    /// How it is recorded in SGF, if it is a game of black and white stones.
+    fn stones(&self) -> Option<&dyn StoneGame> {
+        None
+    }
+
     /// The game's own formats of game files, besides transcripts, PGN and CSV.
     fn formats(&self) -> &'static [&'static dyn FileFormat] {
         &[]
@@ -115,6 +148,11 @@ pub trait ProblemFormat {
     fn score_columns(&self) -> Option<usize> {
         None
     }
+
+    /// Whether a line may hold any text. It is then neither cut at a `#` or a `%`, nor taken for a row of a table.
+    fn has_free_text(&self) -> bool {
+        false
+    }
 }
 
 /// A format of game files that belongs to a game.
@@ -138,11 +176,6 @@ pub trait FileFormat: Sync {
     /// Whether a whole text shows this format. It is asked if no single line showed any.
     fn matches_text(&self, _text: &str) -> bool {
         false
-    }
-
-    /// Refuses a text that matched, but is in a format that only looks like this one.
-    fn check_text(&self, _text: &str) -> Result<(), FileError> {
-        Ok(())
     }
 
     /// Whether a line of it can pass for a solved position, so that reading as such proves nothing.

@@ -3,7 +3,8 @@
 use std::iter;
 
 use super::{
-    Cause, Entries, FileError, SetUp, Tags, Termination, WriteError, WrittenGame,
+    Annotation, Cause, Entries, FileError, Format, KeptTag, Reason, SetUp, Tags, Termination, WriteError,
+    WrittenGame,
     pgn_numbers::numbered_moves,
     pgn_split::{PgnGame, PgnGames, RESULTS_LIKE_MOVES, SEAT_TAGS},
     replay::Replay,
@@ -11,7 +12,7 @@ use super::{
     text::{one_line, shortened, snippet, tag_value},
 };
 use crate::{
-    Outcome, Player, Position, Rules, builtin_rules,
+    Outcome, Player, Rules, builtin_rules,
     general::{option_differences, split_options},
 };
 
@@ -45,12 +46,23 @@ fn read_game(game: PgnGame, rules: &Rules) -> Result<WrittenGame, (usize, Cause)
     }
     let start = fen.as_ref().map(|fen| start_text::read(fen, rules)).transpose().map_err(in_tags)?;
     let replay = replay_words(&game.words, start, rules)?;
-    let termination = result.zip(reason).and_then(|(result, reason)| Termination::from_pgn(&result, &reason));
-    let termination = termination.filter(|_| rules.players() == 2);
+    let result = result.as_deref().filter(|&result| result != "*").or(game.last_word);
+    let termination =
+        result.and_then(|result| Termination::from_pgn(result, reason.as_deref().unwrap_or_default()));
+    // Most games of chess or Go end by resignation, and say only who won. In other games, moves may be missing.
+    let is_chess_or_alike = rules.notation.has_two_sides();
+    let termination = termination.filter(|termination| {
+        rules.players() == 2 && (is_chess_or_alike || termination.reason != Reason::Agreement)
+    });
+    let other_tags = game.other_tags.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("SetUp"));
+    let kept = other_tags.map(|&(name, value)| (name, unescape(value))).chain([("Termination", reason)]);
+    let kept = kept
+        .filter_map(|(name, value)| Some(KeptTag { format: Format::Pgn, name: name.into(), value: value? }));
+    let kept = if is_chess_or_alike { kept.collect() } else { Vec::new() };
     let position = fen.filter(|_| rules.is_general);
     let sides = [first, second].into_iter().chain(iter::repeat(None));
     let players = sides.zip(seats).take(rules.players()).map(|(by_side, by_seat)| by_side.or(by_seat));
-    let tags = Tags { event, date, comment, opening, termination, position, ..Tags::default() };
+    let tags = Tags { event, date, comment, opening, termination, position, kept, ..Tags::default() };
     Ok(replay.finish(tags.with_players(players)))
 }
 
@@ -106,12 +118,12 @@ fn escape(text: &str) -> String {
 }
 
 /// The result of a game of two, or `*`.
-fn result_text(end: &Position, termination: Option<Termination>, rules: &Rules) -> String {
-    if let Some(own) = end.outcome().and_then(|_| rules.notation.result_text(end)) {
+fn result_text(game: &WrittenGame, rules: &Rules) -> String {
+    let end = game.end();
+    if let Some(own) = end.outcome().and_then(|_| rules.notation.result_text(&end)) {
         return own;
     }
-    let outcome = end.outcome().or(termination.map(|termination| Outcome::Win(termination.winner)));
-    let text = match outcome.filter(|_| rules.players() == 2) {
+    let text = match game.outcome().filter(|_| rules.players() == 2) {
         Some(Outcome::Win(Player::First)) => "1-0",
         Some(Outcome::Win(Player::Second)) => "0-1",
         Some(Outcome::Draw) => "1/2-1/2",
@@ -120,37 +132,67 @@ fn result_text(end: &Position, termination: Option<Termination>, rules: &Rules) 
     text.to_owned()
 }
 
-pub(super) fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteError> {
+fn tag_lines(game: &WrittenGame, result: &str, rules: &Rules) -> Result<String, WriteError> {
     let notation = rules.notation;
     let end = game.end();
-    let is_over = end.outcome().is_some();
-    let termination = game.tags.termination.filter(|_| !is_over && rules.players() == 2);
-    let result = result_text(&end, termination, rules);
-    let returns = (rules.is_general && is_over)
+    let termination = game.termination().filter(|_| rules.players() == 2);
+    let returns = (!rules.has_two_sides() && end.outcome().is_some())
         .then(|| end.returns().iter().copied().map(return_text).collect::<Vec<_>>().join(" "));
     let fen = (!game.has_standard_start(rules)).then(|| start_text::write(game, rules)).transpose()?;
     let Tags { event, date, comment, opening, .. } = &game.tags;
     let side_tags = notation.side_tags();
-    let seat_tags = if rules.is_general { &SEAT_TAGS[..rules.players()] } else { &side_tags[..] };
+    let seat_tags = if rules.has_two_sides() { &side_tags[..] } else { &SEAT_TAGS[..rules.players()] };
+    let kept = || game.tags.kept_from(Format::Pgn);
+    let kept_value =
+        |wanted: &str| kept().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| value);
 
-    let mut tags = vec![("Event", event.as_deref().or(Some("?"))), ("Date", date.as_deref())];
+    let mut tags = vec![("Event", event.as_deref().or(Some("?")))];
+    if notation.has_two_sides() {
+        // Chess programs expect the standard's roster of seven tags.
+        let or_unknown = |name| (name, kept_value(name).or(Some("?")));
+        tags.extend([
+            or_unknown("Site"),
+            ("Date", date.as_deref().or(Some("????.??.??"))),
+            or_unknown("Round"),
+        ]);
+    } else {
+        tags.push(("Date", date.as_deref()));
+    }
     tags.extend((0..).zip(seat_tags).map(|(seat, &tag)| (tag, game.tags.player(seat).or(Some("?")))));
     tags.extend([
-        ("Result", Some(result.as_str())),
+        ("Result", Some(result)),
         ("Returns", returns.as_deref()),
-        ("Termination", termination.map(Termination::pgn_reason)),
+        ("Termination", kept_value("Termination").or(termination.and_then(Termination::pgn_reason))),
         ("Opening", opening.as_deref()),
         ("Variant", (!notation.is_default_variant()).then_some(rules.name)),
+        ("SetUp", fen.as_ref().filter(|_| notation.has_two_sides()).map(|_| "1")),
         ("FEN", fen.as_deref()),
         ("Comment", comment.as_deref()),
     ]);
+    for (name, value) in kept() {
+        if tags.iter().all(|(written, _)| !written.eq_ignore_ascii_case(name)) {
+            tags.push((name, Some(value)));
+        }
+    }
+    Ok(tags
+        .into_iter()
+        .filter_map(|(name, value)| Some(format!("[{name} \"{}\"]\n", escape(value?))))
+        .collect())
+}
+
+/// `annotations` has one for each move, or is empty.
+pub(super) fn write(
+    game: &WrittenGame,
+    annotations: &[Annotation],
+    rules: &Rules,
+) -> Result<String, WriteError> {
+    let result = result_text(game, rules);
+    let mut text = tag_lines(game, &result, rules)?;
     // After a resignation, the result could be read as one more move.
-    let last_word = if rules.is_general && end.parse_action(&result).is_some() { "*" } else { &result };
-    let lines =
-        tags.into_iter().filter_map(|(name, value)| Some(format!("[{name} \"{}\"]\n", escape(value?))));
-    let mut text: String = lines.collect();
+    let last_word =
+        if !rules.has_two_sides() && game.end().parse_action(&result).is_some() { "*" } else { &result };
     let mut width = LINE_WIDTH;
-    for word in numbered_moves(game, rules)?.iter().map(String::as_str).chain([last_word]) {
+    for word in numbered_moves(game, annotations, rules)?.iter().map(String::as_str).chain([last_word]) {
         let fits = width + 1 + word.len() <= LINE_WIDTH;
         width = word.len() + if fits { width + 1 } else { 0 };
         text.push(if fits { ' ' } else { '\n' });

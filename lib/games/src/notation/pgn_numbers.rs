@@ -1,35 +1,81 @@
-//! Numbers the moves of a game for PGN.
+//! Numbers the moves of a game for PGN, and puts any annotations between them.
 
 use super::{
-    WriteError, WrittenGame,
+    Annotation, Mark, WriteError, WrittenGame,
     replay::{WrittenMove, written_moves},
+    text::one_line,
 };
 use crate::{Player, Rules, Turn};
 
-/// The names of the moves, of which some have a number before them.
-pub(super) fn numbered_moves(game: &WrittenGame, rules: &Rules) -> Result<Vec<String>, WriteError> {
+/// The pieces of the text, between which a line may break: moves, of which some have a number before them, and remarks.
+pub(super) fn numbered_moves(
+    game: &WrittenGame,
+    annotations: &[Annotation],
+    rules: &Rules,
+) -> Result<Vec<String>, WriteError> {
     let moves = written_moves(game)?;
-    if rules.is_general {
-        return Ok(by_turn(moves, rules));
+    if rules.has_two_sides() {
+        let first_ply = 2 * (rules.notation.move_number(&game.start) - 1) + game.start.to_move().seat();
+        return by_pair(&moves, annotations, first_ply, rules);
     }
-    Ok(by_pair(moves, game.start.to_move(), rules.notation.writes_passes()))
+    let mut pieces = Vec::new();
+    for (index, name) in by_turn(moves, rules).into_iter().enumerate() {
+        pieces.push(name);
+        pieces.extend(annotations.get(index).into_iter().flat_map(remarks));
+    }
+    Ok(pieces)
 }
 
-fn by_pair(moves: Vec<WrittenMove>, first_mover: Player, with_passes: bool) -> Vec<String> {
-    let mut names = Vec::new();
-    for written in moves {
-        if with_passes && written.after_pass {
-            names.push("pass".to_owned());
-        }
-        names.push(written.name);
-    }
-    let first = usize::from(first_mover == Player::Second);
-    let number = |(ply, name)| match ply % 2 {
-        0 => format!("{}. {name}", ply / 2 + 1),
-        _ if ply == first => format!("1... {name}"),
-        _ => name,
+/// The mark as a numeric annotation glyph, and the comment.
+fn remarks(annotation: &Annotation) -> impl Iterator<Item = String> {
+    let glyph = annotation.mark.map(|mark| match mark {
+        Mark::Inaccuracy => "$6",
+        Mark::Mistake => "$2",
+        Mark::Blunder => "$4",
+    });
+    // A comment has no escapes.
+    let comment = one_line(&annotation.comment).replace('{', "(").replace('}', ")");
+    glyph.map(str::to_owned).into_iter().chain((!comment.is_empty()).then(|| format!("{{{comment}}}")))
+}
+
+/// Plies count from 0, so the first player's are even.
+fn by_pair(
+    moves: &[WrittenMove],
+    annotations: &[Annotation],
+    first_ply: usize,
+    rules: &Rules,
+) -> Result<Vec<String>, WriteError> {
+    let numbered = |ply: usize, name: &str, follows_a_move: bool| match Player::of_seat(ply % 2) {
+        Player::First => format!("{}. {name}", ply / 2 + 1),
+        Player::Second if follows_a_move => name.to_owned(),
+        Player::Second => format!("{}... {name}", ply / 2 + 1),
     };
-    (first..).zip(names).map(number).collect()
+    let mut pieces = Vec::new();
+    let mut ply = first_ply;
+    let mut follows_a_move = false;
+    for (index, written) in moves.iter().enumerate() {
+        if written.after_pass && rules.notation.writes_passes() {
+            pieces.push(numbered(ply, "pass", follows_a_move));
+            ply += 1;
+            follows_a_move = true;
+        }
+        let own_name = rules.notation.pgn_name(&written.before, written.action);
+        pieces.push(numbered(ply, own_name.as_ref().unwrap_or(&written.name), follows_a_move));
+        let move_end = pieces.len();
+        if let Some(annotation) = annotations.get(index) {
+            pieces.extend(remarks(annotation));
+            let mut variation =
+                by_pair(&written_moves(&written.variation(&annotation.better_line))?, &[], ply, rules)?;
+            if let Some(last) = variation.last_mut() {
+                last.push(')');
+                variation[0].insert(0, '(');
+            }
+            pieces.extend(variation);
+        }
+        follows_a_move = pieces.len() == move_end;
+        ply += 1;
+    }
+    Ok(pieces)
 }
 
 /// A turn is a run of one seat's actions, or one action if there is only one seat.

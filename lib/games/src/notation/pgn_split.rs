@@ -9,6 +9,8 @@ use super::{
 use crate::{MAX_PLAYERS, Rules};
 
 const KEPT_TAGS: usize = 10 + MAX_PLAYERS;
+/// Far more than any program writes.
+const MAX_OTHER_TAGS: usize = 100;
 /// The tags that name a general game's players, by seat.
 pub(super) const SEAT_TAGS: [&str; MAX_PLAYERS] =
     ["Player1", "Player2", "Player3", "Player4", "Player5", "Player6", "Player7", "Player8"];
@@ -30,6 +32,10 @@ pub(super) struct PgnGame<'a> {
     pub line: usize,
     /// The values of the [`kept_tags`], in that order and still escaped.
     pub tags: [Option<&'a str>; KEPT_TAGS],
+    /// The other tags' names and values.
+    pub other_tags: Vec<(&'a str, &'a str)>,
+    /// The result that follows the moves.
+    pub last_word: Option<&'a str>,
     /// Moves and passes with their lines.
     pub words: Vec<(usize, &'a str)>,
     /// The first fault of syntax, with its line.
@@ -58,6 +64,9 @@ impl<'a> PgnGame<'a> {
             self.first_tags.push(name);
         }
         let Some(index) = kept_tags.iter().position(|kept| kept.eq_ignore_ascii_case(name)) else {
+            if self.other_tags.len() < MAX_OTHER_TAGS {
+                self.other_tags.push((name, value));
+            }
             return Ok(());
         };
         let earlier = self.tags[index].and_then(tag_value);
@@ -99,12 +108,17 @@ pub(super) struct PgnGames<'a> {
     /// Whether a number looks like moves.
     digit_moves: bool,
     /// Whether any word of digits and hyphens may be a move.
-    is_general: bool,
+    has_any_names: bool,
 }
 
 /// Whether a line begins with a tag or with the first move number.
 pub(super) fn starts_game(line: &str) -> bool {
     tag_start(line).is_some() || line.starts_with("1.")
+}
+
+/// Whether the dots after a move's number announce the first player's move.
+fn is_first_of_pair(dots: &str) -> bool {
+    !dots.starts_with("..") && !dots.starts_with('…')
 }
 
 /// A tag's name, and what follows its opening quote.
@@ -138,7 +152,7 @@ impl<'a> PgnGames<'a> {
             max_words: 2 * rules.max_moves + 16,
             notation: rules.notation,
             digit_moves: Spelling::of(rules) == Spelling::Digits,
-            is_general: rules.is_general,
+            has_any_names: !rules.has_two_sides(),
         }
     }
 
@@ -195,7 +209,7 @@ impl<'a> PgnGames<'a> {
 
     fn is_result(&self, word: &str) -> bool {
         // Only replaying tells these from moves.
-        if self.is_general && RESULTS_LIKE_MOVES.contains(&word) {
+        if self.has_any_names && RESULTS_LIKE_MOVES.contains(&word) {
             return false;
         }
         matches!(word, "*" | "1-0" | "0-1" | "1/2-1/2" | "½-½") || self.notation.is_result_text(word)
@@ -231,28 +245,31 @@ impl<'a> Iterator for PgnGames<'a> {
                     }
                     None => fault = Some(Cause::syntax("[Name \"value\"]", self.take_while(|c| c != '\n'))),
                 },
-                Some(_) if after_digits.starts_with('.') => {
-                    if digits == "1" && !after_digits.starts_with("..") && !game.words.is_empty() {
+                Some(_) if after_digits.starts_with(['.', '…']) => {
+                    if digits == "1" && is_first_of_pair(after_digits) && !game.words.is_empty() {
                         break;
                     }
                     if self.digit_moves && !game.count_move(digits) {
                         fault =
                             Some(Cause::MovesOrNumber(snippet(split_while(text, |c| !is_separator(c)).0)));
                     }
-                    self.advance_to(after_digits.trim_start_matches('.'));
+                    self.advance_to(after_digits.trim_start_matches(['.', '…']));
                 }
                 Some(_) => {
                     let word = self.take_while(|c| !is_separator(c) && !matches!(c, '{' | '(' | '['));
                     if self.is_result(word) {
                         self.skip_numbers();
+                        game.last_word = Some(word);
                         // A result that follows another one is no game.
                         if game.line == 0 {
+                            game.last_word = None;
                             continue;
                         }
                         break;
                     }
                     let word = word.trim_end_matches(['!', '?']);
-                    if !word.is_empty() && !word.starts_with('$') && game.words.len() < self.max_words {
+                    let is_remark = word.is_empty() || word.starts_with('$') || self.notation.is_remark(word);
+                    if !is_remark && game.words.len() < self.max_words {
                         game.words.push((line, word));
                     }
                 }

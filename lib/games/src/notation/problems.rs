@@ -1,13 +1,13 @@
 //! Files of solved positions. Each game reads its own lines, through its [`ProblemFormat`](super::ProblemFormat).
 
 use super::{
-    BadEntry, Cause, Entries, FileError,
+    BadEntry, Cause, Entries, FileError, Format,
     detect::{self, TextFormat},
     entries::check_size,
     foreign,
     problem_table::ProblemTable,
     table::Table,
-    text::{FileText, entry_lines},
+    text::{FileText, entry_lines, whole_lines},
 };
 use crate::{Action, Player, Position, Rules, builtin_rules};
 
@@ -52,7 +52,9 @@ pub fn read_problems(bytes: &[u8], rules: &Rules) -> Result<ProblemFile, FileErr
     let table = Table::candidates(&file.text)
         .into_iter()
         .find_map(|table| ProblemTable::of(table, problems.score_columns()));
+    let read_line = |(line, text)| problems.read_line(line, text, rules).map_err(|cause| (Some(line), cause));
     let mut read = match table {
+        _ if problems.has_free_text() => Entries::gather(whole_lines(&file.text), read_line)?,
         Some(table) => Entries::gather_from(
             || table.lines(rules.notation.positions()),
             |(line, text)| {
@@ -60,14 +62,12 @@ pub fn read_problems(bytes: &[u8], rules: &Rules) -> Result<ProblemFile, FileErr
                     .map_err(|cause| (Some(line), cause))
             },
         )?,
-        None => Entries::gather(entry_lines(&file.text), |(line, text)| {
-            problems.read_line(line, text, rules).map_err(|cause| (Some(line), cause))
-        })?,
+        None => Entries::gather(entry_lines(&file.text), read_line)?,
     };
     read.check_is_text(&file)?;
     // Some lines of a file of games can pass for moves and a score.
     let holds_games = match detected {
-        TextFormat::Transcript => false,
+        _ if matches!(detected.format(), Format::Transcript | Format::Epd) => false,
         TextFormat::OfGame(format) if format.resembles_problems() => true,
         _ => read.good.len() < read.bad.len(),
     };

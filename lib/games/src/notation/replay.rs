@@ -114,13 +114,20 @@ impl Replay {
     }
 
     fn play_word(&mut self, word: &str) -> Result<(), Cause> {
-        match parse_word(&self.position, word) {
+        self.resume();
+        match self.notation.parse_word(&self.position, word).or_else(|| parse_word(&self.position, word)) {
             Some(action) if self.play(action) => Ok(()),
             _ => Err(self.why_illegal(word)),
         }
     }
 
-    fn pass(&mut self) -> Result<(), Cause> {
+    /// Reopens a finished game, if people may play on.
+    pub fn resume(&mut self) {
+        self.position.resume();
+    }
+
+    /// Takes a pass that is no action.
+    pub fn pass(&mut self) -> Result<(), Cause> {
         let moves = self.moves.len();
         if self.position.outcome().is_some() {
             // Some programs end a game with a pass by each side.
@@ -141,7 +148,7 @@ impl Replay {
     }
 
     pub fn finish(self, mut tags: Tags) -> WrittenGame {
-        tags.termination = tags.termination.filter(|_| self.position.outcome().is_none());
+        tags.termination = tags.termination.filter(|termination| termination.overrules(&self.position));
         WrittenGame { start: self.start, moves: self.moves, tags }
     }
 }
@@ -172,11 +179,20 @@ pub(crate) fn strip_pass(text: &str) -> Option<&str> {
 
 /// A move as the writers need it.
 pub(crate) struct WrittenMove {
+    pub before: Position,
+    pub action: Action,
     pub turn: Turn,
     pub player: Player,
     pub name: String,
     /// Whether the same player made the move before.
     pub after_pass: bool,
+}
+
+impl WrittenMove {
+    /// A game of other moves in its place.
+    pub fn variation(&self, line: &[Action]) -> WrittenGame {
+        WrittenGame { moves: line.to_vec(), ..WrittenGame::starting_at(self.before.clone()) }
+    }
 }
 
 /// A game's moves. Its fields are public, so its moves are checked again.
@@ -185,6 +201,7 @@ pub(crate) fn written_moves(game: &WrittenGame) -> Result<Vec<WrittenMove>, Writ
     let mut last = None;
     let mut moves = Vec::with_capacity(game.moves.len());
     for (number, &action) in (1..).zip(&game.moves) {
+        position.resume();
         let before = position.clone();
         if !position.play(action) {
             return Err(WriteError::IllegalMove(number));
@@ -195,6 +212,8 @@ pub(crate) fn written_moves(game: &WrittenGame) -> Result<Vec<WrittenMove>, Writ
             player,
             name: before.action_name(action),
             after_pass: last == Some(player),
+            before,
+            action,
         });
         last = Some(player);
     }

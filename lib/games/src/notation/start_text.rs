@@ -40,5 +40,5 @@ pub(super) fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteEr
     }
     let reads_back = |text: &String| rules.parse_position(text).is_ok_and(|read| read == game.start);
     let text = game.tags.position.as_deref().map(|text| one_line(text).trim().to_owned());
-    text.filter(reads_back).ok_or(WriteError::Start(rules.name))
+    game.start.position_text().or(text.filter(reads_back)).ok_or(WriteError::Start(rules.name))
 }

@@ -11,7 +11,10 @@ pub(super) struct FileText {
 
 impl FileText {
     pub fn decode(bytes: &[u8]) -> Self {
-        let decoded = spar_files::decode(bytes, Charset::Detected).text;
+        Self::of(&spar_files::decode(bytes, Charset::Detected).text)
+    }
+
+    pub fn of(decoded: &str) -> Self {
         let mut text = String::with_capacity(decoded.len());
         let mut after_return = false;
         for (at, c) in decoded.char_indices() {
@@ -60,6 +63,12 @@ pub(crate) fn entry_lines(text: &str) -> impl Iterator<Item = (usize, &str)> + C
         .filter(|(_, line)| !line.is_empty())
 }
 
+/// The same for a format whose lines may hold any text, so that only a whole line is a comment.
+pub(crate) fn whole_lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
+    let lines = (1..).zip(text.lines().map(str::trim));
+    lines.filter(|(_, line)| !line.is_empty() && !line.starts_with(['%', '#']))
+}
+
 /// Text with a space for each character that would break a line or steer a terminal.
 pub(crate) fn one_line(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")
@@ -92,7 +101,7 @@ pub(crate) fn snippet(text: &str) -> String {
 }
 
 /// An explanation that may quote any amount of input, cut to fit a line.
-pub(super) fn shortened(explanation: &str) -> String {
+pub(crate) fn shortened(explanation: &str) -> String {
     const MAX_CHARS: usize = 100;
     one_line(explanation).chars().take(MAX_CHARS).collect()
 }

@@ -45,11 +45,11 @@ fn without_list_number(line: &str) -> &str {
     if is_list_number { rest } else { line }
 }
 
-/// The slash must follow a space, since one within a word is a hyphen, as in backgammon's `13/8`.
+/// The slash must follow a space, since one within a word is a hyphen, as in backgammon's `13/8`, or part of a FEN.
 fn split_position(line: &str) -> (Option<&str>, &str) {
-    match line.split_once('/') {
-        Some((position, moves)) if position.ends_with(char::is_whitespace) => (Some(position.trim()), moves),
-        _ => (None, line),
+    match line.match_indices('/').find(|&(at, _)| line[..at].ends_with(char::is_whitespace)) {
+        Some((at, _)) => (Some(line[..at].trim()), &line[at + 1..]),
+        None => (None, line),
     }
 }
 

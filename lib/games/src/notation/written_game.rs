@@ -1,29 +1,45 @@
 //! A game as files hold it: a start, moves and tags.
 
-use super::Termination;
-use crate::{Action, Position, Rules};
+use super::{Format, Termination};
+use crate::{Action, Outcome, Position, Rules};
 
 /// A legal game, finished or not.
 #[derive(Clone)]
 pub struct WrittenGame {
     /// The position before the first move.
     pub start: Position,
-    /// The moves, without forced passes. Chance's outcomes are among them.
+    /// The moves, without forced passes. Chance's outcomes are among them. A move may follow an end from which the game
+    /// can [resume](Position::resume).
     pub moves: Vec<Action>,
     /// Who played it, where and when.
     pub tags: Tags,
 }
 
 impl WrittenGame {
+    /// A game without moves or tags.
+    pub fn starting_at(start: Position) -> Self {
+        Self { start, moves: Vec::new(), tags: Tags::default() }
+    }
+
     /// The position after the last move. In a game built with an illegal move, the position before that move.
     pub fn end(&self) -> Position {
         let mut position = self.start.clone();
         for &action in &self.moves {
-            if !position.play(action) {
+            if !position.play_on(action) {
                 break;
             }
         }
         position
+    }
+
+    /// How it was decided, if not by the position after its last move.
+    pub fn termination(&self) -> Option<Termination> {
+        self.tags.termination.filter(|termination| termination.overrules(&self.end()))
+    }
+
+    /// The result of a game of two, however it was decided.
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.termination().map(|termination| termination.outcome).or_else(|| self.end().outcome())
     }
 
     /// Whether the game begins at the starting position of `rules`.
@@ -39,7 +55,7 @@ impl WrittenGame {
 }
 
 /// What is known about a game besides its moves. Text that the readers return holds no control characters.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tags {
     /// The name of [`Player::First`](crate::Player::First).
     pub first: Option<String>,
@@ -55,13 +71,34 @@ pub struct Tags {
     pub comment: Option<String>,
     /// The name of the opening.
     pub opening: Option<String>,
-    /// Who won and how, if a game of two was decided before its end.
+    /// The result of a game of two that its last position does not decide.
     pub termination: Option<Termination>,
-    /// A general game's own text for its start. Without it, only a game from the standard start can be written.
+    /// A general game's own text for its start. It is needed to write a game from another start, unless positions can
+    /// [write themselves](Position::position_text).
     pub position: Option<String>,
+    /// The komi that the file states. The game's start keeps that of the rules.
+    pub komi: Option<f32>,
+    /// The file's further tags.
+    pub kept: Vec<KeptTag>,
+}
+
+/// A tag that spar has no use for, except to write it again in the format that it came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KeptTag {
+    /// That format.
+    pub format: Format,
+    /// Its name there, such as `WhiteElo`.
+    pub name: String,
+    /// Its text.
+    pub value: String,
 }
 
 impl Tags {
+    /// The names and values of the tags that were kept from a format.
+    pub(super) fn kept_from(&self, format: Format) -> impl Iterator<Item = (&str, &str)> {
+        self.kept.iter().filter(move |tag| tag.format == format).map(|tag| (&*tag.name, &*tag.value))
+    }
+
     /// The same with these names for the seats, in order.
     #[must_use]
     pub fn with_players(self, names: impl IntoIterator<Item = Option<String>>) -> Self {

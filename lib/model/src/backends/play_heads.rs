@@ -5,7 +5,7 @@ use std::hint::black_box;
 use spar_encoding::{MAX_PLAYERS, NetworkOutputs, bits};
 
 use super::{SIMD_BLOCK, pooling::global_pool};
-use crate::{Head, Layer, Model, Shape};
+use crate::{Head, Layer, Model, Shape, values_of};
 
 pub(crate) struct PlayHeads {
     shape: Shape,
@@ -73,7 +73,7 @@ impl PlayHeads {
         for (index, unit) in self.units[..value_units].iter_mut().enumerate() {
             *unit = self.hidden.output(index, &self.pooled).max(0.0);
         }
-        let values = geometry.values();
+        let values = geometry.value_logits();
         let logits =
             bits::of(legal).map(|action| match action.checked_sub(geometry.action_planes * squares) {
                 _ if !architecture.is_spatial() => self.policy.output(action, trunk),
@@ -87,6 +87,6 @@ impl PlayHeads {
         for (index, sum) in sums[..values].iter_mut().enumerate() {
             *sum = self.value.output(index, &self.units);
         }
-        outputs.push_values(sums[..values].iter().map(|sum| sum.tanh()), logits);
+        outputs.push_values(values_of(geometry, &sums), logits);
     }
 }

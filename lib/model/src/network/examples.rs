@@ -26,6 +26,13 @@ impl Shape {
             Geometry::placement(5, 4, 3).with_flags(9).with_scalars(1),
             Geometry::flat(19).with_board(2, 3, 0).with_real_planes(1),
             Geometry::placement(3, 3, 0).with_flags(18),
+            Geometry::placement(3, 4, 2).with_extra_actions(1).with_margin(),
+            Geometry::placement(4, 3, 2)
+                .with_action_planes(9)
+                .with_extra_actions(3)
+                .with_max_legal_actions(7)
+                .with_wdl()
+                .with_margin(),
         ];
         let mut shapes = Vec::new();
         for (index, geometry) in geometries.into_iter().enumerate() {

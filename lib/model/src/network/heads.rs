@@ -57,6 +57,14 @@ macro_rules! with_head_table {
                 weight: reply_weight = 0.5 "The weight of the auxiliary loss for predicting the next position's policy.",
                 exported: false,
             }
+            /// The mover's margin of victory, as `tanh(margin / typical margin)`, in a game that has one.
+            Margin {
+                name: margin,
+                output: Scalar,
+                loss: TanhCrossEntropy "The margin's squared error.",
+                weight: margin_weight = 1.0 "The weight of the auxiliary loss for predicting the margin of victory, in a game that has one.",
+                exported: true,
+            }
         }
     };
 }
@@ -68,7 +76,7 @@ pub enum HeadOutput {
     Actions,
     /// One for each action that belongs to a square, legal or not: `[action_planes * squares]`.
     BoardActions,
-    /// `[values]`, the mover's first, computed from the hidden layer.
+    /// A few numbers that belong to no square: the value's are `[value_logits]`, and the margin is one.
     Scalar,
     /// `[squares]`
     Squares,
@@ -82,6 +90,23 @@ pub enum HeadLoss {
     /// For numbers in -1..1, predicted as `tanh(z)`: the mean of `ln(e^z + e^-z) - t * z`. That is the binary
     /// cross-entropy between `(1 + t) / 2` and `(1 + tanh(z)) / 2`. It is reported as the mean of `(tanh(z) - t)^2`.
     TanhCrossEntropy,
+    /// For the logits of a win, a draw and a loss: the cross-entropy of their softmax. It is reported as the squared
+    /// error of `win - loss`.
+    WdlCrossEntropy,
+}
+
+/// The values in -1..=1, from the value head's `[value_logits]`. With a WDL head that is `P(win) - P(loss)`.
+#[inline]
+pub fn values_of(geometry: Geometry, logits: &[f32]) -> impl Iterator<Item = f32> {
+    let has_wdl = geometry.has_wdl;
+    (0..geometry.values()).map(move |index| {
+        if !has_wdl {
+            return logits[index].tanh();
+        }
+        let largest = logits[0].max(logits[1]).max(logits[2]);
+        let [win, draw, loss] = [0, 1, 2].map(|result| (logits[result] - largest).exp());
+        (win - loss) / (win + draw + loss)
+    })
 }
 
 macro_rules! declare_heads {
@@ -123,8 +148,8 @@ macro_rules! declare_heads {
                 [$(HeadOutput::$output),+][self as usize]
             }
 
-            /// The loss that trains it.
-            pub const fn loss(self) -> HeadLoss {
+            /// The loss that trains it, unless the game asks for another.
+            pub const fn usual_loss(self) -> HeadLoss {
                 [$(HeadLoss::$loss),+][self as usize]
             }
 
@@ -160,7 +185,7 @@ impl<T> IndexMut<Head> for PerHead<T> {
     }
 }
 
-/// On an MLP, each head is one linear layer. On a ResNet, every backend computes all heads in two matrix products.
+/// On an MLP, each head is one linear layer, and all but the value's read the trunk. On a ResNet, every backend computes all heads in two matrix products.
 /// The *square product* maps each square's channels to one column for each plane of output. The *pooled product* maps
 /// the hidden layer to one column for each other output. A head's output is its planes, one after another, and then its pooled columns.
 impl Head {
@@ -172,6 +197,16 @@ impl Head {
     /// Whether a model file may lack it, because it is younger than the file format.
     pub(crate) const fn is_optional_in_files(self) -> bool {
         self as usize > Self::Reply as usize
+    }
+
+    /// The loss that trains it in a game.
+    pub fn loss(self, geometry: Geometry) -> HeadLoss {
+        if self == Self::Value && geometry.has_wdl { HeadLoss::WdlCrossEntropy } else { self.usual_loss() }
+    }
+
+    /// How many numbers its target has. The policy's has one for each legal action, in ascending order, and then zeros.
+    pub fn target_width(self, geometry: Geometry) -> usize {
+        if self == Self::Policy { geometry.legal_actions_bound() } else { self.width(geometry) }
     }
 
     /// How many numbers it gives for a position.
@@ -199,11 +234,11 @@ impl Head {
     pub fn pooled_columns(self, geometry: Geometry) -> Range<usize> {
         match self.output() {
             // The value's layer comes first, and gives these logits after the values.
-            HeadOutput::Actions => geometry.values()..geometry.values() + geometry.extra_actions,
+            HeadOutput::Actions => geometry.value_logits()..geometry.value_logits() + geometry.extra_actions,
             HeadOutput::Scalar => {
                 let earlier = Self::of_pooled_product().take_while(|&head| head != self);
                 let start = earlier.map(|head| head.layer_outputs(geometry)).sum();
-                start..start + geometry.values()
+                start..start + self.scalars(geometry)
             }
             HeadOutput::BoardActions | HeadOutput::Squares => 0..0,
         }
@@ -212,15 +247,21 @@ impl Head {
     /// The rows of its own layer in a ResNet.
     pub(crate) fn layer_outputs(self, geometry: Geometry) -> usize {
         match self.output() {
-            HeadOutput::Scalar if self == Self::Value => geometry.values() + geometry.extra_actions,
-            HeadOutput::Scalar => geometry.values(),
+            HeadOutput::Scalar if self == Self::Value => geometry.value_logits() + geometry.extra_actions,
+            HeadOutput::Scalar => self.scalars(geometry),
             _ => self.planes(geometry),
         }
+    }
+
+    /// How many numbers a scalar head gives.
+    fn scalars(self, geometry: Geometry) -> usize {
+        if self == Self::Value { geometry.value_logits() } else { geometry.has_margin.into() }
     }
 
     /// How many numbers it gives for each square.
     fn planes(self, geometry: Geometry) -> usize {
         match self.output() {
+            HeadOutput::BoardActions if geometry.is_sparse() => 0,
             HeadOutput::Actions | HeadOutput::BoardActions => geometry.action_planes,
             HeadOutput::Squares => 1,
             HeadOutput::Scalar => 0,
@@ -234,7 +275,8 @@ mod tests {
 
     #[test]
     fn every_column_of_both_products_belongs_to_one_head() {
-        let geometry = Geometry::placement(3, 4, 2).with_action_planes(3).with_extra_actions(2);
+        let geometry =
+            Geometry::placement(3, 4, 2).with_action_planes(3).with_extra_actions(2).with_wdl().with_margin();
         let expect_covered = |mut columns: Vec<usize>, layers: Vec<Head>| {
             let width = layers.iter().map(|head| head.layer_outputs(geometry)).sum();
             columns.sort_unstable();

@@ -42,7 +42,8 @@ fn head_layers(Shape { architecture, geometry, channels, value_units, .. }: Shap
         has_bias: true,
         init: Init::He,
     });
-    layers.extend(Head::of_pooled_product().map(|head| head_layer(head, Operation::Linear, value_units)));
+    let inputs = |head| if is_spatial || head == Head::Value { value_units } else { channels };
+    layers.extend(Head::of_pooled_product().map(|head| head_layer(head, Operation::Linear, inputs(head))));
     layers.retain(|layer| layer.dims[0] > 0);
     layers
 }

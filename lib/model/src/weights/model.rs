@@ -81,6 +81,7 @@ impl Model {
     /// cols]`, and `flags` and `scalars`, `[N, count]`. Each [exported](crate::Head::is_exported) head is an output
     /// under its own name, from the side of the player to move: `policy` has the unmasked logits `[N, actions]`,
     /// `value` is `[N]`, or `[N, values]` if there are several, and `ownership`, given a board, is `[N, squares]`.
+    /// A game with those heads also has `wdl`, the probabilities `[N, 3]`, and `margin`, `[N]`.
     pub fn to_onnx(&self) -> Vec<u8> {
         onnx::write(&self.game, self.shape, &self.weights)
     }

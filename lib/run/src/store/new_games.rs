@@ -1,7 +1,7 @@
 //! Validates incoming games by replaying them, and inserts each exactly once.
 
 use spar_api::{
-    Generation, Stored, WorkerId,
+    Generation, RecordVersion, Stored, WorkerId,
     frames::{ImportedGame, PlayedGame},
 };
 use spar_games::{GameRecord, Player, Rules};
@@ -19,6 +19,7 @@ pub struct CheckedGame {
     moves: u32,
     positions: u64,
     result: i8,
+    version: RecordVersion,
     record: Vec<u8>,
 }
 
@@ -29,10 +30,11 @@ impl CheckedGame {
         Ok(Self { played: Some((worker, game.number, game.generation)), ..checked })
     }
 
-    /// Checks a game from outside. A hash of its moves and of its copy number identifies it.
+    /// Checks a game from outside. A hash of its start, its moves and its copy number identifies it.
     pub fn imported(game: &ImportedGame, rules: &Rules) -> Result<Self> {
         let moves = game.record.moves.iter().flat_map(|step| step.action.0.to_le_bytes());
-        let key = FileHash::of(&moves.chain(game.copy.to_le_bytes()).collect::<Vec<u8>>());
+        let start = game.record.start.as_deref().unwrap_or_default().bytes();
+        let key = FileHash::of(&Vec::from_iter(start.chain(moves).chain(game.copy.to_le_bytes())));
         Ok(Self { import_key: Some(key.into()), ..Self::new("an imported game", &game.record, rules)? })
     }
 
@@ -43,13 +45,16 @@ impl CheckedGame {
     fn new(name: &str, record: &GameRecord, rules: &Rules) -> Result<Self> {
         let illegal = |why| RunError::invalid(format!("{name} is not a game of {}: {why}", rules.name));
         let (_, outcome) = record.replay(rules, |_, _| ()).map_err(illegal)?;
+        // In the oldest version, a game that is uploaded again after an upgrade has the bytes that were stored before it.
+        let version = RecordVersion::needed_for(record);
         Ok(Self {
             played: None,
             import_key: None,
             moves: record.moves.len() as u32,
             positions: record.positions() as u64,
             result: outcome.value_for(Player::First) as i8,
-            record: records::RECORD_VERSION.encode(record),
+            version,
+            record: version.encode(record),
         })
     }
 }
@@ -103,7 +108,7 @@ impl Counts {
             .bind(game.result)
             .bind(signed(position_end))
             .bind(now_ms())
-            .bind(records::FORMAT)
+            .bind(records::format_of(game.version))
             .bind(records::with_checksum(id, position_end, &game.record));
             if insert.execute(&mut *db).await?.rows_affected() == 1 {
                 self.games = id;

@@ -11,9 +11,17 @@ use crate::error::{Result, RunError};
 /// An encoded record, and nothing else.
 const BARE: u32 = 1;
 /// The same, followed by its checksum. SQLite has none, and a changed training target would still be a legal game.
-pub(crate) const FORMAT: u32 = 2;
-/// Both formats hold this version of the record. A new version needs a new format.
-pub(super) const RECORD_VERSION: RecordVersion = RecordVersion::V1;
+const CHECKED: u32 = 2;
+/// The same with the record in version 2, and not in version 1.
+const CHECKED_V2: u32 = 3;
+
+/// The format in which a record of this version is stored.
+pub(crate) fn format_of(version: RecordVersion) -> u32 {
+    match version {
+        RecordVersion::V1 => CHECKED,
+        RecordVersion::V2 => CHECKED_V2,
+    }
+}
 
 /// The columns `id`, `position_end`, `format` and `record`.
 #[derive(Clone, Debug, FromRow)]
@@ -35,7 +43,7 @@ fn checksum(id: u64, position_end: u64, encoded: &[u8]) -> [u8; 4] {
     digest.finalize().to_le_bytes()
 }
 
-/// The column's bytes in the latest format, for a record that has been encoded.
+/// The column's bytes, for a record that has been encoded.
 pub(crate) fn with_checksum(id: u64, position_end: u64, encoded: &[u8]) -> Vec<u8> {
     [encoded, &checksum(id, position_end, encoded)].concat()
 }
@@ -55,13 +63,14 @@ impl RecordRow {
 
     pub fn decode(&self) -> Result<GameRecord> {
         let damaged = |why: &str| RunError::damaged(format!("cannot read stored game {}: {why}", self.id));
-        expect_format(self.format.into(), FORMAT).map_err(|why| damaged(&why))?;
+        expect_format(self.format.into(), CHECKED_V2).map_err(|why| damaged(&why))?;
         let encoded = match self.bytes.split_last_chunk() {
             _ if self.format == BARE => &self.bytes[..],
             Some((encoded, stored)) if *stored == checksum(self.id, self.position_end, encoded) => encoded,
             _ => return Err(damaged("it does not match its checksum")),
         };
-        RECORD_VERSION.decode(encoded).map_err(|why| damaged(&why.to_string()))
+        let version = if self.format == CHECKED_V2 { RecordVersion::V2 } else { RecordVersion::V1 };
+        version.decode(encoded).map_err(|why| damaged(&why.to_string()))
     }
 }
 
@@ -74,8 +83,8 @@ mod tests {
     #[test]
     fn any_changed_bit_of_a_record_or_of_its_place_is_noticed() {
         let record = GameRecord::random(&Rules::of::<TicTacToe>(), &mut spar_search::seeded(&[1]));
-        let bytes = with_checksum(7, 40, &RECORD_VERSION.encode(&record));
-        let row = RecordRow { id: 7, position_end: 40, format: FORMAT, bytes };
+        let bytes = with_checksum(7, 40, &RecordVersion::V1.encode(&record));
+        let row = RecordRow { id: 7, position_end: 40, format: CHECKED, bytes };
         assert_eq!(row.decode().unwrap(), record);
         for bit in 0..8 * row.bytes.len() {
             let mut changed = row.clone();

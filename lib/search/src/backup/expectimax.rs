@@ -195,7 +195,7 @@ impl<S: SizedState> Backup<S> for Expectimax {
                 node.stats.mean = node.state.returns();
                 return true;
             }
-            Turn::Seat(_) if node.state.legal_actions().nth(1).is_none() => NodeKind::ForcedMove,
+            Turn::Seat(_) if node.state.candidate_actions().nth(1).is_none() => NodeKind::ForcedMove,
             Turn::Seat(seat) => NodeKind::Choice { seat },
             Turn::Chance => {
                 node.state.afterstate_seat().map_or(NodeKind::Chance, |seat| NodeKind::Afterstate { seat })

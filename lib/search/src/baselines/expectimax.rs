@@ -63,7 +63,7 @@ impl Expectimax<'_> {
                 }
                 Some(mean)
             }
-            Turn::Seat(_) => Some(self.best_of(state, state.legal_actions(), depth, window)?.1),
+            Turn::Seat(_) => Some(self.best_of(state, state.candidate_actions(), depth, window)?.1),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod classic;
 mod expectimax;
+mod rave;
 mod uct;
 
 use std::{fmt, str::FromStr};
@@ -17,13 +18,16 @@ use crate::{GameProfile, Rng, seeded};
 /// A fixed player. Each breaks ties at random.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Baseline {
-    /// `random`: any legal move.
+    /// `random`: any candidate move.
     Random,
     /// `greedy`: a move that wins at once, or else one that leaves it the most pieces. In a general game it is
     /// `alphabeta:1`.
     Greedy,
     /// `mcts:N`: plain Monte Carlo tree search (UCT) with N random playouts.
     MonteCarlo(u32),
+    /// `rave:N`: Monte Carlo tree search with N random playouts, which judges a move by every playout that has it at any
+    /// time. Where a move's worth depends little on when it is played, as in Go, it is far stronger than `mcts:N`.
+    Rave(u32),
     /// `alphabeta:N`: alpha-beta to N moves, on the game's [`heuristic`](spar_games::Game::heuristic). With chance, or
     /// with other than two opposed players, it is expectimax and max-n within a budget of positions.
     AlphaBeta(u32),
@@ -44,8 +48,11 @@ impl FromStr for Baseline {
             _ if text == "random" => Ok(Self::Random),
             _ if text == "greedy" => Ok(Self::Greedy),
             ("mcts", playouts) => number(playouts, 1_000_000).map(Self::MonteCarlo),
+            ("rave", playouts) => number(playouts, 1_000_000).map(Self::Rave),
             ("alphabeta", depth) => number(depth, 12).map(Self::AlphaBeta),
-            _ => Err(format!("{text:?} is not random, greedy, mcts:PLAYOUTS or alphabeta:DEPTH")),
+            _ => Err(format!(
+                "{text:?} is not random, greedy, mcts:PLAYOUTS, rave:PLAYOUTS or alphabeta:DEPTH"
+            )),
         }
     }
 }
@@ -56,6 +63,7 @@ impl fmt::Display for Baseline {
             Self::Random => f.write_str("random"),
             Self::Greedy => f.write_str("greedy"),
             Self::MonteCarlo(playouts) => write!(f, "mcts:{playouts}"),
+            Self::Rave(playouts) => write!(f, "rave:{playouts}"),
             Self::AlphaBeta(depth) => write!(f, "alphabeta:{depth}"),
         }
     }
@@ -75,7 +83,7 @@ pub(crate) fn choose<S: SizedState>(
     interrupt: Interrupt<'_>,
 ) -> Action {
     let game = position.downcast::<S>().expect("a baseline is given positions of its own game");
-    let mut actions: Vec<Action> = game.legal_actions().collect();
+    let mut actions: Vec<Action> = game.candidate_actions().collect();
     actions.shuffle(rng);
     let is_classic = rules.is_minimax() && !rules.is_general;
     let choice = match baseline {
@@ -89,6 +97,7 @@ pub(crate) fn choose<S: SizedState>(
         Baseline::Greedy => expectimax::choose(rules, game, &actions, 1, interrupt),
         Baseline::AlphaBeta(depth) => expectimax::choose(rules, game, &actions, depth, interrupt),
         Baseline::MonteCarlo(playouts) => return uct::choose(rules, game, playouts, rng, interrupt),
+        Baseline::Rave(playouts) => return rave::choose(rules, game, playouts, rng, interrupt),
     };
     actions[choice]
 }

@@ -105,7 +105,7 @@ impl<S: SizedState> Tree<S> {
     fn select(&mut self, id: usize, seat: usize, width: f32, rng: &mut Rng) -> Action {
         let node = &mut self.nodes[id];
         if node.children.is_empty() {
-            node.untried.extend(node.state.legal_actions());
+            node.untried.extend(node.state.candidate_actions());
             node.untried.shuffle(rng);
         }
         if let Some(action) = node.untried.pop() {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use spar_device::{FastPath, FastPaths};
 use spar_encoding::{Batch, Encoded, NetworkOutputs, bits};
-use spar_model::{FileHash, Shape};
+use spar_model::{FileHash, Shape, values_of};
 use tch::{Device, Kind, Tensor};
 
 use super::{forward::Forward, output_layout::OutputLayout, weights::padded_channels};
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The transfer buffers hold this many results for each position on average. A batch with more is split.
-const RESULTS_PER_POSITION: usize = 128;
+const RESULTS_PER_POSITION: usize = 384;
 /// Indices are 32 bits, here and in cuDNN.
 const MAX_TENSOR_LEN: usize = 1 << 30;
 
@@ -105,7 +105,7 @@ impl Executor {
     pub fn new(shape: Shape, max_batch: usize, paths: FastPaths, device: Device) -> Result<Self, TorchError> {
         let geometry = shape.geometry;
         let max_batch = max_batch.min(MAX_TENSOR_LEN / longest_tensor(shape));
-        let most_of_one = geometry.values() + geometry.actions();
+        let most_of_one = geometry.value_logits() + geometry.actions();
         let max_results = most_of_one.max(max_batch * most_of_one.min(RESULTS_PER_POSITION));
         let upload_len = (max_batch * 2 * geometry.input_words() + max_results) as i64;
 
@@ -160,7 +160,7 @@ impl Executor {
     fn how_many_fit(&self, positions: &[Encoded<'_>]) -> usize {
         let mut results = 0;
         let fits = |position: &&Encoded<'_>| {
-            results += self.shape.geometry.values() + bits::count(position.legal);
+            results += self.shape.geometry.value_logits() + bits::count(position.legal);
             results <= self.max_results
         };
         positions.iter().take(self.max_batch).take_while(fits).count()
@@ -189,10 +189,12 @@ impl Executor {
 
         let mut rest = results.as_slice();
         for position in positions {
-            let (values, later) = rest.split_at(self.shape.geometry.values());
+            let (values, later) = rest.split_at(self.shape.geometry.value_logits());
             let (logits, later) = later.split_at(bits::count(position.legal));
             // tanh would hide an overflow, which the caller looks for.
-            let values = values.iter().map(|value| if value.is_finite() { value.tanh() } else { f32::NAN });
+            let is_finite = values.iter().all(|logit| logit.is_finite());
+            let values =
+                values_of(self.shape.geometry, values).map(|value| if is_finite { value } else { f32::NAN });
             outputs.push_values(values, logits.iter().copied());
             rest = later;
         }
@@ -212,7 +214,7 @@ impl Executor {
         upload.resize(self.inputs_len(batch_size), 0);
         let layout = &self.forward.output_layout;
         for (index, position) in positions.iter().enumerate() {
-            upload.extend((layout.value_index(index) as i32..).take(self.shape.geometry.values()));
+            upload.extend((layout.value_index(index) as i32..).take(self.shape.geometry.value_logits()));
             bits::of(position.legal).for_each(|action| upload.push(layout.logit_index(index, action) as i32));
         }
         upload

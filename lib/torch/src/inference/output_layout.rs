@@ -28,12 +28,12 @@ impl OutputLayout {
         let rows = shape.trunk_rows();
         let policy_actions =
             if shape.architecture.is_spatial() { geometry.action_planes * rows } else { geometry.actions() };
-        let value_width = padded_channels(geometry.values() + geometry.actions() - policy_actions);
+        let value_width = padded_channels(geometry.value_logits() + geometry.actions() - policy_actions);
         let policy_width = padded_channels(policy_actions / rows);
         // cuBLASLt's fused product wants its output aligned.
         let policy_start = (max_batch * value_width).next_multiple_of(128);
         let place = |action: usize| match action.checked_sub(policy_actions) {
-            Some(extra) => LogitPlace { first: geometry.values() + extra, stride: value_width },
+            Some(extra) => LogitPlace { first: geometry.value_logits() + extra, stride: value_width },
             None => LogitPlace {
                 first: policy_start + action % rows * policy_width + action / rows,
                 stride: rows * policy_width,
@@ -47,7 +47,7 @@ impl OutputLayout {
         }
     }
 
-    /// Where the first of a position's values lies, before tanh. The others follow it.
+    /// Where the first of a position's value logits lies. The others follow it.
     pub fn value_index(&self, position: usize) -> usize {
         position * self.value_width
     }

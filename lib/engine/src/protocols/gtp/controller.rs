@@ -1,8 +1,12 @@
 //! The controller's side of GTP: asks an outside engine for moves.
 
 use anyhow::anyhow;
-use spar_games::{Action, Player, Rules, notation};
+use spar_games::{
+    Action, Position, Rules,
+    notation::{self, Stones},
+};
 
+use super::{as_go, colour_name};
 use crate::{
     Bot, MoveError, MoveRequest, ShouldStop,
     protocols::{
@@ -15,27 +19,78 @@ use crate::{
 pub(in crate::protocols) struct GtpController {
     process: Process,
     rules: Rules,
-    /// The moves on the engine's own board. None before its first `clear_board`.
-    known_moves: Option<Vec<Action>>,
+    /// The start and the moves on the engine's own board. None before its first `clear_board`.
+    known_game: Option<(Position, Vec<Action>)>,
+    /// The command that asks for a move.
+    genmove: &'static str,
 }
 
+/// KGS's form of `genmove`, under which an engine captures every dead stone before it passes.
+const CLEANUP: &str = "kgs-genmove_cleanup";
+
 impl GtpController {
-    /// Sets the board's size, and gets past any banner whose lines look like replies, such as `= Welcome`.
+    /// Tells the engine the board's size, and in Go also the komi and how the game is scored.
     pub fn connect(process: Process, rules: Rules, should_stop: ShouldStop<'_>) -> Result<Self, MoveError> {
-        let mut controller = Self { process, rules, known_moves: None };
-        let command = format!("boardsize {}", rules.geometry.cols);
-        let mut previous = controller.ask(&command, should_stop)?;
+        let mut controller = Self { process, rules, known_game: None, genmove: "genmove" };
+        controller.set_size(should_stop)?;
+        if as_go(&rules).is_some() {
+            if controller.knows("kgs-rules", should_stop)? {
+                controller.try_to_ask("kgs-rules chinese", should_stop)?;
+            }
+            if controller.knows(CLEANUP, should_stop)? {
+                controller.genmove = CLEANUP;
+            }
+            controller.set_up(&rules.start(), should_stop)?;
+        }
+        Ok(controller)
+    }
+
+    /// It also gets past any banner whose lines look like replies, such as `= Welcome`.
+    fn set_size(&mut self, should_stop: ShouldStop<'_>) -> Result<(), MoveError> {
+        let command = format!("boardsize {}", self.rules.geometry.cols);
+        let mut previous = self.ask(&command, should_stop)?;
         if previous.is_empty() {
-            return Ok(controller);
+            return Ok(());
         }
         // The reply should be empty, so this is a banner, or an engine that says more than it should. The command is
         // sent again to tell them apart: a banner comes only once, and a real reply comes twice in a row.
-        let mut latest = controller.ask(&command, should_stop)?;
+        let mut latest = self.ask(&command, should_stop)?;
         while latest != previous {
             previous = latest;
-            latest = controller.read_reply(&command, should_stop)?;
+            latest = self.read_reply(&command, should_stop)?;
         }
-        Ok(controller)
+        Ok(())
+    }
+
+    fn knows(&mut self, command: &str, should_stop: ShouldStop<'_>) -> Result<bool, MoveError> {
+        Ok(self.try_to_ask(&format!("known_command {command}"), should_stop)?
+            == GtpReply::Success("true".into()))
+    }
+
+    /// Clears the engine's board, and gives it a start's komi and stones.
+    fn set_up(&mut self, start: &Position, should_stop: ShouldStop<'_>) -> Result<(), MoveError> {
+        self.ask("clear_board", should_stop)?;
+        if as_go(&self.rules).is_none() {
+            return Ok(());
+        }
+        let Stones { points, to_move, komi } = Stones::of(start, &self.rules);
+        self.ask(&format!("komi {}", komi.unwrap_or(0.0)), should_stop)?;
+        let vertices = points.map(|points| {
+            Vec::from_iter(points.into_iter().map(|point| start.action_name(Action(point as u16))))
+        });
+        // As a handicap, some engines would give White a point for each stone. So the stones are played.
+        for side in [to_move, to_move.opponent()] {
+            for vertex in &vertices[side.seat()] {
+                self.ask(&format!("play {} {vertex}", colour_name(side)), should_stop)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends a command that may fail.
+    fn try_to_ask(&mut self, command: &str, should_stop: ShouldStop<'_>) -> Result<GtpReply, MoveError> {
+        self.process.send(command);
+        self.process.wait_for(should_stop, parse_reply)
     }
 
     /// Sends a command, and returns the first line of its reply.
@@ -55,39 +110,36 @@ impl GtpController {
 }
 
 impl Bot for GtpController {
-    /// Sends only the moves that the engine does not know yet. Passes are left out, which every engine accepts.
+    /// Sends only the moves that the engine does not know yet. Forced passes are left out, which every engine accepts.
     fn choose(&mut self, request: MoveRequest<'_>) -> Result<Action, MoveError> {
         let MoveRequest { game, should_stop, .. } = request;
-        if !game.has_standard_start(&self.rules) {
+        if !game.has_standard_start(&self.rules) && as_go(&self.rules).is_none() {
             return Err(anyhow!(
                 "GTP cannot set up a position, so its openings must begin at the usual start"
             )
             .into());
         }
-        let already_sent = match self.known_moves.take() {
-            Some(known) if game.moves.starts_with(&known) => known.len(),
+        let already_sent = match self.known_game.take() {
+            Some((start, moves)) if start == game.start && game.moves.starts_with(&moves) => moves.len(),
             _ => {
-                self.ask("clear_board", should_stop)?;
+                self.set_up(&game.start, should_stop)?;
                 0
             }
         };
         let mut position = game.start.clone();
         for (index, &action) in game.moves.iter().enumerate() {
+            position.resume();
             if index >= already_sent {
                 let name = notation::gtp_name(&position, action, &self.rules);
-                self.ask(&format!("play {} {name}", colour(position.to_move())), should_stop)?;
+                self.ask(&format!("play {} {name}", colour_name(position.to_move())), should_stop)?;
             }
             assert!(position.play(action), "a written game is legal");
         }
-        let name = self.ask(&format!("genmove {}", colour(position.to_move())), should_stop)?;
+        let name = self.ask(&format!("{} {}", self.genmove, colour_name(position.to_move())), should_stop)?;
         let action = legal_move(&name, request.position, &self.rules)?;
-        self.known_moves = Some([&game.moves[..], &[action]].concat());
+        self.known_game = Some((game.start.clone(), [&game.moves[..], &[action]].concat()));
         Ok(action)
     }
-}
-
-fn colour(side: Player) -> &'static str {
-    if side == Player::First { "black" } else { "white" }
 }
 
 /// The first line of a reply.

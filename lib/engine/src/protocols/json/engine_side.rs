@@ -122,6 +122,7 @@ impl Session {
             (None, None) => (PositionWithPass::new(self.rules.start()), 0),
         };
         for (index, name) in moves.iter().enumerate().skip(played) {
+            board.position.resume();
             match notation::parse_word(&board.position, name) {
                 Some(action) => board = board.after(action),
                 None if board.is_pass_due(&self.rules) && name.eq_ignore_ascii_case("pass") => {

@@ -16,9 +16,10 @@ use anyhow::Result;
 use spar_games::{Action, Goal, Patience, Player, Position, Rules, notation, reversi};
 
 use crate::{
-    Analysis, Engine, MAX_SIMULATIONS, PositionWithPass, SearchLimitArgs, SearchLimits, forced_move,
+    Analysis, Engine, PositionWithPass, SearchLimitArgs, SearchLimits, forced_move,
     protocols::{
         clock::{Clock, parse_seconds},
+        depth::{depth_of, simulations_at},
         lines,
     },
 };
@@ -78,18 +79,6 @@ pub fn serve(
         session.output.flush()?;
     }
     Ok(())
-}
-
-/// NBoard asks for a depth, which MCTS does not have, so it stands for `32 * 1.5^depth` simulations.
-fn simulations_at(depth: u32) -> u32 {
-    (32.0 * 1.5_f64.powi(depth.min(60) as i32)).min(MAX_SIMULATIONS.into()) as u32
-}
-
-/// The inverse of [`simulations_at`]: the greatest depth that this many simulations reach.
-fn depth_of(simulations: u32) -> u32 {
-    let is_reached =
-        |depth: &u32| simulations_at(*depth) <= simulations && simulations_at(depth - 1) < MAX_SIMULATIONS;
-    (1..).take_while(is_reached).last().unwrap_or(1)
 }
 
 /// NBoard shows evaluations in discs. Only the solver gives real ones, so an expected result in -1..=1 is stretched to a

@@ -8,7 +8,7 @@ use spar_encoding::{Geometry, bits};
 
 use crate::{
     Action, Game, Outcome, Player, Symmetry,
-    notation::{FileFormat, Notation},
+    notation::{FileFormat, Notation, StoneGame},
 };
 
 /// Gomoku on the usual board.
@@ -16,13 +16,23 @@ pub type Gomoku15 = Gomoku<15>;
 /// Gomoku on a board that is learned in minutes.
 pub type Gomoku9 = Gomoku<9>;
 
-/// The plain notation, and Piskvork's files.
+/// The plain notation, SGF and Piskvork's files.
 #[derive(Debug)]
 struct GomokuNotation;
 
 impl Notation for GomokuNotation {
     fn formats(&self) -> &'static [&'static dyn FileFormat] {
         &[&psq::Psq]
+    }
+
+    fn stones(&self) -> Option<&dyn StoneGame> {
+        Some(self)
+    }
+}
+
+impl StoneGame for GomokuNotation {
+    fn sgf_number(&self) -> u32 {
+        4
     }
 }
 

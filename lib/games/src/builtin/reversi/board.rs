@@ -6,7 +6,7 @@ use super::{Reversi, Reversi6, Reversi8};
 use crate::{
     Player, Position, Rules,
     notation::{
-        Cause, PositionFormat, SetUp,
+        Cause, PositionFormat, SetUp, Stones,
         text::{is_separator, strip_any_case},
     },
 };
@@ -34,6 +34,13 @@ impl BoardText {
         } else {
             rules.is::<Reversi6>().then_some(Self::sized::<6>())
         }
+    }
+
+    /// The position with these discs.
+    pub fn with_discs(self, stones: &Stones) -> Position {
+        let [black, white] =
+            stones.points.each_ref().map(|squares| squares.iter().fold(0, |discs, square| discs | 1 << square));
+        (self.from_discs)(black, white, stones.to_move)
     }
 
     pub fn squares(self) -> usize {

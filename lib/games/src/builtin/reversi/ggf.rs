@@ -4,9 +4,9 @@ use std::iter;
 
 use super::board::BoardText;
 use crate::{
-    Player, Rules,
+    Outcome, Player, Rules,
     notation::{
-        BadEntry, Cause, Contents, Entries, FileError, FileFormat, Format, Loss, SAVE_GAMES, Tags,
+        BadEntry, Cause, Contents, Entries, FileError, FileFormat, Format, Reason, Tags,
         Termination, WriteError, WrittenGame, leader,
         replay::{Replay, strip_pass, written_moves},
         text::{one_line, snippet, split_while, tag_value},
@@ -33,10 +33,6 @@ impl FileFormat for Ggf {
     /// A game's `(;` may stand on a line of its own.
     fn matches_text(&self, text: &str) -> bool {
         find_game(text).is_some()
-    }
-
-    fn check_text(&self, text: &str) -> Result<(), FileError> {
-        check_not_sgf(text)
     }
 
     fn read(&self, file: Contents<'_>, rules: &Rules) -> Result<Entries<WrittenGame>, FileError> {
@@ -258,29 +254,18 @@ fn write(game: &WrittenGame, rules: &Rules) -> Result<String, WriteError> {
 /// From the value of GGF's `RE`, such as `-64.000:r`.
 fn read_termination(result: &str) -> Option<Termination> {
     let (margin, flag) = result.split_once(':')?;
-    let loss = match flag {
-        "r" => Loss::Resignation,
-        "t" => Loss::Time,
+    let reason = match flag {
+        "r" => Reason::Resignation,
+        "t" => Reason::Time,
         _ => return None,
     };
-    Some(Termination { winner: leader(margin.parse().ok()?)?, loss })
+    Some(Termination::won_by(leader(margin.parse().ok()?)?, reason))
 }
 
 /// The value of GGF's `RE`, which gives the winner every square. GGF has no flag for a forfeit.
 fn write_termination(termination: Termination, squares: usize) -> String {
-    let sign = if termination.winner == Player::First { '+' } else { '-' };
-    let flag = if termination.loss == Loss::Time { 't' } else { 'r' };
+    let Outcome::Win(winner) = termination.outcome else { return "+0.000:s".into() };
+    let sign = if winner == Player::First { '+' } else { '-' };
+    let flag = if termination.reason == Reason::Time { 't' } else { 'r' };
     format!("{sign}{squares}.000:{flag}")
-}
-
-/// SGF starts as GGF does, but it numbers its games, states its version and size, and puts `;` before each move.
-fn check_not_sgf(text: &str) -> Result<(), FileError> {
-    let Some(start) = find_game(text) else { return Ok(()) };
-    let game = &text[start + 2..];
-    let game = &game[..find_game(game).unwrap_or(game.len())];
-    let is_sgf = game.split(']').filter_map(|tag| tag.split_once('[')).any(|(name, value)| {
-        let is_numbered = value.starts_with(|c: char| c.is_ascii_digit());
-        matches!(name.trim(), "FF" | "GM" | "SZ") && is_numbered || matches!(name.trim(), ";B" | ";W")
-    });
-    if is_sgf { Err(FileError::Unsupported { format: "SGF", advice: SAVE_GAMES }) } else { Ok(()) }
 }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Action, Position, Rules,
-    notation::{Cause, FileFormat, Notation, PositionFormat, Problem, ProblemFormat, words::is_digits},
+    notation::{Cause, FileFormat, Notation, PositionFormat, Problem, ProblemFormat, StoneGame, Stones, WrittenGame, words::is_digits},
 };
 
 #[derive(Debug)]
@@ -72,6 +72,10 @@ impl Notation for ReversiNotation {
         Some(self)
     }
 
+    fn stones(&self) -> Option<&dyn StoneGame> {
+        Some(self)
+    }
+
     fn formats(&self) -> &'static [&'static dyn FileFormat] {
         &[&Ggf, &Wthor]
     }
@@ -80,5 +84,15 @@ impl Notation for ReversiNotation {
 impl ProblemFormat for ReversiNotation {
     fn read_line(&self, line: usize, text: &str, _: &Rules) -> Result<Problem, Cause> {
         obf::read_line(line, text, self.0)
+    }
+}
+
+impl StoneGame for ReversiNotation {
+    fn sgf_number(&self) -> u32 {
+        2
+    }
+
+    fn set_up(&self, stones: &Stones, _: &Rules) -> Result<WrittenGame, String> {
+        Ok(WrittenGame::starting_at(self.0.with_discs(stones)))
     }
 }

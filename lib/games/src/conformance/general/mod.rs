@@ -57,12 +57,14 @@ pub(super) fn run_checks(game: &BoxedDefinition, games: usize) -> Result<(), Fau
 
     // Comparing positions looks ahead of them, so it comes last, or it would report other faults too early in a line.
     let mut aliased = AliasedStates::new(game);
-    for (position, line) in &near_start {
-        aliased.add(position, line)?;
-    }
-    for line in &lines {
-        let line = &line[..line.len().min(MOVES_FOR_ALIASES)];
-        lines::visit_with_near_misses(game, line, |position, line| aliased.add(position, line))?;
+    if !game.spec().has_history {
+        for (position, line) in &near_start {
+            aliased.add(position, line)?;
+        }
+        for line in &lines {
+            let line = &line[..line.len().min(MOVES_FOR_ALIASES)];
+            lines::visit_with_near_misses(game, line, |position, line| aliased.add(position, line))?;
+        }
     }
 
     let endings: Vec<_> = random_lines(game, &mut rng, MOVES_FOR_ENDINGS).take(results::GAMES).collect();

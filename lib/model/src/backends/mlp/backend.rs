@@ -11,6 +11,7 @@ use super::{
 use crate::{
     Backend, BackendError, FloatKernel, Model,
     backends::{backend::expect_geometry, float::dense::Dense},
+    values_of,
 };
 
 /// Prepares a model to run in fp32.
@@ -51,7 +52,7 @@ impl<L: Linear> MlpBackend<L> {
         for ((index, trunk), values) in positions.zip(trunks).zip(values) {
             network.legal_logits(trunk, batch.get(index).legal, entries);
             outputs.push_values(
-                values[..network.shape.geometry.values()].iter().map(|value| value.tanh()),
+                values_of(network.shape.geometry, values),
                 entries.iter().map(|&(_, logit)| logit),
             );
         }

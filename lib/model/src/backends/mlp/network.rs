@@ -87,7 +87,7 @@ pub(super) struct Activations {
     pub branches: Vec<Buffer>,
     /// `[positions, padded value_units]`
     pub units: Buffer,
-    /// Before tanh: `[positions, padded values]`.
+    /// `[positions, padded value_logits]`.
     pub values: Buffer,
     pub scratch: Scratch,
 }
@@ -105,7 +105,7 @@ impl<L: Linear> Network<L> {
             stem_bias: vec![0.0; channels],
             blocks: (0..blocks).map(|_| [(); 2].map(|()| linear(channels, channels))).collect(),
             hidden: linear(channels, value_units),
-            value: Dense::zeros(kernel, value_units, geometry.values()),
+            value: Dense::zeros(kernel, value_units, geometry.value_logits()),
             policy: Buffer::zeros(geometry.actions() * channels),
             policy_bias: vec![0.0; geometry.actions()],
         }

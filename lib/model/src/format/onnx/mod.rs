@@ -162,6 +162,11 @@ impl GraphBuilder {
         let values_and_extras = self.head_layer(Head::Value, &hidden);
 
         for head in Head::ALL.into_iter().filter(|head| head.is_exported() && head.width(geometry) > 0) {
+            if head.loss(geometry) == HeadLoss::WdlCrossEntropy {
+                let logits = self.columns(&values_and_extras, head.pooled_columns(geometry));
+                self.wdl_and_value(&logits);
+                continue;
+            }
             let mut dims = vec![head.width(geometry)];
             let output = match head.output() {
                 HeadOutput::Actions if is_spatial && geometry.extra_actions > 0 => {
@@ -178,7 +183,7 @@ impl GraphBuilder {
                 HeadOutput::Scalar => {
                     let mut values = match head {
                         Head::Value => self.columns(&values_and_extras, head.pooled_columns(geometry)),
-                        _ => self.head_layer(head, &hidden),
+                        _ => self.head_layer(head, if is_spatial { &hidden } else { trunk }),
                     };
                     if dims == [1] {
                         dims.clear();
@@ -188,11 +193,20 @@ impl GraphBuilder {
                     values
                 }
             };
-            if head.loss() == HeadLoss::TanhCrossEntropy {
+            if head.loss(geometry) == HeadLoss::TanhCrossEntropy {
                 self.unary("Tanh", &output);
             }
             self.publish_last(head.name(), &dims);
         }
+    }
+
+    /// Makes the probabilities of a win, a draw and a loss an output, and `win - loss` another.
+    fn wdl_and_value(&mut self, logits: &str) {
+        self.op("Softmax", &[logits], vec![int_attribute("axis", 1)]);
+        self.publish_last("wdl", &[3]);
+        self.floats("results".into(), vec![3], &[1.0, 0.0, -1.0]);
+        self.op("MatMul", &["wdl", "results"], Vec::new());
+        self.publish_last(Head::Value.name(), &[]);
     }
 
     /// A head's own layer, flattened to `[N, outputs]` or `[N, outputs * squares]`.

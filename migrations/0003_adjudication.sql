@@ -1,0 +1,4 @@
+-- No table changes. This number makes an older spar refuse a run that it would misread.
+--
+-- games.format may be 3: like 2, with a record that may be adjudicated or have another start.
+-- The config may have the section [adjudication] and the setting training.margin_weight.
