@@ -11,6 +11,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ.get("SPAR_BIN") or ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release")
+# Debian installs these among its games, which are not on every PATH.
+GNU_GO = ["/usr/games/gnugo", "--mode", "gtp", "--chinese-rules", "--capture-all-dead", "--positional-superko"]
+STOCKFISH = "/usr/games/stockfish"
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 

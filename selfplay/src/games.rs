@@ -437,6 +437,38 @@ mod tests {
         }
     }
 
+    /// Values are 0 without a network, so every search calls for a draw.
+    fn hasty_draws(game: &str, max_false_rate: f64) -> Config {
+        let mut config = Config { game: game.into(), ..Config::default() };
+        config.selfplay.games_per_thread = 1;
+        config.selfplay.simulations = 2;
+        config.selfplay.branch_share = 0.0;
+        config.adjudication.draw_value = 0.5;
+        config.adjudication.draw_moves = 3;
+        config.adjudication.max_false_rate = max_false_rate;
+        config
+    }
+
+    #[test]
+    fn games_are_adjudicated_only_after_checks_and_while_those_bear_it_out() {
+        let is_adjudicated = |game: &GameRecord| game.adjudication.is_some();
+        let games = play(&hasty_draws("go7", 1.0), 0);
+        assert!(!games[..20].iter().any(is_adjudicated));
+        assert!((60..80).contains(&games.iter().filter(|game| is_adjudicated(game)).count()));
+        assert!(games.iter().all(|game| !is_adjudicated(game) || game.positions() == 3));
+        // With a komi of 7.5 there are no draws.
+        assert!(!play(&hasty_draws("go7", 0.5), 0).iter().any(is_adjudicated));
+    }
+
+    #[test]
+    fn a_game_that_is_played_out_ends_by_the_rules_and_has_no_targets_after_its_verdict() {
+        let mut config = hasty_draws("go7", 1.0);
+        config.adjudication.play_out = true;
+        let games = play(&config, 0);
+        assert!(games.iter().all(|game| game.adjudication.is_none()));
+        assert!(games.iter().filter(|game| game.positions() == 3 && game.moves.len() > 30).count() > 50);
+    }
+
     #[test]
     fn the_temperature_falls_and_then_holds() {
         let mut config = Config::default();

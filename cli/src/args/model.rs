@@ -119,7 +119,7 @@ pub fn load(name: &Path, registry: &Registry) -> Result<(Model, GameKind)> {
 pub fn load_from(path: &ModelPath, registry: &Registry) -> Result<(Model, GameKind)> {
     let load = || {
         let model = read(path)?;
-        let game = registry.get(model.game())?;
+        let game = registry.get_for_model(model.game(), model.shape().geometry)?;
         model.expect_game(game.rules.name, game.rules.geometry)?;
         spar_interpreter::expect_runnable(model.shape())?;
         anyhow::Ok((model, game))

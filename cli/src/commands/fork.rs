@@ -72,7 +72,7 @@ fn make(
 ) -> Result<()> {
     // The size that it has grown to is where it starts, and asking for less is a mistake.
     let config = base.overlaid(&Source::for_model(origin.model()).then(&args.overrides.read()?), registry)?;
-    let from = registry.get(&base.game)?.rules;
+    let from = registry.get_for_model(&base.game, origin.model().shape().geometry)?.rules;
     let to = registry.get(&config.game)?.rules;
     config
         .expect_start(&from, origin.model().shape(), &to)

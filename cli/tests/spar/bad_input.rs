@@ -14,7 +14,7 @@ fn a_bad_flag_or_setting_exits_2_and_creates_nothing() {
         ("--set nonsense=1", &["nonsense"]),
         ("--set selfplay.simulations", &["KEY=VALUE"]),
         ("--set training.batch_size=0", &["training.batch_size"]),
-        ("--game chess", &["chess", "reversi, reversi6, connect4, tictactoe"]),
+        ("--game shogi", &["shogi", "reversi, reversi6, connect4, tictactoe"]),
         ("--time 10", &["--time", "unit"]),
         ("--time -5m", &["--time"]),
         ("--time 0s", &["--time"]),
@@ -24,7 +24,7 @@ fn a_bad_flag_or_setting_exits_2_and_creates_nothing() {
     for (flags, words) in mistakes {
         scratch.fail(&format!("spar train {flags}"), 2, words);
     }
-    scratch.fail("spar-server --run runs --game chess", 2, &["chess"]);
+    scratch.fail("spar-server --run runs --game shogi", 2, &["shogi"]);
     scratch.fail("spar-selfplay --threads 0", 2, &["--threads"]);
     scratch.fail("spar-evaluator --server ftp://host", 2, &["--server"]);
     assert!(!scratch.path("runs").exists());

@@ -38,7 +38,7 @@ fn a_wrong_file_names_its_line() {
     scratch.write("a $(b)", "");
     for (right, wrong, line, word) in [
         ("\"big\"", "\"../big\"", 1, "name"),
-        ("\"reversi\"", "\"chess\"", 2, "unknown game"),
+        ("\"reversi\"", "\"shogi\"", 2, "unknown game"),
         ("\"8h\"", "\"8\"", 3, "time"),
         ("retention.games", "retention.gamse", 4, "did you mean"),
         ("bin = \"spar/", "bni = \"spar/", 5, "bni"),

@@ -23,12 +23,12 @@ fn converting_there_and_back_changes_no_move_and_a_bad_game_spoils_no_other() {
 #[test]
 fn a_file_with_no_game_gets_one_message() {
     let scratch = Scratch::new();
-    scratch.write("tree", "(;FF[4]GM[2]SZ[8];B[f5];W[d6])\n");
+    scratch.write("tree", "{\"moves\": \"f5d6\"}\n");
     scratch.write("prose", "one\ntwo\nthree\n");
     for (command, words) in [
-        ("spar games convert tree", "is SGF, which spar does not read"),
-        ("spar solve tree", "is SGF, which spar does not read"),
-        ("spar match random greedy --openings tree", "is SGF, which spar does not read"),
+        ("spar games convert tree", "is JSON, which spar does not read"),
+        ("spar solve tree", "is JSON, which spar does not read"),
+        ("spar match random greedy --openings tree", "is JSON, which spar does not read"),
         ("spar games convert prose", "the first of 3 bad entries"),
     ] {
         let output = scratch.run_with_input(command, b"");

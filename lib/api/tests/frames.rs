@@ -6,7 +6,7 @@ use proptest::{collection::vec, option, prelude::*, sample::Index, test_runner::
 use rand::RngExt;
 use spar_api::{frames::*, *};
 use spar_encoding::{Batch, NetworkOutputs, bits};
-use spar_games::{Action, GameRecord, MoveRecord, Reversi6, Rules, SearchRecord};
+use spar_games::{Action, GameRecord, MoveRecord, Outcome, Player, Reversi6, Rules, SearchRecord};
 
 const V1: ProtocolVersion = ProtocolVersion::V1;
 
@@ -16,7 +16,7 @@ fn any_record() -> impl Strategy<Value = GameRecord> {
     let search = (any::<i16>(), vec((action(), any::<u16>()), 0..6))
         .prop_map(|(value, policy)| SearchRecord::from_fixed_point(value, policy));
     let step = (action(), option::of(search)).prop_map(|(action, search)| MoveRecord { action, search });
-    vec(step, 0..8).prop_map(|moves| GameRecord::from(moves))
+    vec(step, 0..8).prop_map(GameRecord::from)
 }
 
 fn any_games<T: FramedGame + Debug>() -> impl Strategy<Value = Vec<T>>
@@ -157,6 +157,23 @@ fn the_stored_form_of_a_game_is_fixed() {
     assert_eq!(RecordVersion::V1.encode(&pinned_record()), RECORD_V1);
 }
 
+#[test]
+fn only_a_game_with_another_start_or_an_adjudication_needs_version_2() {
+    assert_eq!(RecordVersion::needed_for(&pinned_record()), RecordVersion::V1);
+    for (start, adjudication, ending) in [
+        (Some("a".to_owned()), None, &[1, 1, b'a', 0][..]),
+        (None, Some(Outcome::Win(Player::First)), &[0, 1, 0]),
+        (None, Some(Outcome::Draw), &[0, 1, 1]),
+        (None, Some(Outcome::Win(Player::Second)), &[0, 1, 2]),
+    ] {
+        let record = GameRecord { start, adjudication, ..pinned_record() };
+        let bytes = [&RECORD_V1, ending].concat();
+        assert_eq!(RecordVersion::needed_for(&record), RecordVersion::V2);
+        assert_eq!(RecordVersion::V2.encode(&record), bytes);
+        assert_eq!(RecordVersion::V2.decode(&bytes).unwrap(), record);
+    }
+}
+
 /// Released workers send and expect these bytes. If this fails, the protocol needs a new version.
 #[test]
 fn the_frames_of_games_are_fixed() {
@@ -196,7 +213,7 @@ fn games_that_overflow_one_upload_are_divided_in_order() {
 fn long_game(moves: usize, entries: u16) -> GameRecord {
     let policy = (u16::MAX - entries..u16::MAX).map(|number| (Action(number), number)).collect();
     let search = Some(SearchRecord::from_fixed_point(i16::MIN, policy));
-    GameRecord { moves: vec![MoveRecord { action: Action(u16::MAX - 1), search }; moves] }
+    GameRecord::from(vec![MoveRecord { action: Action(u16::MAX - 1), search }; moves])
 }
 
 #[test]
@@ -226,7 +243,7 @@ fn thinning_a_flat_policy_keeps_the_move_that_was_played() {
     let game = |actions: &[u16]| {
         let policy = actions.iter().map(|&action| (Action(action), 100)).collect();
         let search = Some(SearchRecord::from_fixed_point(0, policy));
-        GameRecord { moves: vec![MoveRecord { action: Action(3), search }] }
+        GameRecord::from(vec![MoveRecord { action: Action(3), search }])
     };
     assert_eq!(game(&[1, 2, 3, 4]).thinned(2), game(&[1, 3]));
 }

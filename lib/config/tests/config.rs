@@ -100,7 +100,7 @@ fn an_error_names_the_place_and_the_culprit() {
         ("network={blokcs=3}", r#"did you mean "network.blocks"?"#),
         ("network.max_channels=40", "a multiple of 16"),
         ("selfplay=3", "it is a section"),
-        ("game=chess", "the games are reversi, reversi6, connect4, tictactoe"),
+        ("game=shogi", "the games are reversi, reversi6, connect4, tictactoe"),
     ];
     for (flag, message) in in_flag {
         let error = resolve(b"", &[flag]).unwrap_err();

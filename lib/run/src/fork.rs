@@ -101,7 +101,7 @@ impl Fork<'_> {
     /// Makes the run, which appears in `to` only once it is complete. Returns a description of what was carried over.
     pub fn make(self, to: &Path, registry: &Registry) -> Result<String> {
         let Origin { model, parent } = self.origin;
-        let from = registry.get(model.game())?.rules;
+        let from = registry.get_for_model(model.game(), model.shape().geometry)?.rules;
         let partial = PartialDir::beside(to)?;
         let mut plan = RunPlan::new(partial.path(), self.settings, self.host.hardware, false, registry)?;
         let rules = plan.game.rules;

@@ -145,7 +145,7 @@ mod tests {
     #[test]
     fn a_batch_ends_at_a_number_of_games_or_of_moves() {
         for (games, moves, expected) in [(600, 9, [250, 250, 100]), (5, 100_000, [2, 2, 1])] {
-            let record = GameRecord { moves: vec![MoveRecord { action: Action(0), search: None }; moves] };
+            let record = GameRecord::from(vec![MoveRecord { action: Action(0), search: None }; moves]);
             let games = (0..games).map(|copy| Ok(ImportedGame { copy, record: record.clone() }));
             let mut sizes = Vec::new();
             let store = |batch: &[ImportedGame]| {

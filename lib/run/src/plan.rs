@@ -119,7 +119,7 @@ impl RunPlan {
         }
         Ok(Self {
             dir: path.to_owned(),
-            game: registry.get(&config.game)?,
+            game: dir.game(&config.game, registry)?,
             file_is_current: file.is_some_and(|file| file.spells_out(&config)),
             config,
             previous,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use spar_api::{Generation, GenerationInfo, Ladder, MatchInfo, Status, frames::StoredGame};
 use spar_config::Config;
 use spar_model::Model;
-use spar_search::Registry;
+use spar_search::{GameKind, Registry};
 use tokio::runtime::Runtime;
 
 use crate::{
@@ -48,6 +48,11 @@ impl RunReader {
     /// The config that was active last.
     pub fn config(&self) -> &Config {
         &self.config
+    }
+
+    /// The game that it plays.
+    pub fn game(&self, registry: &Registry) -> Result<GameKind> {
+        self.dir.game(&self.config.game, registry)
     }
 
     /// The status as it is stored. Only a running server knows the workers, and whether the run is paused.
@@ -179,7 +184,7 @@ impl RunReader {
 
     /// Checks every row and every file.
     pub fn audit(&self, registry: &Registry) -> Result<Audit> {
-        let rules = registry.get(&self.config.game)?.rules;
+        let rules = self.game(registry)?.rules;
         Ok(self.runtime.block_on(Audit::run(
             &self.dir,
             &self.store,

@@ -7,7 +7,8 @@ use std::{
 };
 
 use spar_games::{
-    Action, Game, GameVisitor, GeneralGame, GeneralGameVisitor, Position, Rules, SetupError, UnsupportedGame,
+    Action, Game, GameVisitor, GeneralGame, GeneralGameVisitor, Geometry, Position, Rules, SetupError,
+    UnsupportedGame,
     definition::{Definition, DefinitionWithPanicContext, PanicContext, SizedState},
     general::{GeneralDefinition, is_in_python, split_options},
 };
@@ -137,6 +138,9 @@ impl GameKind {
     }
 }
 
+const BUILTIN_NAMESAKE: &str = "the built-in one, which this program replaces; open it with spar itself";
+const OWN_NAMESAKE: &str = "not the built-in one; open it with the program that made it";
+
 /// Why a name, with its options, gives no game.
 #[derive(Debug, thiserror::Error)]
 pub enum UnknownGame {
@@ -151,6 +155,14 @@ pub enum UnknownGame {
     /// The game refuses the options.
     #[error("{0}: {1}")]
     Options(&'static str, SetupError),
+    /// A model is of a user's game and this program has the built-in one of that name, or the other way round.
+    #[error("it is of another game that is also called {name}: {}", if *is_builtin { BUILTIN_NAMESAKE } else { OWN_NAMESAKE })]
+    Namesake {
+        /// The name that they share.
+        name: &'static str,
+        /// Whether the model's game is the built-in one.
+        is_builtin: bool,
+    },
     /// The game's rules run in Python, and cannot be had.
     #[error("{0}")]
     Python(String),
@@ -234,6 +246,23 @@ impl Registry {
             .ok_or_else(|| UnknownGame::Name { name: name.to_owned(), known: self.names().collect() })?;
         let set_up = game.set_up.ok_or(SetupError::new("it takes no options"));
         set_up.and_then(|set_up| set_up(options)).map_err(|why| UnknownGame::Options(game.rules.name, why))
+    }
+
+    /// The same for the game of a model, which has this geometry. That tells a user's game from a built-in one of its name.
+    #[doc(hidden)]
+    pub fn get_for_model(&self, name: &str, geometry: Geometry) -> Result<GameKind, UnknownGame> {
+        let game = self.get(name)?;
+        let own = game.rules.geometry;
+        if own != geometry
+            && let Ok(builtin) = Self::builtin().get(name)
+            && [own, geometry].contains(&builtin.rules.geometry)
+        {
+            return Err(UnknownGame::Namesake {
+                name: game.rules.name,
+                is_builtin: builtin.rules.geometry == geometry,
+            });
+        }
+        Ok(game)
     }
 
     fn python_game(&self, name: &str) -> Result<GameKind, UnknownGame> {

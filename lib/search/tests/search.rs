@@ -186,8 +186,8 @@ fn a_wrong_name_lists_the_games() {
     let registry = Registry::builtin();
     let names = registry.names().collect::<Vec<_>>().join(", ");
     assert!(names.starts_with("reversi, reversi6, connect4, tictactoe, gomoku, gomoku9, breakthrough"));
-    let message = registry.get("chess").unwrap_err().to_string();
-    assert_eq!(message, format!("unknown game \"chess\"; the games are {names}"));
+    let message = registry.get("shogi").unwrap_err().to_string();
+    assert_eq!(message, format!("unknown game \"shogi\"; the games are {names}"));
 }
 
 #[test]

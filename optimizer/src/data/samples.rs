@@ -241,7 +241,7 @@ fn zero_row(rows: &mut Vec<f32>, width: usize) -> &mut [f32] {
 mod tests {
     use std::collections::HashSet;
 
-    use spar_games::{Game, Reversi6};
+    use spar_games::{Game, GameRecord, MoveRecord, Outcome, Player, Reversi6, SearchRecord};
 
     use super::*;
     use crate::data::{replay_window::tests::stored_games, targets::GameTargets};
@@ -290,5 +290,46 @@ mod tests {
             expected.iter().position(|turned| *turned == drawn).unwrap()
         });
         assert_eq!(seen.collect::<HashSet<_>>().len(), 8);
+    }
+
+    /// The targets of each position of a line. Its searches give all their weight to the move that was played.
+    fn targets_of(game: &str, line: &str, adjudication: Option<Outcome>) -> Vec<Samples> {
+        let rules = spar_search::Registry::builtin().get(game).unwrap().rules;
+        let mut position = rules.start();
+        let step = |name| {
+            let action = position.parse_action(name).unwrap();
+            assert!(position.play(action));
+            MoveRecord { action, search: (name != "pass").then(|| SearchRecord::new(0.0, &[(action, 1.0)])) }
+        };
+        let record = GameRecord { start: None, moves: line.split(' ').map(step).collect(), adjudication };
+        let game = GameTargets::new(&record, &rules, 0.0).unwrap();
+        let sample = |index| {
+            let mut samples = Samples::new(&rules);
+            samples.push(&game.sample(rules.geometry, index), &mut spar_search::seeded(&[]));
+            samples
+        };
+        (0..game.len()).map(sample).collect()
+    }
+
+    #[test]
+    fn both_sides_of_chess_see_their_targets_from_their_own_end() {
+        let won = targets_of("chess", "e2e4 e7e5", Some(Outcome::Win(Player::Second)));
+        assert_eq!(won[0].targets[Head::Value], [0.0, 0.0, 1.0]);
+        assert_eq!(won[1].targets[Head::Value], [1.0, 0.0, 0.0]);
+        for head in [Head::Policy, Head::Ownership] {
+            assert_eq!(won[0].targets[head], won[1].targets[head]);
+        }
+        assert_eq!(won[1].targets[Head::Ownership][48..56], [1.0, 1.0, 1.0, 1.0, 0.0, 1.0, 1.0, 1.0]);
+        assert_eq!(targets_of("chess", "e2e4", Some(Outcome::Draw))[0].targets[Head::Value], [0.0, 1.0, 0.0]);
+    }
+
+    #[test]
+    fn the_territory_and_the_margin_of_go_are_the_movers() {
+        let walls = "d1 e1 d2 e2 d3 e3 d4 e4 d5 e5 d6 e6 d7 e7 pass pass";
+        let [black, white, ..] = &targets_of("go7,komi=0.5", walls, None)[..] else { panic!() };
+        let owned = |samples: &Samples| samples.targets[Head::Ownership].iter().sum::<f32>();
+        assert_eq!((owned(black), owned(white)), (7.0, -7.0));
+        let margin = black.targets[Head::Margin][0];
+        assert!(margin > 0.0 && white.targets[Head::Margin] == [-margin]);
     }
 }

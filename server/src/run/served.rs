@@ -29,7 +29,8 @@ impl ServedRun {
         let dir = RunDir::new(path).or_latest_stage();
         let store = Store::read_only_in(&dir).await?.with_context(|| no_run_in(path))?;
         let config = store.config().await.map_err(|error| error.explain(dir.path()))?;
-        let view = RunView::new(dir, store, registry.get(&config.game)?, false).await?;
+        let game = dir.game(&config.game, registry)?;
+        let view = RunView::new(dir, store, game, false).await?;
         Ok(Self::ReadOnly { view: Arc::new(view), config: Arc::new(config) })
     }
 

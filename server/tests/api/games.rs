@@ -80,7 +80,7 @@ fn large_games(rules: &Rules, count: u32) -> Vec<PlayedGame> {
             let search = Some(SearchRecord::from_fixed_point(0, policy));
             Some(MoveRecord { action: position.play_random(&mut rng)?, search })
         };
-        let record = GameRecord { moves: std::iter::from_fn(step).collect() };
+        let record = GameRecord::from(std::iter::from_fn(step).collect::<Vec<_>>());
         PlayedGame { number, generation: Generation(0), record }
     };
     (0..count).map(game).collect()

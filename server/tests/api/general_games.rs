@@ -107,7 +107,7 @@ fn a_long_stored_game_comes_in_windows_that_join_up() {
         action: Action(action),
         search: (action == ROLL).then(|| SearchRecord::new(0.5, &[(Action(ROLL), 1.0)])),
     };
-    store(&rig, [GameRecord { moves: long_pig_game().into_iter().map(step).collect() }]);
+    store(&rig, [GameRecord::from(long_pig_game().into_iter().map(step).collect::<Vec<_>>())]);
 
     let first = line(&rig, "games/1?limit=5000");
     assert_eq!((first.first, first.turns.len(), first.length), (0, 1000, 20_000));

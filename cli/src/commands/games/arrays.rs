@@ -173,7 +173,7 @@ impl Arrays {
 
 pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     let run = RunReader::open(&args.run)?;
-    let rules = registry.get(&run.config().game)?.rules;
+    let rules = run.game(registry)?.rules;
     let stored = run.stored_status()?.positions;
     let mut arrays = Arrays::new(rules);
     let most = MAX_BYTES / arrays.written().map(Array::row_bytes).sum::<usize>() as u64;

@@ -27,7 +27,7 @@ pub struct Args {
 
 pub fn run(args: &Args, registry: &Registry) -> Result<()> {
     let run = RunReader::open(&args.run)?;
-    let rules = registry.get(&run.config().game)?.rules;
+    let rules = run.game(registry)?.rules;
     if !args.upsets {
         let games = run.games()?.map(|stored| training_game(stored?, &rules));
         return args.output.write(&rules, games);

@@ -1,6 +1,7 @@
 //! Every `--device cuda` branch, on the stand-in device of `tests/stand_in`.
 
 mod balance;
+mod default_sizes;
 mod inference;
 mod kit;
 mod runs;

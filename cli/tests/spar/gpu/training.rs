@@ -42,7 +42,7 @@ fn assert_shape_trains_as_the_cpu_does(shape: Shape, target: Target, tolerance: 
         trainer.fit(2).unwrap().by_head()
     });
     for ((head, found), (_, expected)) in found.into_iter().zip(expected) {
-        assert!((found / expected - 1.0).abs() < tolerance, "{head}: {found} is not {expected}");
+        assert!((found - expected).abs() <= tolerance * expected, "{head}: {found} is not {expected}");
     }
 }
 
@@ -106,7 +106,7 @@ fn graphs_follow_the_learning_rate_from_step_to_step() {
             trainer.fit(3).unwrap().by_head()
         });
         for ((head, found), (_, expected)) in with_graphs.into_iter().zip(without) {
-            assert!((found / expected - 1.0).abs() < 1e-4, "{head}: {found} is not {expected}");
+            assert!((found - expected).abs() <= 1e-4 * expected, "{head}: {found} is not {expected}");
         }
     };
     in_own_process("", body, |log| assert!(!log.contains("dropping"), "{log}"));

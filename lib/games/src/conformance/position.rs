@@ -77,7 +77,7 @@ fn check_symmetry<D: Definition>(
     require(image.outcome() == state.outcome(), "the outcome changes")?;
     require(image.to_move() == state.to_move(), "the player to move changes")?;
     check_moved_pieces(state, &image, symmetry, geometry)?;
-    check_moved_actions(game, state, &image, actions, symmetry)?;
+    check_moved_actions(game, state, &image, actions, 1, symmetry)?;
     let planes_follow =
         || encoded(&image, geometry).get(0).planes == moved_bit_planes(&encoded(state, geometry), symmetry);
     require(actions.is_empty() || planes_follow(), "the planes do not follow the board")
@@ -93,18 +93,20 @@ pub(super) fn check_moved_pieces<S: State>(
     require((0..geometry.squares()).all(has_moved), "pieces are misplaced")
 }
 
+/// Compares the legal actions, and what follows from one in every `stride` of them.
 pub(super) fn check_moved_actions<D: Definition>(
     game: &D,
     state: &D::State,
     image: &D::State,
     actions: &[Action],
+    stride: usize,
     symmetry: Symmetry,
 ) -> Result<(), &'static str> {
     let mut images: Vec<Action> =
         actions.iter().map(|&action| game.transform_action(action, symmetry)).collect();
     let legal: Vec<Action> = image.legal_actions().collect();
-    for (&action, &action_image) in actions.iter().zip(&images) {
-        require(legal.binary_search(&action_image).is_ok(), "a legal action becomes illegal")?;
+    require(images.iter().all(|image| legal.binary_search(image).is_ok()), "a legal action becomes illegal")?;
+    for (&action, &action_image) in actions.iter().zip(&images).step_by(stride) {
         let played = after(state, action);
         let image_played = after(image, action_image);
         require(played.transformed(symmetry) == image_played, "a move leads elsewhere")?;

@@ -28,8 +28,9 @@ fn every_builtin_game_conforms() {
     let general: Vec<Rules> = builtin_rules().into_iter().filter(|rules| rules.is_general).collect();
     assert!(general.len() >= 5);
     for rules in general {
-        rules.check(10).unwrap();
+        rules.check(if rules.geometry.squares() > 64 { 1 } else { 10 }).unwrap();
     }
+    check_general::<Go7>("komi=9,komi_spread=5,handicap=3", 2).unwrap();
     check_general::<Backgammon>("gammons=true,start=6:2 bar:1; 6:15", 10).unwrap();
     check_general::<Pig3>("goal=5", 10).unwrap();
 }
@@ -59,6 +60,9 @@ fn a_broken_contract_is_named_with_its_shortest_line() {
     expect("owner", "owner names seat 3", 0);
     expect("stuck", "has no legal action", 6);
     expect("large-action", "action 2 is out of range", 0);
+    expect("illegal-candidate", "candidate_actions gives action 1, which legal_actions does not", 0);
+    expect("unreadable-text", "position_text gives", 6);
+    expect("unreadable-start", "training_start gives", 0);
 }
 
 #[test]

@@ -84,9 +84,22 @@ impl GeneralGame for Race {
     fn legal_actions(&self) -> impl IntoIterator<Item = usize> {
         match () {
             () if self.has_late("stuck") => vec![],
+            () if self.has("illegal-candidate") => vec![LEFT],
             () if self.has("large-action") => vec![LEFT, 2],
             () => vec![LEFT, RIGHT],
         }
+    }
+
+    fn candidate_actions(&self) -> impl IntoIterator<Item = usize> {
+        if self.has("illegal-candidate") { vec![RIGHT] } else { self.legal_actions().into_iter().collect() }
+    }
+
+    fn position_text(&self) -> Option<String> {
+        self.has_late("unreadable-text").then(|| self.to_string())
+    }
+
+    fn training_start(&self, _: u64) -> Option<String> {
+        self.has("unreadable-start").then(|| self.to_string())
     }
 
     fn chance_outcomes(&self) -> impl IntoIterator<Item = (usize, f32)> {

@@ -2,9 +2,11 @@
 
 mod adapter;
 mod backgammon;
+mod chess;
 mod conformance;
 mod faulty;
 mod game_2048;
+mod go;
 mod manual;
 mod options;
 mod pig;

@@ -156,6 +156,41 @@ fn whatever_is_accepted_of_a_general_game_is_legal_and_round_trips() {
 }
 
 #[test]
+fn whatever_is_accepted_of_sgf_and_of_chess_is_legal_and_round_trips() {
+    let seeds = [
+        (
+            general::<Go7>(""),
+            "(;CA[gbk]SZ[7]KM[6.5]HA[2]AB[aa:ab][cc]RE[B+R]C[a\\]];W[dd](;B[];B[ee])(;B[tt]))",
+        ),
+        (general::<Go7>(""), "black d4 white c3 turn white komi 0.5 / e5 pass a1"),
+        (reversi(), "(;GM[2]AB[e4][d5]AW[d4][e5]PL[B];B[d3];W[cc];)"),
+        (Rules::of::<Gomoku9>(), "(;GM[4]SZ[9]AB[aa];W[ee];B[ef])"),
+        (general::<Chess>(""), "[Site \"é\"]\n1. e4! {c} d5 $2 (1... e5) 2. exd5 ♞f6 1/2-1/2"),
+        (general::<Chess>(""), "[FEN \"r3k3/1P6/8/3pP3/8/8/8/4K2R w Kq d6 98 2\"]\n2. exd6 Kd7 3. O-O *"),
+        (
+            general::<Chess>(""),
+            "r3k3/1P6/8/3pP3/8/8/8/4K2R w Kq d6 bm bxa8=Q+ O-O; am e6; id \"a;\"; hmvc 4;",
+        ),
+    ];
+    for (number, (rules, seed)) in (0..).zip(seeds) {
+        assert!(read(seed, &rules).unwrap().bad.is_empty(), "{seed}");
+        parse_damaged_copies(number, seed.as_bytes(), &[rules]);
+    }
+}
+
+#[test]
+fn long_repetitions_in_sgf_take_linear_time() {
+    for head in ["(;SZ[7]", "(;SZ[7]C["] {
+        for piece in ["(", "(;", "(;CA[", "\n(;FF[", "]", "] ", "]A", "AB[aa:gg]", ";B[];W[]", "\\", "(;)"] {
+            let text = head.to_owned() + &piece.repeat(200_000 / piece.len()) + ")";
+            let started = Instant::now();
+            _ = read(text, &general::<Go7>(""));
+            assert!(started.elapsed() < Duration::from_secs(5), "{head:?} then {piece:?}");
+        }
+    }
+}
+
+#[test]
 fn long_repetitions_take_linear_time() {
     for head in ["", "(;PB[", "(;B[f5]", "[Event \"", "[Event \"a\"]\n", "<start> X;"] {
         for piece in PIECES

@@ -88,7 +88,7 @@ fn a_game_of_the_greatest_length_round_trips() {
 fn a_resignation_is_not_read_as_a_move_of_the_same_name() {
     let rules = general::<Awkward>("");
     let mut game = random_game(&rules, None, 3, 0);
-    game.tags.termination = Some(Termination { winner: Player::First, loss: Loss::Resignation });
+    game.tags.termination = Some(Termination::won_by(Player::First, Reason::Resignation));
     assert_round_trips(&game, &rules);
 }
 

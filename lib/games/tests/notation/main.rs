@@ -1,10 +1,12 @@
 //! Game files and solved positions: dialects, refusals, round trips and fuzzing.
 
+mod chess;
 mod fuzz;
 mod general_games;
 mod own_notation;
 mod problems;
 mod reading;
+mod sgf;
 mod tables;
 mod transcripts;
 mod writing;
@@ -85,7 +87,7 @@ fn assert_round_trips(game: &WrittenGame, rules: &Rules) {
         let general_start = rules.is_general.then(|| game.start.clone());
         (squares, game.start.to_move(), general_start, game.moves.clone())
     };
-    for format in [Format::Transcript, Format::Ggf, Format::Pgn, Format::Csv] {
+    for format in [Format::Transcript, Format::Ggf, Format::Pgn, Format::Csv, Format::Sgf] {
         let text = match write_game(game, rules, format) {
             Err(WriteError::OtherGame { .. } | WriteError::NoMoves) if !rules.has_format(Format::Ggf) => {
                 continue;
@@ -97,6 +99,8 @@ fn assert_round_trips(game: &WrittenGame, rules: &Rules) {
         for again in &file.games {
             assert_eq!(view(again), view(game), "{text}");
             let keeps_tags = match format {
+                // Each format keeps only its own further tags, and adds those that it requires.
+                _ if rules.notation.has_two_sides() => false,
                 Format::Pgn => true,
                 Format::Csv => game.tags.termination.is_none(),
                 // GGF has no tag for an opening's name, and no flag for a forfeit.

@@ -115,9 +115,6 @@ fn psq_counts_columns_and_then_rows_from_one() {
 #[test]
 fn a_format_that_is_not_read_is_named() {
     for (text, format) in [
-        ("(;FF[4]GM[2]SZ[8]\nB[f5];W[d6];)", "SGF"),
-        ("(;GM[4];B[hh])", "SGF"),
-        ("(;PB[a]\n;B[dd]\n;W[pp])", "SGF"),
         ("{\"moves\": \"f5d6\", \"winner\": \"none\"}", "JSON"),
         ("[\n  [\n    4,\n    4\n  ]\n]", "JSON"),
         ("<?xml version=\"1.0\"?>\n<game> f5d6 </game>", "XML or HTML"),

@@ -48,19 +48,19 @@ fn results_are_computed_and_passes_are_written() {
 
 #[test]
 fn a_game_decided_off_the_board_keeps_its_winner_and_the_reason() {
-    for (winner, loss, pgn, ggf) in [
-        (Player::First, Loss::Resignation, "\"1-0\"]\n[Termination \"resignation\"]", "RE[+64.000:r]"),
-        (Player::Second, Loss::Time, "\"0-1\"]\n[Termination \"time forfeit\"]", "RE[-64.000:t]"),
-        (Player::Second, Loss::Forfeit, "\"0-1\"]\n[Termination \"forfeit\"]", "RE[-64.000:r]"),
+    for (winner, reason, pgn, ggf) in [
+        (Player::First, Reason::Resignation, "\"1-0\"]\n[Termination \"resignation\"]", "RE[+64.000:r]"),
+        (Player::Second, Reason::Time, "\"0-1\"]\n[Termination \"time forfeit\"]", "RE[-64.000:t]"),
+        (Player::Second, Reason::Forfeit, "\"0-1\"]\n[Termination \"forfeit\"]", "RE[-64.000:r]"),
     ] {
         let mut game = game("f5");
-        game.tags.termination = Some(Termination { winner, loss });
-        let loss_in_ggf = if loss == Loss::Forfeit { Loss::Resignation } else { loss };
-        for (format, expected, loss) in [(Format::Pgn, pgn, loss), (Format::Ggf, ggf, loss_in_ggf)] {
+        game.tags.termination = Some(Termination::won_by(winner, reason));
+        let reason_in_ggf = if reason == Reason::Forfeit { Reason::Resignation } else { reason };
+        for (format, expected, reason) in [(Format::Pgn, pgn, reason), (Format::Ggf, ggf, reason_in_ggf)] {
             let written = write_game(&game, &reversi(), format).unwrap();
             assert!(written.contains(expected), "{written}");
             let again = read(written, &reversi()).unwrap().games.remove(0);
-            assert_eq!(again.tags.termination, Some(Termination { winner, loss }));
+            assert_eq!(again.tags.termination, Some(Termination::won_by(winner, reason)));
         }
     }
     assert_eq!(game("(;RE[+64:r]BO[8 <stuck> O]W[c1];)").tags.termination, None);

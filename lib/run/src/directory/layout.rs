@@ -15,6 +15,7 @@ use spar_api::{Disk, Generation};
 use spar_config::Config;
 use spar_files::{PARTIAL, write_whole};
 use spar_model::{Checkpoint, FileHash, Model, Shape};
+use spar_search::{GameKind, Registry};
 
 use super::partial::PartialDir;
 use crate::error::RunError;
@@ -276,6 +277,17 @@ impl RunDir {
     pub fn model(&self, hash: FileHash) -> Result<Model> {
         Model::from_bytes(&self.get(Folder::Models, hash)?)
             .with_context(|| format!("cannot use model {hash}"))
+    }
+
+    /// The game of this name. Fails if the run's models show that its game only has the same name.
+    pub fn game(&self, name: &str, registry: &Registry) -> Result<GameKind> {
+        let mut models = self.list(Folder::Models).into_iter().filter_map(|hash| self.model(hash).ok());
+        match models.find(|model| model.game() == name) {
+            Some(model) => registry
+                .get_for_model(name, model.shape().geometry)
+                .with_context(|| format!("cannot use the run in {}", self.path().display())),
+            None => Ok(registry.get(name)?),
+        }
     }
 
     pub(crate) fn checkpoint(&self, hash: FileHash) -> Result<Checkpoint> {

@@ -66,11 +66,11 @@ pub fn repair(path: &Path, registry: &Registry, is_token: impl Fn(&Path) -> bool
 
 async fn mend(dir: &RunDir, registry: &Registry, quarantine: &Path) -> Result<Vec<String>> {
     let config = settings::choose(dir, salvage::configs(&Pages::open(&dir.database())?), registry)?;
+    let geometry = dir.game(&config.game, registry)?.rules.geometry;
     let mut notes = Vec::new();
     if let Some(problem) = diagnose(dir, &config, registry).await? {
         notes = rebuild(dir, &config, registry, &problem, RunId::Renew, quarantine).await?;
     }
-    let geometry = registry.get(&config.game)?.rules.geometry;
     let untrained = spar_interpreter::untrained(&config.game, config.shape(geometry), config.seed)?;
     let scope = Scope::Everything { untrained };
     let store = Store::open(&dir.database()).await?;

@@ -42,6 +42,12 @@ pub(in crate::conformance) enum GeneralFault {
     WrongSymmetry(&'static str, Symmetry),
     #[error("heuristic gives a guess in some positions and None in others; give one in all, or in none")]
     PartialHeuristic,
+    #[error("candidate_actions gives action {0}, which legal_actions does not")]
+    IllegalCandidate(usize),
+    #[error("{method} gives {text:?}, which parse_position does not read back: {why}")]
+    UnreadableText { method: &'static str, text: String, why: String },
+    #[error("margin gives None for a finished game; give a number, or drop Setup::with_margin")]
+    NoMargin,
     #[error("the picture has a piece of seat {0}, which does not exist")]
     PieceOfNoSeat(usize),
     #[error("the picture has notes for {0} seats, which is more than there are")]

@@ -31,6 +31,8 @@ use crate::{
 
 /// A start that depends on one toss of a coin passes this many setups once in a million checks.
 const SETUPS: usize = 20;
+/// How many seeds are tried for the starts of training games.
+const TRAINING_STARTS: u64 = 200;
 /// Positions near the start that are checked for each random game, and the fewest in all.
 const NEAR_START_PER_GAME: usize = 20;
 const MIN_NEAR_START: usize = 300;
@@ -79,6 +81,11 @@ pub(super) fn run_checks(game: &BoxedDefinition, games: usize) -> Result<(), Fau
 
 fn check_setup(game: &BoxedDefinition) -> Result<(), FaultKind> {
     require((0..SETUPS).all(|_| game.starts_alike()), GeneralFault::RandomStart)?;
+    for text in (0..TRAINING_STARTS).filter_map(|seed| game.training_start(seed)) {
+        if let Err(why) = game.parse_position(&text) {
+            return Err(GeneralFault::UnreadableText { method: "training_start", text, why }.into());
+        }
+    }
     check_spec(game)
 }
 

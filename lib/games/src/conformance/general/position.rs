@@ -27,6 +27,13 @@ pub(super) fn check_position(game: &BoxedDefinition, position: &Position) -> Res
     check_moves_repeat(position, &actions)?;
 
     check_names(position, &actions)?;
+    if let Some(illegal) = position.candidate_actions().find(|action| actions.binary_search(action).is_err())
+    {
+        return Err(GeneralFault::IllegalCandidate(illegal.index()).into());
+    }
+    check_position_text(game, position)?;
+    let lacks_margin = geometry.has_margin && position.turn() == Turn::Over && position.margin().is_none();
+    require(!lacks_margin, GeneralFault::NoMargin)?;
     if position.turn() != Turn::Over {
         // The cap could fall on any position, and the adapter checks what this gives.
         position.adjudication();
@@ -39,6 +46,16 @@ pub(super) fn check_position(game: &BoxedDefinition, position: &Position) -> Res
             .map_err(|how| GeneralFault::WrongSymmetry(how, symmetry))?;
     }
     Ok(())
+}
+
+fn check_position_text(game: &BoxedDefinition, position: &Position) -> Result<(), GeneralFault> {
+    let Some(text) = position.position_text() else { return Ok(()) };
+    let why = match game.parse_position(&text).map(|read| read.position_text()) {
+        Ok(again) if again.as_ref() == Some(&text) => return Ok(()),
+        Ok(again) => format!("it reads it as {:?}", again.unwrap_or_default()),
+        Err(why) => why,
+    };
+    Err(GeneralFault::UnreadableText { method: "position_text", text, why })
 }
 
 fn check_answer_repeats<T: PartialEq>(method: &'static str, ask: impl Fn() -> T) -> Result<(), GeneralFault> {

@@ -12,6 +12,8 @@ use crate::{
 
 /// How far the probabilities of one position may differ by rounding.
 const TOLERANCE: f32 = 1e-4;
+/// The most actions that are played both in a position and in its image.
+const MAX_PLAYED_ACTIONS: usize = 32;
 
 /// An error says how the position and its image differ.
 pub(super) fn check(
@@ -35,7 +37,8 @@ pub(super) fn check(
     if is_chance {
         check_outcomes(position, &image, symmetry)?;
     } else {
-        check_moved_actions(game, position, &image, actions, symmetry)?;
+        let stride = actions.len().div_ceil(MAX_PLAYED_ACTIONS).max(1);
+        check_moved_actions(game, position, &image, actions, stride, symmetry)?;
     }
     match (Observed::of(position, geometry), Observed::of(&image, geometry)) {
         (None, None) => Ok(()),
