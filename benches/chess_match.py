@@ -1,7 +1,7 @@
 """Plays a UCI engine against Stockfish at a limited strength, under the rules of python-chess.
 
-Both get the same time for each move, on one thread. A threefold repetition and the fifty-move rule end a game at once. Each
-pair of games begins with the same two random moves.
+Both get the same time for each move, on one thread. A threefold repetition and the fifty-move rule end a game at once.
+Each pair of games begins with the same two random moves.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """Plays two GTP engines against each other, under rules that share no code with spar.
 
-The board is sgfmill's. Suicide and positional superko are illegal, and two passes end the game with a Tromp-Taylor count.
-Each pair of games begins with the same two random moves, off the two outer lines.
+The board is sgfmill's. Suicide and positional superko are illegal, and two passes end the game with a Tromp-Taylor
+count. Each pair of games begins with the same two random moves, off the two outer lines.
 """
 
 import argparse

@@ -21,7 +21,7 @@ def playing(browser, folder, game, record, size):
 
 
 def square(page, name):
-    return page.get_by_role("button", name=re.compile(f"^{name}(,|$)"))
+    return page.locator(".squares").get_by_role("button", name=re.compile(f"^{name}(,|$)"))
 
 
 def test_go_is_played_on_the_lines_and_ends_with_territory_apart_from_stones(browser, tmp_path):

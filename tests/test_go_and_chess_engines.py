@@ -40,5 +40,4 @@ def test_gnu_go_is_told_the_size_the_komi_and_the_handicap(tmp_path):
     game = "--game=go7,komi=0.5,handicap=2"
     said = run(BIN / "spar", "match", f"gtp:sh -c {shlex.quote(engine)}", "random", game, "--pairs=1", "--threads=1")
     assert "forfeit" not in said
-    assert {"boardsize 7", "komi 0.5"} <= set(log.read_text().splitlines())
-    assert {"c3", "e5"} <= set(log.read_text().lower().split("genmove")[0].split())
+    assert {"boardsize 7", "komi 0.5", "play black c3", "play black e5"} <= set(log.read_text().splitlines()[:7])

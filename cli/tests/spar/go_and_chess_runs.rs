@@ -82,5 +82,5 @@ fn an_exam_takes_an_epd_suite() {
     let position = "6k1/5ppp/8/8/8/8/8/R3K3 w - -";
     scratch.write("suite.epd", format!("{position} bm Ra8#;\n{position} am Ra8#;\n{position} bm Ra8 Ra7;\n"));
     let report = scratch.json("spar exam model suite.epd --sims 500 --json");
-    assert_eq!((&report["positions"], &report["best"]), (&3.into(), &2.into()), "{report}");
+    assert_eq!((&report["positions"], &report["best_moves"]), (&3.into(), &2.into()), "{report}");
 }

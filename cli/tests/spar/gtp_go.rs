@@ -1,8 +1,9 @@
 //! `spar engine` as a Go program.
 
 use rand::seq::IndexedRandom;
+use spar_model::{Model, Shape};
 
-use crate::harness::Scratch;
+use crate::harness::{Scratch, rules_of};
 
 /// Both sides have two eyes, and White's stone on a7 is dead. Black has 28 points without it, and White 21.
 const FINISHED: &str = "(;SZ[7]KM[0.5]AB[ca:dg][ab:bb][bc][ad:bd][be][af:bg]AW[aa][ea:fg][gb][gd:gg]PL[W])";
@@ -21,9 +22,12 @@ fn converse(scratch: &Scratch, flags: &str, exchanges: &[(&str, &str)]) {
 
 #[test]
 fn komi_handicaps_and_plays_of_one_colour_count_in_the_score() {
-    let unplayable = |reply: &str| reply.starts_with("? unacceptable komi") && reply.contains("-7.5 to 7.5");
     let scratch = Scratch::with_model("go9");
-    assert!(replies(&scratch, "", "komi 8\nkomi 6.3\nkomi nan\n").iter().all(|reply| unplayable(reply)));
+    let refusals = replies(&scratch, "", "komi 8\nkomi 6.3\nkomi nan\n");
+    assert!(
+        refusals.iter().all(|reply| reply.starts_with("? unacceptable komi: "))
+            && refusals[0].contains("-7.5 to 7.5")
+    );
     converse(
         &scratch,
         "",
@@ -79,16 +83,18 @@ fn loadsgf_stops_before_a_move_and_refuses_what_the_model_cannot_play() {
 }
 
 #[test]
-fn it_resigns_a_lost_game_unless_told_not_to() {
-    let scratch = Scratch::with_model("go7");
-    // White's only moves lie in Black's area, which is large enough to play in.
-    let walls: String = (1..=7).map(|row| format!("play b e{row}\nplay b f{row}\nplay b c{row}\n")).collect();
-    let input = format!("{walls}{}", "genmove w\ngenmove b\n".repeat(60));
-    let has_resigned = |flags| {
-        let line = format!("spar engine model --sims 300 {flags}");
-        scratch.run_with_input(&line, input.as_bytes()).stdout.contains("= resign")
+fn it_resigns_after_the_opening_unless_told_not_to() {
+    // With these weights, the network values every position as lost.
+    let shape = Shape::resnet(rules_of("go7").geometry, 1, 16, 8);
+    let weights = vec![-3.0; Model::random("go7", shape, 0).weights().len()];
+    let scratch = Scratch::new();
+    scratch.write("model", Model::new("go7", shape, weights).unwrap().to_bytes());
+    let moves_before_resigning = |flags| {
+        let line = format!("spar engine model --sims 0 {flags}");
+        let output = scratch.run_with_input(&line, "genmove b\ngenmove w\n".repeat(12).as_bytes());
+        output.stdout.split("\n\n").position(|reply| reply == "= resign")
     };
-    assert_eq!([has_resigned(""), has_resigned("--no-resign")], [true, false]);
+    assert_eq!(["", "--no-resign"].map(moves_before_resigning), [Some(17), None]);
 }
 
 #[test]

@@ -101,5 +101,5 @@ fn it_refuses_a_run_of_the_built_in_game() {
     let scratch = Scratch::new();
     scratch.write("game.txt", "pass pass\n");
     scratch.succeed("spar games import game.txt --run run --game go9");
-    assert!(own_plan(&scratch).unwrap_err().to_string().contains("another game"));
+    assert!(format!("{:#}", own_plan(&scratch).unwrap_err()).contains("another game"));
 }

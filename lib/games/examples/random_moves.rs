@@ -36,7 +36,7 @@ fn play_game(rules: &Rules, seed: u64) -> Result<Value, Box<dyn Error>> {
         game.moves.push(action);
         assert!(position.play(action));
     }
-    let format = if rules.has_format(Format::Sgf) { Format::Sgf } else { Format::Pgn };
+    let format = if rules.notation.stones().is_some() { Format::Sgf } else { Format::Pgn };
     Ok(json!({
         "legal": legal,
         "moves": moves,

@@ -72,9 +72,9 @@ fn a_worker_of_another_run_protocol_or_game_is_refused() {
     assert_eq!((foreign, rig.status().games), ((409, ErrorCode::WrongRun), 0));
     let join = |hello: serde_json::Value| refusal(rig.client.post::<Welcome>("workers", &hello)).1;
     assert_eq!(post(&rig, &upload, "spar-protocol: soon\r\n", b""), (400, ErrorCode::BadRequest));
-    let newer = rig.ask("GET /api/v1/game-records", "spar-protocol: 2\r\n");
+    let newer = rig.ask("GET /api/v1/game-records", "spar-protocol: 3\r\n");
     assert!(
-        code(&newer) == 409 && newer.contains("protocol 2, and this server speaks up to 1; upgrade"),
+        code(&newer) == 409 && newer.contains("protocol 3, and this server speaks up to 2; upgrade"),
         "{newer}"
     );
     let other = spar_encoding::Geometry::placement(4, 4, 2);

@@ -1,5 +1,7 @@
 //! Tells the formats apart by their content. A table is recognised later, by its header.
 
+use std::cell::LazyCell;
+
 use super::{
     FileError, FileFormat, Format, WrittenGame, foreign, game_rows, pgn_split, sgf,
     text::{entry_lines, is_separator},
@@ -48,14 +50,14 @@ pub(super) fn binary_format(bytes: &[u8], rules: &Rules) -> Option<&'static dyn 
 
 /// The format of the first line that clearly has one.
 pub(super) fn text_format(text: &str, rules: &Rules) -> Result<TextFormat, FileError> {
-    if text.trim_start().starts_with('(') && sgf::is_sgf(text, rules) {
-        return Ok(TextFormat::Sgf);
-    }
+    let is_sgf = LazyCell::new(|| sgf::is_sgf(text, rules));
     let known = known_formats(rules);
     let lines = text.lines().map(|line| line.trim_matches(is_separator));
     let mut lines = lines.filter(|line| !line.is_empty() && !line.starts_with(['%', '#'])).take(LINES_TRIED);
     let by_line = lines.find_map(|line| {
-        if game_rows::is_header(line, rules) {
+        if line.starts_with('(') && *is_sgf {
+            Some(TextFormat::Sgf)
+        } else if game_rows::is_header(line, rules) {
             // A name in a row below could look like any format.
             Some(TextFormat::Transcript)
         } else if pgn_split::starts_game(line) {
@@ -70,7 +72,7 @@ pub(super) fn text_format(text: &str, rules: &Rules) -> Result<TextFormat, FileE
     let detected = by_line.or_else(by_text).unwrap_or(TextFormat::Transcript);
     match detected {
         TextFormat::Transcript => foreign::check_not_markup(text)?,
-        _ if detected.format() == Format::Ggf && sgf::is_sgf(text, rules) => return Ok(TextFormat::Sgf),
+        _ if detected.format() == Format::Ggf && *is_sgf => return Ok(TextFormat::Sgf),
         _ => {}
     }
     Ok(detected)

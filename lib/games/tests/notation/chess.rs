@@ -91,5 +91,5 @@ fn epd_and_fen_lines_are_games_without_moves() {
     assert_eq!((file.format, file.games.len()), (Format::Epd, 2));
     assert!(file.games[0].start == file.games[1].start);
     assert!(text.starts_with(&write_game(&file.games[0], &chess(), Format::Epd).unwrap()));
-    check_refused(&reversi(), &[(text, "chess (EPD), but the game is reversi8")]);
+    check_refused(&reversi(), &[(text, "chess (EPD), but the game is reversi")]);
 }

@@ -117,5 +117,5 @@ fn reversi_and_gomoku_are_read_and_written() {
         assert!(game.has_standard_start(&rules));
         assert_eq!(only_game(write_game(&game, &rules, Format::Sgf).unwrap(), &rules).moves, game.moves);
     }
-    check_refused(&reversi(), &[(gomoku, "this is a game of \"Gomoku\", not of reversi8")]);
+    check_refused(&reversi(), &[(gomoku, "this is a game of \"Gomoku\", not of reversi")]);
 }

@@ -298,7 +298,7 @@ impl GtpSession {
         };
         let mut limits = self.limits(side, &position);
         let mut unsearched: Option<Action> = forced_move(&position);
-        if unsearched.is_none()
+        if unsearched.is_none_or(|forced| forced != pass(&self.rules))
             && self.should_end_game(&position, dead_stones, limits.time.map(|time| start + time / 2))?
         {
             unsearched = Some(pass(&self.rules));

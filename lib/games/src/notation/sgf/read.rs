@@ -67,8 +67,16 @@ impl Reader<'_> {
         self.check_kind(&game).map_err(|cause| (game.line, cause))?;
         let mut replay = self.start(&game)?;
         let mut has_moved = false;
-        for property in &game.properties {
+        let is_stone = |property: &Property<'_>| {
+            side_of_move(property).is_some() && !self.is_pass(property.value.trim())
+        };
+        let last_stone = game.properties.iter().rposition(is_stone);
+        for (index, property) in game.properties.iter().enumerate() {
             if let Some(side) = side_of_move(property) {
+                // Further passes would reopen a game that two have ended.
+                if Some(index) > last_stone && replay.position().outcome().is_some() {
+                    continue;
+                }
                 self.play(&mut replay, side, property.value.trim())
                     .map_err(|cause| (property.line, cause))?;
                 has_moved = true;
@@ -170,19 +178,23 @@ impl Reader<'_> {
         Replay::new(self.rules, empty.map(|game| (game.start, Player::First)))
     }
 
+    /// On a large board, `pa` and `tt` are points.
+    fn is_pass(&self, text: &str) -> bool {
+        self.point(text).is_none() && (text.is_empty() || text == "tt" || strip_pass(text) == Some(""))
+    }
+
     fn play(&self, replay: &mut Replay, side: Player, text: &str) -> Result<(), Cause> {
-        let is_pass =
-            text.is_empty() || (text == "tt" && self.point(text).is_none()) || strip_pass(text) == Some("");
+        let is_pass = self.is_pass(text);
         let point = self.point(text);
-        if point.is_none() && is_pass && replay.position().outcome().is_some() {
-            return Ok(());
-        }
         // Where a pass is a move, one is implied between two moves of the same side.
         replay.resume();
         let pass = Action(self.rules.geometry.squares() as u16);
         let has_pass = self.rules.geometry.extra_actions > 0;
         if has_pass && side != replay.position().to_move() {
             replay.play(pass);
+            if is_pass && replay.position().outcome().is_some() {
+                return Ok(());
+            }
             replay.resume();
         }
         let action = match point {
