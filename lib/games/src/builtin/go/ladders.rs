@@ -5,8 +5,10 @@ use super::{
     points::Points,
 };
 
-/// The most moves that are read for one chain, for each line of the board. Beyond that, it counts as escaping.
-const MOVES_PER_LINE: usize = 16;
+/// The most moves in a line, for each line of the board.
+const MOVES_PER_LINE: usize = 6;
+/// The most times in a line that a player has a choice of moves.
+const CHOICES: usize = 4;
 
 pub(super) struct Ladders<const N: usize, const W: usize> {
     /// The chains of either colour that a ladder captures: those in atari although their owner moves first, and those with
@@ -22,19 +24,17 @@ impl<const N: usize, const W: usize> Ladders<N, W> {
         let mut ladders = Self { captured: Points::NONE, attacks: Points::NONE };
         for (defender, is_own) in [(board, true), (board.swapped(), false)] {
             for chain in ((defender.own & (liberties.one | liberties.two)) - settled).components() {
-                let mut reader = Reader { moves_left: MOVES_PER_LINE * N };
-                let capturing_moves = if chain.meets(liberties.two) {
-                    reader.attacks(defender.swapped(), chain, Points::NONE)
+                let is_captured = if chain.meets(liberties.one) {
+                    !Ladder::new(defender, chain).escapes()
+                } else if is_own {
+                    Ladder::new(defender.swapped(), chain).attacks().next().is_some()
                 } else {
-                    reader.escapes(defender, chain, Points::NONE).map(|escapes| match escapes {
-                        true => Points::NONE,
-                        false => defender.liberties_of(chain),
-                    })
+                    let attacks: Points<N, W> = Ladder::new(defender.swapped(), chain).attacks().collect();
+                    ladders.attacks |= attacks;
+                    !attacks.is_empty()
                 };
-                let Some(moves) = capturing_moves.filter(|moves| !moves.is_empty()) else { continue };
-                ladders.captured |= chain;
-                if !is_own && chain.meets(liberties.two) {
-                    ladders.attacks |= moves;
+                if is_captured {
+                    ladders.captured |= chain;
                 }
             }
         }
@@ -42,77 +42,92 @@ impl<const N: usize, const W: usize> Ladders<N, W> {
     }
 }
 
-/// Its methods give None once it has run out of moves. They try every move even when one has succeeded, so that neither
-/// the result nor the count depends on the order of the points, which a symmetry changes.
-struct Reader {
-    moves_left: usize,
-}
-
-/// A move that has been tried.
-struct Tried<const N: usize, const W: usize> {
-    /// From the side of the player who is then to move.
+/// A position in the reading of a ladder. A chain that outlasts the limits counts as escaping. The limits are on each line
+/// and not on the whole search, so that the result does not depend on the order of the points, which a symmetry changes.
+#[derive(Clone, Copy)]
+struct Ladder<const N: usize, const W: usize> {
+    /// From the side of the player to move.
     board: Board<N, W>,
-    /// The point on which that player may not recapture at once.
+    /// The stones that are being chased.
+    chain: Points<N, W>,
+    /// The point on which the player to move may not recapture at once.
     ko: Points<N, W>,
+    moves_left: usize,
+    choices_left: usize,
 }
 
-impl Reader {
-    fn play<const N: usize, const W: usize>(&mut self, board: Board<N, W>, point: usize) -> Option<Tried<N, W>> {
-        self.moves_left = self.moves_left.checked_sub(1)?;
-        let after = board.after(point);
-        let captured = board.other - after.other;
-        let is_ko = !captured.is_empty() && Points::of(point).neighbours().is_within(board.other) && captured.len() == 1;
-        Some(Tried { board: after.swapped(), ko: if is_ko { captured } else { Points::NONE } })
+impl<const N: usize, const W: usize> Ladder<N, W> {
+    fn new(board: Board<N, W>, chain: Points<N, W>) -> Self {
+        Self { board, chain, ko: Points::NONE, moves_left: MOVES_PER_LINE * N, choices_left: CHOICES }
     }
 
-    /// The moves with which the player to move captures the other's `chain`, which has two liberties.
-    fn attacks<const N: usize, const W: usize>(
-        &mut self,
-        board: Board<N, W>,
-        chain: Points<N, W>,
-        ko: Points<N, W>,
-    ) -> Option<Points<N, W>> {
-        let mut working = Points::NONE;
-        let liberties = board.liberties_of(chain);
-        for point in (liberties - ko).iter() {
+    /// After one of `moves`. None if that goes beyond the limits.
+    #[inline]
+    fn after(self, point: usize, moves: Points<N, W>) -> Option<Self> {
+        let moves_left = self.moves_left.checked_sub(1)?;
+        let choices_left = self.choices_left.checked_sub(usize::from(moves.has_more_than(1)))?;
+        let after = self.board.after(point);
+        let captured = self.board.other - after.other;
+        let is_ko = !captured.is_empty()
+            && !captured.has_more_than(1)
+            && Points::of(point).neighbours().is_within(self.board.other);
+        let ko = if is_ko { captured } else { Points::NONE };
+        Some(Self { board: after.swapped(), chain: self.chain, ko, moves_left, choices_left })
+    }
+
+    /// The moves with which the player to move captures the chain, which is the other's and has two liberties.
+    #[inline]
+    fn attacks(self) -> impl Iterator<Item = usize> {
+        let liberties = self.board.liberties_of(self.chain);
+        let leaves_few_liberties = |&point: &usize| {
             let stone = Points::of(point);
-            // Extending to the other liberty would give the chain three.
-            if ((liberties - stone).neighbours() & (board.empty() - stone)).len() >= 3 {
-                continue;
-            }
-            let tried = self.play(board, point)?;
-            let is_suicide = tried.board.liberties_of(stone.flood(tried.board.other)).is_empty();
-            if !is_suicide && !self.escapes(tried.board, chain, tried.ko)? {
-                working |= stone;
-            }
-        }
-        Some(working)
+            !((liberties - stone).neighbours() & (self.board.empty() - stone)).has_more_than(2)
+        };
+        let moves: Points<N, W> = (liberties - self.ko).iter().filter(leaves_few_liberties).collect();
+        moves.iter().filter(move |&point| {
+            self.after(point, moves).is_some_and(|next| {
+                let beside_empty = next.board.empty().neighbours();
+                let has_liberty =
+                    beside_empty.contains(point) || Points::of(point).flood(next.board.other).meets(beside_empty);
+                has_liberty && !next.escapes()
+            })
+        })
     }
 
-    /// Whether the player to move can save its `chain`, which is in atari, by extending or by capturing.
-    fn escapes<const N: usize, const W: usize>(
-        &mut self,
-        board: Board<N, W>,
-        chain: Points<N, W>,
-        ko: Points<N, W>,
-    ) -> Option<bool> {
-        let mut moves = board.liberties_of(chain);
-        for attacker in (chain.neighbours() & board.other).flood(board.other).components() {
-            let liberties = board.liberties_of(attacker);
-            if liberties.len() == 1 {
-                moves |= liberties;
+    /// The points on which the player to move captures stones that touch the chain.
+    #[inline]
+    fn counter_captures(self) -> Points<N, W> {
+        let empty = self.board.empty();
+        let with_two_liberties = self.board.other & empty.shared_neighbours();
+        let mut unexamined = (self.chain.neighbours() & self.board.other) - with_two_liberties;
+        let mut captures = Points::NONE;
+        while let Some(point) = unexamined.first() {
+            // The flood fill stops as soon as it has found two liberties.
+            let mut stones = Points::of(point);
+            loop {
+                let beside = stones.neighbours();
+                if (beside & empty).has_more_than(1) {
+                    break;
+                }
+                if (beside & self.board.other).is_within(stones) {
+                    captures |= beside & empty;
+                    break;
+                }
+                stones |= beside & self.board.other;
             }
+            unexamined -= stones;
         }
-        let mut escapes = false;
-        for point in (moves - ko).iter() {
-            let tried = self.play(board, point)?;
-            let grown = chain.flood(tried.board.other);
-            escapes |= match tried.board.liberties_of(grown).len() {
-                0 | 1 => false,
-                2 => self.attacks(tried.board, grown, tried.ko)?.is_empty(),
-                _ => true,
-            };
-        }
-        Some(escapes)
+        captures
+    }
+
+    /// Whether the player to move can save the chain, which is its own and in atari, by extending or by capturing.
+    fn escapes(self) -> bool {
+        let moves = (self.board.liberties_of(self.chain) | self.counter_captures()) - self.ko;
+        moves.iter().any(|point| {
+            let Some(mut next) = self.after(point, moves) else { return true };
+            next.chain = self.chain.flood(next.board.other);
+            let liberties = next.board.liberties_of(next.chain);
+            liberties.has_more_than(2) || (liberties.has_more_than(1) && next.attacks().next().is_none())
+        })
     }
 }

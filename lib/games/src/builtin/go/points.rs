@@ -60,6 +60,21 @@ impl<const N: usize, const W: usize> Points<N, W> {
         bits::count(&self.0)
     }
 
+    /// For a small `count` this is faster than [`len`](Self::len), unless the build may use the instruction POPCNT.
+    #[inline]
+    pub fn has_more_than(mut self, count: usize) -> bool {
+        for _ in 0..count {
+            // Subtracting 1 from all the words as one number clears its lowest bit.
+            let mut borrow = true;
+            for word in &mut self.0 {
+                let lower;
+                (lower, borrow) = word.overflowing_sub(borrow.into());
+                *word &= lower;
+            }
+        }
+        !self.is_empty()
+    }
+
     /// Its lowest point.
     #[inline]
     pub fn first(self) -> Option<usize> {
