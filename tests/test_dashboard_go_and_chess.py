@@ -37,7 +37,7 @@ def test_go_is_played_on_the_lines_and_ends_with_territory_apart_from_stones(bro
 
         page.goto(f"{page.url.split('#')[0]}#games/1")
         press(page, "Last move")
-        expect(page.locator(".go .piece")).to_have_count(18)
+        expect(page.locator(".go .piece:visible")).to_have_count(18)
         expect(page.locator(".go .territory")).to_have_count(63)
         check_fit(page, "replay-go", "phone")
 

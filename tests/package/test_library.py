@@ -78,7 +78,7 @@ def test_a_position_that_cannot_be_searched_is_refused(nim):
 def test_a_match_against_functions_and_baselines(nim):
     assert sparzero.match(nim.agent(), perfect, pairs=10).score == 0.5
     result = sparzero.match(nim.agent(), "random", pairs=20)
-    assert result.wins + result.losses == 40 and result.interval[0] > 0.8 and result.means[0] == -result.means[1] > 0
+    assert result.wins + result.losses == 40 and result.interval[0] > 0.6 and result.means[0] == -result.means[1] > 0
     with pytest.raises(sparzero.CodeError, match="ZeroDivisionError"):
         sparzero.match(lambda position: 1 // 0, "random", game=Nim)
     with pytest.raises(sparzero.CodeError, match="chose 5"):

@@ -157,6 +157,7 @@ impl Reader<'_> {
             match handicap.filter(|_| to_move == Player::Second) {
                 // Some servers leave the stones of a fixed handicap out.
                 Some(fixed) => points[0] = fixed,
+                None if stated_side == Some(Player::Second) && self.has_komi() => {}
                 None => return Ok(self.empty_start()),
             }
         }
@@ -171,10 +172,13 @@ impl Reader<'_> {
         Ok(replay)
     }
 
+    fn has_komi(&self) -> bool {
+        self.game.komi(&self.rules.start()).is_some()
+    }
+
     /// The start of a game that sets nothing up. That of the rules may have handicap stones.
     fn empty_start(&self) -> Replay {
-        let has_komi = self.game.komi(&self.rules.start()).is_some();
-        let empty = has_komi.then(|| self.game.set_up(&Stones::default(), self.rules).ok()).flatten();
+        let empty = self.has_komi().then(|| self.game.set_up(&Stones::default(), self.rules).ok()).flatten();
         Replay::new(self.rules, empty.map(|game| (game.start, Player::First)))
     }
 
@@ -218,7 +222,6 @@ impl Reader<'_> {
             let mut root = game.properties.iter().take_while(|property| property.node == 0);
             tag_value(&root.find(|property| property.name == "C")?.text())
         };
-        let has_komi = self.game.komi(&self.rules.start()).is_some();
         let komi = text("KM").and_then(|komi| komi.replace(',', ".").parse().ok());
         Tags {
             first: text("PB"),
@@ -228,7 +231,7 @@ impl Reader<'_> {
             comment: text("GC").or_else(root_comment),
             opening: text("ON"),
             termination: text("RE").and_then(|result| termination(&result)),
-            komi: komi.filter(|komi: &f32| has_komi && komi.is_finite()),
+            komi: komi.filter(|komi: &f32| self.has_komi() && komi.is_finite()),
             kept: KEPT_PROPERTIES.into_iter().filter_map(keep).collect(),
             ..Tags::default()
         }
