@@ -42,7 +42,9 @@ pub fn in_own_process(variables: &str, body: impl FnOnce(), check_log: impl FnOn
             let scratch = Scratch::new();
             let words = shlex::split(&on_gpu(variables)).unwrap();
             let mut command = scratch.prepare(env::current_exe().unwrap());
-            command.args(["--exact", "--nocapture", thread::current().name().unwrap()]).env(CASE, variables);
+            command
+                .args(["--exact", "--include-ignored", "--nocapture", thread::current().name().unwrap()])
+                .env(CASE, variables);
             let output = command.envs(words.iter().filter_map(|word| word.split_once('='))).output().unwrap();
             let log = String::from_utf8(output.stderr).unwrap();
             assert!(output.status.success() && scratch.path("passed").exists(), "{variables}: {log}");
