@@ -17,7 +17,10 @@ _MAX_SIMULATIONS = 2_000_000
 
 @dataclass(frozen=True)
 class Analysis:
-    """What a search has found out about a position. Each dict has the legal actions as its keys, best first."""
+    """What a search has found out about a position. Each dict has the legal actions as its keys, best first.
+
+    In Go it leaves out those that are never useful, such as an early pass.
+    """
 
     action: int
     """The move to play."""

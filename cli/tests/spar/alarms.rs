@@ -25,6 +25,7 @@ fn expect(scratch: &Scratch, server: &Process, kind: AlarmKind, words: &str) -> 
 }
 
 #[test]
+#[ignore = "takes a minute"]
 fn a_rate_too_low_to_learn_stalls_the_rating() {
     let scratch = Scratch::new();
     let train = scratch

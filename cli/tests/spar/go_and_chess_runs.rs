@@ -69,11 +69,20 @@ fn an_analysis_is_written_with_comments_marks_and_the_better_move() {
     scratch.succeed("spar analyze model game.sgf --sims 20 --to sgf -o again.sgf");
     let sgf = scratch.read("again.sgf");
     assert!(sgf.contains("KM[6.5]") && sgf.matches("]C[").count() == 2, "{sgf}");
-    assert_eq!(scratch.succeed("spar games convert again.sgf --game go9"), "e5 c7\n");
+    assert_eq!(scratch.succeed("spar games convert again.sgf --game go9"), "turn black komi 6.5 / e5 c7\n");
 
     scratch.write("high.sgf", "(;SZ[9]KM[30];B[ee])");
     scratch.fail("spar analyze model high.sgf", 1, &["komi", "30"]);
     scratch.succeed("spar analyze model high.sgf --sims 4 --komi 7.5");
+    scratch.fail("spar match model random --openings high.sgf", 1, &["komi", "30"]);
+    let answer =
+        scratch.run_with_input("spar engine model --protocol json", b"{\"position\": \"komi 30\"}\n");
+    assert!(answer.stdout.contains("\"error\"") && answer.stdout.contains("not 30"), "{}", answer.stdout);
+
+    // The players have left dead stones, so the count as it stands is not the result.
+    scratch.write("agreed.sgf", "(;SZ[9]RE[B+9.5];B[ee];W[cc];B[];W[])");
+    let report = scratch.json("spar analyze model agreed.sgf --sims 4 --json");
+    assert_eq!(report["position"]["exact"], false, "{report}");
 }
 
 #[test]

@@ -108,6 +108,15 @@ fn analysis_lists_moves_as_leela_zero_does() {
     assert_eq!((lines[0], lines[lines.len() - 1]), ("=7", &*format!("play {}", words[2])));
     assert!(["D4", "E5"].contains(&words[2]) && words[6].parse::<u32>().unwrap() <= 10_000);
     assert!(found[1].starts_with('=') && found[2] == "= spar", "{found:?}");
+
+    let refusal = "? no move that the search considers is allowed";
+    converse(
+        &scratch,
+        "--leela-zero-version",
+        &[("version", "= 0.17"), ("lz-analyze b allow b pass 1", refusal)],
+    );
+    let after_a_pass = replies(&scratch, "", "play w pass\nlz-genmove_analyze b allow b J2 1\n");
+    assert!(after_a_pass[1].ends_with("play J2"), "{after_a_pass:?}");
 }
 
 #[test]

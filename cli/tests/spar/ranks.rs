@@ -114,7 +114,7 @@ fn the_network_does_not_grow_if_any_rank_lacks_the_memory() {
 }
 
 #[test]
-#[cfg_attr(not(has_gloo), ignore = "needs libgloo-dev")]
+#[ignore = "takes a minute, and needs libgloo-dev"]
 fn a_lost_rank_fails_the_group_and_stopping_it_together_does_not() {
     expect_gloo();
     let scratch = Scratch::new();

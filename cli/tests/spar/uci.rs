@@ -127,4 +127,7 @@ fn a_match_drives_it_as_an_outside_engine_from_a_book() {
     ));
     let games = scratch.read("saved/games.pgn");
     assert_eq!(games.matches("1. Ra8# 1-0").count(), 2, "{games}");
+
+    scratch.write("start.epd", "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -\n");
+    scratch.succeed("spar match random greedy --game chess --openings start.epd --pairs 1 --out other");
 }

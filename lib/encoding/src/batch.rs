@@ -8,7 +8,7 @@ pub struct Encoded<'a> {
     /// The inputs: the bit planes, `[planes, plane_words]`, and then any flags and real numbers.
     /// [`Geometry::split_inputs`] tells them apart.
     pub planes: &'a [u64],
-    /// The mask of legal actions, one bit for each.
+    /// The mask of legal actions, one bit for each. A game may leave out those that are never worth searching.
     pub legal: &'a [u64],
 }
 

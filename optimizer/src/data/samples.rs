@@ -331,5 +331,7 @@ mod tests {
         assert_eq!((owned(black), owned(white)), (7.0, -7.0));
         let margin = black.targets[Head::Margin][0];
         assert!(margin > 0.0 && white.targets[Head::Margin] == [-margin]);
+        let resigned = targets_of("go7", "d4", Some(Outcome::Win(Player::Second)));
+        assert!(resigned[0].targets[Head::Margin][0] < 0.0);
     }
 }

@@ -1,7 +1,7 @@
 //! Turns a game's record into the training targets of its positions.
 
 use spar_encoding::{Batch, Encoded, Geometry, bits};
-use spar_games::{Action, GameRecord, IllegalGame, Outcome, Position, Rules, Symmetry};
+use spar_games::{Action, GameRecord, IllegalGame, Outcome, Player, Position, Rules, Symmetry};
 
 use super::value_targets::{Ply, drop_last_afterstates, value_targets};
 
@@ -129,6 +129,11 @@ impl GameTargets {
         for position in batch.words().chunks(geometry.position_words()) {
             words.extend_from_slice(&position[..stored_words(geometry)]);
         }
+        // The count of an unfinished game may even favour the loser.
+        let typical_margins = match record.adjudication {
+            Some(outcome) => outcome.value_for(Player::First),
+            None => end.margin().unwrap_or(0.0) / rules.typical_margin,
+        };
         Ok(Self {
             words: words.into(),
             targets: targets.into(),
@@ -136,7 +141,7 @@ impl GameTargets {
             policies: policies.into(),
             owners: territory(&end, geometry),
             is_draw: outcome == Outcome::Draw,
-            margin: end.margin().map_or(0.0, |margin| (margin / rules.typical_margin).tanh()),
+            margin: typical_margins.tanh(),
         })
     }
 

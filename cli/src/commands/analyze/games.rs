@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail};
 use spar_config::ConfigError;
 use spar_games::{
     Rules,
-    notation::{self, FileError, NameLists, Stones, WrittenGame},
+    notation::{self, FileError, NameLists, WrittenGame},
 };
 
 use crate::files;
@@ -49,8 +49,7 @@ pub(super) fn with_komi(
     let mut playable = Vec::new();
     let mut refusals = Vec::new();
     for (number, game) in games {
-        let komi = chosen.or(game.tags.komi).or_else(|| Stones::of(&game.start, rules).komi);
-        match komi.map_or(Ok(game.clone()), |komi| game.with_komi(komi, rules)) {
+        match chosen.map_or_else(|| game.with_stated_komi(rules), |komi| game.with_komi(komi, rules)) {
             Ok(game) => playable.push((number, game)),
             Err(why) => refusals.push(format!("game {number}: {why}, or choose another komi with --komi")),
         }

@@ -84,7 +84,7 @@ pub fn run(args: &Args, registry: &Registry) -> Result<()> {
         engine.forget();
         let mut analyst = Analyst { engine, limits: args.engine.search.limits(), rules };
         let notes = analyst.annotate(game)?;
-        let report = analyst.report(&game.end(), args.candidates.get())?;
+        let report = analyst.report(&game.undecided_end(), args.candidates.get())?;
         anyhow::Ok((notes, report))
     };
     let mut engines = model.engines(numbered.len());

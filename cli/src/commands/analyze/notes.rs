@@ -87,7 +87,8 @@ impl Analyst<'_> {
                 position.resume();
                 analysis = self.think_for_seat(&position)?;
             }
-            let next = after(&position, action);
+            let next =
+                if number == game.moves.len() { game.undecided_end() } else { after(&position, action) };
             let next_analysis = self.think_for_seat(&next)?;
             let seat = position.turn().seat();
             let judged = seat.zip(analysis);

@@ -84,7 +84,7 @@ impl Printer<'_> {
     }
 
     fn print_position(&self, out: &mut impl Write, report: &PositionReport) -> io::Result<()> {
-        let end = self.game.end();
+        let end = self.game.undecided_end();
         let turn = end.turn();
         writeln!(out, "{}", PositionWithPass::new(end).diagram(self.rules))?;
         let side = sides::name_on_board(self.side, self.rules);

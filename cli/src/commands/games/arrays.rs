@@ -122,7 +122,10 @@ impl Arrays {
         let first_scalar = geometry.real_planes * geometry.squares();
         self.real_planes.add_floats((0..first_scalar).map(real));
         self.scalars.add_floats((first_scalar..geometry.reals()).map(real));
-        self.legal.add_bits(batch.get(0).legal, geometry.actions());
+        // The batch has only the candidate actions, and an imported game may play any other.
+        let mut legal = vec![0; geometry.actions().div_ceil(64)];
+        position.legal_actions().for_each(|action| bits::set(&mut legal, action.index()));
+        self.legal.add_bits(&legal, geometry.actions());
     }
 
     fn add_search(&mut self, search: &SearchRecord) {

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, num::NonZero, path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use spar_config::ConfigError;
 use spar_engine::{
     Openings, SearchLimitArgs,
@@ -148,7 +148,9 @@ impl Conditions {
             let chosen = self.opening_moves.map(|moves| Openings::Random { moves: moves.into() });
             return Ok(chosen.unwrap_or_else(|| Openings::usual(rules)));
         };
-        let mut listed = files::read_games(path, rules, chosen_by)?;
+        let read = files::read_games(path, rules, chosen_by)?;
+        let playable: Result<Vec<_>, String> = read.iter().map(|game| game.with_stated_komi(rules)).collect();
+        let mut listed = playable.map_err(|why| anyhow!("{}: {why}", path.display()))?;
         if let Some(length) = self.opening_moves {
             let mut seen = HashSet::new();
             listed.retain_mut(|opening| {

@@ -54,13 +54,13 @@ fn assert_fits(game: &str, megabytes: u32) {
 }
 
 #[test]
-#[ignore = "slow"]
+#[ignore = "takes a minute"]
 fn go_on_19_lines_fits() {
     assert_fits("go19", 6000);
 }
 
 #[test]
-#[ignore = "slow"]
+#[ignore = "takes a minute"]
 fn chess_fits() {
     assert_fits("chess", 1000);
 }

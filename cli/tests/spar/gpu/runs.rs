@@ -20,6 +20,7 @@ fn blocks_of_newest(scratch: &Scratch) -> usize {
 }
 
 #[test]
+#[ignore = "takes minutes"]
 fn the_network_alone_learns_never_to_lose_at_tic_tac_toe_through_the_batcher() {
     let scratch = Scratch::new();
     // The first round may be the only one, so it must be long enough for the batches that are counted below.

@@ -196,7 +196,7 @@ pub trait State: Any + Debug + Send + Sync {
         self.legal_actions()
     }
 
-    /// Sets a bit for each action to which the network is to give a logit.
+    /// Sets a bit for each action to which the network is to give a logit. Those are the candidate actions.
     #[inline]
     fn write_legal_actions(&self, mask: &mut [u64])
     where

@@ -74,6 +74,8 @@ pub fn write_annotated_game(
     rules: &Rules,
     format: Format,
 ) -> Result<String, WriteError> {
+    let as_stated = game.as_stated(rules);
+    let game = as_stated.as_ref().unwrap_or(game);
     match format {
         Format::Transcript => transcript::write(game, rules),
         Format::Pgn => pgn::write(game, annotations, rules),

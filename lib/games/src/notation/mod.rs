@@ -44,7 +44,7 @@ pub(crate) use problems::parse_score;
 pub use problems::{Problem, ProblemFile, read_problems};
 pub use replay::{parse_word, why_illegal};
 pub use start_text::parse_position;
-pub use stones::{StoneGame, Stones, check_komi};
+pub use stones::{StoneGame, Stones, check_komi, check_komi_of};
 pub(crate) use termination::leader;
 pub use termination::{Reason, Termination};
 pub use text::decode_text;

@@ -118,7 +118,8 @@ pub(super) fn starts_game(line: &str) -> bool {
 
 /// Whether the dots after a move's number announce the first player's move.
 fn is_first_of_pair(dots: &str) -> bool {
-    !dots.starts_with("..") && !dots.starts_with('…')
+    let after_first = dots.strip_prefix('.').unwrap_or(dots).trim_start_matches(' ');
+    !after_first.starts_with(['.', '…'])
 }
 
 /// A tag's name, and what follows its opening quote.

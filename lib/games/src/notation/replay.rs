@@ -1,7 +1,7 @@
 //! Plays written moves against the rules, and lists a game's moves for the writers.
 
 use super::{
-    Cause, Notation, SetUp, Tags, WriteError, WrittenGame,
+    Cause, Notation, SetUp, Tags, Termination, WriteError, WrittenGame,
     text::{is_separator, snippet, split_while, strip_any_case},
 };
 use crate::{Action, Player, Position, Rules, Turn};
@@ -148,7 +148,10 @@ impl Replay {
     }
 
     pub fn finish(self, mut tags: Tags) -> WrittenGame {
-        tags.termination = tags.termination.filter(|termination| termination.overrules(&self.position));
+        // Under the file's own komi, the last position may have another result.
+        let may_overrule =
+            |termination: &Termination| tags.komi.is_some() || termination.overrules(&self.position);
+        tags.termination = tags.termination.filter(may_overrule);
         WrittenGame { start: self.start, moves: self.moves, tags }
     }
 }

@@ -91,19 +91,38 @@ pub fn check_komi(komi: f32, rules: &Rules) -> Result<(), String> {
     ))
 }
 
+/// The same for the komi of a position, in a game that has one.
+pub fn check_komi_of(position: &Position, rules: &Rules) -> Result<(), String> {
+    let komi = rules.notation.stones().and_then(|game| game.komi(position));
+    komi.map_or(Ok(()), |komi| check_komi(komi, rules))
+}
+
 impl WrittenGame {
-    /// The same moves under another komi, which [`check_komi`] must pass.
-    pub fn with_komi(&self, komi: f32, rules: &Rules) -> Result<Self, String> {
-        check_komi(komi, rules)?;
+    fn with_any_komi(&self, komi: f32, rules: &Rules) -> Result<Self, String> {
         let stones = Stones { komi: Some(komi), ..Stones::of(&self.start, rules) };
-        let start = rules.notation.stones().expect("the game has a komi").set_up(&stones, rules)?.start;
+        let start = rules.notation.stones().ok_or("the game has no komi")?.set_up(&stones, rules)?.start;
         let mut game = Self { start, ..self.clone() };
         game.tags.komi = Some(komi);
         Ok(game)
     }
 
-    /// The game under the komi that its file states, if any.
+    /// The same moves under another komi, which [`check_komi`] must pass.
+    pub fn with_komi(&self, komi: f32, rules: &Rules) -> Result<Self, String> {
+        check_komi(komi, rules)?;
+        self.with_any_komi(komi, rules)
+    }
+
+    /// The game for a model to use: under the komi that its file or its start states, which [`check_komi`] must pass.
     pub fn with_stated_komi(&self, rules: &Rules) -> Result<Self, String> {
-        self.tags.komi.map_or_else(|| Ok(self.clone()), |komi| self.with_komi(komi, rules))
+        match self.tags.komi {
+            Some(komi) => self.with_komi(komi, rules),
+            None => check_komi_of(&self.start, rules).map(|()| self.clone()),
+        }
+    }
+
+    /// The game under the komi that its file states, whether or not a model can play that. None if the file states none,
+    /// or one that the rules do not have.
+    pub fn as_stated(&self, rules: &Rules) -> Option<Self> {
+        self.with_any_komi(self.tags.komi?, rules).ok()
     }
 }

@@ -37,6 +37,15 @@ impl WrittenGame {
         self.tags.termination.filter(|termination| termination.overrules(&self.end()))
     }
 
+    /// The position after the last move, with the game open if that position is not what decided it.
+    pub fn undecided_end(&self) -> Position {
+        let mut end = self.end();
+        if self.termination().is_some() {
+            end.resume();
+        }
+        end
+    }
+
     /// The result of a game of two, however it was decided.
     pub fn outcome(&self) -> Option<Outcome> {
         self.termination().map(|termination| termination.outcome).or_else(|| self.end().outcome())

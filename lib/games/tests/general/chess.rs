@@ -1,6 +1,10 @@
 //! Chess against the published perft counts, its draws, and what the network sees of it.
 
-use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+use rand::{
+    RngExt, SeedableRng,
+    rngs::Xoshiro256PlusPlus,
+    seq::{IndexedRandom, SliceRandom},
+};
 use spar_encoding::Batch;
 use spar_games::{Chess, Outcome, Player, Position, after};
 
@@ -73,6 +77,29 @@ fn a_position_repeats_only_with_the_same_rights() {
     assert_eq!(after_names(&cannot_take, &after_double_step).outcome(), Some(Outcome::Draw));
 }
 
+#[test]
+fn any_placement_that_is_accepted_can_be_played() {
+    let chess = rules::<Chess>("");
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut accepted = 0;
+    for _ in 0..20_000 {
+        let mut squares = [b'1'; 64];
+        squares[..2].copy_from_slice(b"Kk");
+        let pieces = rng.random_range(2..24);
+        squares[2..pieces].fill_with(|| *b"PPppNnBbRrQq".choose(&mut rng).unwrap());
+        squares.shuffle(&mut rng);
+        let placement = Vec::from_iter(squares.chunks(8).map(String::from_utf8_lossy)).join("/");
+        let rest = ["w KQkq d6", "b KQkq e3"].choose(&mut rng).unwrap();
+        let Ok(mut position) = chess.parse_position(&format!("{placement} {rest}")) else { continue };
+        accepted += 1;
+        position.resume();
+        for action in position.legal_actions() {
+            after(&position, action).play_random(&mut rng);
+        }
+    }
+    assert!(accepted > 1000, "{accepted}");
+}
+
 /// The same position with the colours exchanged and the board upside down.
 fn with_colours_exchanged(fen: &str) -> String {
     let swap_case = |text: &str| -> String {
@@ -116,6 +143,7 @@ fn a_fen_is_read_despite_stale_fields_and_refused_with_its_cause() {
         ("4k3/8/8/8/8/8/8/4K2R x - -", "w or b"),
         ("4k3/8/8/8/8/8/8/4K2R w H -", "not of standard chess"),
         ("4k3/8/8/8/8/8/8/7R w - -", "check the kings"),
+        ("8/8/8/3kK3/8/8/P7/8 w - -", "next to each other"),
         ("4k2R/8/8/8/8/8/8/4K3 w - -", "who is in check"),
         ("4k3/8/8/8/8/8/8/4K2R w - - many", "not a number"),
     ] {

@@ -22,6 +22,7 @@ fn moves_are_read_in_every_dialect() {
                  2. exd5 Nf6 ; to the end of the line\r\n3. Bb5+ += Nbd7\r\n% an escaped line\r\n4. Nf3 a6 5. O-O 0-1\r\n",
                 moves,
             ),
+            ("1. e4 {best} 1. ... e5 2. Nf3 1-0", "e2e4 e7e5 g1f3"),
             ("1. e4 e5 *\n\n1. d4 d5 *\n", "e2e4 e7e5 | d2d4 d7d5"),
         ],
     );

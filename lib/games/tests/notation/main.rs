@@ -83,6 +83,7 @@ fn wthor(games: &[&[u8]]) -> Vec<u8> {
 /// Writes a game in each format that can hold it, twice over, and reads it back.
 fn assert_round_trips(game: &WrittenGame, rules: &Rules) {
     let view = |game: &WrittenGame| {
+        let game = game.as_stated(rules).unwrap_or_else(|| game.clone());
         let squares: Vec<_> = (0..rules.geometry.squares()).map(|square| game.start.owner(square)).collect();
         let general_start = rules.is_general.then(|| game.start.clone());
         (squares, game.start.turn(), general_start, game.moves.clone())
@@ -97,10 +98,7 @@ fn assert_round_trips(game: &WrittenGame, rules: &Rules) {
         let file = read(file_header(rules, format) + &text.repeat(2), rules).unwrap();
         assert_eq!((file.format, file.games.len(), &file.bad[..]), (format, 2, &[][..]), "{text}");
         for again in &file.games {
-            // SGF states the komi as a tag, and not as part of the start.
-            let stated = again.with_stated_komi(rules).ok().filter(|_| game.tags.komi.is_none());
-            let is_same = view(stated.as_ref().unwrap_or(again)) == view(game);
-            assert!(is_same || (stated.is_none() && again.tags.komi != game.tags.komi), "{text}");
+            assert_eq!(view(again), view(game), "{text}");
             let keeps_tags = match format {
                 // Each format keeps only its own further tags, and adds those that it requires.
                 _ if rules.notation.has_two_sides() => false,

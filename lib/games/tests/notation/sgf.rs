@@ -104,6 +104,20 @@ fn the_result_the_komi_and_other_tags_are_written_again() {
 }
 
 #[test]
+fn a_game_is_scored_and_converted_under_its_own_komi() {
+    let game = only_game("(;SZ[9]KM[-20];B[ee];W[cc];B[];W[])", &go9());
+    assert!(write_game(&game, &go9(), Format::Sgf).unwrap().contains("RE[B+20]"));
+    let transcript = write_game(&game, &go9(), Format::Transcript).unwrap();
+    assert_eq!(transcript, "turn black komi -20 / e5 c7 pass pass\n");
+    for unplayable in [game, read(transcript, &go9()).unwrap().games.remove(0)] {
+        assert!(unplayable.with_stated_komi(&go9()).is_err_and(|why| why.contains("not -20")));
+    }
+    // White leads at the usual komi, and Black at this one.
+    let resigned = only_game("(;SZ[9]KM[0.5]RE[W+R];B[ee];W[cc];B[gg];W[];B[])", &go9());
+    assert_eq!(resigned.with_stated_komi(&go9()).unwrap().outcome(), Some(Outcome::Win(Player::Second)));
+}
+
+#[test]
 fn reversi_and_gomoku_are_read_and_written() {
     let as_edax_saves = "(;FF[4]GM[2]AP[edax:4.6]\nSZ[8]AB[e4][d5]AW[d4][e5]PL[B]\n\
                          B[d3];W[c3];B[b3];W[b2];B[f5];W[a3];B[a1];W[c1];B[PA];W[e3];)";

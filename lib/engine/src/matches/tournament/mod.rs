@@ -16,7 +16,7 @@ use anyhow::Result;
 use crossbeam_channel::Sender;
 pub use report::{ForfeitReport, PairingReport, PlayerReport, Record, Report};
 pub use schedule::Schedule;
-use spar_games::notation::{self, Format, Tags, WrittenGame};
+use spar_games::notation::{self, Format, Tags, WriteError, WrittenGame};
 use spar_model::FileHash;
 use spar_search::GameKind;
 
@@ -64,10 +64,11 @@ impl Tournament {
         let openings = match &self.openings {
             Openings::Random { moves } => format!("{moves} random moves"),
             Openings::Listed(listed) => {
-                let lines = listed
-                    .iter()
-                    .map(|game| notation::write_game(game, &self.game.rules, Format::Transcript));
-                FileHash::of(lines.collect::<Result<String, _>>()?.as_bytes()).to_string()
+                let line = |game| match notation::write_game(game, &self.game.rules, Format::Transcript) {
+                    Err(WriteError::NoMoves) => Ok("\n".to_owned()),
+                    written => written,
+                };
+                FileHash::of(listed.iter().map(line).collect::<Result<String, _>>()?.as_bytes()).to_string()
             }
         };
         let players = self.players.iter().map(Entrant::fingerprint).collect();

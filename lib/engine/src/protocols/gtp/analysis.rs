@@ -47,7 +47,7 @@ impl<'a> AnalysisRequest<'a> {
     }
 
     /// The moves that may be searched. Empty if nothing restricts them.
-    pub fn allowed_moves(&self, position: &Position, rules: &Rules) -> Vec<Action> {
+    pub fn allowed_moves(&self, position: &Position, rules: &Rules) -> Result<Vec<Action>, String> {
         let lists = || self.restrictions.iter().filter(|(_, side, _)| *side == position.to_move());
         let is_allowed = |&action: &Action| {
             let name = notation::gtp_name(position, action, rules);
@@ -57,9 +57,13 @@ impl<'a> AnalysisRequest<'a> {
             !is_in(false) && (is_in(true) || lists().all(|(allows, ..)| !allows))
         };
         if lists().next().is_none() {
-            Vec::new()
+            return Ok(Vec::new());
+        }
+        let allowed: Vec<Action> = position.candidate_actions().filter(is_allowed).collect();
+        if allowed.is_empty() {
+            Err("no move that the search considers is allowed".into())
         } else {
-            position.candidate_actions().filter(is_allowed).collect()
+            Ok(allowed)
         }
     }
 }

@@ -32,7 +32,7 @@ const COMMANDS: &str = "protocol_version name version known_command list_command
                         play genmove reg_genmove undo showboard final_score set_game list_games time_settings time_left \
                         kgs-time_settings loadsgf lz-analyze lz-genmove_analyze";
 
-/// The flags that say how a game of Go ends.
+/// The flags that only GTP has.
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct GtpArgs {
     /// In Go, what becomes of the opponent's dead stones
@@ -41,6 +41,9 @@ pub struct GtpArgs {
     /// In Go, play every game to its end
     #[arg(long)]
     pub(super) no_resign: bool,
+    /// Answer GTP's `version` as Leela Zero 0.17 does, which Lizzie expects
+    #[arg(long)]
+    leela_zero_version: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -65,6 +68,8 @@ pub(super) struct GtpSession {
     pub history: Vec<Board>,
     /// For each side, how many of its latest searches found no hope.
     pub hopeless_moves: [usize; 2],
+    /// The moves that the command in progress may search. Empty allows all.
+    allowed_moves: Vec<Action>,
 }
 
 /// A command's line, without its comment and its control characters.
@@ -108,6 +113,7 @@ pub fn serve(
         board: Board::new(rules.start(), &rules),
         history: Vec::new(),
         hopeless_moves: [0; 2],
+        allowed_moves: Vec::new(),
     };
     session.clear().map_err(anyhow::Error::msg)?;
     let mut inbox = Inbox::new(input);
@@ -164,6 +170,7 @@ impl GtpSession {
         match *words {
             ["protocol_version"] => Ok("2".into()),
             ["name"] => Ok("spar".into()),
+            ["version"] if self.args.leela_zero_version => Ok("0.17".into()),
             ["version"] => Ok(env!("CARGO_PKG_VERSION").into()),
             ["known_command", command] => Ok(is_known(command).to_string()),
             ["list_commands"] => Ok(Vec::from_iter(self.commands()).join("\n")),
@@ -280,6 +287,7 @@ impl GtpSession {
         limits: SearchLimits,
         watch: Watcher<'_>,
     ) -> Result<Analysis, String> {
+        self.engine.restrict_next_search(self.allowed_moves.clone());
         self.engine
             .think_aloud(position, limits, &mut |progress| watch(position, progress))
             .map_err(|error| error.to_string())
@@ -333,7 +341,11 @@ impl GtpSession {
     ) -> io::Result<()> {
         let prepared = AnalysisRequest::parse(arguments).and_then(|request| {
             let side = request.side.map_or_else(|| self.board.mover(), Ok)?;
-            Ok((self.board.position_for(side, &self.rules)?, side, request))
+            let position = self.board.position_for(side, &self.rules)?;
+            if let Some(position) = &position {
+                self.allowed_moves = request.allowed_moves(position, &self.rules)?;
+            }
+            Ok((position, side, request))
         });
         let (position, side, request) = match prepared {
             Ok(prepared) => prepared,
@@ -354,9 +366,6 @@ impl GtpSession {
             written.is_err() || (!plays && inbox.peek().is_some())
         };
         let mut last_line = Ok(None);
-        if let Some(position) = &position {
-            self.engine.restrict_next_search(request.allowed_moves(position, &rules));
-        }
         if plays {
             last_line = self
                 .choose_and_play(side, self.args.dead_stones, &mut watch)
@@ -370,7 +379,7 @@ impl GtpSession {
             };
             last_line = self.think(position, endless, &mut watch).map(|_| None);
         }
-        self.engine.restrict_next_search(Vec::new());
+        self.allowed_moves.clear();
         written?;
         if let Some(position) = position.filter(|_| has_searched) {
             write_info(output, &info_line(&position, &self.engine.progress(0, Duration::ZERO), &rules))?;

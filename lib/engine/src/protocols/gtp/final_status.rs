@@ -34,9 +34,17 @@ pub(super) struct FinalStatus {
     margins: Vec<f32>,
 }
 
-/// Draws each move from the network's policy.
-fn play_out(engine: &mut Engine, mut position: Position, rng: &mut Rng) -> Result<Position, BackendError> {
+/// Draws each move from the network's policy. None if the deadline comes first.
+fn play_out(
+    engine: &mut Engine,
+    mut position: Position,
+    deadline: Option<Instant>,
+    rng: &mut Rng,
+) -> Result<Option<Position>, BackendError> {
     while position.outcome().is_none() {
+        if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return Ok(None);
+        }
         let analysis = engine.think(&position, SearchLimits::counted(0, false), &|| false)?;
         // The engine's priors are softened to the square root of the policy.
         let drawn = analysis.moves.choose_weighted(rng, |root_move| root_move.prior.powi(2));
@@ -45,7 +53,7 @@ fn play_out(engine: &mut Engine, mut position: Position, rng: &mut Rng) -> Resul
             "the search's moves are legal"
         );
     }
-    Ok(position)
+    Ok(Some(position))
 }
 
 impl FinalStatus {
@@ -66,10 +74,7 @@ impl FinalStatus {
         start.resume();
         let mut rng = spar_search::seeded(&[]);
         for _ in 0..PLAYOUTS {
-            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                return Ok(None);
-            }
-            let end = play_out(engine, start.clone(), &mut rng)?;
+            let Some(end) = play_out(engine, start.clone(), deadline, &mut rng)? else { return Ok(None) };
             for (point, fates) in status.fates.iter_mut().enumerate() {
                 fates[end.territory(point).unwrap_or(2)] += 1;
             }

@@ -117,6 +117,7 @@ impl Session {
             (None, Some(text)) => {
                 let position = notation::parse_position(text, &self.rules)
                     .map_err(|cause| Reply::Invalid { error: cause.to_string() })?;
+                notation::check_komi_of(&position, &self.rules).map_err(|error| Reply::Invalid { error })?;
                 (PositionWithPass::new(position), 0)
             }
             (None, None) => (PositionWithPass::new(self.rules.start()), 0),
@@ -181,5 +182,8 @@ fn policy(position: &Position, analysis: &Analysis) -> BTreeMap<String, f32> {
         let share = if visits == 0 { root_move.prior } else { root_move.visits as f32 / visits as f32 };
         (position.action_name(root_move.action), share)
     });
-    shares.collect()
+    let unsearched = position.legal_actions().map(|action| (position.action_name(action), 0.0));
+    let mut policy: BTreeMap<_, _> = unsearched.collect();
+    policy.extend(shares);
+    policy
 }

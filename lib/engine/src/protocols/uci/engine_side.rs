@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 use spar_games::{Outcome, Position, Rules, notation};
 
-use super::{go::Go, info};
+use super::{go::GoArguments, info};
 use crate::{
     Engine, MAX_SIMULATIONS, Progress, SearchLimitArgs, SearchLimits, forced_move,
     protocols::{
@@ -228,7 +228,7 @@ impl<W: Write> UciSession<'_, W> {
 
     fn go(&mut self, words: &[&str]) -> Result<()> {
         let position = self.position.clone();
-        let go = Go::parse(words, position.as_ref().unwrap_or(&self.rules.start()));
+        let go = GoArguments::parse(words, position.as_ref().unwrap_or(&self.rules.start()));
         let Some(position) = position.filter(|position| position.outcome().is_none()) else {
             return Ok(self.answer_without_a_move(&go)?);
         };
@@ -251,7 +251,7 @@ impl<W: Write> UciSession<'_, W> {
         Ok(self.controller.send(&best_move)?)
     }
 
-    fn answer_without_a_move(&mut self, go: &Go) -> io::Result<()> {
+    fn answer_without_a_move(&mut self, go: &GoArguments) -> io::Result<()> {
         match self.position.as_ref().and_then(Position::outcome) {
             Some(Outcome::Win(_)) => self.controller.send("info depth 0 score mate 0")?,
             Some(Outcome::Draw) => self.controller.send("info depth 0 score cp 0")?,
@@ -267,7 +267,7 @@ impl<W: Write> UciSession<'_, W> {
     fn search(
         &mut self,
         position: &Position,
-        go: &Go,
+        go: &GoArguments,
         limits: SearchLimits,
         is_endless: bool,
     ) -> Result<(String, Option<Interruption>)> {

@@ -12,7 +12,7 @@ const USUAL_MOVES_TO_GO: u64 = 25;
 const MAX_NUMBER: i128 = 1 << 40;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Go {
+pub(super) struct GoArguments {
     /// Empty allows every move.
     pub search_moves: Vec<Action>,
     pub is_infinite: bool,
@@ -25,7 +25,7 @@ pub(super) struct Go {
     simulations: Option<u32>,
 }
 
-impl Go {
+impl GoArguments {
     /// As the protocol asks, a word that is not understood is skipped. A clock that has run out may be negative.
     pub fn parse(words: &[&str], position: &Position) -> Self {
         let mut go = Self::default();
@@ -93,7 +93,7 @@ mod tests {
 
     fn limits(arguments: &str) -> (u32, Option<u128>) {
         let start = Registry::builtin().get("chess").unwrap().rules.start();
-        let go = Go::parse(&Vec::from_iter(arguments.split(' ')), &start);
+        let go = GoArguments::parse(&Vec::from_iter(arguments.split(' ')), &start);
         let limits = go.limits(SearchLimitArgs::default(), Duration::from_millis(10));
         (limits.simulations, limits.time.map(|time| time.as_millis()))
     }

@@ -1,6 +1,6 @@
 //! Forsyth-Edwards Notation, as programs write it. cozy-chess does the parsing.
 
-use cozy_chess::{Board, Color, FenParseError, File, Piece, Rank, Square};
+use cozy_chess::{Board, Color, FenParseError, File, Piece, Rank, Square, get_king_moves};
 
 /// Reads a FEN, whose two counters may be left out. Its ranks may also be joined by `_`, where a slash cannot stand.
 pub(super) fn parse(text: &str) -> Result<Board, String> {
@@ -25,6 +25,10 @@ pub(super) fn parse(text: &str) -> Result<Board, String> {
         Board::from_fen(&format!("{placement} {side} {castling} {en_passant} {halfmove_clock} {move_number}"), false)
     };
     let bare = read("-", "-").map_err(describe)?;
+    // cozy-chess does not look for this, and would let one king take the other.
+    if get_king_moves(bare.king(Color::White)).has(bare.king(Color::Black)) {
+        return Err("the kings stand next to each other".into());
+    }
     let castling = possible_castling(&bare, castling)?;
     if en_passant != "-" && en_passant.parse::<Square>().is_err() {
         return Err(format!("{en_passant:?} is not a square for en passant"));

@@ -87,7 +87,7 @@ impl Reader<'_> {
         Ok(replay.finish(self.tags(&game)))
     }
 
-    /// Checks the game, its board and its rules. Go's rules differ only in how they score, so any will do.
+    /// Checks the game, its board and its rules. Any rules of Go will do, since each move is checked by itself.
     fn check_kind(&self, game: &SgfGame<'_>) -> Result<(), Cause> {
         let own_number = self.game.sgf_number();
         let known = |number: u32| GAMES.into_iter().find(|game| game.0 == number);

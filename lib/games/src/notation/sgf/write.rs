@@ -52,8 +52,6 @@ fn root(game: &WrittenGame, kind: &dyn StoneGame, rules: &Rules) -> String {
     let start = Stones::of(&game.start, rules);
     let mut text = format!(";FF[4]GM[{}]CA[UTF-8]SZ[{}]", kind.sgf_number(), rules.geometry.cols);
     let komi = game.tags.komi.or(start.komi);
-    let as_stated = game.with_stated_komi(rules);
-    let scored = as_stated.as_ref().unwrap_or(game);
     let handicap = kind.handicap_points(start.points[0].len()).filter(|_| start.points[1].is_empty());
     let own = [
         ("KM", komi.map(|komi| komi.to_string())),
@@ -65,7 +63,7 @@ fn root(game: &WrittenGame, kind: &dyn StoneGame, rules: &Rules) -> String {
         ("DT", date.clone()),
         ("ON", opening.clone()),
         ("GC", comment.clone()),
-        ("RE", result(scored, &scored.end(), rules)),
+        ("RE", result(game, &game.end(), rules)),
     ];
     let kept = || game.tags.kept_from(Format::Sgf);
     for (name, value) in own.iter().filter(|(name, _)| kept().all(|(kept, _)| kept != *name)) {
