@@ -1,7 +1,7 @@
 """Profiles a training run with Linux's perf, and says where its self-play threads spend their time.
 
-Each sample counts for the first of spar's crates that its function's name mentions. The rules include the input planes.
-The rest is mostly the allocator, memory copies and the kernel, of which some is done for the rules.
+Each sample counts for the innermost function on its stack that belongs to the rules, the network or the search. So an
+allocation counts for whichever of them asked for it. The rules include the input planes.
 """
 
 import argparse
@@ -26,8 +26,9 @@ CRATE = re.compile("|".join(PART_OF_CRATE))
 
 
 def samples_by_part(profile: Path) -> Counter[str]:
-    listing = ["perf", "script", "--input", str(profile), "--fields", "comm,ip,sym"]
-    samples = subprocess.run(listing, capture_output=True, text=True, check=True).stdout.splitlines()
+    listing = ["perf", "script", "--input", str(profile), "--fields", "comm,ip,sym", "--no-inline"]
+    # A sample is a paragraph: the thread's name, and then its stack from the innermost function outwards.
+    samples = subprocess.run(listing, capture_output=True, text=True, check=True).stdout.split("\n\n")
     of_self_play = (sample for sample in samples if sample.lstrip().startswith("selfplay-"))
     crates = map(CRATE.search, of_self_play)
     return Counter(PART_OF_CRATE[crate[0]] if crate else "the rest" for crate in crates)
@@ -47,7 +48,7 @@ def main() -> None:
             shutil.copytree(args.run, run)
         game = ["--game", args.game] if args.game else []
         train = command("train", *game, "--run", run, "--time", args.time, "--device", "cpu", "--listen", "127.0.0.1:0")
-        record = ["perf", "record", "--output", str(profile), "--", *train]
+        record = ["perf", "record", "--freq", "199", "--call-graph", "dwarf", "--output", str(profile), "--", *train]
         done = subprocess.run(record, capture_output=True, text=True)
         if done.returncode != 0:
             raise SystemExit(done.stderr)
