@@ -39,15 +39,22 @@ impl<const N: usize, const W: usize> Board<N, W> {
     /// The board after an own stone is put on an empty point and takes what it captures. It may be left with no liberty.
     #[inline]
     pub fn after(self, point: usize) -> Self {
+        Self { own: self.own | Points::of(point), other: self.other - self.captures(point, self.other) }
+    }
+
+    /// Those of the other side's `chains` that an own stone on an empty point would capture.
+    #[inline]
+    pub fn captures(self, point: usize, chains: Points<N, W>) -> Points<N, W> {
         let stone = Points::of(point);
-        let mut board = Self { own: self.own | stone, ..self };
-        let beside_empty = board.empty().neighbours();
-        let threatened = (stone.neighbours() & board.other) - beside_empty;
-        if !threatened.is_empty() {
-            let chains = threatened.flood(board.other);
-            board.other -= chains - (chains & beside_empty).flood(chains);
+        let beside_empty = (self.empty() - stone).neighbours();
+        let threatened = (stone.neighbours() & chains) - beside_empty;
+        if threatened.is_empty() {
+            return Points::NONE;
         }
-        board
+        // The flood fill stops at stones that have a liberty, and whatever touches one of those survives.
+        let enclosed = threatened.flood(chains - beside_empty);
+        let survivors = (enclosed & (chains & beside_empty).neighbours()).flood(enclosed);
+        enclosed - survivors
     }
 
     /// Whether some chain has no liberty, which no game can lead to.

@@ -61,13 +61,12 @@ impl<const N: usize, const W: usize> Ladder<N, W> {
         Self { board, chain, ko: Points::NONE, moves_left: MOVES_PER_LINE * N, choices_left: CHOICES }
     }
 
-    /// After one of `moves`. None if that goes beyond the limits.
+    /// After one of `moves`, which takes the stones `captured`. None if that goes beyond the limits.
     #[inline]
-    fn after(self, point: usize, moves: Points<N, W>) -> Option<Self> {
+    fn after(self, point: usize, moves: Points<N, W>, captured: Points<N, W>) -> Option<Self> {
         let moves_left = self.moves_left.checked_sub(1)?;
         let choices_left = self.choices_left.checked_sub(usize::from(moves.has_more_than(1)))?;
-        let after = self.board.after(point);
-        let captured = self.board.other - after.other;
+        let after = Board { own: self.board.own | Points::of(point), other: self.board.other - captured };
         let is_ko = !captured.is_empty()
             && !captured.has_more_than(1)
             && Points::of(point).neighbours().is_within(self.board.other);
@@ -85,7 +84,8 @@ impl<const N: usize, const W: usize> Ladder<N, W> {
         };
         let moves: Points<N, W> = (liberties - self.ko).iter().filter(leaves_few_liberties).collect();
         moves.iter().filter(move |&point| {
-            self.after(point, moves).is_some_and(|next| {
+            let captured = self.board.captures(point, self.board.other - self.chain);
+            self.after(point, moves, captured).is_some_and(|next| {
                 let beside_empty = next.board.empty().neighbours();
                 let has_liberty =
                     beside_empty.contains(point) || Points::of(point).flood(next.board.other).meets(beside_empty);
@@ -122,10 +122,17 @@ impl<const N: usize, const W: usize> Ladder<N, W> {
 
     /// Whether the player to move can save the chain, which is its own and in atari, by extending or by capturing.
     fn escapes(self) -> bool {
-        let moves = (self.board.liberties_of(self.chain) | self.counter_captures()) - self.ko;
+        let liberty = self.board.liberties_of(self.chain);
+        let extended = (self.chain | liberty).flood(self.board.own);
+        // Most chains get away by extending, so that is tried before any capture is looked for.
+        if liberty != self.ko && (self.board.liberties_of(extended) - liberty).has_more_than(2) {
+            return true;
+        }
+        let moves = (liberty | self.counter_captures()) - self.ko;
         moves.iter().any(|point| {
-            let Some(mut next) = self.after(point, moves) else { return true };
-            next.chain = self.chain.flood(next.board.other);
+            let captured = self.board.captures(point, self.board.other);
+            let Some(mut next) = self.after(point, moves, captured) else { return true };
+            next.chain = if liberty.contains(point) { extended } else { self.chain };
             let liberties = next.board.liberties_of(next.chain);
             liberties.has_more_than(2) || (liberties.has_more_than(1) && next.attacks().next().is_none())
         })

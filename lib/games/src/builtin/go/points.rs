@@ -64,15 +64,21 @@ impl<const N: usize, const W: usize> Points<N, W> {
     #[inline]
     pub fn has_more_than(mut self, count: usize) -> bool {
         for _ in 0..count {
-            // Subtracting 1 from all the words as one number clears its lowest bit.
-            let mut borrow = true;
-            for word in &mut self.0 {
-                let lower;
-                (lower, borrow) = word.overflowing_sub(borrow.into());
-                *word &= lower;
-            }
+            self = self.without_first();
         }
         !self.is_empty()
+    }
+
+    #[inline]
+    fn without_first(mut self) -> Self {
+        // Subtracting 1 from all the words as one number clears its lowest bit.
+        let mut borrow = true;
+        for word in &mut self.0 {
+            let lower;
+            (lower, borrow) = word.overflowing_sub(borrow.into());
+            *word &= lower;
+        }
+        self
     }
 
     /// Its lowest point.
@@ -84,8 +90,12 @@ impl<const N: usize, const W: usize> Points<N, W> {
 
     /// Its points, ascending.
     #[inline]
-    pub fn iter(self) -> impl Iterator<Item = usize> {
-        (0..W).flat_map(move |word| bits::of_word(self.0[word]).map(move |bit| 64 * word + bit))
+    pub fn iter(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let point = self.first()?;
+            self = self.without_first();
+            Some(point)
+        })
     }
 
     /// Each point's number raised by `step`, which is from 1 to 63. Points may leave the board.
@@ -131,7 +141,7 @@ impl<const N: usize, const W: usize> Points<N, W> {
     pub fn flood(mut self, within: Self) -> Self {
         loop {
             let grown = self | (self.neighbours() & within);
-            if grown == self {
+            if grown.is_within(self) {
                 return self;
             }
             self = grown;
@@ -160,7 +170,7 @@ impl<const N: usize, const W: usize> FromIterator<usize> for Points<N, W> {
     #[inline]
     fn from_iter<I: IntoIterator<Item = usize>>(points: I) -> Self {
         let mut set = Self::NONE;
-        points.into_iter().for_each(|point| bits::set(&mut set.0, point));
+        points.into_iter().for_each(|point| set |= Self::of(point));
         set
     }
 }
