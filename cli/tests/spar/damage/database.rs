@@ -58,6 +58,31 @@ fn a_repair_saves_every_row_below_a_bad_header_or_root_and_keeps_the_original() 
 }
 
 #[test]
+fn a_rated_champion_stays_champion_when_its_promotion_is_lost() {
+    let scratch = copy_of(&releases()[0]);
+    let before = scratch.stored_status();
+    assert!(before.champion.0 > 0);
+    let root = |table| &*format!("SELECT '' || rootpage FROM sqlite_schema WHERE name = '{table}'").leak();
+    scratch.zero_page(root("promotions"));
+    scratch.zero_page(root("matches"));
+    scratch.follow_advice("spar check --run run", "is damaged");
+    assert_eq!(scratch.stored_status().champion, before.champion);
+    scratch.train_to(before.step + 100);
+}
+
+#[test]
+fn the_ladder_takes_up_a_round_whose_promotion_a_repair_has_not_restored() {
+    let scratch = Scratch::quickly_trained(100);
+    scratch.sql("DELETE FROM promotions WHERE generation > 0");
+    scratch.sql("DELETE FROM matches");
+    scratch.sql(
+        "INSERT OR IGNORE INTO rounds SELECT 0, worker, simulations,
+         json_set(json, '$.generation', 0, '$.encounters', json('[]')), 0 FROM rounds LIMIT 1",
+    );
+    scratch.train_to(200);
+}
+
+#[test]
 fn a_repair_leaves_a_whole_run_alone_and_refuses_a_live_one() {
     let scratch = Scratch::quickly_trained(50);
     let files = scratch.files();

@@ -41,6 +41,13 @@ ORDER BY id;
 DELETE FROM matches
 WHERE verdict IN ('stronger', 'ahead', 'close') AND id NOT IN (SELECT match_id FROM promotions WHERE match_id IS NOT NULL);
 
+-- Only champions are rated, so a later round shows a promotion whose match is lost too.
+INSERT INTO promotions (generation, created_ms)
+SELECT generation, min(created_ms) FROM rounds WHERE generation NOT IN (SELECT generation FROM promotions)
+GROUP BY generation HAVING generation > (SELECT max(generation) FROM promotions)
+   AND min(created_ms) > (SELECT max(created_ms) FROM promotions)
+ORDER BY generation;
+
 -- A promotion whose reason is lost stands on this repair's word.
 UPDATE promotions SET event = (SELECT max(id) FROM events) WHERE event NOT IN (SELECT id FROM events) OR id IN (
     SELECT p.id FROM (SELECT *, lag(generation) OVER (ORDER BY id) AS before FROM promotions) p

@@ -87,8 +87,10 @@ impl Store {
     pub async fn add_round(&self, worker: WorkerId, round: &LadderRound) -> Result<()> {
         let mut db = self.write().await?;
         workers::find(&mut db, worker).await?;
-        let select =
-            sqlx::query_scalar::<_, bool>("SELECT EXISTS (SELECT * FROM promotions WHERE generation = ?)");
+        // A repaired run may have a champion's rounds without its promotion.
+        let select = sqlx::query_scalar::<_, bool>(
+            "SELECT ? IN (SELECT generation FROM promotions UNION ALL SELECT generation FROM rounds)",
+        );
         if !select.bind(round.generation.0).fetch_one(&mut *db).await? {
             return Err(RunError::invalid(format!("generation {} has not been champion", round.generation)));
         }
