@@ -36,11 +36,11 @@ struct GameInPlay {
 /// How a game's next moves are made.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    /// By search, until the result is plain.
+    /// By search, until the game counts as decided.
     Open,
     /// By search, to the end. It shows whether an adjudication would have been false.
     Checked,
-    /// By the network's policy alone, since the result is plain.
+    /// By the network's policy alone, since the game counts as decided.
     PlayedOut,
 }
 
@@ -209,7 +209,7 @@ impl GameInPlay {
         RecentGame { start: start.clone(), moves: moves[..length].iter().map(|step| step.action).collect() }
     }
 
-    /// Acts on a result that has become plain. The first time decides whether the game is searched to its end regardless.
+    /// Acts on a verdict to resign or draw. The first one decides whether the game is searched to its end regardless.
     fn adjudicate(&mut self, verdict: Outcome, config: &Config, checks: &VerdictChecks) {
         if self.phase != Phase::Open {
             return;

@@ -83,7 +83,7 @@ config! {
         follow: Follow = Follow::Newest;
     }
 
-    /// Ending training games early, once their result is plain. It applies to games for two without chance or scores.
+    /// Ending training games early, once they count as decided. It applies to games for two without chance or scores.
     [adjudication] Adjudication {
         /// A player resigns once the searches of both sides value the game at least this far from 0, against it. 0 never resigns.
         resign_value: f64 = 0.0, in 0.0..=1.0;
