@@ -65,7 +65,7 @@ pub(super) trait Differentiable: Sync {
     fn finish(&self, shard: &mut Self::Shard, gradient: &mut [f32]);
 }
 
-/// Computes a network's outputs and gradients in fp32. Equal inputs and threads give equal bits.
+/// Computes a network's outputs and gradients in the kernel's precision. Equal inputs and threads give equal bits.
 pub struct Backprop(ByArchitecture);
 
 enum ByArchitecture {

@@ -10,7 +10,7 @@ use crate::{Head, Layer, Model, Shape, values_of};
 pub(crate) struct PlayHeads {
     shape: Shape,
     policy: Linear,
-    hidden: Linear,
+    hidden: HiddenLayer,
     value: Linear,
     /// `[channels]`
     pooled: Vec<f32>,
@@ -51,13 +51,53 @@ impl Linear {
     }
 }
 
+/// The value's hidden layer. All its outputs are needed, so it computes a SIMD block of them at a time.
+struct HiddenLayer {
+    /// `[blocks of outputs, inputs]`
+    weight: Vec<[f32; SIMD_BLOCK]>,
+    /// `[blocks of outputs]`
+    bias: Vec<[f32; SIMD_BLOCK]>,
+}
+
+impl HiddenLayer {
+    fn new(model: &Model) -> Self {
+        let (weight, bias) = model.layer(Layer::Hidden);
+        let inputs = weight.len() / bias.len();
+        let block = |numbers: &[f32], start: usize, stride: usize| {
+            std::array::from_fn(|i| numbers.get(start + i * stride).copied().unwrap_or(0.0))
+        };
+        let rows = weight.chunks(SIMD_BLOCK * inputs);
+        Self {
+            weight: rows.flat_map(|rows| (0..inputs).map(move |input| block(rows, input, inputs))).collect(),
+            bias: bias.chunks(SIMD_BLOCK).map(|bias| block(bias, 0, 1)).collect(),
+        }
+    }
+
+    /// Replaces `units` by the outputs, after ReLU. The inputs are a whole number of SIMD blocks.
+    #[inline(always)]
+    fn apply(&self, input: &[f32], units: &mut [f32]) {
+        let blocks = self.weight.chunks_exact(input.len()).zip(&self.bias);
+        for (units, (weight, bias)) in units.as_chunks_mut::<SIMD_BLOCK>().0.iter_mut().zip(blocks) {
+            // Four sums, so that each addition need not wait for the last.
+            let mut sums = [*bias, [0.0; SIMD_BLOCK], [0.0; SIMD_BLOCK], [0.0; SIMD_BLOCK]];
+            for (rows, numbers) in weight.as_chunks::<4>().0.iter().zip(input.as_chunks::<4>().0) {
+                for part in 0..4 {
+                    sums[part] = std::array::from_fn(|i| sums[part][i] + rows[part][i] * numbers[part]);
+                }
+            }
+            *units =
+                std::array::from_fn(|i| ((sums[0][i] + sums[1][i]) + (sums[2][i] + sums[3][i])).max(0.0));
+        }
+    }
+}
+
 impl PlayHeads {
     pub fn new(model: &Model) -> Self {
         let shape = model.shape();
         Self {
             shape,
             policy: Linear::new(model, Layer::Head(Head::Policy)),
-            hidden: Linear::new(model, Layer::Hidden),
+            hidden: HiddenLayer::new(model),
             value: Linear::new(model, Layer::Head(Head::Value)),
             pooled: vec![0.0; shape.channels],
             units: vec![0.0; shape.value_units.next_multiple_of(SIMD_BLOCK)],
@@ -67,12 +107,10 @@ impl PlayHeads {
     /// Appends the network's output for a trunk, `[squares, channels]` or `[channels]`. Only legal actions are computed.
     #[inline(always)]
     pub fn push_output(&mut self, trunk: &[f32], legal: &[u64], outputs: &mut NetworkOutputs) {
-        let Shape { architecture, geometry, channels, value_units, .. } = self.shape;
+        let Shape { architecture, geometry, channels, .. } = self.shape;
         let squares = geometry.squares();
         global_pool(trunk, &mut self.pooled);
-        for (index, unit) in self.units[..value_units].iter_mut().enumerate() {
-            *unit = self.hidden.output(index, &self.pooled).max(0.0);
-        }
+        self.hidden.apply(&self.pooled, &mut self.units);
         let values = geometry.value_logits();
         let logits =
             bits::of(legal).map(|action| match action.checked_sub(geometry.action_planes * squares) {

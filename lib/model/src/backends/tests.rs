@@ -1,9 +1,12 @@
 //! The backends against one another.
 
+use std::num::NonZero;
+
 use spar_encoding::{Batch, Geometry, NetworkOutputs};
 
 use crate::{
-    Agreement, Backend, CpuBackend, FloatKernel, Fp32Backend, Int8Backend, Int8Kernel, Model, Shape, probe,
+    Agreement, Backend, Backprop, CpuBackend, FloatKernel, Fp32Backend, Head, Int8Backend, Int8Kernel, Model,
+    Pass, Shape, probe,
 };
 
 /// Odd, wide and tiny boards, tile remainders, several action planes and extra actions.
@@ -16,6 +19,7 @@ pub fn shapes() -> impl Iterator<Item = Shape> {
         (15, 15, 5, 32),
         (2, 19, 9, 64),
         (4, 9, 2, 48),
+        (9, 9, 5, 32),
     ];
     let classic = sizes.into_iter().enumerate().map(|(index, (rows, cols, planes, channels))| {
         let geometry = Geometry::placement(rows, cols, planes)
@@ -171,5 +175,33 @@ fn every_float_kernel_multiplies_matrices() {
             kernel.matrix_product(&left, &right, &mut found, columns);
             assert_eq!(found, expected, "{kernel:?}");
         }
+    }
+}
+
+#[test]
+fn a_gradient_in_bf16_is_within_a_few_percent_of_that_in_fp32() {
+    let Some(bf16) = FloatKernel::bf16() else { return };
+    for shape in shapes().filter(|shape| shape.architecture.is_spatial()) {
+        let model = Model::random("test", shape, 4);
+        // An odd number, so that on some boards a tile has no partner in its lanes.
+        let batch = probe(shape.geometry, 19);
+        let [exact, rounded] = [FloatKernel::best(), bf16].map(|kernel| {
+            let pass = Pass { threads: NonZero::<usize>::MIN, gives_up: &|| false, on_helper_end: &|| () };
+            // Leaving the outputs as they are makes the loss half the sum of their squares.
+            Backprop::new(shape, kernel, [true; Head::COUNT])
+                .gradient(model.weights(), &batch, pass, |_, _| ())
+                .0
+                .to_vec()
+        });
+        assert_ne!(exact, rounded);
+        for parameter in shape.parameters() {
+            let pairs = || exact[parameter.range.clone()].iter().zip(&rounded[parameter.range.clone()]);
+            let error = pairs().map(|(exact, rounded)| (exact - rounded).powi(2)).sum::<f32>().sqrt();
+            let length = pairs().map(|(exact, _)| exact.powi(2)).sum::<f32>().sqrt();
+            // Rounding also switches the units that are nearest to zero on or off.
+            assert!(error <= 0.15 * length, "{shape} {}: {error} of {length}", parameter.name());
+        }
+        let error: f32 = exact.iter().zip(&rounded).map(|(exact, rounded)| (exact - rounded).powi(2)).sum();
+        assert!(error.sqrt() < 0.05 * exact.iter().map(|exact| exact.powi(2)).sum::<f32>().sqrt(), "{shape}");
     }
 }

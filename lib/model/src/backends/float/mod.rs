@@ -3,6 +3,7 @@
 pub(super) mod buffer;
 pub(super) mod dense;
 pub(super) mod matmul;
+pub(super) mod precision;
 pub(super) mod rows;
 pub(crate) mod simd;
 pub(super) mod vector_stem;

@@ -61,6 +61,7 @@ enum InstructionSet {
 #[derive(Clone, Copy)]
 pub struct FloatKernel {
     instruction_set: InstructionSet,
+    convolves_in_bf16: bool,
     // These need the instruction set. A `FloatKernel` is only handed out after that has been detected.
     forward: unsafe fn(Forward<'_>),
     backward: unsafe fn(Backward<'_>),
@@ -101,7 +102,7 @@ macro_rules! kernel {
             heads.push_output(trunk, legal, outputs);
         }
         let instruction_set = InstructionSet::$name;
-        FloatKernel { instruction_set, forward, backward, multiply, multiply_rows, global_pool, push_output }
+        FloatKernel { instruction_set, convolves_in_bf16: false, forward, backward, multiply, multiply_rows, global_pool, push_output }
     }};
 }
 
@@ -133,9 +134,25 @@ impl FloatKernel {
         Self::available()[0]
     }
 
+    /// The fastest kernel with its convolutions' products in bf16, if this CPU has an instruction for those.
+    pub fn bf16() -> Option<Self> {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx512bf16") && is_x86_feature_detected!("avx512bw") {
+            let forward = x86::forward_in_bf16;
+            let backward = x86::backward_in_bf16;
+            return Some(Self { convolves_in_bf16: true, forward, backward, ..Self::best() });
+        }
+        None
+    }
+
+    pub(crate) fn convolves_in_bf16(self) -> bool {
+        self.convolves_in_bf16
+    }
+
     /// The name of its instruction set.
     pub fn name(self) -> &'static str {
         match self.instruction_set {
+            _ if self.convolves_in_bf16 => "avx512-bf16",
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx512 => "avx512",
             #[cfg(target_arch = "x86_64")]
@@ -276,7 +293,8 @@ floats!([f32; 8], |a, b, c| splat [a; 8], add array::from_fn(|i| a[i] + b[i]), s
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{Floats, MulAdd};
+    use super::{Backward, Floats, Forward, MulAdd, conv};
+    use crate::backends::float::precision::Bf16Pairs;
 
     floats!(__m512, |a, b, c| splat _mm512_set1_ps(a), add _mm512_add_ps(a, b), sub _mm512_sub_ps(a, b),
         mul_add _mm512_fmadd_ps(a, b, c),
@@ -290,6 +308,18 @@ mod x86 {
         let two = _mm_add_ps(four, _mm_movehl_ps(four, four));
         _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)))
     });
+
+    #[target_feature(enable = "avx512bw,avx512bf16")]
+    pub(super) unsafe fn forward_in_bf16(job: Forward<'_>) {
+        // SAFETY: this function is compiled for the instruction set, and needs it to be called.
+        unsafe { conv::forward::<Bf16Pairs>(job) }
+    }
+
+    #[target_feature(enable = "avx512bw,avx512bf16")]
+    pub(super) unsafe fn backward_in_bf16(job: Backward<'_>) {
+        // SAFETY: as above.
+        unsafe { conv::backward::<Bf16Pairs>(job) }
+    }
 
     #[target_feature(enable = "avx512f")]
     pub(super) fn with_avx512<T>(work: impl FnOnce() -> T) -> T {

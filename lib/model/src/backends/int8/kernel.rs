@@ -93,6 +93,11 @@ impl Lanes for Portable {
     }
 
     #[inline(always)]
+    unsafe fn sub(self, other: Self) -> Self {
+        Self(array::from_fn(|lane| self.0[lane] - other.0[lane]))
+    }
+
+    #[inline(always)]
     unsafe fn dot(self, activations: Self, weights: Self) -> Self {
         Self(array::from_fn(|lane| {
             let activations = activations.0[lane];

@@ -1,17 +1,17 @@
 //! The int8 backend: the default on a CPU with VNNI.
 //!
-//! Weights are quantised symmetrically to 8 bits, with a scale for each output channel. Activations are never negative
-//! after ReLU, and are quantised dynamically to 7 bits, with a scale for each position and layer. So a model needs no
-//! calibration, and nothing is ever clipped:
+//! Weights are quantised symmetrically, after Winograd's transform, with a scale for each output channel. Activations
+//! are never negative after ReLU, and are quantised dynamically, with a scale for each position and layer. So a model
+//! needs no calibration, and nothing is ever clipped:
 //!
 //! ```text
-//! w = scale * q_w      scale = max|w| / 127      q_w = round(w / scale)  in -127..=127
-//! x = step * q_x       step = max(x) / 127       q_x = round(x / step)   in 0..=127
+//! w = scale * q_w      scale = max|w| / 90      q_w = round(w / scale)  in -90..=90
+//! x = step * q_x       step = max(x) / 90       q_x = round(x / step)   in 0..=90
 //! conv(w, x) = scale * step * sum(q_w * q_x)
 //! ```
 //!
-//! `maddubs` adds two products in 16 bits, and `2 * 127 * 127` fits them. So it cannot saturate, and every kernel gives
-//! the same bits. The residual stream and the heads stay in fp32.
+//! In these ranges no instruction can saturate, so every kernel gives the same bits. The residual stream and the heads
+//! stay in fp32.
 
 mod block;
 mod conv;

@@ -5,11 +5,11 @@
 
 use std::array;
 
-use spar_encoding::{Batch, Geometry, NetworkOutputs, bits};
+use spar_encoding::{Batch, Geometry, NetworkOutputs};
 
 use super::{
     block::{SimdBlock, flatten},
-    conv::{Lanes, QuantisedConv},
+    conv::{self, BYTE_BLOCK, Lanes, MAX_ACTIVATION, QuantisedConv},
 };
 use crate::{
     FloatKernel, Int8Backend, Layer, Model, Shape,
@@ -73,6 +73,7 @@ pub(super) struct Tower {
     heads: PlayHeads,
     /// The next convolution's input: `[squares, inputs]`.
     bytes: Vec<u8>,
+    conv_scratch: Vec<u8>,
     /// These two are `[channels]`.
     mean: Vec<f32>,
     bias: Vec<SimdBlock<f32>>,
@@ -119,6 +120,7 @@ impl Tower {
             stem.set(model.layer(Layer::VectorStem).0);
             stem
         });
+        let most_inputs = channels.max(geometry.planes.next_multiple_of(4));
         let board_blocks = geometry.squares() * channels / SIMD_BLOCK;
         Self {
             geometry,
@@ -127,7 +129,8 @@ impl Tower {
             vector_stem,
             entries: Vec::new(),
             heads: PlayHeads::new(model),
-            bytes: vec![0; geometry.squares() * channels.max(geometry.planes.next_multiple_of(4))],
+            bytes: vec![0; geometry.squares() * most_inputs + BYTE_BLOCK],
+            conv_scratch: vec![0; conv::scratch_bytes((geometry.rows, geometry.cols), most_inputs)],
             mean: vec![0.0; channels],
             bias: vec![SimdBlock::default(); channels / SIMD_BLOCK],
             sums: vec![SimdBlock::default(); board_blocks],
@@ -160,7 +163,7 @@ impl Tower {
             // One loop for all layers, so that the convolution is inlined once.
             for (index, layer) in self.layers.iter().enumerate() {
                 // SAFETY: the caller has the instruction set.
-                unsafe { layer.conv.apply::<V>(&self.bytes, &mut self.sums) };
+                unsafe { layer.conv.apply::<V>(&self.bytes, &mut self.conv_scratch, &mut self.sums) };
                 let (largest, activations) = match &layer.destination {
                     Destination::Trunk => {
                         let largest =
@@ -186,10 +189,22 @@ impl Tower {
     /// Bit planes to bytes of 0 and 1.
     #[inline(always)]
     fn unpack(&mut self, planes: &[u64]) {
-        let width = self.geometry.planes.next_multiple_of(4);
-        self.bytes[..self.geometry.squares() * width].fill(0);
-        for (plane, words) in planes.chunks(self.geometry.plane_words()).enumerate() {
-            bits::of(words).for_each(|square| self.bytes[square * width + plane] = 1);
+        const SQUARES_AT_ONCE: usize = 32;
+        let groups = self.geometry.planes.div_ceil(4);
+        let plane_words = self.geometry.plane_words();
+        let lanes = &mut self.bytes.as_chunks_mut::<4>().0[..self.geometry.squares() * groups];
+        for (part, lanes) in lanes.chunks_mut(SQUARES_AT_ONCE * groups).enumerate() {
+            for (group, planes) in planes.chunks(4 * plane_words).enumerate() {
+                // Without a branch for each bit, so that the compiler can vectorise it.
+                let mut packed = [0_u32; SQUARES_AT_ONCE];
+                for (byte, words) in planes.chunks(plane_words).enumerate() {
+                    let bits = (words[part / 2] >> (part % 2 * SQUARES_AT_ONCE)) as u32;
+                    packed = array::from_fn(|square| packed[square] | (bits >> square & 1) << (8 * byte));
+                }
+                for (square_lanes, packed) in lanes.chunks_exact_mut(groups).zip(packed) {
+                    square_lanes[group] = packed.to_le_bytes();
+                }
+            }
         }
     }
 }
@@ -224,15 +239,15 @@ fn activate<const ADD: bool>(
     f32::from_bits(largest.into_iter().fold(0, i32::max).cast_unsigned())
 }
 
-/// Maps 0..=`largest` onto 0..=127. Returns the quantisation step.
+/// Maps 0..=`largest` onto 0..=[`MAX_ACTIVATION`]. Returns the quantisation step.
 #[inline(always)]
 fn quantise(values: &[f32], largest: f32, bytes: &mut [u8]) -> f32 {
     // Adding 2^23 leaves the nearest integer in the low bits of the mantissa.
     const ROUND: f32 = 8_388_608.0;
     let largest = largest.max(1e-20);
-    let scale = 127.0 / largest;
+    let scale = f32::from(MAX_ACTIVATION) / largest;
     for (byte, value) in bytes.iter_mut().zip(values) {
         *byte = (value * scale + ROUND).to_bits() as u8;
     }
-    largest / 127.0
+    largest / f32::from(MAX_ACTIVATION)
 }

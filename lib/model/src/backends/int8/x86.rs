@@ -13,7 +13,7 @@ use super::{
 
 /// Defines a vector type, named as its [`InstructionSet`], and a function that returns its kernel if the CPU has the features.
 macro_rules! kernel {
-    ($type:ident, [$($feature:tt),+], $vector:ty, tile $tile:literal, $splat:ident,
+    ($type:ident, [$($feature:tt),+], $vector:ty, tile $tile:literal, $splat:ident, $sub:ident,
      |$sum:ident, $activations:ident, $weights:ident| $dot:expr) => {
         #[derive(Clone, Copy)]
         struct $type($vector);
@@ -26,6 +26,12 @@ macro_rules! kernel {
             unsafe fn splat(lane: i32) -> Self {
                 // SAFETY: the caller has the instruction set.
                 Self(unsafe { $splat(lane) })
+            }
+
+            #[inline(always)]
+            unsafe fn sub(self, other: Self) -> Self {
+                // SAFETY: the caller has the instruction set.
+                Self(unsafe { $sub(self.0, other.0) })
             }
 
             #[inline(always)]
@@ -54,13 +60,13 @@ macro_rules! kernel {
 
 // Two vectors of outputs by `tile` squares are held in registers, beside six vectors of weights.
 // Nine makes a 9x9 board one tile wide, which is a fifth faster than two.
-kernel!(Avx512Vnni, ["avx512bw", "avx512vl", "avx512vnni"], __m512i, tile 9, _mm512_set1_epi32,
+kernel!(Avx512Vnni, ["avx512bw", "avx512vl", "avx512vnni"], __m512i, tile 9, _mm512_set1_epi32, _mm512_sub_epi32,
     |sum, a, w| _mm512_dpbusd_epi32(sum, a, w));
-kernel!(Avx512, ["avx512bw", "avx512vl"], __m512i, tile 8, _mm512_set1_epi32,
+kernel!(Avx512, ["avx512bw", "avx512vl"], __m512i, tile 8, _mm512_set1_epi32, _mm512_sub_epi32,
     |sum, a, w| _mm512_add_epi32(sum, _mm512_madd_epi16(_mm512_maddubs_epi16(a, w), _mm512_set1_epi16(1))));
-kernel!(AvxVnni, ["avx2", "avxvnni"], __m256i, tile 4, _mm256_set1_epi32,
+kernel!(AvxVnni, ["avx2", "avxvnni"], __m256i, tile 4, _mm256_set1_epi32, _mm256_sub_epi32,
     |sum, a, w| _mm256_dpbusd_avx_epi32(sum, a, w));
-kernel!(Avx2, ["avx2"], __m256i, tile 4, _mm256_set1_epi32,
+kernel!(Avx2, ["avx2"], __m256i, tile 4, _mm256_set1_epi32, _mm256_sub_epi32,
     |sum, a, w| _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(a, w), _mm256_set1_epi16(1))));
 
 /// The kernels that this CPU can run, fastest first.

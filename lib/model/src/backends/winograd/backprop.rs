@@ -52,7 +52,7 @@ impl WinogradGradient {
         Self {
             tower: Tower::new(shape, kernel),
             heads: TrainingHeads::new(shape, kernel),
-            swapped: block_filters(shape),
+            swapped: for_each_block(shape, || Filters::unset(shape, shape.channels, kernel)),
             layout: shape.layout(),
         }
     }
@@ -135,8 +135,8 @@ fn with_legal_logits(
     }
 }
 
-fn block_filters(Shape { blocks, channels, .. }: Shape) -> Vec<[Filters; 2]> {
-    (0..blocks).map(|_| [(); 2].map(|()| Filters::zeros(channels, channels))).collect()
+fn for_each_block(shape: Shape, filters: impl Fn() -> Filters) -> Vec<[Filters; 2]> {
+    (0..shape.blocks).map(|_| [filters(), filters()]).collect()
 }
 
 impl Shard {
@@ -151,8 +151,8 @@ impl Shard {
             branch_gradient: Buffer::zeros(tower.boards_at_once() * tower.board()),
             heads: HeadBuffers::new(shape, POSITIONS_AT_ONCE),
             legal_logits: Vec::new(),
-            stem_gradient: Filters::zeros(shape.board_inputs(), shape.channels),
-            filter_gradients: block_filters(shape),
+            stem_gradient: Filters::gradient(shape, shape.board_inputs()),
+            filter_gradients: for_each_block(shape, || Filters::gradient(shape, shape.channels)),
         }
     }
 

@@ -1,55 +1,24 @@
-//! A 3x3 convolution with ReLU, and its gradients, on tiles of 4x4 squares.
-//!
-//! A *board* is `[squares + 1, channels]`. Every square beyond its edge is mapped to the spare last row, so the
-//! loops have no branches. That row is zero in activations, and means nothing in gradients.
+//! A 3x3 convolution with ReLU, and its gradients, on tiles of side `N` and with operands of type `P`.
 #![allow(unsafe_code)]
 #![allow(clippy::needless_range_loop, reason = "closures would not inherit the instruction set")]
 
-use spar_encoding::Geometry;
-
-use super::transform::{self, POINTS};
+use super::{
+    tiling::{Tile, Tiling},
+    transform,
+};
 use crate::backends::{
     SIMD_BLOCK,
-    float::{matmul::RawProduct, simd::Floats},
+    float::{
+        matmul::RawProduct,
+        precision::Operands,
+        simd::{Floats, MulAdd},
+    },
 };
-
-/// The tiles that cover a board.
-pub(crate) struct Tiling {
-    squares: usize,
-    /// The 6x6 squares that each tile reads. It writes the inner 4x4.
-    tiles: Vec<[[u16; 6]; 6]>,
-}
-
-impl Tiling {
-    pub fn new(Geometry { rows, cols, .. }: Geometry) -> Self {
-        let square = |row: usize, col: usize| {
-            let is_on_board = (1..=rows).contains(&row) && (1..=cols).contains(&col);
-            (if is_on_board { (row - 1) * cols + col - 1 } else { rows * cols }) as u16
-        };
-        let corners = (0..rows).step_by(4).flat_map(|top| (0..cols).step_by(4).map(move |left| (top, left)));
-        let tile = |(top, left)| std::array::from_fn(|y| std::array::from_fn(|x| square(top + y, left + x)));
-        Self { squares: rows * cols, tiles: corners.map(tile).collect() }
-    }
-
-    pub fn tiles(&self) -> usize {
-        self.tiles.len()
-    }
-
-    /// The floats in a board.
-    pub fn board(&self, channels: usize) -> usize {
-        (self.squares + 1) * channels.next_multiple_of(SIMD_BLOCK)
-    }
-
-    /// The scratch floats that either direction needs for so many boards, of at most so many channels.
-    pub fn scratch(&self, boards: usize, channels: usize) -> usize {
-        2 * boards * self.tiles() * (POINTS + 1) * channels.next_multiple_of(SIMD_BLOCK)
-    }
-}
 
 /// One layer's work on a few boards. Inputs are padded to whole SIMD blocks, and `outputs` is a whole number of them.
 pub(crate) struct Forward<'a> {
     pub tiling: &'a Tiling,
-    /// `[POINTS, inputs, outputs]`
+    /// `[points, inputs, outputs]`, as operands whose lanes hold neighbouring inputs.
     pub filters: &'a [f32],
     pub outputs: usize,
     /// `[boards, outputs]`
@@ -69,80 +38,83 @@ pub(crate) struct Backward<'a> {
     pub output: &'a [f32],
     /// The gradient after ReLU, which is replaced by that before it.
     pub output_gradient: &'a mut [f32],
-    /// Added to: `[POINTS, inputs, outputs]`.
+    /// Added to: `[points, inputs, outputs]`.
     pub filter_gradient: &'a mut [f32],
     /// Replaced: `[boards, outputs]`.
     pub bias_gradient: &'a mut [f32],
-    /// The filters as `[POINTS, outputs, inputs]`, and the input's gradient, which is added to. The stem has none.
+    /// The filters as `[points, outputs, inputs]`, and the input's gradient, which is added to. The stem has none.
     pub to_input: Option<(&'a [f32], &'a mut [f32])>,
     pub scratch: &'a mut [f32],
 }
 
-/// One job's sizes, checked against its buffers. The scratch is `[tiles of all boards, POINTS + 1, lanes]`.
+/// One job's sizes, checked against its buffers. The scratch is `[tiles of all boards, points + 1, lanes]`, twice.
 #[derive(Clone, Copy)]
-struct ScratchLayout<'a> {
+struct ScratchLayout<'a, const N: usize> {
     tiling: &'a Tiling,
     boards: usize,
-    inputs: usize,
-    /// `inputs`, padded.
+    /// The inputs, padded.
     width: usize,
     lanes: usize,
 }
 
-impl<'a> ScratchLayout<'a> {
+impl<'a, const N: usize> ScratchLayout<'a, N> {
     #[inline(always)]
     fn checked(
         tiling: &'a Tiling,
+        inputs: usize,
         outputs: usize,
-        [filters, bias, input, output, scratch]: [usize; 5],
+        [bias, input, output, scratch]: [usize; 4],
     ) -> Self {
         let boards = bias / outputs;
-        let inputs = filters / POINTS / outputs;
         let width = inputs.next_multiple_of(SIMD_BLOCK);
         assert!(outputs.is_multiple_of(SIMD_BLOCK) && scratch >= tiling.scratch(boards, width.max(outputs)));
         assert!(input == boards * tiling.board(inputs) && output == boards * tiling.board(outputs));
-        Self { tiling, boards, inputs, width, lanes: width.max(outputs) }
+        Self { tiling, boards, width, lanes: width.max(outputs) }
     }
 
     #[inline(always)]
     fn tile_stride(&self) -> usize {
-        (POINTS + 1) * self.lanes
+        (N * N + 1) * self.lanes
     }
 
     #[inline(always)]
     fn tiles(&self) -> usize {
-        self.boards * self.tiling.tiles()
+        self.boards * self.tiling.tiles.len()
     }
 
-    /// Each tile's board, squares, and offset in the scratch.
+    /// Each tile's number in the scratch, its board and its squares.
     #[inline(always)]
-    fn each_tile(&self) -> impl Iterator<Item = (usize, &'a [[u16; 6]; 6], usize)> + use<'a> {
+    fn each_tile(&self) -> impl Iterator<Item = (usize, (usize, &'a Tile))> + use<'a, N> {
         let tiles = &self.tiling.tiles;
-        let stride = self.tile_stride();
-        let boards = (0..self.boards).flat_map(move |board| tiles.iter().map(move |tile| (board, tile)));
-        boards.enumerate().map(move |(index, (board, tile))| (board, tile, index * stride))
+        (0..self.boards).flat_map(move |board| tiles.iter().map(move |tile| (board, tile))).enumerate()
     }
 
-    /// Transforms the input into `points`.
+    /// Transforms the input into `points`. A lane holds neighbouring tiles if `BY_TILE`, and else neighbouring channels.
     #[inline(always)]
-    unsafe fn transform_input<V: Floats>(&self, input: &[f32], points: *mut f32) {
+    unsafe fn transform_input<P: Operands, const BY_TILE: bool>(&self, input: &[f32], points: *mut f32) {
         let Self { width, lanes, .. } = *self;
-        for (board, squares, offset) in self.each_tile() {
-            for channel in (0..width).step_by(V::LANES) {
+        for (tile, (board, squares)) in self.each_tile() {
+            let offset = (if BY_TILE { tile / P::PER_LANE } else { tile }) * self.tile_stride();
+            for channel in (0..width).step_by(P::LANES) {
                 // SAFETY: the layout was checked, and a tile's squares lie within a board.
                 unsafe {
                     let from = input.as_ptr().add(board * self.tiling.board(width) + channel);
-                    let mut rows = [[V::splat(0.0); 6]; 6];
-                    for y in 0..6 {
-                        for x in 0..6 {
-                            rows[y][x] = V::load(from.add(usize::from(squares[y][x]) * width));
+                    let mut rows = [[P::Floats::splat(0.0); 6]; 6];
+                    for y in 0..N {
+                        for x in 0..N {
+                            rows[y][x] = P::Floats::load(from.add(usize::from(squares[y][x]) * width));
                         }
-                        rows[y] = transform::input(rows[y]);
+                        rows[y] = transform::input::<_, N>(rows[y]);
                     }
-                    for x in 0..6 {
-                        let line = transform::input(column(&rows, x));
-                        for y in 0..6 {
-                            line[y].store(points.add(offset + (y * 6 + x) * lanes + channel));
+                    for x in 0..N {
+                        let line = transform::input::<_, N>(column(&rows, x));
+                        for y in 0..N {
+                            let to = points.add(offset + (y * N + x) * lanes);
+                            if BY_TILE {
+                                P::store_among_rows(line[y], to.add(channel), tile % P::PER_LANE == 0);
+                            } else {
+                                P::store_in_row(line[y], to, channel);
+                            }
                         }
                     }
                 }
@@ -156,10 +128,39 @@ impl<'a> ScratchLayout<'a> {
         // SAFETY: the caller points at a tile.
         unsafe {
             let mut row = [V::splat(0.0); 6];
-            for x in 0..6 {
-                row[x] = V::load(points.add((y * 6 + x) * self.lanes));
+            for x in 0..N {
+                row[x] = V::load(points.add((y * N + x) * self.lanes));
             }
             row
+        }
+    }
+
+    /// Multiplies one point of every tile by its filters, which are `[points, depth, width]`.
+    #[inline(always)]
+    unsafe fn multiply_by_filters<P: Operands>(
+        &self,
+        point: usize,
+        [tiles, result]: [*mut f32; 2],
+        filters: &[f32],
+        [depth, width]: [usize; 2],
+    ) {
+        // SAFETY: the caller points at two scratches of this layout, and `filters` has the size that it says.
+        unsafe {
+            let right = filters.as_ptr().add(point * depth * width);
+            let product = RawProduct {
+                left: tiles.add(point * self.lanes),
+                left_strides: [self.tile_stride(), 1],
+                right,
+                right_stride: width,
+                result: result.add(point * self.lanes),
+                result_stride: self.tile_stride(),
+                rows: self.tiles(),
+                depth,
+                width,
+                add: false,
+                next: (right.add(depth * width), depth * width),
+            };
+            product.run::<P>();
         }
     }
 }
@@ -174,53 +175,46 @@ fn column<V: Copy, const ROWS: usize, const COLS: usize>(rows: &[[V; COLS]; ROWS
 }
 
 /// # Safety
-/// The CPU must have `V`'s instruction set.
+/// The CPU must have `P`'s instruction set.
 #[inline(always)]
-pub(crate) unsafe fn forward<V: Floats>(job: Forward<'_>) {
+pub(crate) unsafe fn forward<P: Operands>(job: Forward<'_>) {
+    // SAFETY: as for the caller.
+    unsafe {
+        if job.tiling.side == 5 { forward_on_tiles::<P, 5>(job) } else { forward_on_tiles::<P, 6>(job) }
+    }
+}
+
+#[inline(always)]
+unsafe fn forward_on_tiles<P: Operands, const N: usize>(job: Forward<'_>) {
     let Forward { tiling, filters, outputs, bias, input, output, add, scratch } = job;
-    let layout = ScratchLayout::checked(
-        tiling,
-        outputs,
-        [filters.len(), bias.len(), input.len(), output.len(), scratch.len()],
-    );
-    let ScratchLayout { inputs, lanes, .. } = layout;
-    let points = scratch.as_mut_ptr();
+    let depth = filters.len() / (N * N) / outputs;
+    let sizes = [bias.len(), input.len(), output.len(), scratch.len()];
+    let layout = ScratchLayout::<N>::checked(tiling, depth * P::PER_LANE, outputs, sizes);
+    let products = scratch.as_mut_ptr();
     // SAFETY: the layout was checked, and a tile's squares lie within a board.
     unsafe {
         // Each point's products replace the inputs of the point before, which are still in the cache.
-        layout.transform_input::<V>(input, points.add(lanes));
-        for point in 0..POINTS {
-            let product = RawProduct {
-                left: points.add((point + 1) * lanes),
-                left_strides: [layout.tile_stride(), 1],
-                right: filters.as_ptr().add(point * inputs * outputs),
-                right_stride: outputs,
-                result: points.add(point * lanes),
-                result_stride: layout.tile_stride(),
-                rows: layout.tiles(),
-                depth: inputs,
-                width: outputs,
-                add: false,
-                next: (filters.as_ptr().add((point + 1) * inputs * outputs), inputs * outputs),
-            };
-            product.run::<V>();
+        let points = products.add(layout.lanes);
+        layout.transform_input::<P, false>(input, points);
+        for point in 0..N * N {
+            layout.multiply_by_filters::<P>(point, [points, products], filters, [depth, outputs]);
         }
-        for (board, squares, offset) in layout.each_tile() {
-            for channel in (0..outputs).step_by(V::LANES) {
+        // Adding -0 changes no float, so the compiler leaves it out.
+        let no_bias = P::Floats::splat(-0.0);
+        for (tile, (board, squares)) in layout.each_tile() {
+            for channel in (0..outputs).step_by(P::LANES) {
+                let from = products.add(tile * layout.tile_stride() + channel);
                 let to = output.as_mut_ptr().add(board * tiling.board(outputs) + channel);
-                let bias = V::load(bias.as_ptr().add(board * outputs + channel));
-                let mut rows = [[bias; 4]; 6];
-                for y in 0..6 {
-                    rows[y] = transform::output(layout.row::<V>(points.add(offset + channel), y));
+                let bias = P::Floats::load(bias.as_ptr().add(board * outputs + channel));
+                let mut rows = [[no_bias; 4]; 6];
+                for y in 0..N {
+                    rows[y] = transform::output::<_, N>(layout.row(from, y), no_bias);
                 }
-                for x in 0..4 {
-                    let mut line = column(&rows, x);
-                    // The point at 1 counts once towards every output.
-                    line[1] = line[1].add(bias);
-                    let line = transform::output(line);
-                    for y in 0..4 {
+                for x in 0..N - 2 {
+                    let line = transform::output::<_, N>(column(&rows, x), bias);
+                    for y in 0..N - 2 {
                         let to = to.add(usize::from(squares[y + 1][x + 1]) * outputs);
-                        let sum = if add { line[y].add(V::load(to)) } else { line[y] };
+                        let sum = if add { line[y].add(P::Floats::load(to)) } else { line[y] };
                         sum.gated(sum).store(to);
                     }
                 }
@@ -233,9 +227,17 @@ pub(crate) unsafe fn forward<V: Floats>(job: Forward<'_>) {
 }
 
 /// # Safety
-/// The CPU must have `V`'s instruction set.
+/// The CPU must have `P`'s instruction set.
 #[inline(always)]
-pub(crate) unsafe fn backward<V: Floats>(job: Backward<'_>) {
+pub(crate) unsafe fn backward<P: Operands>(job: Backward<'_>) {
+    // SAFETY: as for the caller.
+    unsafe {
+        if job.tiling.side == 5 { backward_on_tiles::<P, 5>(job) } else { backward_on_tiles::<P, 6>(job) }
+    }
+}
+
+#[inline(always)]
+unsafe fn backward_on_tiles<P: Operands, const N: usize>(job: Backward<'_>) {
     let Backward {
         tiling,
         outputs,
@@ -247,92 +249,99 @@ pub(crate) unsafe fn backward<V: Floats>(job: Backward<'_>) {
         to_input,
         scratch,
     } = job;
-    let sizes = [filter_gradient.len(), bias_gradient.len(), input.len(), output.len(), scratch.len()];
-    let layout = ScratchLayout::checked(tiling, outputs, sizes);
-    let ScratchLayout { inputs, width, lanes, .. } = layout;
+    let inputs = filter_gradient.len() / (N * N) / outputs;
+    let sizes = [bias_gradient.len(), input.len(), output.len(), scratch.len()];
+    let layout = ScratchLayout::<N>::checked(tiling, inputs, outputs, sizes);
+    let ScratchLayout { width, lanes, .. } = layout;
     let stride = layout.tile_stride();
     assert!(output_gradient.len() == output.len());
     assert!(to_input.as_ref().is_none_or(|(filters, gradient)| {
-        (filters.len(), gradient.len(), inputs) == (filter_gradient.len(), input.len(), width)
+        (filters.len() * P::PER_LANE, gradient.len(), inputs) == (filter_gradient.len(), input.len(), width)
     }));
     bias_gradient.fill(0.0);
     // SAFETY: the layout was checked, and a tile's squares lie within a board.
     unsafe {
-        let points = scratch.as_mut_ptr();
-        let gradients = points.add(layout.tiles() * stride);
-        for (board, squares, offset) in layout.each_tile() {
-            for channel in (0..outputs).step_by(V::LANES) {
+        // The filters' gradient sums over tiles, and the input's over channels. Where operands share a lane, the output's
+        // gradient is therefore needed in two layouts.
+        let is_paired = P::PER_LANE > 1;
+        let tile_rows = layout.tiles().div_ceil(P::PER_LANE);
+        let inputs_by_tile = scratch.as_mut_ptr();
+        let gradients_by_tile = inputs_by_tile.add(tile_rows * stride);
+        let input_products =
+            if is_paired { gradients_by_tile.add(tile_rows * stride) } else { inputs_by_tile };
+        let gradients_by_channel = if is_paired { input_products.add(lanes) } else { gradients_by_tile };
+
+        let zero = P::Floats::splat(0.0);
+        for (tile, (board, squares)) in layout.each_tile() {
+            for channel in (0..outputs).step_by(P::LANES) {
                 let start = board * tiling.board(outputs) + channel;
-                let mut rows = [[V::splat(0.0); 6]; 4];
-                for y in 0..4 {
-                    let mut row = [V::splat(0.0); 4];
-                    for x in 0..4 {
+                let bias = bias_gradient.as_mut_ptr().add(board * outputs + channel);
+                let mut total = P::Floats::load(bias);
+                let mut rows = [[zero; 6]; 4];
+                for y in 0..N - 2 {
+                    let mut row = [zero; 4];
+                    for x in 0..N - 2 {
                         let at = start + usize::from(squares[y + 1][x + 1]) * outputs;
                         let gradient = output_gradient.as_mut_ptr().add(at);
-                        row[x] = V::load(gradient).gated(V::load(output.as_ptr().add(at)));
+                        row[x] = P::Floats::load(gradient).gated(P::Floats::load(output.as_ptr().add(at)));
                         row[x].store(gradient);
                     }
-                    rows[y] = transform::output_gradient(row);
+                    total = total.add(row[0].add(row[1]).add(row[2].add(row[3])));
+                    rows[y] = transform::output_gradient::<_, N>(row);
                 }
-                for x in 0..6 {
-                    let line = transform::output_gradient(column(&rows, x));
-                    for y in 0..6 {
-                        line[y].store(gradients.add(offset + (y * 6 + x) * lanes + channel));
+                total.store(bias);
+                for x in 0..N {
+                    let line = transform::output_gradient::<_, N>(column(&rows, x));
+                    for y in 0..N {
+                        let point = (y * N + x) * lanes;
+                        let by_tile = gradients_by_tile.add(tile / P::PER_LANE * stride + point + channel);
+                        P::store_among_rows(line[y], by_tile, tile % P::PER_LANE == 0);
+                        if is_paired {
+                            P::store_in_row(
+                                line[y],
+                                gradients_by_channel.add(tile * stride + point),
+                                channel,
+                            );
+                        }
                     }
                 }
-                // The point at (1, 1) is the sum over the tile.
-                let bias = bias_gradient.as_mut_ptr().add(board * outputs + channel);
-                V::load(bias).add(V::load(gradients.add(offset + 7 * lanes + channel))).store(bias);
             }
         }
-        layout.transform_input::<V>(input, points);
-        for point in 0..POINTS {
-            let points = points.add(point * lanes);
-            let gradients = gradients.add(point * lanes);
+        layout.transform_input::<P, true>(input, inputs_by_tile);
+        for point in 0..N * N {
             let for_filters = RawProduct {
-                left: points,
+                left: inputs_by_tile.add(point * lanes),
                 left_strides: [1, stride],
-                right: gradients,
+                right: gradients_by_tile.add(point * lanes),
                 right_stride: stride,
                 result: filter_gradient.as_mut_ptr().add(point * inputs * outputs),
                 result_stride: outputs,
                 rows: inputs,
-                depth: layout.tiles(),
+                depth: tile_rows,
                 width: outputs,
                 add: true,
                 next: (filter_gradient.as_ptr().add((point + 1) * inputs * outputs), inputs * outputs),
             };
-            for_filters.run::<V>();
+            for_filters.run::<P>();
             if let Some((filters, _)) = &to_input {
-                let for_input = RawProduct {
-                    left: gradients,
-                    left_strides: [stride, 1],
-                    right: filters.as_ptr().add(point * inputs * outputs),
-                    right_stride: inputs,
-                    result: points,
-                    result_stride: stride,
-                    rows: layout.tiles(),
-                    depth: outputs,
-                    width: inputs,
-                    add: false,
-                    next: (filters.as_ptr().add((point + 1) * inputs * outputs), inputs * outputs),
-                };
-                for_input.run::<V>();
+                let size = [outputs / P::PER_LANE, inputs];
+                layout.multiply_by_filters::<P>(point, [gradients_by_channel, input_products], filters, size);
             }
         }
         let Some((_, input_gradient)) = to_input else { return };
-        for (board, squares, offset) in layout.each_tile() {
-            for channel in (0..inputs).step_by(V::LANES) {
+        for (tile, (board, squares)) in layout.each_tile() {
+            for channel in (0..inputs).step_by(P::LANES) {
+                let from = input_products.add(tile * stride + channel);
                 let to = input_gradient.as_mut_ptr().add(board * tiling.board(inputs) + channel);
-                let mut rows = [[V::splat(0.0); 6]; 6];
-                for y in 0..6 {
-                    rows[y] = transform::input_gradient(layout.row::<V>(points.add(offset + channel), y));
+                let mut rows = [[zero; 6]; 6];
+                for y in 0..N {
+                    rows[y] = transform::input_gradient::<_, N>(layout.row(from, y));
                 }
-                for x in 0..6 {
-                    let line = transform::input_gradient(column(&rows, x));
-                    for y in 0..6 {
+                for x in 0..N {
+                    let line = transform::input_gradient::<_, N>(column(&rows, x));
+                    for y in 0..N {
                         let to = to.add(usize::from(squares[y][x]) * inputs);
-                        line[y].add(V::load(to)).store(to);
+                        line[y].add(P::Floats::load(to)).store(to);
                     }
                 }
             }

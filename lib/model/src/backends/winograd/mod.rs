@@ -1,10 +1,11 @@
-//! The ResNet in fp32 by Winograd's minimal filtering, forward and backward. On an 8x8 board that takes under a
+//! The ResNet by Winograd's minimal filtering, forward and backward. On an 8x8 board that takes under a
 //! third of the products of a direct convolution, which is what makes training on a CPU fast.
 
 mod backend;
 mod backprop;
 pub(super) mod conv;
 mod layers;
+mod tiling;
 mod tower;
 mod training_heads;
 mod transform;

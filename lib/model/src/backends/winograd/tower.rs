@@ -2,10 +2,7 @@
 
 use spar_encoding::Encoded;
 
-use super::{
-    conv::{Forward, Tiling},
-    layers::Filters,
-};
+use super::{conv::Forward, layers::Filters, tiling::Tiling};
 use crate::{
     Architecture, FloatKernel, Layer, Shape,
     backends::{
@@ -17,6 +14,8 @@ use crate::{
 /// Boards go through a layer together until they have about this many tiles. Fewer would read the filters more
 /// often, and more would outgrow the caches.
 const TILES_AT_ONCE: usize = 16;
+/// Products in bf16 are so short that loading and storing their sums would otherwise take longer.
+const BF16_TILES_AT_ONCE: usize = 32;
 
 pub(super) struct Block {
     /// Gives the first convolution's bias, from the global pooling of its input.
@@ -58,14 +57,14 @@ impl Tower {
         let Shape { geometry, channels, .. } = shape;
         let block = |_| Block {
             pool: Dense::new(kernel, &[0.0], &[0.0]),
-            filters: [(); 2].map(|()| Filters::zeros(channels, channels)),
+            filters: [(); 2].map(|()| Filters::unset(shape, channels, kernel)),
             bias: Vec::new(),
         };
         Self {
             kernel,
             shape,
             tiling: Tiling::new(geometry),
-            stem: Filters::zeros(shape.board_inputs(), channels),
+            stem: Filters::unset(shape, shape.board_inputs(), kernel),
             vector_stem: VectorStem::new(shape, kernel),
             stem_bias: Vec::new(),
             embedding: Vec::new(),
@@ -94,7 +93,8 @@ impl Tower {
     }
 
     pub fn boards_at_once(&self) -> usize {
-        (TILES_AT_ONCE / self.tiling.tiles()).max(1)
+        let tiles = if self.kernel.convolves_in_bf16() { BF16_TILES_AT_ONCE } else { TILES_AT_ONCE };
+        tiles.div_ceil(self.tiling.tiles.len())
     }
 
     /// The floats in one of its boards.
