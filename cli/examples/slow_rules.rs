@@ -1,6 +1,6 @@
 //! spar with games whose rules are slow, as a user's may be: `slow-reversi` and `slow-gomoku`, which is 9x9.
 //!
-//! Each move takes `MOVE_MICROSECONDS` of CPU time, 200 by default. Neither game has a solver or settings of its own.
+//! Each move takes `MOVE_MICROSECONDS` of CPU time, 200 by default. Neither game has a solver or tuned settings.
 //! `benches/ratings.py` measures how well their runs are gated and rated.
 
 use std::{
@@ -38,6 +38,7 @@ impl<G: Slowed> Game for Slow<G> {
     const GEOMETRY: Geometry = G::GEOMETRY;
     const MAX_MOVES: usize = G::MAX_MOVES;
     const SYMMETRIES: &'static [Symmetry] = G::SYMMETRIES;
+    const DEFAULTS: &'static str = "[all]\nengine.lookahead = false";
 
     fn start() -> Self {
         Self(G::start())

@@ -97,7 +97,7 @@ mod tests {
         config.selfplay.games_per_thread = slots;
         let numbers = AtomicU32::new(0);
         let model = ModelRef { generation: Generation(0), hash: FileHash::of(b"") };
-        let mut games = TrainingGames::new(&config, game.rules, WorkerId(0), &numbers, model);
+        let mut games = TrainingGames::new(&config, &game, WorkerId(0), &numbers, model);
         let mut driver = Driver::with_cache(&game, slots, 1000);
         thread::scope(|scope| {
             let mut buffer = DoubleBuffer::start(scope, slots, inference)?;

@@ -1,25 +1,25 @@
 //! Training games: their seeds, their openings, how each move is searched, and their records.
 
-use std::{
-    collections::VecDeque,
-    sync::{
-        Once,
-        atomic::{AtomicU32, Ordering},
-    },
+use std::sync::{
+    Once,
+    atomic::{AtomicU32, Ordering},
 };
 
 use rand::RngExt;
 use spar_api::{ModelRef, WorkerId, frames::PlayedGame};
 use spar_config::{Adjudicator, Config, SearchKind};
 use spar_engine::{GameSlots, Task};
-use spar_games::{Action, GameRecord, MoveRecord, Outcome, Position, Rules, SearchRecord, Turn};
-use spar_search::{Algorithm, Puct, Rng, SearchResult, Settings};
+use spar_games::{GameRecord, MoveRecord, Outcome, Position, Rules, SearchRecord, Turn};
+use spar_search::{Algorithm, GameKind, Puct, Rng, SearchResult, Settings};
 use spar_worker::Session;
 
-use crate::{adjudication::VerdictChecks, endgame::EndgameSolver};
+use crate::{
+    adjudication::VerdictChecks,
+    endgame::EndgameSolver,
+    recent_games::{Prefix, RecentGame, RecentGames},
+    weak_opponent::WeakOpponent,
+};
 
-/// A game that branches starts from a position of one of the last so many games.
-const RECENT_GAMES: usize = 200;
 /// Where there is only one move, a search is needed just for the value.
 const FORCED_SIMULATIONS: u32 = 2;
 /// Keeps the choice of a game's start apart from its other random numbers.
@@ -31,6 +31,9 @@ struct GameInPlay {
     played: PlayedGame,
     adjudicator: Adjudicator,
     phase: Phase,
+    weak_opponent: Option<WeakOpponent>,
+    /// As in [`RecentGame`].
+    surprises: Vec<(usize, f32)>,
 }
 
 /// How a game's next moves are made.
@@ -44,16 +47,10 @@ enum Phase {
     PlayedOut,
 }
 
-/// A finished game, from which new ones may branch.
-struct RecentGame {
-    start: Option<String>,
-    /// Up to the last one that was searched.
-    moves: Vec<Action>,
-}
-
 /// One thread's games. A finished game's slot gets a new one at once.
 pub struct TrainingGames<'a> {
     config: &'a Config,
+    kind: GameKind,
     rules: Rules,
     worker: WorkerId,
     /// The next game's number, shared by the worker's threads.
@@ -61,7 +58,7 @@ pub struct TrainingGames<'a> {
     slots: Vec<Option<GameInPlay>>,
     endgame: EndgameSolver,
     checks: VerdictChecks,
-    recent: VecDeque<RecentGame>,
+    recent: RecentGames,
     /// How many positions the run has stored. The simulations for each move grow with it.
     pub(crate) run_positions: u64,
     /// The most simulations whose trees fit in memory.
@@ -76,23 +73,24 @@ impl<'a> TrainingGames<'a> {
     /// Makes `selfplay.games_per_thread` empty slots. A game's seed comes from the run's, `worker` and its number.
     pub fn new(
         config: &'a Config,
-        rules: Rules,
+        kind: &GameKind,
         worker: WorkerId,
         numbers: &'a AtomicU32,
         model: ModelRef,
     ) -> Self {
         let slots = (0..config.selfplay.games_per_thread).map(|_| None).collect();
-        let endgame = EndgameSolver::new(&rules, config.selfplay.solver_nodes);
-        let recent = VecDeque::new();
+        let rules = kind.rules;
+        let endgame = EndgameSolver::new(&rules, config);
         Self {
             config,
+            kind: *kind,
             rules,
             worker,
             numbers,
             slots,
             endgame,
             checks: VerdictChecks::default(),
-            recent,
+            recent: RecentGames::default(),
             run_positions: 0,
             max_simulations: u32::MAX,
             model,
@@ -126,8 +124,8 @@ impl<'a> TrainingGames<'a> {
         wanted.min(self.max_simulations)
     }
 
-    /// A game after its opening, which is not searched: either random moves, or a prefix of a recent game and one random
-    /// move. It is unfinished. An opening that proves useless is not tried again, since every one might: the game has none.
+    /// A game after its opening, which is not searched: random moves, a prefix of a recent game and one random move,
+    /// or a prefix that ends in a surprise. It is unfinished. An opening that proves useless is not tried again, since every one might: the game has none.
     fn new_game(&self) -> GameInPlay {
         let settings = &self.config.selfplay;
         let number = self.numbers.fetch_add(1, Ordering::Relaxed);
@@ -137,16 +135,22 @@ impl<'a> TrainingGames<'a> {
             played: PlayedGame { number, generation: self.model.generation, record: GameRecord::default() },
             adjudicator: Adjudicator::default(),
             phase: Phase::Open,
+            weak_opponent: None,
+            surprises: Vec::new(),
         };
         let mut random_moves = game.rng.random_range(0..=settings.opening_moves);
-        if !self.recent.is_empty() && game.rng.random_bool(settings.branch_share) {
-            let parent = &self.recent[game.rng.random_range(0..self.recent.len())];
-            let prefix_length = game.rng.random_range(0..=parent.moves.len() * 2 / 3);
-            game.start_from(parent.start.clone(), &self.rules);
-            for &action in &parent.moves[..prefix_length] {
-                game.play(MoveRecord { action, search: None });
-            }
+        let weak_share = if self.rules.is_minimax() { settings.weak_share } else { 0.0 };
+        if let Some(recent) = self.recent.sometimes(weak_share, &mut game.rng) {
+            game.weak_opponent = Some(WeakOpponent::draw(recent.early_length(&mut game.rng), &mut game.rng));
+        } else if let Some(parent) = self.recent.sometimes(settings.branch_share, &mut game.rng) {
+            let length = parent.early_length(&mut game.rng);
+            game.follow(&parent.prefix(length), &self.rules);
             random_moves = 1;
+        } else if let Some(parent) = self.recent.sometimes(settings.surprise_share, &mut game.rng)
+            && let Some(prefix) = parent.surprising_prefix(&mut game.rng)
+        {
+            game.follow(&prefix, &self.rules);
+            random_moves = 0;
         } else {
             let seed =
                 spar_search::seeded(&[self.config.seed, self.worker.0.into(), number.into(), START_STREAM])
@@ -177,10 +181,7 @@ impl<'a> TrainingGames<'a> {
         if let Some(result) = game.position.outcome().filter(|_| game.phase == Phase::Checked) {
             self.checks.add(&game.adjudicator, result);
         }
-        if self.recent.len() == RECENT_GAMES {
-            self.recent.pop_front();
-        }
-        self.recent.push_back(game.as_recent());
+        self.recent.push(game.as_recent());
         let game = self.slots[slot].take().expect("the slot has a game");
         self.finished.push(game.played);
     }
@@ -202,11 +203,19 @@ impl GameInPlay {
         }
     }
 
+    fn follow(&mut self, prefix: &Prefix<'_>, rules: &Rules) {
+        self.start_from(prefix.start.clone(), rules);
+        for &action in prefix.moves {
+            self.play(MoveRecord { action, search: None });
+        }
+    }
+
     fn as_recent(&self) -> RecentGame {
         let GameRecord { start, moves, .. } = &self.played.record;
         let is_played_out = |step: &&MoveRecord| self.phase == Phase::PlayedOut && step.search.is_none();
         let length = moves.len() - moves.iter().rev().take_while(is_played_out).count();
-        RecentGame { start: start.clone(), moves: moves[..length].iter().map(|step| step.action).collect() }
+        let moves = moves[..length].iter().map(|step| step.action).collect();
+        RecentGame { start: start.clone(), moves, surprises: self.surprises.clone() }
     }
 
     /// Acts on a verdict to resign or draw. The first one decides whether the game is searched to its end regardless.
@@ -259,6 +268,7 @@ fn algorithm(config: &Config, moves_made: usize) -> Algorithm {
                 exploration: puct.exploration as f32,
                 first_play_reduction: puct.first_play_reduction as f32,
                 prior_temperature: 1.0,
+                lcb: 0.0,
                 noise_share: puct.noise_share as f32,
                 noise_concentration: puct.noise_concentration as f32,
                 temperature: (puct.temperature + progress * (puct.final_temperature - puct.temperature))
@@ -289,14 +299,31 @@ impl GameSlots for TrainingGames<'_> {
         Some(Task { position: &game.position, settings, seed: game.rng.random(), model: self.model.hash })
     }
 
-    fn finish_task(&mut self, slot: usize, SearchResult { action, value, policy, .. }: SearchResult<'_>) {
+    fn finish_task(
+        &mut self,
+        slot: usize,
+        SearchResult { action, value, policy, surprise, .. }: SearchResult<'_>,
+    ) {
         let game = self.slots[slot].as_mut().expect("a slot with a task has a game");
         let mover = game.position.to_move();
+        let moves_made = game.played.record.moves.len();
+        let weak_opponent = game.weak_opponent.filter(|opponent| moves_made < opponent.moves);
+        let action = match weak_opponent {
+            Some(WeakOpponent { side, baseline, .. }) if side == mover => {
+                self.kind
+                    .baseline_move(baseline, &game.position, &mut game.rng, &|| self.endgame.halt.is_set())
+            }
+            _ => action,
+        };
         let search = (game.phase != Phase::PlayedOut).then(|| SearchRecord::new(value, policy));
         let stored_value = search.as_ref().map(SearchRecord::value);
+        if search.is_some() {
+            game.surprises.push((moves_made, surprise));
+        }
         game.play(MoveRecord { action, search });
         let adjudication = &self.config.adjudication;
-        if let Some(value) = stored_value.filter(|_| adjudication.applies_to(&self.rules))
+        if let Some(value) =
+            stored_value.filter(|_| weak_opponent.is_none() && adjudication.applies_to(&self.rules))
             && let Some(verdict) = game.adjudicator.observe(adjudication, mover, value)
         {
             game.adjudicate(verdict, self.config, &self.checks);
@@ -312,10 +339,10 @@ mod tests {
     use spar_api::Generation;
     use spar_engine::Driver;
     use spar_games::{
-        GeneralGame, Geometry, Goal, Observation, Options, Patience, Reversi6, Setup, SetupError,
+        GeneralGame, Geometry, Goal, Observation, Options, Patience, Player, Reversi6, Setup, SetupError,
     };
     use spar_model::{Backend, FileHash, NullBackend};
-    use spar_search::{GameKind, Registry};
+    use spar_search::Registry;
 
     use super::*;
 
@@ -330,7 +357,7 @@ mod tests {
     fn play_game(game: &GameKind, config: &Config, worker: u32, count: usize) -> Vec<GameRecord> {
         let numbers = AtomicU32::new(0);
         let model = ModelRef { generation: Generation(0), hash: FileHash::of(b"") };
-        let mut games = TrainingGames::new(config, game.rules, WorkerId(worker), &numbers, model);
+        let mut games = TrainingGames::new(config, game, WorkerId(worker), &numbers, model);
         let mut driver = Driver::with_cache(game, config.selfplay.games_per_thread, config.selfplay.cache);
         let mut backend: Box<dyn Backend> = Box::new(NullBackend);
         while games.finished.len() < count {
@@ -425,6 +452,82 @@ mod tests {
             game.replay(&rules, check).unwrap();
         }
         assert!(checked > 400);
+    }
+
+    #[test]
+    fn with_graded_values_the_last_moves_keep_the_best_margin_and_carry_its_value() {
+        let rules = Rules::of::<Reversi6>();
+        let mut config = reversi6();
+        config.replay.margin_share = 0.5;
+        for game in play(&config, 1) {
+            let mut values = Vec::new();
+            let note_value = |position: &Position, step: &MoveRecord| {
+                let sign = Outcome::Win(Player::First).value_for(position.to_move());
+                values.extend(step.search.as_ref().map(|search| sign * search.value()));
+            };
+            let (end, _) = game.replay(&rules, note_value).unwrap();
+            let margin = rules.final_margin(&end).unwrap();
+            let expected = if margin == 0.0 { 0.0 } else { (margin.signum() + (margin / 16.0).tanh()) / 2.0 };
+            if game.moves.len() == 32 {
+                assert!(
+                    values.iter().rev().take(8).all(|value| (value - expected).abs() < 1e-3),
+                    "{values:?} {margin}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_restart_after_a_surprise_follows_an_earlier_game_with_no_random_move() {
+        let mut config = reversi6();
+        config.selfplay.opening_moves = 0;
+        config.selfplay.branch_share = 0.0;
+        config.selfplay.surprise_share = 0.5;
+        config.selfplay.games_per_thread = 1;
+        // Without a network, only the ends of games can surprise the search.
+        config.selfplay.solver_nodes = 0;
+        let games = play(&config, 1);
+        let mut restarts = 0;
+        for (index, game) in games.iter().enumerate().filter(|(_, game)| unsearched(game) > 0) {
+            let shares_prefix = |earlier: &GameRecord| {
+                earlier
+                    .moves
+                    .iter()
+                    .zip(&game.moves)
+                    .take(unsearched(game))
+                    .all(|(a, b)| a.action == b.action)
+            };
+            assert!(games[..index].iter().any(shares_prefix) && game.positions() > 0);
+            restarts += usize::from(unsearched(game) > 20);
+        }
+        assert!((30..65).contains(&restarts), "{restarts}");
+    }
+
+    #[test]
+    fn a_weak_opponent_plays_one_side_and_its_positions_are_still_searched() {
+        let rules = Rules::of::<Reversi6>();
+        let mut config = reversi6();
+        config.selfplay.opening_moves = 0;
+        config.selfplay.branch_share = 0.0;
+        config.selfplay.games_per_thread = 1;
+        // One simulation of PUCT gives all the weight to one move.
+        config.selfplay.search = SearchKind::Puct;
+        config.selfplay.simulations = 1;
+        let sides_off_policy = |game: &GameRecord| {
+            let mut sides = HashSet::new();
+            let note_side = |position: &Position, step: &MoveRecord| {
+                let weights = step.search.as_ref().unwrap().weights();
+                sides.extend(
+                    weights.iter().all(|weight| weight.0 != step.action).then(|| position.to_move().seat()),
+                );
+            };
+            game.replay(&rules, note_side).unwrap();
+            sides.len()
+        };
+        assert!(play(&config, 1).iter().all(|game| sides_off_policy(game) == 0));
+        config.selfplay.weak_share = 1.0;
+        let counts: Vec<usize> = play(&config, 1).iter().map(sides_off_policy).collect();
+        assert!(counts.iter().all(|&count| count <= 1) && counts.iter().sum::<usize>() > 70, "{counts:?}");
     }
 
     #[test]

@@ -9,10 +9,12 @@ mod lockstep;
 mod metrics;
 pub mod processes;
 mod program;
+mod recent_games;
 mod role;
 mod staleness;
 mod turns;
 mod uploader;
+mod weak_opponent;
 
 pub use games::TrainingGames;
 pub use program::{command, main};

@@ -69,7 +69,7 @@ pub(crate) fn play(session: &Session) -> Result<()> {
         };
         // Which id a worker gets is a race, so the games stored so far take its place in the seeds.
         let games = games.get_or_insert_with(|| {
-            TrainingGames::new(config, game.rules, WorkerId(directive.games as u32), &numbers, model)
+            TrainingGames::new(config, game, WorkerId(directive.games as u32), &numbers, model)
                 .for_session(session)
         });
         games.model = model;

@@ -159,7 +159,7 @@ impl SelfPlayThread<'_> {
             let start = ThreadTime::now();
             while let Some(now) = self.progress() {
                 let (games, before) = in_play.get_or_insert_with(|| {
-                    let games = TrainingGames::new(&config, game.rules, *worker, self.numbers, now.model);
+                    let games = TrainingGames::new(&config, game, *worker, self.numbers, now.model);
                     (games.for_session(self.session), now)
                 });
                 staleness::catch_up(&mut self.driver, games, &config.replay, *before, now);

@@ -70,7 +70,7 @@ mod tests {
         config.selfplay.solver_nodes = 0;
         let game = Registry::builtin().get("tictactoe").unwrap();
         let numbers = AtomicU32::new(0);
-        let mut games = TrainingGames::new(&config, game.rules, WorkerId(0), &numbers, before.model);
+        let mut games = TrainingGames::new(&config, &game, WorkerId(0), &numbers, before.model);
         let mut driver = Driver::new(&game, SLOTS);
         let mut backend: Box<dyn Backend> = Box::new(NullBackend);
         let mut finish_many = |driver: &mut Driver, games: &mut TrainingGames<'_>| {

@@ -65,7 +65,7 @@ def test_torch_takes_the_same_steps_as_spars_own_kernels(tmp_path, architecture)
     weights = []
     for precision in ("auto", "fp32"):
         settings = {"deterministic": True, "stop.steps": 3, "network.architecture": architecture, "ladder.pairs": 0}
-        settings |= {"training.precision": precision, "training.warmup_steps": 1}
+        settings |= {"training.precision": precision, "training.warmup_steps": 1, "training.cpu_bf16": False}
         trained = sparzero.train("tictactoe", run=tmp_path / precision, settings=settings)
         first, last = (trained.agent(generation=n).module().state_dict() for n in (0, trained.status().generation))
         # A bias that every logit shares has no gradient but for rounding, which Adam makes a whole step.

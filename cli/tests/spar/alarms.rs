@@ -67,6 +67,7 @@ fn a_search_with_no_randomness_collapses_the_openings_and_the_policy() {
     let train = scratch.spawn(&format!(
         "spar train --run run {SMALL} --set ladder.pairs=0 --set selfplay.search=puct \
          --set selfplay={{simulations=2,solver_nodes=0,simulation_growth=0,opening_moves=0,branch_share=0}} \
+         --set selfplay={{weak_share=0,surprise_share=0}} \
          --set puct={{noise_share=0,temperature=0,final_temperature=0,exploration=0.01,first_play_reduction=2}}"
     ));
     expect(&scratch, &train, AlarmKind::OpeningsCollapsed, "different ones");

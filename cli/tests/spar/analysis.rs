@@ -22,7 +22,7 @@ fn without_moves_the_starting_position_is_analysed() {
     let start = position(&scratch, "--sims 40");
     let visits: Vec<_> = candidates(&start).iter().map(|found| found["visits"].as_u64().unwrap()).collect();
     assert_eq!((visits.len(), visits.iter().sum::<u64>()), (4, 40));
-    assert!(visits.is_sorted_by(|a, b| a >= b), "{visits:?}");
+    assert!(visits[1..].is_sorted_by(|a, b| a >= b), "{visits:?}");
     for candidate in candidates(&start) {
         let line: Vec<String> = serde_json::from_value(candidate["line"].clone()).unwrap();
         assert_eq!(candidate["move"], line[0]);

@@ -202,3 +202,18 @@ fn a_baseline_is_one_player_however_its_number_is_written() {
         |player: &str| scratch.json(&format!("spar match {player} random --pairs 2 --out saved --json"));
     assert_eq!(play("alphabeta:02"), play("alphabeta:2"));
 }
+
+#[test]
+fn a_players_search_can_be_tuned_and_its_time_for_a_move_is_reported_on_request() {
+    let scratch = Scratch::with_model("reversi6");
+    let play = |players: &str| {
+        scratch.json(&format!("spar match {players} --sims 30 --pairs 12 --no-solver --json"))
+    };
+    let alike = play("a=model,exploration=9 b=model --exploration 9");
+    assert_eq!(alike["distinct_games"], 12);
+    assert!(alike.get("move_milliseconds").is_none());
+    let tuned = play("a=model,exploration=9,prior-temperature=0.1,lcb=2 b=model --times");
+    assert!(tuned["distinct_games"].as_u64() > Some(12));
+    let times = tuned["move_milliseconds"].as_array().unwrap();
+    assert!(times.len() == 2 && times.iter().all(|time| time.as_f64() > Some(0.0)));
+}

@@ -48,7 +48,7 @@ impl Game for OwnGo {
 
 fn own_plan(scratch: &Scratch) -> anyhow::Result<RunPlan> {
     let settings = Overrides { game: Some("go9".into()), ..Overrides::default() }.read()?;
-    RunPlan::new(&scratch.path("run"), &settings, Hardware::Cpu, false, &Registry::builtin().with::<OwnGo>())
+    RunPlan::new(&scratch.path("run"), &settings, Hardware::Cpu, None, &Registry::builtin().with::<OwnGo>())
 }
 
 /// With a run of the user's game, which has a few games.

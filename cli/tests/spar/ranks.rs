@@ -7,6 +7,9 @@ use crate::{
     harness::{Process, Scratch},
 };
 
+/// Rounding to bf16 would part the runs that these tests compare.
+const EXACT: &str = "--set training.cpu_bf16=false";
+
 /// Gives the reason at once, if an ignored test is run all the same.
 fn expect_gloo() {
     let has_gloo = spar_torch::HAS_GLOO;
@@ -38,7 +41,7 @@ fn trained(size: usize, seed: u64) -> Checkpoint {
 fn trained_with(size: usize, seed: u64, adapt: impl Fn(usize, String) -> String) -> Checkpoint {
     let scratch = Scratch::new();
     let network = "--set 'network={growth=0.05, max_blocks=3, max_channels=16}'";
-    let settings = format!("--set seed={seed} --set stop.steps=12 {network} --set ladder.pairs=0");
+    let settings = format!("--set seed={seed} --set stop.steps=12 {network} --set ladder.pairs=0 {EXACT}");
     scratch.import_random_games(1000, &settings);
     let mut server = scratch.spawn("spar-server --run run");
     let mut ranks = start_with(&scratch, size, adapt);

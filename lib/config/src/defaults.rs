@@ -1,13 +1,13 @@
 //! A game's default settings, for a CPU or for a GPU.
 //!
 //! Each of these overrides the one before: the base defaults in `settings.rs`; `defaults/gpu.toml`, on a GPU;
-//! `defaults/other.toml`; what follows from the rules; `defaults/mlp.toml`, for an MLP; the game's own
-//! `Game::DEFAULTS`; and `defaults/module.toml`, for a user's module.
+//! `defaults/other.toml`; what follows from the rules; `defaults/mlp.toml`, for an MLP; on a CPU, what `fit.rs` chooses;
+//! the game's own `Game::DEFAULTS`; and `defaults/module.toml`, for a user's module.
 
 use spar_games::Rules;
 use spar_search::Baseline;
 
-use crate::{Architecture, ConfigError, Source, source::Assignment};
+use crate::{Architecture, ConfigError, EngineSettings, Source, engine, source::Assignment};
 
 const GPU_DEFAULTS: &str = include_str!("../defaults/gpu.toml");
 const ANY_GAME_DEFAULTS: &str = include_str!("../defaults/other.toml");
@@ -23,13 +23,24 @@ pub enum Hardware {
     Gpu,
 }
 
+/// Two layers of defaults.
+pub(crate) struct Defaults {
+    /// Those for any game. Some may be replaced by what is fitted to the game and to the time.
+    pub general: Source,
+    /// Those that the game, or a module, insists on.
+    pub own: Source,
+}
+
 /// What to lay over the base defaults, for the architecture that the user has `chosen`, if any.
 pub(crate) fn defaults(
     rules: &Rules,
     hardware: Hardware,
     chosen: Option<Architecture>,
-) -> Result<Source, ConfigError> {
+) -> Result<Defaults, ConfigError> {
     let mut own = for_hardware("Game::DEFAULTS", rules.defaults, hardware)?;
+    // The engine's settings are no part of a run's config, but an error in them is best found before it trains.
+    EngineSettings::of(rules)?;
+    own.0.retain(|assignment| !assignment.key.starts_with(engine::PREFIX));
     let by_geometry = if rules.geometry.has_board() { Architecture::ResNet } else { Architecture::Mlp };
     let usual = own.architecture().unwrap_or(by_geometry);
     let architecture = chosen.unwrap_or(usual);
@@ -47,11 +58,10 @@ pub(crate) fn defaults(
     if architecture == Architecture::Mlp {
         source = source.then(&for_hardware("defaults", MLP_DEFAULTS, hardware)?);
     }
-    source = source.then(&own);
     if architecture == Architecture::Module {
-        source = source.then(&for_hardware("defaults", MODULE_DEFAULTS, hardware)?);
+        own = own.then(&for_hardware("defaults", MODULE_DEFAULTS, hardware)?);
     }
-    Ok(source)
+    Ok(Defaults { general: source, own })
 }
 
 /// What a game's rules decide about its openings, its search and its ladder.
@@ -70,6 +80,7 @@ fn from_rules(rules: &Rules) -> Source {
     if rules.has_chance {
         source.assign("defaults", "gate.opening_moves", 0);
         source.assign("defaults", "selfplay.opening_moves", 0);
+        source.assign("defaults", "selfplay.surprise_share", 0.0);
         // Moves differ little beside the luck, so a policy that has grown sharp would no longer be overruled.
         source.assign("defaults", "gumbel.prior_temperature", 2.0);
     }
@@ -77,7 +88,7 @@ fn from_rules(rules: &Rules) -> Source {
 }
 
 /// The settings that apply, of TOML with up to three tables: `[all]`, `[cpu]` and `[gpu]`. Errors call it `name`.
-fn for_hardware(name: &str, text: &str, hardware: Hardware) -> Result<Source, ConfigError> {
+pub(crate) fn for_hardware(name: &str, text: &str, hardware: Hardware) -> Result<Source, ConfigError> {
     let own_table = match hardware {
         Hardware::Cpu => "cpu.",
         Hardware::Gpu => "gpu.",

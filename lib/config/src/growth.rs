@@ -11,7 +11,7 @@ const RESNET_SIZES: [(usize, usize); 14] = [
     (3, 32),
     (4, 32),
     (4, 48),
-    (6, 48),
+    (4, 64),
     (6, 64),
     (8, 64),
     (8, 96),
@@ -125,7 +125,7 @@ mod tests {
         };
         assert_eq!(
             sizes(network.clone(), u64::MAX),
-            [(3, 16), (3, 32), (4, 32), (4, 48), (5, 48), (5, 64), (5, 80)]
+            [(3, 16), (3, 32), (4, 32), (4, 48), (4, 64), (5, 64), (5, 80)]
         );
         assert_eq!(sizes(network.clone(), 700_000), [(3, 16), (3, 32), (4, 32)]);
         assert_eq!(sizes(Network { growth: 0.0, ..network.clone() }, u64::MAX), [(3, 16)]);

@@ -50,7 +50,7 @@ config! {
         value_units: usize = 64, in 1..=1024;
         /// The network grows by a size, keeping what it knows, once the run has trained this many samples for each of
         /// its weights. It does not grow in the second half of a bounded run, or while its tower is frozen.
-        /// 0 keeps the first size.
+        /// 0 keeps the first size. With --time on a CPU, the first size is the largest that will get a third as many.
         growth: f64 = 120.0, in 0.0..=1_000_000.0;
         /// It gains no blocks beyond this many, and keeps any that it has. It also stops growing where memory would run out.
         max_blocks: usize = 8, in 1..=64;
@@ -78,6 +78,12 @@ config! {
         opening_moves: usize = 8, in 0..=1000;
         /// This share of games instead branches off a recent one, with one random move in its first two thirds.
         branch_share: f64 = 0.4, in 0.0..=1.0;
+        /// This share of the remaining games restarts from a recent position, chosen in proportion to how far its search
+        /// disagreed with the network. That spends games where the network has most to learn.
+        surprise_share: f64 = 0.0, in 0.0..=1.0;
+        /// This share of games begins with one seat playing randomly or greedily, so that the network meets the positions
+        /// that weak opponents lead to. It applies to games for two without chance or scores.
+        weak_share: f64 = 0.0, in 0.0..=1.0;
         /// "newest" plays the latest generation unless the gate's last candidate was weaker, since fresh weights
         /// matter most. "champion" plays only what has passed the gate, as AlphaGo Zero did.
         follow: Follow = Follow::Newest;
@@ -150,6 +156,14 @@ config! {
         /// Going backwards from the result, each move mixes this much of its search's value into the value
         /// target. 0 trains on the bare result, which is unbiased but noisy.
         value_blend: f64 = 0.08, in 0.0..=1.0;
+        /// The blend rises from 0 over the run's first so many games, since the values of an untrained network would only
+        /// dilute the result. 0 applies it in full from the start.
+        blend_warmup_games: u64 = 0;
+        /// This share of a win's or a loss's value depends on its margin, so that the network plays to win by more, and
+        /// learns from games that are already decided. It applies to games for two that have a margin or a solver.
+        margin_share: f64 = 0.0, in 0.0..=1.0;
+        /// The margin of a clear win, in the game's own units, such as discs. It earns three quarters of that share.
+        typical_margin: f64 = 16.0, in 0.001..=1_000_000_000.0;
     }
 
     /// The optimizer: Muon for the tower, and AdamW for the rest.
@@ -177,9 +191,11 @@ config! {
         frozen: Parts = Parts::default();
         /// A generation's weights are a running average over about this share of the steps so far. 0 takes the last.
         average_share: f64 = 0.02, in 0.0..=1.0;
-        /// "auto" is fp32 on spar's own kernels on a CPU, and bf16 on a GPU where that passes its check. "fp32" and "bf16"
+        /// "auto" is spar's own kernels on a CPU, and bf16 on a GPU where that passes its check. "fp32" and "bf16"
         /// are libtorch's on any device. Weights are kept in fp32, which a GPU convolves as TF32 unless NVIDIA_TF32_OVERRIDE is 0.
         precision: TrainingPrecision = TrainingPrecision::Auto;
+        /// With "auto" precision, a CPU that has AVX-512 BF16 multiplies a resnet's convolutions in bf16, which is faster.
+        cpu_bf16: bool = false;
     }
 
     /// When the optimizer saves. Each checkpoint also publishes a generation.

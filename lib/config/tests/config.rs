@@ -193,3 +193,32 @@ fn options_that_change_the_inputs_are_named_when_a_fork_is_refused() {
         assert!(refusal.contains(words), "{refusal}");
     }
 }
+
+#[test]
+fn a_long_run_gets_a_larger_network_unless_the_user_or_the_game_has_chosen() {
+    let size = |text: &str| {
+        let week = Some(std::time::Duration::from_secs(7 * 86_400));
+        let config =
+            Source::text("test", text).unwrap().resolve_for_time(&Registry::builtin(), Hardware::Cpu, week);
+        config.map(|config| (config.network.blocks, config.network.channels)).unwrap()
+    };
+    assert!(size("").1 > 32);
+    assert_eq!(size("network.blocks = 3"), (3, 32));
+    assert_eq!(size("network.growth = 0"), (2, 32));
+    assert_eq!(size("network = { max_blocks = 3, max_channels = 48 }"), (3, 48));
+    assert_eq!(size("game = 'tictactoe'"), (2, 16));
+}
+
+#[test]
+fn a_game_has_engine_settings_of_its_own_and_a_wrong_one_is_named() {
+    let settings = |defaults| {
+        let mut rules = Registry::builtin().get("connect4").unwrap().rules;
+        rules.defaults = defaults;
+        EngineSettings::of(&rules).map_err(|error| error.to_string())
+    };
+    assert_eq!(settings("").unwrap().proving, spar_search::Proving::WithLookahead);
+    let own = settings("[all]\nengine = { exploration = 2, lookahead = false }").unwrap();
+    assert_eq!((own.puct.exploration, own.proving), (2.0, spar_search::Proving::On));
+    assert!(settings("[all]\nengine.exploraton = 2").unwrap_err().contains("exploraton"));
+    assert!(settings("[all]\nengine.lcb = nan").unwrap_err().contains("lcb must be from"));
+}

@@ -23,7 +23,8 @@ pub mod protocols;
 pub use bot::{Bot, MoveError, MoveRequest};
 pub use driver::{Driver, GameSlots, LeafCounts, Leaves, Task};
 pub use engine::{
-    Analysis, Engine, LeafBatcher, MAX_SIMULATIONS, Progress, SearchLimitArgs, SearchLimits, forced_move,
+    Analysis, Engine, LeafBatcher, MAX_SIMULATIONS, Progress, SearchLimitArgs, SearchLimits, Tuning,
+    forced_move,
 };
 pub use matches::{Openings, play_match};
 pub use parallel::for_each_in_order;

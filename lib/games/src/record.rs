@@ -72,6 +72,16 @@ pub struct MoveRecord {
     pub search: Option<SearchRecord>,
 }
 
+impl MoveRecord {
+    /// Whether it was searched, but the search gave it no weight, as with a weak opponent's move.
+    #[doc(hidden)]
+    pub fn is_off_policy(&self) -> bool {
+        self.search
+            .as_ref()
+            .is_some_and(|search| search.policy.iter().all(|&(action, _)| action != self.action))
+    }
+}
+
 /// A game from its first position to its result.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GameRecord {

@@ -127,7 +127,9 @@ pub struct Rules {
     pub notation: &'static dyn Notation,
     /// The scale of [`Position::margin`].
     pub typical_margin: f32,
-    pub(crate) is_batched: bool,
+    /// Whether its moves are computed many at a time.
+    #[doc(hidden)]
+    pub is_batched: bool,
     definition: &'static dyn DynDefinition,
 }
 

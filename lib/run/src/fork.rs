@@ -103,7 +103,7 @@ impl Fork<'_> {
         let Origin { model, parent } = self.origin;
         let from = registry.get_for_model(model.game(), model.shape().geometry)?.rules;
         let partial = PartialDir::beside(to)?;
-        let mut plan = RunPlan::new(partial.path(), self.settings, self.host.hardware, false, registry)?;
+        let mut plan = RunPlan::new(partial.path(), self.settings, self.host.hardware, None, registry)?;
         let rules = plan.game.rules;
         let network = &mut plan.config.network;
         network.blocks = network.blocks.max(model.shape().blocks);

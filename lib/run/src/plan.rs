@@ -1,6 +1,9 @@
 //! Decides which config a run will have, and whether it may, without changing anything on disk.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::Result;
 use spar_api::{Generation, Parent};
@@ -45,13 +48,13 @@ pub struct RunPlan {
 }
 
 impl RunPlan {
-    /// Resolves the config. In rising precedence: the defaults for `hardware`, the stored config, the run's
+    /// Resolves the config. In rising precedence: the defaults for `hardware` and `core_time`, the stored config, the run's
     /// `config.toml`, and `settings`.
     pub fn new(
         path: &Path,
         settings: &Source,
         hardware: Hardware,
-        has_time_limit: bool,
+        core_time: Option<Duration>,
         registry: &Registry,
     ) -> Result<Self> {
         let dir = RunDir::new(path);
@@ -79,14 +82,10 @@ impl RunPlan {
             source = source.then(file);
         }
         let source = source.then(settings);
-        let config = source.resolve(registry, hardware).map_err(advise)?;
+        let config = source.resolve_for_time(registry, hardware, core_time).map_err(advise)?;
         // A config is checked before it is stored, so one that is invalid by itself has been damaged since.
         if let Some(stored) = &previous {
             stored.overlaid(&Source::default(), registry).map_err(|error| Damaged::new(path, error))?;
-        }
-        if config.deterministic && has_time_limit {
-            let problem = "a deterministic run cannot follow a clock; set stop.steps";
-            return Err(ConfigError::new("--time", problem).into());
         }
         if config.deterministic && hardware == Hardware::Gpu {
             return Err(ConfigError::new("--device", "a deterministic run needs --device cpu").into());

@@ -121,7 +121,7 @@ pub fn begin_stage(
 ) -> Result<()> {
     let partial = PartialDir::beside(dir)?;
     let open = |settings: &Source| {
-        RunWriter::open(RunPlan::new(partial.path(), settings, host.hardware, false, registry)?, host)
+        RunWriter::open(RunPlan::new(partial.path(), settings, host.hardware, None, registry)?, host)
     };
     let mut settings = stage.settings.clone();
     if let Some(previous) = previous {

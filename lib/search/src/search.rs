@@ -3,7 +3,7 @@
 use spar_encoding::{Batch, NetworkOutput};
 use spar_games::{Action, Position, Returns};
 
-use crate::{Gumbel, Puct};
+use crate::{Gumbel, Proving, Puct};
 
 /// How moves are selected.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +46,8 @@ pub struct SearchResult<'a> {
     pub value: f32,
     /// Each seat's expected final return under `policy`, in the game's units.
     pub returns: Returns,
+    /// How far `policy` lies from the network's prior: their Kullback-Leibler divergence, in nats.
+    pub surprise: f32,
     /// The training target: every legal action, ascending, with its probability.
     pub policy: &'a [(Action, f32)],
 }
@@ -77,6 +79,19 @@ pub trait Search: Send {
     /// algorithm, has found below this position. Those visits count towards the simulations. In a game that is
     /// not [minimax](spar_games::Rules::is_minimax), only a tree with this very root is kept.
     fn resume(&mut self, position: &Position, settings: Settings, seed: u64);
+
+    /// Sets how much the searches from now on do to prove results. At first they do nothing.
+    fn set_proving(&mut self, proving: Proving);
+
+    /// Offers `solve` some of the positions on the way to the last leaf that was answered, each with its visits. A position
+    /// is offered whenever those have doubled. `solve` may give the result for the player to move: 1, 0 or -1.
+    fn solve_visited(&mut self, solve: &mut dyn FnMut(&Position, u32) -> Option<i32>);
+
+    /// The move that a PUCT search would play now at a temperature of 0, once the root is expanded.
+    fn best_action(&self) -> Option<Action>;
+
+    /// The result for the player to move at the root, once that is proven.
+    fn proven_result(&self) -> Option<i32>;
 
     /// Keeps a search that has just [started](Self::start) to these moves at its root, unless none of them is a candidate.
     fn restrict_root(&mut self, actions: &[Action]);

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use spar_games::{Action, Geometry, after, definition::SizedState};
 
-use crate::value::Value;
+use crate::{
+    proof::{self, Proof},
+    value::Value,
+};
 
 pub(crate) type NodeId = u32;
 pub(crate) const ROOT: NodeId = 0;
@@ -58,9 +61,14 @@ pub(crate) struct Node<S, Stats> {
     pub state: S,
     /// What the rule of backup keeps.
     pub stats: Stats,
-    /// The network's value, or the final result.
+    /// The network's value, or the final or proven result.
     pub value: Value,
+    /// Whether a descent ends here, because the game is over or the result is proven.
     pub is_terminal: bool,
+    /// Not kept for the root, whose edges show whether it is proven.
+    pub proof: Option<Proof>,
+    /// The number of binary digits that its visits had when a solver was last offered it.
+    pub solver_offers: u8,
     /// Whether it waits for the network.
     pub is_pending: bool,
     pub parent: NodeId,
@@ -112,6 +120,7 @@ impl<S: SizedState, Stats: Default> Tree<S, Stats> {
         let Some(root) = self.find(ROOT, state, max_depth) else { return false };
         if root != ROOT {
             self.keep_subtree(root);
+            self.node_mut(ROOT).proof = None;
         }
         true
     }
@@ -162,10 +171,13 @@ impl<S: SizedState, Stats: Default> Tree<S, Stats> {
         children.find_map(|edge| self.find(edge.child, state, depth - 1))
     }
 
-    /// A root move, and then the most visited reply each time.
+    /// A root move, and then each time the reply that is proven best, or else the most visited.
     pub fn principal_variation(&self, first: Action) -> Vec<Action> {
         let reply = |edge: &&Edge| {
             let replies = (edge.child != ROOT).then(|| self.edges(edge.child))?;
+            if let Some((best, _)) = proof::best_edge(self, edge.child) {
+                return Some(&replies[best]);
+            }
             replies.iter().filter(|reply| reply.visits > 0).max_by_key(|reply| reply.visits)
         };
         std::iter::successors(self.edges(ROOT).iter().find(|edge| edge.action == first), reply)
@@ -179,6 +191,8 @@ impl<S: SizedState, Stats: Default> Tree<S, Stats> {
             stats: Stats::default(),
             value: Value(0.0),
             is_terminal: false,
+            proof: None,
+            solver_offers: 0,
             is_pending: false,
             parent,
             parent_edge,
@@ -202,6 +216,13 @@ impl<S: SizedState, Stats: Default> Tree<S, Stats> {
     pub fn origin(&self, id: NodeId) -> (&Node<S, Stats>, Action) {
         let node = self.node(id);
         (self.node(node.parent), self.edges[node.parent_edge as usize].action)
+    }
+
+    /// The edge that leads to a node other than the root.
+    #[inline]
+    pub fn edge_to(&mut self, id: NodeId) -> &mut Edge {
+        let index = self.node(id).parent_edge;
+        &mut self.edges[index as usize]
     }
 
     #[inline]

@@ -1,15 +1,16 @@
 //! The loop of Monte Carlo tree search (selection, expansion and backup), compiled for each type of state.
 
-use std::collections::VecDeque;
+use std::{any::Any, collections::VecDeque};
 
 use rand::SeedableRng;
 use spar_encoding::{Batch, NetworkOutput};
 use spar_games::{Action, Position, Rules, definition::SizedState};
 
 use crate::{
-    Algorithm, Puct, Rng, RootMove, Search, SearchResult, Settings, Step,
+    Algorithm, Proving, Puct, Rng, RootMove, Search, SearchResult, Settings, Step,
     backup::Backup,
     gumbel::forced_playout,
+    proof::{self, Proof},
     tree::{Edge, NodeId, ROOT, Tree},
     value::Value,
 };
@@ -18,12 +19,15 @@ pub(crate) struct TreeSearch<S: SizedState, B: Backup<S>> {
     tree: Tree<S, B::Stats>,
     backup: B,
     settings: Settings,
+    proving: Proving,
     rng: Rng,
     /// Simulations begun, pending ones included.
     started: u32,
     pending: VecDeque<NodeId>,
     /// The new node at which a descent has paused, because its state was not ready.
     deferred: Option<NodeId>,
+    /// The last leaf that was answered, until the solver has been offered the nodes above it.
+    last_leaf: NodeId,
     /// The only moves that the root may have. Empty allows all.
     allowed_at_root: Vec<Action>,
     /// One draw for each root move, made once a search.
@@ -50,6 +54,8 @@ impl<S: SizedState, B: Backup<S>> TreeSearch<S, B> {
             started: 0,
             pending: VecDeque::with_capacity(1),
             deferred: None,
+            proving: Proving::Off,
+            last_leaf: ROOT,
             allowed_at_root: Vec::new(),
             noise: Vec::with_capacity(actions),
             scratch: Vec::with_capacity(actions),
@@ -58,11 +64,23 @@ impl<S: SizedState, B: Backup<S>> TreeSearch<S, B> {
     }
 
     #[inline]
+    fn proves(&self) -> bool {
+        B::CAN_PROVE && self.proving != Proving::Off
+    }
+
+    /// The index and the proof of the root's best move, if the root is proven.
+    fn proven_move(&self) -> Option<(usize, Proof)> {
+        self.proves().then(|| proof::best_edge(&self.tree, ROOT))?
+    }
+
+    #[inline]
     fn select(&mut self, id: NodeId) -> usize {
         let value = self.tree.node(id).value;
         let edges = self.tree.edges(id);
         match &self.settings.algorithm {
-            Algorithm::Puct(puct) => puct.select(value, edges),
+            Algorithm::Puct(puct) => {
+                puct.select(value, edges, |edge| B::CAN_PROVE && is_lost(&self.tree, id, edge))
+            }
             Algorithm::Gumbel(gumbel) if id == ROOT => {
                 let visits =
                     gumbel.sequential_halving_visits(edges.len(), self.settings.simulations, self.started);
@@ -125,6 +143,7 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
         self.tree.reset(state.clone(), settings.simulations);
         self.pending.clear();
         self.deferred = None;
+        self.last_leaf = ROOT;
         self.allowed_at_root.clear();
         self.settings = settings;
         self.rng = Rng::seed_from_u64(seed);
@@ -148,7 +167,43 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
         let visits = self.tree.edges(ROOT).iter().map(|edge| edge.visits).sum::<u32>();
         self.settings = settings;
         self.rng = Rng::seed_from_u64(seed);
+        self.last_leaf = ROOT;
         self.started = visits.min(settings.simulations);
+    }
+
+    fn set_proving(&mut self, proving: Proving) {
+        self.proving = proving;
+    }
+
+    fn solve_visited(&mut self, solve: &mut dyn FnMut(&Position, u32) -> Option<i32>) {
+        let mut id = std::mem::replace(&mut self.last_leaf, ROOT);
+        while self.proves() && id != ROOT {
+            let visits = self.tree.edge_to(id).visits;
+            let node = self.tree.node_mut(id);
+            let parent = node.parent;
+            let doublings = (u32::BITS - visits.leading_zeros()) as u8;
+            if !node.is_terminal && doublings > node.solver_offers {
+                node.solver_offers = doublings;
+                if let Some(result) = solve(&as_position(&node.state), visits) {
+                    proof::record(&mut self.tree, id, Proof::immediate(result.signum() as i8));
+                }
+            }
+            id = parent;
+        }
+    }
+
+    fn best_action(&self) -> Option<Action> {
+        let Algorithm::Puct(puct) = self.settings.algorithm else { return None };
+        let edges = self.tree.edges(ROOT);
+        let best = match self.proven_move() {
+            Some((best, _)) => best,
+            None => puct.best_move(edges, |edge| is_lost(&self.tree, ROOT, edge)),
+        };
+        edges.get(best).map(|edge| edge.action)
+    }
+
+    fn proven_result(&self) -> Option<i32> {
+        self.proven_move().map(|(_, proof)| proof.result.into())
     }
 
     fn restrict_root(&mut self, actions: &[Action]) {
@@ -181,6 +236,10 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
                 return self.request_evaluation(leaf, batch);
             }
             self.backup.back_up(&mut self.tree, leaf, 0);
+            if self.proves() && self.tree.node(leaf).proof.is_none() {
+                let Value(result) = self.tree.node(leaf).value;
+                proof::record(&mut self.tree, leaf, Proof::immediate(result as i8));
+            }
         }
         if self.deferred.is_some() {
             Step::Deferred
@@ -199,11 +258,16 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
         };
         self.tree.node_mut(leaf).is_pending = false;
         self.backup.evaluate(&mut self.tree, leaf, output, temperature);
+        if leaf == ROOT && !self.allowed_at_root.is_empty() {
+            self.tree.retain_root_edges(|action| self.allowed_at_root.contains(&action));
+        }
+        // Without simulations, the network alone is to choose.
+        if B::CAN_PROVE && self.proving == Proving::WithLookahead && self.settings.simulations > 0 {
+            proof::look_ahead(&mut self.tree, leaf);
+        }
         self.backup.back_up(&mut self.tree, leaf, 1);
+        self.last_leaf = leaf;
         if leaf == ROOT {
-            if !self.allowed_at_root.is_empty() {
-                self.tree.retain_root_edges(|action| self.allowed_at_root.contains(&action));
-            }
             let edges = self.tree.root_edges_mut();
             match &self.settings.algorithm {
                 Algorithm::Gumbel(gumbel) => gumbel.draw_noise(&mut self.rng, edges.len(), &mut self.noise),
@@ -215,7 +279,7 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
     fn conclude(&mut self) -> SearchResult<'_> {
         let network_value = self.tree.node(ROOT).value;
         let edges = self.tree.edges(ROOT);
-        let choice = match &self.settings.algorithm {
+        let mut choice = match &self.settings.algorithm {
             Algorithm::Gumbel(gumbel) => {
                 gumbel.improved_policy(network_value, edges, &mut self.scratch);
                 let most = edges.iter().map(Edge::started).max().unwrap_or(0);
@@ -223,13 +287,25 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
             }
             Algorithm::Puct(puct) => {
                 Puct::visit_policy(edges, &mut self.scratch);
-                puct.choose(&mut self.rng, edges, &self.scratch)
+                puct.choose(&mut self.rng, edges, &self.scratch, |edge| is_lost(&self.tree, ROOT, edge))
             }
         };
+        let proven = self.proven_move();
+        if let Some((best, proof)) = proven {
+            choice = best;
+            if !proof.is_loss() {
+                self.scratch.fill(0.0);
+                self.scratch[best] = 1.0;
+            }
+        }
         self.policy.clear();
         self.policy.extend(edges.iter().zip(&self.scratch).map(|(edge, &p)| (edge.action, p)));
-        let (Value(value), returns) = self.backup.value_under_policy(&self.tree, &self.scratch);
-        SearchResult { action: edges[choice].action, value, returns, policy: &self.policy }
+        let (Value(value), returns) = match proven {
+            Some((_, proof)) => (proof.value(), proof.value().returns(self.tree.node(ROOT).state.to_move())),
+            None => self.backup.value_under_policy(&self.tree, &self.scratch),
+        };
+        let surprise = divergence_from_prior(&self.scratch, edges);
+        SearchResult { action: edges[choice].action, value, returns, surprise, policy: &self.policy }
     }
 
     fn root_moves(&self) -> Vec<RootMove> {
@@ -238,8 +314,32 @@ impl<S: SizedState, B: Backup<S>> Search for TreeSearch<S, B> {
             prior: edge.prior,
             visits: edge.visits,
             pending: edge.virtual_visits.into(),
-            value: self.backup.root_q_value(&self.tree, edge).map(|q| q.0),
+            value: match proof::of_edge(&self.tree, ROOT, edge) {
+                Some(proof) => Some(proof.value().0),
+                None => self.backup.root_q_value(&self.tree, edge).map(|q| q.0),
+            },
         };
         self.tree.edges(ROOT).iter().map(describe).collect()
     }
+}
+
+/// The Kullback-Leibler divergence Σ π(a) ln(π(a) / P(a)), leaving out the moves that add next to nothing.
+fn divergence_from_prior(policy: &[f32], edges: &[Edge]) -> f32 {
+    let likely = policy.iter().zip(edges).filter(|&(&probability, _)| probability > 0.01);
+    let terms = likely.map(|(probability, edge)| probability * (probability / edge.prior.max(1e-9)).ln());
+    terms.sum::<f32>().max(0.0)
+}
+
+/// A state that is a position already is not boxed again, which would hide its type from the solver.
+fn as_position<S: SizedState>(state: &S) -> Position {
+    let any: &dyn Any = state;
+    any.downcast_ref::<Position>().cloned().unwrap_or_else(|| Position::new(state.clone()))
+}
+
+/// Whether a move out of a node is proven to lose.
+#[inline]
+fn is_lost<S: SizedState, T: Default>(tree: &Tree<S, T>, id: NodeId, edge: &Edge) -> bool {
+    // Its value rules out most moves, without a look at the node that it leads to.
+    let has_only_losses = edge.value_sum <= -(edge.visits as f32);
+    has_only_losses && proof::of_edge(tree, id, edge).is_some_and(Proof::is_loss)
 }

@@ -1,6 +1,6 @@
 //! Values that say whose side they take.
 
-use spar_games::Player;
+use spar_games::{Player, Returns};
 
 /// An expected result in -1..=1 for the player to move at a node. On an edge, that is the player who makes the move.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -11,6 +11,11 @@ impl Value {
     #[inline]
     pub fn of(self, mover: Player) -> PlayerValue {
         PlayerValue { value: self.0, player: mover }
+    }
+
+    /// Both seats' returns in a zero-sum game.
+    pub fn returns(self, mover: Player) -> Returns {
+        Returns::from_fn(2, |seat| self.of(mover).for_mover(Player::of_seat(seat)).0)
     }
 }
 

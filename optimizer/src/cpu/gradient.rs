@@ -3,6 +3,7 @@
 use std::{mem, num::NonZero};
 
 use parking_lot::Mutex;
+use spar_config::Training;
 use spar_model::{Architecture, Backprop, FloatKernel, Pass, Shape};
 use spar_worker::ThreadTime;
 
@@ -32,6 +33,12 @@ impl HelperTime {
 }
 
 impl CpuGradient {
+    /// On the fastest kernel that the settings allow.
+    pub fn fastest(shape: Shape, training: &Training) -> Self {
+        let bf16 = FloatKernel::bf16().filter(|_| training.cpu_bf16);
+        Self::new(shape, loss::head_weights(training), bf16.unwrap_or_else(FloatKernel::best))
+    }
+
     pub fn new(shape: Shape, head_weights: ByHead, kernel: FloatKernel) -> Self {
         let backprop = Backprop::new(shape, kernel, head_weights.map(|weight| weight > 0.0));
         Self { architecture: shape.architecture, backprop, head_weights, helper_time: HelperTime::default() }

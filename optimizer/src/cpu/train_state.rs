@@ -6,7 +6,7 @@ use anyhow::Result;
 use spar_config::{Config, Training};
 use spar_device::FastPaths;
 use spar_games::Rules;
-use spar_model::{Checkpoint, FloatKernel, Shape};
+use spar_model::{Checkpoint, Shape};
 use spar_worker::{Stop, ThreadTime};
 
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
         replay_window::ReplayWindow,
         samples::Samples,
     },
-    loss::{self, ByHead},
+    loss::ByHead,
     step::{
         interruption::Interruption,
         train_state::{StateVectors, StepOutcome, TrainState, TrainingStep},
@@ -37,7 +37,7 @@ impl Network {
         Self {
             shape,
             vectors: StateVectors::of(checkpoint),
-            gradient: CpuGradient::new(shape, loss::head_weights(training), FloatKernel::best()),
+            gradient: CpuGradient::fastest(shape, training),
             update: CpuUpdate::new(shape, training),
         }
     }

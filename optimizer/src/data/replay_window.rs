@@ -59,7 +59,7 @@ impl ReplayWindow {
 
     /// Adds the run's next game, and drops those that have become too old.
     pub fn push(&mut self, stored: &StoredGame) -> Result<(), IllegalGame> {
-        let game = GameTargets::new(&stored.record, &self.rules, self.settings.value_blend as f32)?;
+        let game = GameTargets::new(&stored.record, &self.rules, &self.settings, stored.index)?;
         let held_out = spar_search::seeded(&[stored.index]).random_bool(self.settings.validation_share);
         let set = &mut self.sets[usize::from(held_out)];
         if game.len() > 0 {

@@ -239,6 +239,7 @@ fn zero_row(rows: &mut Vec<f32>, width: usize) -> &mut [f32] {
 
 #[cfg(test)]
 mod tests {
+    use spar_config::Replay;
     use std::collections::HashSet;
 
     use spar_games::{Game, GameRecord, MoveRecord, Outcome, Player, Reversi6, SearchRecord};
@@ -275,7 +276,8 @@ mod tests {
         };
         let expected: Vec<_> = Reversi6::SYMMETRIES.iter().map(expected).collect();
 
-        let game = GameTargets::new(&record, &rules, 0.0).unwrap();
+        let game =
+            GameTargets::new(&record, &rules, &Replay { value_blend: 0.0, ..Replay::default() }, 1).unwrap();
         let mut rng = spar_search::seeded(&[]);
         let seen = (0..100).map(|_| {
             let mut samples = Samples::new(&rules);
@@ -302,7 +304,8 @@ mod tests {
             MoveRecord { action, search: (name != "pass").then(|| SearchRecord::new(0.0, &[(action, 1.0)])) }
         };
         let record = GameRecord { start: None, moves: line.split(' ').map(step).collect(), adjudication };
-        let game = GameTargets::new(&record, &rules, 0.0).unwrap();
+        let game =
+            GameTargets::new(&record, &rules, &Replay { value_blend: 0.0, ..Replay::default() }, 1).unwrap();
         let sample = |index| {
             let mut samples = Samples::new(&rules);
             samples.push(&game.sample(rules.geometry, index), &mut spar_search::seeded(&[]));

@@ -1,9 +1,10 @@
 //! Turns a game's record into the training targets of its positions.
 
+use spar_config::Replay;
 use spar_encoding::{Batch, Encoded, Geometry, bits};
 use spar_games::{Action, GameRecord, IllegalGame, Outcome, Player, Position, Rules, Symmetry};
 
-use super::value_targets::{Ply, drop_last_afterstates, value_targets};
+use super::value_targets::{Ply, drop_last_afterstates, graded_returns, value_targets};
 
 /// The fixed-size part of one position's targets.
 #[derive(Clone, Copy)]
@@ -88,7 +89,13 @@ fn territory(end: &Position, geometry: Geometry) -> Box<[u64]> {
 }
 
 impl GameTargets {
-    pub fn new(record: &GameRecord, rules: &Rules, value_blend: f32) -> Result<Self, IllegalGame> {
+    /// The targets of the run's `index`th game.
+    pub fn new(
+        record: &GameRecord,
+        rules: &Rules,
+        settings: &Replay,
+        index: u64,
+    ) -> Result<Self, IllegalGame> {
         let geometry = rules.geometry;
         let mut batch = Batch::new(geometry);
         let mut targets: Vec<Target> = Vec::new();
@@ -134,10 +141,11 @@ impl GameTargets {
             Some(outcome) => outcome.value_for(Player::First),
             None => end.margin().unwrap_or(0.0) / rules.typical_margin,
         };
+        let returns = graded_returns(record, &end, rules, settings);
         Ok(Self {
             words: words.into(),
             targets: targets.into(),
-            values: value_targets(&plies, record.returns(&end), geometry, value_blend).into(),
+            values: value_targets(&plies, returns, rules, settings.value_blend_of(index)).into(),
             policies: policies.into(),
             owners: territory(&end, geometry),
             is_draw: outcome == Outcome::Draw,
@@ -186,7 +194,9 @@ mod tests {
             let (end, outcome) =
                 record.replay(&rules, |position, _| movers.push(position.to_move())).unwrap();
             passes += movers.windows(2).filter(|pair| pair[0] == pair[1]).count();
-            let game = GameTargets::new(&record, &rules, 0.0).unwrap();
+            let game =
+                GameTargets::new(&record, &rules, &Replay { value_blend: 0.0, ..Replay::default() }, 1)
+                    .unwrap();
             let end = end.downcast::<Reversi6>().unwrap();
             for (index, mover) in movers.into_iter().enumerate() {
                 let sample = game.sample(rules.geometry, index);
@@ -213,7 +223,13 @@ mod tests {
         let moves =
             [(0, Some(0.25)), (3, None), (1, Some(0.0)), (4, Some(1.0)), (2, Some(0.0))].map(step).to_vec();
         let rules = Rules::of::<TicTacToe>();
-        let game = GameTargets::new(&GameRecord::from(moves), &rules, 0.5).unwrap();
+        let game = GameTargets::new(
+            &GameRecord::from(moves),
+            &rules,
+            &Replay { value_blend: 0.5, ..Replay::default() },
+            1,
+        )
+        .unwrap();
         for (index, expected) in [0.25, -0.125, 0.25, 0.5].into_iter().enumerate() {
             assert!(
                 (game.sample(rules.geometry, index).values[0] - expected).abs() < 1e-4,
@@ -224,12 +240,53 @@ mod tests {
     }
 
     #[test]
+    fn after_an_off_policy_move_the_target_is_the_search_value_unless_the_move_did_better() {
+        // The first player takes the top row. The search had given all its weight to square 8.
+        let step = |square: u16| {
+            let liked = if [1, 4].contains(&square) { 8 } else { square };
+            MoveRecord {
+                action: Action(square),
+                search: Some(SearchRecord::new(0.0, &[(Action(liked), 1.0)])),
+            }
+        };
+        let rules = Rules::of::<TicTacToe>();
+        let values = |squares: [u16; 5]| {
+            let settings = Replay { value_blend: 0.0, ..Replay::default() };
+            let game = GameTargets::new(&squares.map(step).to_vec().into(), &rules, &settings, 1).unwrap();
+            [0, 1, 2, 3, 4].map(|index| game.sample(rules.geometry, index).values[0])
+        };
+        assert_eq!(values([0, 3, 2, 5, 1]), [1.0, -1.0, 1.0, -1.0, 1.0]);
+        assert_eq!(values([0, 3, 2, 4, 1]), [0.0, 0.0, 0.0, 0.0, 1.0]);
+    }
+
+    #[test]
+    fn a_graded_value_has_the_winners_sign_and_grows_with_the_margin() {
+        let rules = Rules::of::<Reversi6>();
+        let settings =
+            Replay { value_blend: 0.0, margin_share: 0.25, typical_margin: 8.0, ..Replay::default() };
+        for seed in 0..20 {
+            let record = GameRecord::random(&rules, &mut spar_search::seeded(&[seed]));
+            let (end, outcome) = record.replay(&rules, |_, _| ()).unwrap();
+            let expected = 0.75 * outcome.value_for(Player::First)
+                + 0.25 * (rules.final_margin(&end).unwrap() / 8.0).tanh();
+            let game = GameTargets::new(&record, &rules, &settings, 1).unwrap();
+            assert!((game.sample(rules.geometry, 0).values[0] - expected).abs() < 1e-6);
+        }
+    }
+
+    #[test]
     fn the_afterstate_of_a_random_move_is_trained_on_but_not_one_before_it() {
         let rules = spar_search::Registry::builtin().get("pig,goal=9").unwrap().rules;
         // Two rolls that were not searched, and then one that was.
         let mut moves = [0, 2, 0, 3, 0, 4].map(|action| MoveRecord { action: Action(action), search: None });
         moves[4].search = Some(SearchRecord::new(0.0, &[(Action(0), 1.0)]));
-        let game = GameTargets::new(&GameRecord::from(moves.to_vec()), &rules, 0.5).unwrap();
+        let game = GameTargets::new(
+            &GameRecord::from(moves.to_vec()),
+            &rules,
+            &Replay { value_blend: 0.5, ..Replay::default() },
+            1,
+        )
+        .unwrap();
         let samples = (0..game.len()).map(|index| game.sample(rules.geometry, index));
         let found: Vec<_> = samples.map(|sample| (sample.values[0], sample.policy.len())).collect();
         assert_eq!(found, [(0.5, 0), (0.5, 1), (1.0, 0)]);
@@ -248,7 +305,8 @@ mod tests {
         for (step, policy) in record.moves.iter_mut().zip(&flat) {
             step.search = Some(SearchRecord::new(0.0, policy));
         }
-        let game = GameTargets::new(&record, &rules, 0.0).unwrap();
+        let game =
+            GameTargets::new(&record, &rules, &Replay { value_blend: 0.0, ..Replay::default() }, 1).unwrap();
         let heap = size_of_val(&*game.words)
             + size_of_val(&*game.targets)
             + size_of_val(&*game.values)

@@ -1,7 +1,7 @@
 //! The targets of the value head: TD(λ) returns (Sutton, 1988), with `λ = 1 - value_blend`.
 
-use spar_encoding::Geometry;
-use spar_games::{MoveRecord, Position, Returns, Turn};
+use spar_config::Replay;
+use spar_games::{GameRecord, MoveRecord, Position, Returns, Rules, Turn};
 
 /// What the value targets need to know of one move, and of the position before it.
 #[derive(Clone, Copy)]
@@ -11,6 +11,8 @@ pub(super) enum Ply {
         seat: usize,
         /// The search's value for that seat.
         value: f32,
+        /// Whether the move is one that the search gave no weight, such as a weak opponent's.
+        is_off_policy: bool,
         /// Each seat's points so far.
         earned: Returns,
     },
@@ -26,7 +28,8 @@ impl Ply {
     pub fn new(position: &Position, step: &MoveRecord) -> Self {
         match (position.turn(), &step.search, position.afterstate_seat()) {
             (Turn::Seat(seat), Some(search), _) => {
-                Self::Searched { seat, value: search.value(), earned: position.returns() }
+                let is_off_policy = step.is_off_policy();
+                Self::Searched { seat, is_off_policy, value: search.value(), earned: position.returns() }
             }
             (Turn::Chance, _, Some(seat)) => Self::Afterstate { seat, earned: position.returns() },
             (Turn::Chance, _, None) => Self::Chance,
@@ -54,17 +57,29 @@ pub(super) fn drop_last_afterstates(plies: &mut [Ply]) -> usize {
     dropped
 }
 
+/// The game's returns, of which `replay.margin_share` depends on the margin of victory, if the game has one.
+pub(super) fn graded_returns(
+    record: &GameRecord,
+    end: &Position,
+    rules: &Rules,
+    settings: &Replay,
+) -> Returns {
+    let returns = record.returns(end);
+    let is_graded = settings.margin_share > 0.0 && rules.is_minimax();
+    let Some(margin) = is_graded.then(|| rules.final_margin(end)).flatten() else { return returns };
+    let scale = settings.value_of_margin(margin.abs());
+    Returns::from_fn(2, |seat| scale * returns[seat])
+}
+
 /// The targets of the plies that are trained on, `[plies, values]`, each from its own seat onwards.
 ///
 /// Going backwards from the game's returns, a search with the value `v` moves its seat's expected return from `later`
 /// to `later + value_blend * (v - later)`. The other seats' stay, unless the game is zero-sum. Chance's luck is part of
 /// the return. What follows a random move says nothing about the position before it, so there `later` is `v` itself.
-pub(super) fn value_targets(
-    plies: &[Ply],
-    returns: Returns,
-    geometry: Geometry,
-    value_blend: f32,
-) -> Vec<f32> {
+/// The same holds for an off-policy move, unless that turned out better than `v` in a game without luck: then the search
+/// has missed something, and the network must learn of it.
+pub(super) fn value_targets(plies: &[Ply], returns: Returns, rules: &Rules, value_blend: f32) -> Vec<f32> {
+    let geometry = rules.geometry;
     let scale = geometry.value_scale();
     let mut later = returns;
     let mut blend = value_blend;
@@ -77,8 +92,12 @@ pub(super) fn value_targets(
             }
             Ply::Chance => continue,
             Ply::Afterstate { seat, earned } => (seat, earned),
-            Ply::Searched { seat, value, earned } => {
+            Ply::Searched { seat, value, is_off_policy, earned } => {
                 let searched = earned[seat] + scale.to_return(value);
+                let was_missed = rules.is_minimax() && later[seat] > searched;
+                if is_off_policy && !was_missed {
+                    blend = 1.0;
+                }
                 later[seat] += blend * (searched - later[seat]);
                 if geometry.returns.is_zero_sum() {
                     later[1 - seat] = -later[seat];
@@ -114,7 +133,7 @@ mod tests {
         }
         let mut plies = Vec::new();
         record.replay(&rules, |position, step| plies.push(Ply::new(position, step))).unwrap();
-        value_targets(&plies, position.returns(), rules.geometry, value_blend)
+        value_targets(&plies, position.returns(), &rules, value_blend)
     }
 
     #[test]

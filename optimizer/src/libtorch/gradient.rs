@@ -5,7 +5,7 @@ use std::num::NonZero;
 
 use spar_config::{Training, TrainingPrecision};
 use spar_device::{FastPath, FastPaths};
-use spar_model::{FloatKernel, Shape};
+use spar_model::Shape;
 use spar_torch::{Stream, TorchError};
 use spar_worker::ThreadTime;
 use tch::{Device, Kind, Tensor};
@@ -35,7 +35,7 @@ impl Gradients {
         let on_libtorch = |kind| Method::Torch(Box::new(TorchLoss::new(shape, head_weights, kind, device)));
         let method = match training.precision {
             TrainingPrecision::Auto if device == Device::Cpu => {
-                Method::Own(Box::new(CpuGradient::new(shape, head_weights, FloatKernel::best())))
+                Method::Own(Box::new(CpuGradient::fastest(shape, training)))
             }
             TrainingPrecision::Auto if paths.contains(FastPath::Bf16) => on_libtorch(Kind::BFloat16),
             TrainingPrecision::Auto | TrainingPrecision::Fp32 => on_libtorch(Kind::Float),
@@ -148,7 +148,7 @@ fn floats(tensor: &Tensor) -> Result<Vec<f32>, TorchError> {
 #[cfg(test)]
 mod tests {
     use spar_encoding::Geometry;
-    use spar_model::{Head, Model};
+    use spar_model::{FloatKernel, Head, Model};
 
     use super::*;
     use crate::data::samples::Samples;

@@ -87,6 +87,10 @@ impl GameSummary {
                 return;
             };
             adjudicator.observe(adjudication, position.to_move(), search.value());
+            // A verdict is about searched play, so a weak opponent cannot make it false.
+            if step.is_off_policy() {
+                adjudicator = Adjudicator::default();
+            }
             log_branching.add(choices.ln());
             // Forced moves may be most of a general game.
             if choices > 1.0 || !rules.is_general {

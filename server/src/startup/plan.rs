@@ -90,17 +90,28 @@ pub struct Plan {
 impl Plan {
     /// Resolves the device and the config. On an existing run, the flags are laid over its own config.
     pub fn new(args: &ServerArgs, registry: &Registry) -> Result<Self> {
-        Self::with_settings(args, &args.overrides.read()?, registry)
+        let core_time = args.time.map(|time| spar_config::core_time(time, None));
+        Self::with_settings(args, &args.overrides.read()?, core_time, registry)
     }
 
-    /// The same, with these settings in place of those that the flags give.
-    pub fn with_settings(args: &ServerArgs, settings: &Source, registry: &Registry) -> Result<Self> {
+    /// The same, with these settings in place of those that the flags give. A new run's defaults are fitted
+    /// to `core_time`.
+    pub fn with_settings(
+        args: &ServerArgs,
+        settings: &Source,
+        core_time: Option<Duration>,
+        registry: &Registry,
+    ) -> Result<Self> {
         let time = args.time.map(|time| (Instant::now(), time));
         // This reports settings that are wrong by themselves, before anything else is looked at.
         let dir = args.run_dir(settings, registry)?;
         let listen = args.listen.read(&dir)?;
         let processors = args.processors()?;
-        let run = RunPlan::new(&dir, settings, processors.hardware(), time.is_some(), registry)?;
+        let run = RunPlan::new(&dir, settings, processors.hardware(), core_time, registry)?;
+        if run.config.deterministic && time.is_some() {
+            let problem = "a deterministic run cannot follow a clock; set stop.steps";
+            return Err(ConfigError::new("--time", problem).into());
+        }
         let workload = Workload { stores_run: true, ..Workload::idle()? };
         Ok(Self { run, processors, workload, listen, time })
     }

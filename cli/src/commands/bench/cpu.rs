@@ -5,7 +5,7 @@ use std::{fs, sync::atomic::AtomicU32, time::Duration};
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use spar_config::Config;
+use spar_config::{Hardware, Source};
 use spar_device::{Device, Target};
 use spar_model::{Agreement, Backend, CpuBackend, Fp32Backend, Int8Backend, Int8Kernel, Model, Shape};
 use spar_optimizer::OfflineTrainer;
@@ -58,8 +58,10 @@ pub struct Report {
 
 pub fn measure(model: Option<Model>, period: Duration, registry: &Registry) -> Result<Report> {
     let scratch = tempfile::tempdir()?;
-    let config = Config::default();
     let game = registry.get("reversi")?;
+    let mut source = Source::default();
+    source.set_game("spar bench", game.rules.name);
+    let config = source.resolve(registry, Hardware::Cpu)?;
     let plan = |name: &str, shape, settings: &[&str]| {
         workloads::scratch_run(&scratch.path().join(name), shape, settings, Device::Cpu, registry)
     };

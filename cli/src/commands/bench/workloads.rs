@@ -32,7 +32,7 @@ impl<'a> SelfPlay<'a> {
         let named = ModelRef { generation: Generation(0), hash: FileHash::of(&model.to_bytes()) };
         Self {
             driver: Driver::with_cache(game, config.selfplay.games_per_thread, config.selfplay.cache),
-            games: TrainingGames::new(config, game.rules, WorkerId(0), numbers, named),
+            games: TrainingGames::new(config, game, WorkerId(0), numbers, named),
             backend: CpuBackend::best().load(model),
         }
     }

@@ -57,6 +57,9 @@ pub(super) struct Conditions {
     /// Save the games in this directory, and resume from any that it already holds
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Also report each player's mean time for a move
+    #[arg(long)]
+    pub times: bool,
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,

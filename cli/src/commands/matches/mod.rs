@@ -20,7 +20,8 @@ use crate::terminal::progress;
 
 pub const PLAYERS: &str = "\
 A player is one of these, optionally after NAME=
-  MODEL[,sims=N][,move-time=100ms][,no-solver]   a run directory, DIR@N or a model file
+  MODEL[,sims=N][,move-time=100ms][,no-solver]   a run directory, DIR@N or a model file;
+                                                 also ,exploration=X ,prior-temperature=X ,lcb=X
   random, greedy, mcts:PLAYOUTS, rave:PLAYOUTS, alphabeta:DEPTH
   openspiel-mcts:SIMULATIONS                     OpenSpiel's bot, in its games
   gtp:COMMAND, nboard:DEPTH:COMMAND              an outside engine
@@ -53,14 +54,14 @@ pub struct TournamentArgs {
 pub fn run_match(args: &MatchArgs, registry: &Registry, line: &progress::StatusLine) -> Result<()> {
     let players: Vec<_> = iter::once(&args.a).chain(&args.others).cloned().collect();
     let (rules, report) = args.conditions.play(&players, Schedule::Match, registry, line)?;
-    print_match(&mut io::stdout().lock(), &rules, &report, args.conditions.json)?;
+    print_match(&mut io::stdout().lock(), &rules, &report, &args.conditions)?;
     expect_a_played_game(&report)
 }
 
 pub fn run_tournament(args: &TournamentArgs, registry: &Registry, line: &progress::StatusLine) -> Result<()> {
     let schedule = if args.gauntlet { Schedule::Gauntlet } else { Schedule::RoundRobin };
     let (rules, report) = args.conditions.play(&args.players, schedule, registry, line)?;
-    print_tournament(&mut io::stdout().lock(), &rules, &report, args.conditions.json)?;
+    print_tournament(&mut io::stdout().lock(), &rules, &report, &args.conditions)?;
     expect_a_played_game(&report)
 }
 

@@ -6,16 +6,22 @@ use anyhow::Result;
 use spar_engine::matches::tournament::{PlayerReport, Record, Report};
 use spar_games::{ReturnRange, Rules};
 
+use super::conditions::Conditions;
 use crate::commands::{
     compare::print_table,
     status::{interval, return_decimals, return_interval},
 };
 
-pub(super) fn print_match(out: &mut impl Write, rules: &Rules, report: &Report, as_json: bool) -> Result<()> {
+pub(super) fn print_match(
+    out: &mut impl Write,
+    rules: &Rules,
+    report: &Report,
+    conditions: &Conditions,
+) -> Result<()> {
     let pairing = report.pairings.first();
     let Record { wins, draws, losses, score, .. } = report.players[0].record;
-    if as_json {
-        let mut json = serde_json::to_value(report)?;
+    if conditions.json {
+        let mut json = to_json(report, conditions)?;
         json["score"] = serde_json::to_value(pairing.and(Some(score)))?;
         if pairing.is_none() {
             json["players"][0]["score"] = serde_json::Value::Null;
@@ -33,7 +39,7 @@ pub(super) fn print_match(out: &mut impl Write, rules: &Rules, report: &Report, 
     } else {
         print_returns(out, rules, report)?;
     }
-    Ok(print_footnotes(out, report)?)
+    Ok(print_footnotes(out, report, conditions)?)
 }
 
 /// A row for each player, in the order given: its mean return, and in a match how it fared against the others.
@@ -73,10 +79,10 @@ pub(super) fn print_tournament(
     out: &mut impl Write,
     rules: &Rules,
     report: &Report,
-    as_json: bool,
+    conditions: &Conditions,
 ) -> Result<()> {
-    if as_json {
-        return Ok(writeln!(out, "{}", serde_json::to_string(report)?)?);
+    if conditions.json {
+        return Ok(writeln!(out, "{}", to_json(report, conditions)?)?);
     }
     let mut ranked: Vec<_> = report.players.iter().collect();
     ranked.sort_by_key(|player| std::cmp::Reverse(player.elo.map(|elo| (elo.value * 100.0) as i64)));
@@ -107,10 +113,25 @@ pub(super) fn print_tournament(
     if rules.geometry.returns != ReturnRange::WinDrawLoss {
         print_returns(out, rules, report)?;
     }
-    Ok(print_footnotes(out, report)?)
+    Ok(print_footnotes(out, report, conditions)?)
 }
 
-fn print_footnotes(out: &mut impl Write, report: &Report) -> io::Result<()> {
+fn to_json(report: &Report, conditions: &Conditions) -> Result<serde_json::Value> {
+    let mut json = serde_json::to_value(report)?;
+    if conditions.times {
+        json["move_milliseconds"] = serde_json::to_value(&report.move_milliseconds)?;
+    }
+    Ok(json)
+}
+
+fn print_footnotes(out: &mut impl Write, report: &Report, conditions: &Conditions) -> io::Result<()> {
+    if conditions.times {
+        for (player, milliseconds) in report.players.iter().zip(&report.move_milliseconds) {
+            if let Some(milliseconds) = milliseconds {
+                writeln!(out, "{} took {milliseconds:.2} ms a move.", player.name)?;
+            }
+        }
+    }
     let cut_short = if report.complete { "" } else { " It was interrupted." };
     let games = match report.games {
         1 => "1 game".to_owned(),

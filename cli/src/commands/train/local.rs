@@ -88,7 +88,8 @@ impl<'a> LocalTraining<'a> {
         let time = time.map(|time| time.saturating_sub(spent).max(LEAST.min(time)));
         let args = ServerArgs { run: Some(dir.to_owned()), time, ..self.args.server.clone() };
         let settings = if before.is_some() { &Source::default() } else { settings };
-        self.train(&self.plan(&args, settings)?, out)?;
+        // The runs of a sweep must differ only in its grid, so their defaults are not fitted to the time.
+        self.train(&self.plan(&args, settings, None)?, out)?;
         is_complete()
     }
 
@@ -154,8 +155,8 @@ impl<'a> LocalTraining<'a> {
     }
 
     /// The plan of a run with all four roles here, unless they would not fit in memory.
-    pub fn plan(&self, args: &ServerArgs, settings: &Source) -> Result<Plan> {
-        let mut plan = Plan::with_settings(args, settings, self.registry)?;
+    pub fn plan(&self, args: &ServerArgs, settings: &Source, core_time: Option<Duration>) -> Result<Plan> {
+        let mut plan = Plan::with_settings(args, settings, core_time, self.registry)?;
         spar_optimizer::expect_precision(plan.run.config.training.precision)?;
         plan.workload = roles::workload(&plan.processors, &self.cores)?;
         plan.expect_memory()?;

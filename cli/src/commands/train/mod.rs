@@ -24,7 +24,8 @@ pub fn run(args: &Args, registry: &Registry, line: &progress::StatusLine) -> Res
     if let Some(stages) = stages::find(&args.server, &settings, registry)? {
         return stages::run(&stages, &training);
     }
-    let plan = training.plan(&args.server, &settings)?;
+    let core_time = args.server.time.map(|time| spar_config::core_time(time, Some(training.cores.total())));
+    let plan = training.plan(&args.server, &settings, core_time)?;
     training.check(&plan.run.config)?;
     if args.dry_run {
         let comments: String =

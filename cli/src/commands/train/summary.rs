@@ -1,6 +1,7 @@
 //! What `spar train` says before and after it trains.
 
 use spar_api::TimeSpent;
+use spar_config::{Config, Hardware, Probe};
 use spar_run::RunDir;
 use spar_server::Plan;
 use spar_worker::Cores;
@@ -58,15 +59,29 @@ pub fn describe(plan: &Plan, cores: &Cores) -> Vec<String> {
     } else {
         format!("for at most {}", limits.join(" or "))
     };
+    let is_fitted = plan.run.previous.is_none() && plan.processors.hardware() == Hardware::Cpu;
     let changes = plan.run.previous.iter().flat_map(|previous| previous.differences(config));
     [
         format!("{verb} {:?}: {}, {until}", plan.run.dir, config.game),
         format!("a {} network{growth}, on {}, with {} cores", shape.size(), plan.processors, cores.total()),
     ]
     .into_iter()
+    .chain(is_fitted.then(|| describe_fit(plan)))
     .chain(plan.describe_memory())
     .chain(changes.map(|(key, old, new)| format!("{key} changes from {old} to {new}")))
     .collect()
+}
+
+/// What the probe found, and the settings that may follow from it.
+fn describe_fit(plan: &Plan) -> String {
+    let Config { selfplay, replay, .. } = &plan.run.config;
+    format!(
+        "random play has {}; starting with {} simulations, a window of at least {} positions and a reuse of {}",
+        Probe::of(&plan.run.game),
+        selfplay.simulations,
+        replay.min_positions,
+        replay.reuse
+    )
 }
 
 #[cfg(test)]

@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use spar_search::GameKind;
 
+use super::Tuning;
+
 /// The most simulations that one move may have.
 pub const MAX_SIMULATIONS: u32 = 2_000_000;
 /// Holds [`MAX_SIMULATIONS`] of Reversi, at about 300 bytes each, or 180,000 of 15x15 Gomoku.
 pub(crate) const DEFAULT_TREE_MB: u32 = 1000;
 
 /// The limits of the search for one move. It ends at whichever comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SearchLimits {
     /// Visits of the root, counting those kept from the move before. With 0 the network alone chooses.
     pub simulations: u32,
@@ -20,12 +22,14 @@ pub struct SearchLimits {
     pub solver: bool,
     /// The most that the search's tree may take, in MB.
     pub tree_mb: u32,
+    /// Overrides of the game's settings for the search.
+    pub tuning: Tuning,
 }
 
 impl SearchLimits {
     /// A number of simulations, with no time limit.
     pub const fn counted(simulations: u32, solver: bool) -> Self {
-        Self { simulations, time: None, solver, tree_mb: DEFAULT_TREE_MB }
+        Self { simulations, time: None, solver, tree_mb: DEFAULT_TREE_MB, tuning: Tuning::NONE }
     }
 
     /// Adds a time limit.
@@ -39,7 +43,7 @@ impl SearchLimits {
 }
 
 /// The flags that limit a search.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::Args)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::Args)]
 pub struct SearchLimitArgs {
     /// Search simulations for each move; with 0, the network's policy alone chooses [default: 400]
     #[arg(long, value_name = "N", value_parser = parse_simulations)]
@@ -53,6 +57,9 @@ pub struct SearchLimitArgs {
     /// Memory limit of the search tree, in MB; a search that reaches it ends early [default: 1000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64_000))]
     pub tree_mb: Option<u32>,
+    /// Overrides of the game's settings for the search.
+    #[command(flatten)]
+    pub tuning: Tuning,
 }
 
 pub(crate) fn parse_simulations(text: &str) -> Result<u32, String> {
@@ -81,6 +88,7 @@ impl SearchLimitArgs {
         Self {
             no_solver: self.no_solver || fallback.no_solver,
             tree_mb: self.tree_mb.or(fallback.tree_mb),
+            tuning: self.tuning.or(fallback.tuning),
             ..if self.has_budget() { self } else { fallback }
         }
     }
@@ -104,6 +112,7 @@ impl SearchLimitArgs {
             time: None,
             solver: !self.no_solver,
             tree_mb: self.tree_mb.unwrap_or(DEFAULT_TREE_MB),
+            tuning: self.tuning,
         }
     }
 

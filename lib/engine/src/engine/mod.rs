@@ -5,6 +5,7 @@ mod leaf_batcher;
 mod leaf_pool;
 pub(crate) mod limits;
 mod progress;
+mod tuning;
 
 use std::{
     cmp::Reverse,
@@ -13,6 +14,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use spar_config::EngineSettings;
 use spar_games::{Action, Goal, Patience, Position, Returns, Rules, Solution, Solver};
 use spar_model::{BackendError, HashedModel, Model};
 use spar_search::{Algorithm, GameKind, Puct, RootMove, Search, Settings};
@@ -22,6 +24,7 @@ pub use self::{
     leaf_batcher::LeafBatcher,
     limits::{MAX_SIMULATIONS, SearchLimitArgs, SearchLimits},
     progress::Progress,
+    tuning::Tuning,
 };
 use crate::ShouldStop;
 
@@ -81,6 +84,7 @@ pub struct Engine {
     pool: LeafPool,
     solver: Option<Box<dyn Solver>>,
     rules: Rules,
+    puct: Puct,
     reuse_tree: bool,
     /// The only moves that the next search may choose. Empty allows all.
     allowed_moves: Vec<Action>,
@@ -105,8 +109,15 @@ impl Engine {
     }
 
     fn with_pool(game: &GameKind, pool: LeafPool) -> Self {
+        let EngineSettings { puct, proving } = EngineSettings::of(&game.rules).unwrap_or_else(|error| {
+            tracing::warn!("{error}; the engine has its usual settings");
+            EngineSettings::default()
+        });
+        let mut search = game.new_search();
+        search.set_proving(proving);
         Self {
-            search: game.new_search(),
+            search,
+            puct,
             pool,
             solver: game.rules.solver(),
             rules: game.rules,
@@ -175,7 +186,7 @@ impl Engine {
     ) -> Result<Analysis, BackendError> {
         let start = Instant::now();
         let allowed_moves = std::mem::take(&mut self.allowed_moves);
-        let (solved, solver_nodes) = self.with_solver(position, limits, should_stop, |solver, budget| {
+        let (solved, mut solver_nodes) = self.with_solver(position, limits, should_stop, |solver, budget| {
             // The result is cheaper to prove than the score, and is kept if the budget then runs out.
             let result = solver.solve(position, Goal::Result, budget)?;
             match solver.solve(position, Goal::Score, budget) {
@@ -198,8 +209,10 @@ impl Engine {
             });
         }
 
-        let settings =
-            Settings { simulations: limits.simulations, algorithm: Algorithm::Puct(Puct::default()) };
+        let settings = Settings {
+            simulations: limits.simulations,
+            algorithm: Algorithm::Puct(limits.tuning.apply(self.puct)),
+        };
         let seed = seed_for(position);
         if self.reuse_tree && allowed_moves.is_empty() {
             self.search.resume(position, settings, seed);
@@ -217,8 +230,13 @@ impl Engine {
             && let Some(leaves) = self.pool.step(&mut *self.search, evaluated, limits.time.is_some())?
         {
             evaluated += leaves;
+            // Where the root is known to be lost, so is every move, and proving that would only hide the best resistance.
+            if limits.solver && exact.is_none() {
+                solver_nodes += self.solve_visited(&|| start.elapsed() >= deadline || should_stop());
+            }
             let elapsed = start.elapsed();
-            if elapsed >= deadline || watch(&self.progress(evaluated as u64, elapsed)) {
+            let is_decided = limits.time.is_some() && self.search.proven_result().is_some();
+            if elapsed >= deadline || is_decided || watch(&self.progress(evaluated as u64, elapsed)) {
                 break;
             }
         }
@@ -275,6 +293,25 @@ impl Engine {
     /// The most visited line of the last search that begins with this move.
     pub fn principal_variation(&self, first: Action) -> Vec<Action> {
         self.search.principal_variation(first)
+    }
+
+    /// Solves the positions in the tree that have had so many visits that solving them is likely to cost less than those
+    /// did. Returns the number of nodes visited.
+    fn solve_visited(&mut self, should_stop: &dyn Fn() -> bool) -> u64 {
+        let Some(solver) = &mut self.solver else { return 0 };
+        let mut nodes = 0;
+        self.search.solve_visited(&mut |position, visits| {
+            let affordable_nodes = f64::from(visits) * NODES_PER_SIMULATION;
+            if solver.expected_nodes(position) > affordable_nodes {
+                return None;
+            }
+            let give_up = |visited| visited as f64 > 2.0 * affordable_nodes || should_stop();
+            let mut budget = Patience::until(&give_up);
+            let solution = solver.solve(position, Goal::Result, &mut budget);
+            nodes += budget.nodes();
+            Some(solution?.score)
+        });
+        nodes
     }
 
     /// Runs `solve` with at most half of the time, unless the position is expected to need more. Also returns the

@@ -15,12 +15,13 @@ pub struct Progress<'a> {
 }
 
 impl Progress<'_> {
-    /// The root's moves that have been visited, the most visited first, and of those the best.
+    /// The root's moves that have been visited, with the one that it would play first, and the others by visits and value.
     pub fn visited_moves(&self) -> Vec<RootMove> {
         let mut moves = self.search.root_moves();
         moves.retain(|root_move| root_move.visits > 0);
         moves.sort_by(|a, b| b.value.unwrap_or(0.0).total_cmp(&a.value.unwrap_or(0.0)));
-        moves.sort_by_key(|root_move| Reverse(root_move.visits));
+        let best = self.search.best_action();
+        moves.sort_by_key(|root_move| (Some(root_move.action) != best, Reverse(root_move.visits)));
         moves
     }
 

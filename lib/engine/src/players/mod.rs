@@ -173,12 +173,12 @@ impl Entrant {
 }
 
 fn model_fingerprint(model: &Model, limits: SearchLimits) -> String {
-    let SearchLimits { simulations, time, solver, tree_mb } = limits;
+    let SearchLimits { simulations, time, solver, tree_mb, tuning } = limits;
     // Not the file's hash, which would change with the file's format.
     let weights: Vec<u8> = model.weights().iter().flat_map(|weight| weight.to_le_bytes()).collect();
     let hash = FileHash::of(&weights);
     let ms = time.map_or(0.0, |time| time.as_secs_f64() * 1e3);
     // The journals of 0.1.0 do not mention the tree's size, and must still match.
     let tree = if tree_mb == DEFAULT_TREE_MB { String::new() } else { format!(", {tree_mb} MB") };
-    format!("model {hash}, {simulations} simulations, {ms} ms, solver {solver}{tree}")
+    format!("model {hash}, {simulations} simulations, {ms} ms, solver {solver}{tree}{tuning}")
 }

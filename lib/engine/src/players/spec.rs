@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// What kind of player a spec names.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum PlayerKind {
     /// `random`, `greedy`, `mcts:PLAYOUTS`, `rave:PLAYOUTS` or `alphabeta:DEPTH`.
     Baseline(Baseline),
@@ -25,7 +25,7 @@ pub enum PlayerKind {
 }
 
 /// A player as a command line gives it: `[NAME=]PLAYER`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PlayerSpec {
     /// `NAME`, or a name made from `PLAYER`.
     pub name: String,
@@ -106,11 +106,12 @@ fn parse_model(mut text: &str) -> Result<(ModelPath, SearchLimitArgs), String> {
             ("sims", count) => limits.sims = Some(parse_simulations(count)?),
             ("move-time", time) => limits.move_time = Some(parse_move_time(time)?),
             ("no-solver", "") => limits.no_solver = true,
-            _ => {
-                return Err(format!(
-                    "there is no run or file {text:?}, and {option:?} is not sims=N, move-time=DURATION or no-solver"
-                ));
-            }
+            (name, number) => limits.tuning.set(name, number).unwrap_or_else(|| {
+                Err(format!(
+                    "there is no run or file {text:?}, and {option:?} is not sims=N, move-time=DURATION, no-solver, \
+                     exploration=X, prior-temperature=X or lcb=X"
+                ))
+            })?,
         }
         text = rest;
     }

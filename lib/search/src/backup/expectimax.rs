@@ -163,6 +163,7 @@ impl<S: SizedState> Backup<S> for Expectimax {
 
     const EXPANDS_IN_ORDER: bool = false;
     const FORCES_PLAYOUTS: bool = true;
+    const CAN_PROVE: bool = false;
 
     fn new(rules: &Rules) -> Self {
         let geometry = rules.geometry;

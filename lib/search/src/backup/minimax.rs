@@ -1,7 +1,7 @@
 //! Backup for two players who win, draw or lose without chance: one value, which changes its sign with the mover.
 
 use spar_encoding::NetworkOutput;
-use spar_games::{Player, Returns, Rules, definition::SizedState};
+use spar_games::{Returns, Rules, definition::SizedState};
 
 use super::Backup;
 use crate::{
@@ -17,6 +17,7 @@ impl<S: SizedState> Backup<S> for Minimax {
 
     const EXPANDS_IN_ORDER: bool = true;
     const FORCES_PLAYOUTS: bool = false;
+    const CAN_PROVE: bool = true;
 
     fn new(_: &Rules) -> Self {
         Self
@@ -65,8 +66,7 @@ impl<S: SizedState> Backup<S> for Minimax {
             }
         }
         let value = Value(sum + (1.0 - visited_mass) * root.value.0);
-        let of_mover = value.of(root.state.to_move());
-        (value, Returns::from_fn(2, |seat| of_mover.for_mover(Player::of_seat(seat)).0))
+        (value, value.returns(root.state.to_move()))
     }
 
     fn root_q_value(&self, _: &Tree<S, ()>, edge: &Edge) -> Option<Value> {

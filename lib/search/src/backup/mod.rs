@@ -26,6 +26,9 @@ pub(crate) trait Backup<S: SizedState>: Send + 'static {
     /// Whether Gumbel search adds [forced playouts](crate::gumbel::forced_playout) below the root.
     const FORCES_PLAYOUTS: bool;
 
+    /// Whether results can be [proven](crate::proof).
+    const CAN_PROVE: bool;
+
     fn new(rules: &Rules) -> Self;
 
     /// Prepares for a new tree, which has only its root.

@@ -1,6 +1,7 @@
 //! Matches, round robins and gauntlets, played in parallel and resumable.
 
 mod journal;
+mod move_times;
 mod report;
 mod schedule;
 
@@ -20,9 +21,12 @@ use spar_games::notation::{self, Format, Tags, WriteError, WrittenGame};
 use spar_model::FileHash;
 use spar_search::GameKind;
 
-use self::journal::{Header, Journal, PlayedPair};
+use self::{
+    journal::{Header, Journal, PlayedPair},
+    move_times::MoveTimes,
+};
 use super::{Opening, Openings, play_pair};
-use crate::{Bot, MoveError, ShouldStop, players::Entrant};
+use crate::{MoveError, ShouldStop, players::Entrant};
 
 /// Sets a flag when it is dropped, by an early return or a panic too.
 struct SetOnDrop<'a>(&'a AtomicBool);
@@ -110,6 +114,7 @@ impl Tournament {
             .flat_map(|number| self.lineups(number).into_iter().map(move |players| (players, number)));
         let queue: Vec<_> = all.filter(|job| !done.contains(job)).collect();
         let next = AtomicUsize::new(0);
+        let times: Vec<MoveTimes> = self.players.iter().map(|_| MoveTimes::default()).collect();
 
         let is_over = AtomicBool::new(false);
         let should_stop = || is_over.load(Ordering::SeqCst) || should_stop();
@@ -119,7 +124,7 @@ impl Tournament {
             let _stop_threads = SetOnDrop(&is_over);
             for finished in vec![finished; threads.get().min(queue.len())] {
                 let jobs = std::iter::from_fn(|| queue.get(next.fetch_add(1, Ordering::Relaxed)).cloned());
-                scope.spawn(|| self.play(jobs, &openings, &should_stop, finished));
+                scope.spawn(|| self.play(jobs, &openings, &times, &should_stop, finished));
             }
             progress(played.len());
             for pair in results {
@@ -137,7 +142,7 @@ impl Tournament {
         if let Some(journal) = journal {
             journal.write_games(&self.pgn(&played, &openings)?)?;
         }
-        Ok(Report::new(self, &played))
+        Ok(Report::new(self, &played, times.iter().map(MoveTimes::mean_milliseconds).collect()))
     }
 
     /// One thread's work. Each job is the players of a pair and the index of an opening.
@@ -145,13 +150,15 @@ impl Tournament {
         &self,
         jobs: impl Iterator<Item = (Vec<usize>, usize)>,
         openings: &[Opening],
+        times: &[MoveTimes],
         should_stop: ShouldStop<'_>,
         finished: Sender<Result<PlayedPair>>,
     ) {
         // Kept from pair to pair, since a bot has to load a model or start a process.
         let mut idle_bots = HashMap::new();
+        let new_bot = |player: usize| times[player].watch(self.players[player].new_bot(&self.game));
         for (players, number) in jobs {
-            let take_bot = |&index| idle_bots.remove(&index).unwrap_or_else(|| self.new_bot(index));
+            let take_bot = |&index| idle_bots.remove(&index).unwrap_or_else(|| new_bot(index));
             let mut bots: Vec<_> = players.iter().map(take_bot).collect();
             let indexes = players.iter().chain([&number]).map(|&index| index as u64);
             let mut rng = spar_search::seeded(&Vec::from_iter([self.seed].into_iter().chain(indexes)));
@@ -166,10 +173,6 @@ impl Tournament {
                 return;
             }
         }
-    }
-
-    fn new_bot(&self, player: usize) -> Box<dyn Bot> {
-        self.players[player].new_bot(&self.game)
     }
 
     fn pgn(&self, played: &[PlayedPair], openings: &[Opening]) -> Result<String> {

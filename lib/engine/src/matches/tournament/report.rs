@@ -119,11 +119,19 @@ pub struct Report {
     /// The same with intervals.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub first_place_intervals: Vec<Option<Estimate>>,
+    /// Each player's mean time for a move, without any games that a journal already held. It differs from one run of a match
+    /// to the next, so it is printed only on request.
+    #[serde(skip)]
+    pub move_milliseconds: Vec<Option<f64>>,
 }
 
 impl Report {
     /// `played` may be only a part of what was scheduled.
-    pub(super) fn new(event: &Tournament, played: &[PlayedPair]) -> Self {
+    pub(super) fn new(
+        event: &Tournament,
+        played: &[PlayedPair],
+        move_milliseconds: Vec<Option<f64>>,
+    ) -> Self {
         let rules = &event.game.rules;
         let results = Results::new(rules, played);
         let names: Vec<String> = event.players.iter().map(|entrant| entrant.name.clone()).collect();
@@ -183,6 +191,7 @@ impl Report {
             mean_intervals: returns.iter().map(interval).collect(),
             first_places: first_places.iter().map(|share| share.map(|share| share.value)).collect(),
             first_place_intervals: first_places,
+            move_milliseconds,
         }
     }
 }
