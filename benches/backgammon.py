@@ -239,12 +239,26 @@ def rolls(seed: str) -> Iterator[Dice]:
         low, high = sorted(rng.choices(range(1, 7), k=2))
 
 
-def wins_game(player: Player, gnubg: GnubgPlayer, referee: Referee, moves_first: bool, seed: str) -> bool:
+@dataclass
+class Clock:
+    """One side's time, in which a whole turn counts as a move."""
+
+    seconds: float = 0.0
+    turns: int = 0
+
+
+def wins_game(
+    player: Player, gnubg: GnubgPlayer, referee: Referee, moves_first: bool, seed: str, clocks: list[Clock]
+) -> bool:
     board = Board.start()
     previous = None
     is_on_roll = moves_first
     for dice in rolls(seed):
+        start = time.perf_counter()
         turn = Turn(board, dice, (player if is_on_roll else gnubg).choose(board, dice, previous))
+        clock = clocks[0 if is_on_roll else 1]
+        clock.seconds += time.perf_counter() - start
+        clock.turns += 1
         if not referee.allows(turn):
             raise SystemExit(f"gnubg's rules do not allow {turn.completed_names()} in {board}")
         board = board.after(turn.play)
@@ -258,8 +272,9 @@ def wins_game(player: Player, gnubg: GnubgPlayer, referee: Referee, moves_first:
     return is_on_roll
 
 
-def play_pairs(name: str, sims: int, seeds: list[str]) -> list[float]:
-    """The player's share of the wins in each pair."""
+def play_pairs(name: str, sims: int, seeds: list[str]) -> tuple[list[float], list[Clock]]:
+    """The player's share of the wins in each pair, and its clock and gnubg's."""
+    clocks = [Clock(), Clock()]
     with ExitStack() as stack:
         # gnubg keeps files in the home directory.
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -272,10 +287,11 @@ def play_pairs(name: str, sims: int, seeds: list[str]) -> list[float]:
             player = RandomPlayer(referee)
         else:
             player = ModelPlayer(stack.enter_context(closing(JsonEngine(Path(name), sims))))
-        return [
-            statistics.fmean(wins_game(player, gnubg, referee, moves_first, seed) for moves_first in [True, False])
+        shares = [
+            statistics.fmean(wins_game(player, gnubg, referee, first, seed, clocks) for first in [True, False])
             for seed in seeds
         ]
+    return shares, clocks
 
 
 def main() -> None:
@@ -294,14 +310,18 @@ def main() -> None:
     seeds = [f"{arguments.seed} {pair}" for pair in range(arguments.games // 2)]
     with ProcessPoolExecutor(arguments.jobs) as pool:
         shares = [seeds[job :: arguments.jobs] for job in range(arguments.jobs)]
-        jobs = [pool.submit(play_pairs, arguments.player, arguments.sims, share) for share in shares]
-        pairs = [share for job in jobs for share in job.result()]
+        jobs = [pool.submit(play_pairs, arguments.player, arguments.sims, share) for share in shares if share]
+        results = [job.result() for job in jobs]
+    pairs = [share for shares, _ in results for share in shares]
+    sides = zip(*(clocks for _, clocks in results), strict=True)
+    own_ms, gnubg_ms = (1000 * statistics.fmean(clock.seconds / clock.turns for clock in side) for side in sides)
     # The games of a pair share their dice, so the pairs are the independent samples.
     mean = statistics.fmean(pairs)
     margin = 1.96 * statistics.stdev(pairs) / len(pairs) ** 0.5
     print(
         f"against gnubg at 0 plies: {mean:.1%} of {arguments.games:,} games"
-        f" (95% interval {max(mean - margin, 0):.1%} to {min(mean + margin, 1):.1%})"
+        f" (95% interval {max(mean - margin, 0):.1%} to {min(mean + margin, 1):.1%});"
+        f" {own_ms:.2f} ms a turn against {gnubg_ms:.2f}"
     )
 
 

@@ -4,7 +4,7 @@
     python benches/strength.py connect4 --time 20m --exam begin-medium.txt middle-medium.txt begin-hard.txt
     python benches/strength.py gomoku9 --time 20m
 
-Reversi plays the greedy baseline, and NTest if it is given. With --exam, the champion is graded on solved positions.
+Reversi plays four weak baselines, and NTest if it is given. With --exam, the champion is graded on solved positions.
 Pig and backgammon are measured by pig.py and backgammon.py, 2048 by its mean score, and three-player Reversi by its
 first places against two opponents.
 Any other game, or Connect Four without --exam, plays plain Monte Carlo tree search with ten times the simulations.
@@ -21,6 +21,7 @@ from pathlib import Path
 from spar_cli import ALL_CORES, spar
 
 TWO_CORES = set(sorted(ALL_CORES)[:2])
+WEAK_PLAYERS = ["greedy", "random", "mcts:30", "alphabeta:1"]
 
 
 def train(run: Path, game: str, duration: str) -> None:
@@ -37,15 +38,17 @@ def train(run: Path, game: str, duration: str) -> None:
 
 
 def play(model: Path, opponent: str, search: list[str], pairs: int, openings: Path | None) -> None:
-    flags = [*search, f"--pairs={pairs}", "--json"]
+    flags = [*search, f"--pairs={pairs}", "--times", "--json"]
     if openings:
         flags.append(f"--openings={openings}")
     report = json.loads(spar("match", model, opponent, *flags, cores=TWO_CORES))
     (pairing,) = report["pairings"]
     score = pairing["score"]
+    own_ms, other_ms = report["move_milliseconds"]
     print(
         f"against {opponent} with {' '.join(search)}: {score['value']:.2f} ({score['low']:.2f} to {score['high']:.2f}),"
-        f" {pairing['wins']} won, {pairing['draws']} drawn, {pairing['losses']} lost",
+        f" {pairing['wins']} won, {pairing['draws']} drawn, {pairing['losses']} lost;"
+        f" {own_ms:.1f} ms a move against {other_ms:.1f}",
         flush=True,
     )
 
@@ -77,11 +80,11 @@ def measure(model: Path, arguments: argparse.Namespace) -> None:
     for positions in arguments.exam:
         grade(model, positions)
     if arguments.game == "reversi":
-        for simulations in [32, 400]:
-            play(model, "greedy", [f"--sims={simulations}", "--no-solver"], 50, arguments.openings)
+        for opponent in WEAK_PLAYERS:
+            play(model, opponent, ["--sims=32", "--no-solver"], 250, None)
         if arguments.ntest:
-            play(model, f"nboard:5:{arguments.ntest}", ["--sims=400", "--no-solver"], 100, arguments.openings)
-            play(model, f"nboard:9:{arguments.ntest}", ["--move-time=100ms"], 50, arguments.openings)
+            for depth in arguments.depths:
+                play(model, f"nboard:{depth}:{arguments.ntest}", ["--move-time=100ms"], 100, arguments.openings)
     elif arguments.game in ("pig", "backgammon"):
         subprocess.run([sys.executable, Path(__file__).with_name(f"{arguments.game}.py"), model], check=True)
     elif arguments.game == "2048":
@@ -100,6 +103,7 @@ def main() -> None:
     source.add_argument("--model", type=Path, help="measure this run or model file, and train nothing")
     parser.add_argument("--run", type=Path, help="a new directory to keep the run in [default: a temporary one]")
     parser.add_argument("--ntest", metavar="COMMAND", help="the command that starts NTest, with its book turned off")
+    parser.add_argument("--depths", type=int, nargs="+", default=[13], help="NTest's depths [default: 13]")
     parser.add_argument("--openings", type=Path, metavar="FILE", help="the matches' openings [default: random moves]")
     parser.add_argument("--exam", type=Path, nargs="+", default=[], metavar="FILE", help="solved positions")
     arguments = parser.parse_args()
