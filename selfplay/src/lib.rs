@@ -4,6 +4,7 @@
 mod adjudication;
 mod double_buffer;
 mod endgame;
+mod game_in_play;
 mod games;
 mod lockstep;
 mod metrics;

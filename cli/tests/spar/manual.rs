@@ -15,7 +15,7 @@ use crate::harness::{Scratch, in_repository};
 fn source(dir: &Path) -> String {
     let text = |entry: std::io::Result<fs::DirEntry>| match entry.unwrap().path() {
         path if path.is_dir() => source(&path),
-        path if path.ends_with("settings.rs") => String::new(),
+        path if path.ends_with("settings.rs") || path.ends_with("tests.rs") => String::new(),
         path => fs::read_to_string(path).unwrap().split("#[cfg(test)]").next().unwrap().to_owned(),
     };
     fs::read_dir(dir).unwrap().map(text).collect()
